@@ -1,0 +1,32 @@
+"""ScribbleCut's algorithms, document model and file formats.
+
+The public names load on first use, so that the window opens before numba and SciPy do.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .errors import InputError
+from .strokes.stroke import BACKGROUND
+
+if TYPE_CHECKING:
+    from .files.reader import read_image
+    from .segmenter import Segmenter, segment
+    from .superpixels.partition import egbis
+    from .tables.clustering import cluster
+
+__all__ = ["BACKGROUND", "InputError", "Segmenter", "cluster", "egbis", "read_image", "segment"]
+
+_HOMES = {
+    "Segmenter": ".segmenter",
+    "cluster": ".tables.clustering",
+    "egbis": ".superpixels.partition",
+    "read_image": ".files.reader",
+    "segment": ".segmenter",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,1 @@
+"""Step 7: datasets, cut-outs and measurements from finished masks."""

@@ -1,0 +1,1 @@
+"""Step 3: the graph whose nodes are the regions."""

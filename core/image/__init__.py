@@ -1,0 +1,1 @@
+"""Step 1: the working copy of an image, and its features."""

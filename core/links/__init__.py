@@ -1,0 +1,1 @@
+"""Step 4: must-links and cannot-links, drawn and predicted."""

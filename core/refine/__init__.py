@@ -1,0 +1,1 @@
+"""Step 6: from a labelling of nodes to exact pixels."""

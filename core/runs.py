@@ -1,0 +1,160 @@
+"""Run-length coded label pictures: strokes, priors and masks, whatever the image's size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .arrays import Array, Box
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """An immutable (H, W) picture of integer labels, as runs in row-major order.
+
+    Run i holds `values[i]` from the flat index `starts[i]` up to the next start. Neighbouring
+    runs differ, so equal pictures have equal runs. Build one with the class methods.
+    """
+
+    shape: tuple[int, int]
+    starts: Array
+    values: Array
+
+    @classmethod
+    def of(cls, shape: tuple[int, int], starts: Array, values: Array) -> "Runs":
+        """From ascending starts that begin at 0. Empty runs and repeated values are dropped."""
+        filled = starts < np.append(starts[1:], shape[0] * shape[1])
+        starts, values = starts[filled], values[filled]
+        new = np.append(True, values[1:] != values[:-1])
+        return cls(shape, starts[new].astype(np.int64), values[new].astype(np.int32))
+
+    @classmethod
+    def empty(cls, shape: tuple[int, int]) -> "Runs":
+        return cls(shape, np.zeros(1, np.int64), np.zeros(1, np.int32))
+
+    @classmethod
+    def from_dense(cls, labels: Array) -> "Runs":
+        flat = labels.ravel()
+        starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+        return cls((labels.shape[0], labels.shape[1]), starts, flat[starts].astype(np.int32))
+
+    @classmethod
+    def from_spans(
+        cls, shape: tuple[int, int], rows: Array, lefts: Array, rights: Array, values: Array | int
+    ) -> "Runs":
+        """From disjoint pieces of rows, in row-major order. All else is 0."""
+        starts = np.zeros(2 * len(rows) + 1, np.int64)
+        starts[1::2] = rows * np.int64(shape[1]) + lefts
+        starts[2::2] = rows * np.int64(shape[1]) + rights
+        filled = np.zeros(len(starts), np.int32)
+        filled[1::2] = values
+        return cls.of(shape, starts, filled)
+
+    @classmethod
+    def from_crop(cls, shape: tuple[int, int], labels: Array, box: Box, step: int = 1) -> "Runs":
+        """The inverse of `crop`: each of `labels` fills a square of `step` pixels in `box`."""
+        rows, lefts, rights, values = cls.from_dense(labels).spans
+        if step > 1:
+            rows = (rows[:, None] * step + np.arange(step)).ravel()
+            order = np.argsort(rows, kind="stable")
+            rows, span = rows[order], order // step
+            lefts, rights, values = lefts[span] * step, rights[span] * step, values[span]
+        rows, lefts = rows + box.top, lefts + box.left
+        rights = np.minimum(rights + box.left, shape[1])
+        inside = rows < shape[0]
+        return cls.from_spans(shape, rows[inside], lefts[inside], rights[inside], values[inside])
+
+    def __bool__(self) -> bool:
+        """Whether any pixel is not 0."""
+        return len(self.values) > 1 or bool(self.values[0])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Runs) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def _key(self) -> tuple[tuple[int, int], bytes, bytes]:
+        return self.shape, self.starts.tobytes(), self.values.tobytes()
+
+    @property
+    def lengths(self) -> Array:
+        return np.append(self.starts[1:], self.shape[0] * self.shape[1]) - self.starts
+
+    @cached_property
+    def areas(self) -> dict[int, int]:
+        """The number of pixels of each label but 0, in ascending order of label."""
+        labels, index = np.unique(self.values, return_inverse=True)
+        counts = np.bincount(index, self.lengths)
+        return {int(label): int(n) for label, n in zip(labels, counts, strict=True) if label}
+
+    @cached_property
+    def spans(self) -> tuple[Array, Array, Array, Array]:
+        """Row, left, right (exclusive) and value of each piece of a row that is not 0."""
+        width = self.shape[1]
+        used = self.values != 0
+        starts, values = self.starts[used], self.values[used]
+        ends = starts + self.lengths[used]
+        rows = starts // width
+        counts = (ends - 1) // width - rows + 1
+        if counts.sum() > len(counts):
+            run = np.repeat(np.arange(len(counts)), counts)
+            rows = rows[run] + np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
+            starts, ends, values = starts[run], ends[run], values[run]
+        origins = rows * width
+        return rows, np.maximum(starts - origins, 0), np.minimum(ends - origins, width), values
+
+    @cached_property
+    def box(self) -> Box:
+        """The bounds of the pixels that are not 0, or an empty box."""
+        rows, lefts, rights, _ = self.spans
+        if not len(rows):
+            return Box(0, 0, 0, 0)
+        return Box(int(rows[0]), int(lefts.min()), int(rows[-1]) + 1, int(rights.max()))
+
+    def at(self, flat: Array) -> Array:
+        """The labels at flat pixel indices."""
+        return self.values[np.searchsorted(self.starts, flat, side="right") - 1]
+
+    def dense(self, dtype: DTypeLike = np.int32) -> Array:
+        return self.crop(Box(0, 0, *self.shape), dtype=dtype)
+
+    def crop(self, box: Box, step: int = 1, dtype: DTypeLike = np.int32) -> Array:
+        """`dense()[box.slices][::step, ::step]`, at the cost of the result alone."""
+        shape = (-(-box.shape[0] // step), -(-box.shape[1] // step))
+        rows, lefts, rights, values = self.spans
+        within = slice(*np.searchsorted(rows, [box.top, box.bottom]))
+        rows, skipped = np.divmod(rows[within] - box.top, step)
+        lefts = np.clip(-((box.left - lefts[within]) // step), 0, shape[1])
+        rights = np.clip(-((box.left - rights[within]) // step), 0, shape[1])
+        kept = (skipped == 0) & (lefts < rights)
+        if not kept.any():
+            return np.zeros(shape, dtype)
+        part = Runs.from_spans(shape, rows[kept], lefts[kept], rights[kept], values[within][kept])
+        return np.repeat(part.values.astype(dtype), part.lengths).reshape(shape)
+
+    def mapped(self, function: Callable[[Array], Array]) -> "Runs":
+        """The picture whose labels are `function` of these, which it gets as an array."""
+        return Runs.of(self.shape, self.starts, function(self.values))
+
+    def only(self, *labels: int) -> "Runs":
+        return self.mapped(lambda values: np.where(np.isin(values, labels), values, 0))
+
+    def without(self, *labels: int) -> "Runs":
+        return self.mapped(lambda values: np.where(np.isin(values, labels), 0, values))
+
+    def over(self, below: "Runs") -> "Runs":
+        """This picture, with `below` showing wherever it is 0."""
+        if not self or not below:
+            return self or below
+        return combine(lambda top, bottom: np.where(top != 0, top, bottom), self, below)
+
+
+def combine(function: Callable[..., Array], *pictures: Runs) -> Runs:
+    """Apply an elementwise `function` to pictures of one shape, as if they were dense."""
+    starts = np.sort(np.concatenate([picture.starts for picture in pictures]), kind="stable")
+    values = function(*(picture.at(starts) for picture in pictures))
+    return Runs.of(pictures[0].shape, starts, values)

@@ -1,0 +1,79 @@
+"""What the user can adjust, with each method's defaults and slider ranges."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
+
+from .errors import InputError
+
+
+class Range(NamedTuple):
+    """A default, and the ends of its slider. The API accepts values beyond them."""
+
+    default: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Method:
+    """A range is None where the method has no such parameter."""
+
+    title: str
+    beta: Range | None
+    gamma: Range | None
+
+
+K = Range(100, 20, 1000)
+DEFAULT_METHOD = "sncut-mrf"
+METHODS = {
+    DEFAULT_METHOD: Method("SNCut&MRF, predicted links", Range(5, 0, 20), Range(0.05, 0, 5)),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None stands for the method's default, and for `beta_ant` it stands for β."""
+
+    method: str = DEFAULT_METHOD
+    k: float = K.default
+    beta: float | None = None
+    gamma: float | None = None
+    beta_ant: float | None = None
+    elementwise: bool = False
+    everywhere: bool = False
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}")
+        require_number("k", self.k, positive=True)
+        for name in ("beta", "gamma", "beta_ant"):
+            if getattr(self, name) is not None:
+                require_number(name, getattr(self, name))
+
+    @property
+    def must_link_weight(self) -> float:
+        return _chosen(self.beta, METHODS[self.method].beta)
+
+    @property
+    def cannot_link_weight(self) -> float:
+        return self.must_link_weight if self.beta_ant is None else self.beta_ant
+
+    @property
+    def potts_weight(self) -> float:
+        return _chosen(self.gamma, METHODS[self.method].gamma)
+
+
+def require_number(name: str, value: object, *, positive: bool = False) -> None:
+    """Refuse anything but a finite number that is not negative, or is `positive`."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not math.isfinite(number) or number < 0 or (positive and number == 0):
+        expected = "above 0" if positive else "of 0 or more"
+        raise InputError(f"{name} must be a finite number {expected}, not {value!r}")
+
+
+def _chosen(value: float | None, parameter: Range | None) -> float:
+    if parameter is None:
+        return 0.0
+    return parameter.default if value is None else value

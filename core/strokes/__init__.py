@@ -1,0 +1,1 @@
+"""Strokes as vectors, and the pixels that they mark."""

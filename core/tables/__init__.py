@@ -1,0 +1,1 @@
+"""Semi-supervised clustering of tables."""
