@@ -1,0 +1,38 @@
+"""Connected regions of a run-length mask, at a cost that follows its outline and not its area."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..arrays import Array
+from ..runs import Runs, combine
+
+
+def connected_regions(mask: Runs, *, diagonal: bool = True) -> Runs:
+    """Number from 1, in reading order, each connected set of pixels that share a label."""
+    rows, lefts, rights, values = mask.spans
+    if not len(rows):
+        return mask
+    pitch = mask.shape[1] + 2  # spare columns, so that no row touches the next one's beginning
+    starts, ends = rows * pitch + lefts, rows * pitch + rights
+    first = np.searchsorted(ends, starts + pitch - diagonal, side="right")
+    counts = np.searchsorted(starts, ends + pitch + diagonal) - first
+    upper = np.repeat(np.arange(len(rows)), counts)
+    lower = np.arange(len(upper)) + (first - np.cumsum(counts) + counts)[upper]
+    same = values[upper] == values[lower]
+    touching = coo_array((same[same], (upper[same], lower[same])), shape=(len(rows), len(rows)))
+    _, region = connected_components(touching, directed=False)
+    return Runs.from_spans(mask.shape, rows, lefts, rights, region + 1)
+
+
+def regions_under(regions: Runs, picture: Runs) -> Array:
+    """The numbers of the regions in which some pixel of `picture` is not 0."""
+    found = np.unique(combine(lambda region, value: region * (value != 0), regions, picture).values)
+    return found[found > 0]
+
+
+def region_labels(regions: Runs, mask: Runs) -> Array:
+    """The label in `mask` of each region, by its number."""
+    labels = np.zeros(regions.values.max() + 1, np.int32)
+    labels[regions.values] = mask.at(regions.starts)
+    return labels
