@@ -1,0 +1,1 @@
+"""All that runs off the interface thread."""

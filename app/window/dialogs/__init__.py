@@ -1,0 +1,1 @@
+"""Windows that ask something of the user."""
