@@ -23,6 +23,8 @@ class Snapshot(NamedTuple):
 class History:
     """The current work, and the steps before and after it. Use it from one thread."""
 
+    snapshot: Snapshot
+
     def __init__(self, work: Work) -> None:
         self._earlier: deque[Work] = deque(maxlen=UNDO_STEPS)
         self._later: deque[Work] = deque()
@@ -104,4 +106,4 @@ class History:
     def _show(self, work: Work) -> None:
         if work.mask is None and work.is_blank:
             work = replace(work, mask=Runs.empty(work.shape))
-        self.snapshot: Snapshot = Snapshot(next(_revisions), work)
+        self.snapshot = Snapshot(next(_revisions), work)

@@ -74,9 +74,5 @@ def _revised(work: Work, baseline: Baseline, solve: Solver) -> Runs:
     # Whole regions of disagreement go, or a removed part would leave its saved rim behind.
     disputed = connected_regions(combine(np.not_equal, baseline.mask, after))
     revised = regions_under(disputed, changed)
-    return combine(
-        lambda saved, ours, region: np.where(np.isin(region, revised), ours, saved),
-        baseline.mask,
-        after,
-        disputed,
-    )
+    taken = disputed.mapped(lambda region: np.isin(region, revised))
+    return combine(np.where, taken, after, baseline.mask)

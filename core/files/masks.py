@@ -1,0 +1,124 @@
+"""Masks as PNG files, and masks that other programs made."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ..arrays import Array
+from ..errors import InputError
+from ..runs import Runs
+from ..strokes.stroke import MAX_LABEL
+from .atomic import atomic_write
+from .colour import opaque_value
+from .orientation import upright
+from .palette import png_palette
+from .picture import LOSSY_FORMATS, Picture
+from .reader import open_image_file, read_image
+
+VOID = 255  # VOC's label for pixels that are not scored
+_MOST_CLASSES = 200  # a soft edge has brighter greys than this just under white
+_SLIVER = (
+    3  # pixels: each grey of a blurred edge is narrower than this, and a labelled object wider
+)
+
+
+def write_mask(path: Path, mask: Runs) -> None:
+    """0 and 255 for object 1 alone, a palette of ids for several, and 16 bits past id 254."""
+    if path.suffix.lower() != ".png":
+        raise InputError(f"{path}: a mask is a PNG file, so its name must end in .png")
+    if set(mask.areas) <= {1}:
+        write_labels(path, mask.mapped(lambda label: label * 255), None)
+    else:
+        write_labels(path, mask, png_palette() if mask.values.max() < VOID else None, deep=True)
+
+
+def write_labels(path: Path, labels: Runs, palette: bytes | None, *, deep: bool = False) -> None:
+    """A PNG whose stored values are the labels. Without a palette, `deep` makes it 16-bit."""
+    image = Image.fromarray(labels.dense(np.uint16 if deep and not palette else np.uint8))
+    if palette:
+        image.putpalette(palette)
+    with atomic_write(path) as file:
+        image.save(file, "PNG", compress_level=3)
+
+
+def read_mask(path: Path, shape: tuple[int, int]) -> Runs:
+    """Object ids from a label picture, a black and white or soft mask, or a cut-out."""
+    picture = read_image(path, raw=True)
+    require_same_size(picture, shape, "mask")
+    indices = _palette_indices(picture)
+    mask = Runs.from_dense(_labels(picture) if indices is None else indices)
+    if mask.values.min() < 0 or mask.values.max() > MAX_LABEL:
+        raise InputError(f"{path}: a mask's labels must run from 0 to {MAX_LABEL}")
+    return mask
+
+
+def require_same_size(picture: Picture, shape: tuple[int, ...], kind: str) -> None:
+    if picture.shape != shape[:2]:
+        (height, width), wanted = picture.shape, f"{shape[1]} × {shape[0]}"
+        raise InputError(
+            f"{picture.path}: the {kind} is {width} × {height} pixels, "
+            f"but the upright image is {wanted}; they must be the same size"
+        )
+
+
+def _palette_indices(picture: Picture) -> Array | None:
+    """None unless the palette starts at black and colours labels, as ours and VOC's do."""
+    if picture.format != "PNG" or picture.path is None:
+        return None
+    with open_image_file(picture.path) as file, Image.open(file) as image:
+        palette = image.getpalette() if image.mode == "P" else None
+        if not palette or any(palette[:3]) or palette[::3] == palette[1::3] == palette[2::3]:
+            return None
+        indices = upright(np.asarray(image)[..., None], picture.orientation)[..., 0]
+    return np.where(indices == VOID, 0, indices)
+
+
+def _labels(picture: Picture) -> Array:
+    values, full = picture.values, opaque_value(picture.pixels)
+    if picture.has_alpha:
+        return picture.pixels[..., -1] > full / 2
+    if picture.format in LOSSY_FORMATS:
+        return _thresholded(values.max(axis=2), picture)
+    if (values != values[..., :1]).any():
+        return _numbered_colours(picture)
+    grey = values[..., 0]
+    if grey.dtype.kind == "f" and not np.array_equal(grey, np.rint(grey)):
+        return grey > (0 if np.nanmin(grey) < 0 else 0.5)  # logits, or else probabilities
+    runs = Runs.from_dense(grey)
+    levels = list(runs.areas)
+    if levels == [full]:
+        return grey > 0
+    if len(levels) > 1 and levels[-1] == full == VOID and levels[-2] <= _MOST_CLASSES:
+        return np.where(grey == VOID, 0, grey)
+    if len(levels) > 1 and levels[-1] > full / 4 and _is_blurred(runs):
+        return _thresholded(grey, picture)
+    return grey
+
+
+def _is_blurred(runs: Runs) -> bool:
+    return bool(np.median(runs.lengths[runs.values != 0]) < _SLIVER)
+
+
+def _thresholded(grey: Array, picture: Picture) -> Array:
+    half = max(grey.max(), opaque_value(grey) / 4) / 2
+    if np.mean((grey > half / 4) & (grey < half * 7 / 4)) > 0.5:
+        raise _not_a_mask(picture)
+    above: Array = grey > half
+    return above
+
+
+def _not_a_mask(picture: Picture) -> InputError:
+    return InputError(f"{picture.path}: this looks like a photo, not a mask")
+
+
+def _numbered_colours(picture: Picture) -> Array:
+    """One id for each colour. The darkest is the background."""
+    values = np.ascontiguousarray(picture.values)
+    packed = values.view(f"V{values.shape[2] * values.itemsize}").ravel()
+    starts = np.append(0, np.flatnonzero(packed[1:] != packed[:-1]) + 1)
+    colours, ids = np.unique(packed[starts], return_inverse=True)
+    runs = Runs.of(picture.shape, starts, ids)
+    if len(colours) > VOID and _is_blurred(runs):
+        raise _not_a_mask(picture)
+    return runs.dense()
