@@ -53,18 +53,10 @@ class Runs:
         return cls.of(shape, starts, filled)
 
     @classmethod
-    def from_crop(cls, shape: tuple[int, int], labels: Array, box: Box, step: int = 1) -> "Runs":
-        """The inverse of `crop`: each of `labels` fills a square of `step` pixels in `box`."""
+    def from_crop(cls, shape: tuple[int, int], labels: Array, box: Box) -> "Runs":
+        """The picture that holds `labels` in `box`, and 0 elsewhere."""
         rows, lefts, rights, values = cls.from_dense(labels).spans
-        if step > 1:
-            rows = (rows[:, None] * step + np.arange(step)).ravel()
-            order = np.argsort(rows, kind="stable")
-            rows, span = rows[order], order // step
-            lefts, rights, values = lefts[span] * step, rights[span] * step, values[span]
-        rows, lefts = rows + box.top, lefts + box.left
-        rights = np.minimum(rights + box.left, shape[1])
-        inside = rows < shape[0]
-        return cls.from_spans(shape, rows[inside], lefts[inside], rights[inside], values[inside])
+        return cls.from_spans(shape, rows + box.top, lefts + box.left, rights + box.left, values)
 
     def __bool__(self) -> bool:
         """Whether any pixel is not 0."""
@@ -136,6 +128,17 @@ class Runs:
         part = Runs.from_spans(shape, rows[kept], lefts[kept], rights[kept], values[within][kept])
         return np.repeat(part.values.astype(dtype), part.lengths).reshape(shape)
 
+    def enlarged(self, step: int, shape: tuple[int, int]) -> "Runs":
+        """Each pixel as a square of `step`, cut off at `shape`."""
+        if step == 1:
+            return self
+        rows, lefts, rights, values = self.spans
+        rows = (rows * step + np.arange(step)[:, None]).ravel()
+        order = np.argsort(rows, kind="stable")[: np.count_nonzero(rows < shape[0])]
+        span = order % max(len(values), 1)
+        rights = np.minimum(rights * step, shape[1])
+        return Runs.from_spans(shape, rows[order], lefts[span] * step, rights[span], values[span])
+
     def mapped(self, function: Callable[[Array], Array]) -> "Runs":
         """The picture whose labels are `function` of these, which it gets as an array."""
         return Runs.of(self.shape, self.starts, function(self.values))
@@ -150,7 +153,7 @@ class Runs:
         """This picture, with `below` showing wherever it is 0."""
         if not self or not below:
             return self or below
-        return combine(lambda top, bottom: np.where(top != 0, top, bottom), self, below)
+        return combine(_topmost, self, below)
 
 
 def combine(function: Callable[..., Array], *pictures: Runs) -> Runs:
@@ -158,3 +161,7 @@ def combine(function: Callable[..., Array], *pictures: Runs) -> Runs:
     starts = np.sort(np.concatenate([picture.starts for picture in pictures]), kind="stable")
     values = function(*(picture.at(starts) for picture in pictures))
     return Runs.of(pictures[0].shape, starts, values)
+
+
+def _topmost(top: Array, bottom: Array) -> Array:
+    return np.where(top != 0, top, bottom)

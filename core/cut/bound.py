@@ -1,0 +1,74 @@
+"""SNCut&MRF, minimised through a sequence of linear upper bounds."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..links.signed import SignedGraph
+from .potts import Potts, minimise_potts
+
+# δ = 1 always gives a true bound but barely moves, so bolder shifts are tried first.
+_SHIFTS = (0.0, 0.25, 1.0)
+
+
+class Labelling(NamedTuple):
+    """Labels 0 to L − 1, with the products that the energy and its bound share."""
+
+    labels: Array
+    indicators: Array  # s, (nodes, L)
+    pull: Array  # Ŵs
+    volume: Array  # d̄ᵀs
+    association: Array  # sᵀŴs
+
+    @classmethod
+    def of(cls, graph: SignedGraph, labels: Array, count: int) -> "Labelling":
+        indicators = np.eye(count)[labels]
+        pull = graph @ indicators
+        association = np.einsum("nk,nk->k", indicators, pull)
+        return cls(labels, indicators, pull, graph.degree @ indicators, association)
+
+
+def energy(state: Labelling, potts: Potts) -> float:
+    """E(x) = Σ_k x_kᵀ(D̄ − Ŵ)x_k / x_kᵀD̄x_k + potts(x), or infinity if a label is empty."""
+    if not state.volume.all():
+        return np.inf
+    return float((1 - state.association / state.volume).sum()) + potts.energy(state.labels)
+
+
+def bound(graph: SignedGraph, state: Labelling, shift: float) -> Array:
+    """The (nodes, L) costs a_k = d̄·(sᵀKs)/v² − 2Ks/v, with K = Ŵ + δD̄."""
+    degree = graph.degree[:, None]
+    pull = state.pull + shift * degree * state.indicators
+    association = state.association + shift * state.volume
+    return degree * (association / state.volume**2) - pull * (2 / state.volume)
+
+
+def descend(graph: SignedGraph, potts: Potts, start: Array, seeds: Array) -> Iterator[Array]:
+    """Labellings of strictly falling energy, beginning with `start`.
+
+    `start` uses every label from 0 up and agrees with `seeds`. `potts` includes γ.
+    """
+    count = int(start.max()) + 1
+    state = Labelling.of(graph, start, count)
+    lowest = energy(state, potts)
+    yield start
+    shifts = list(_SHIFTS)
+    while shifts and np.isfinite(lowest):
+        labels = minimise_potts(bound(graph, state, shifts[0]), potts, state.labels, seeds)
+        if np.array_equal(labels, state.labels):
+            return
+        candidate = Labelling.of(graph, labels, count)
+        if (reached := energy(candidate, potts)) < lowest:
+            state, lowest = candidate, reached
+            yield labels
+        else:
+            shifts.pop(0)
+
+
+def minimise(graph: SignedGraph, potts: Potts, start: Array, seeds: Array, steps: int) -> Array:
+    """The labelling after at most `steps` steps of `descend`."""
+    *_, labels = islice(descend(graph, potts, start, seeds), steps + 1)
+    return labels

@@ -1,0 +1,87 @@
+"""One colour space for every kind of image: lightness from 0 to 100, then any chroma axes."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernel import kernel
+from .pixels import read_only
+from .tones import has_alpha, sample, value_range
+
+_HEADROOM = 1.5  # ranges kept beyond the percentiles, for objects too small to move them
+_MOST_AXES = 8  # principal components kept of an image with more channels
+
+_GAMMA = np.arange(256) / 255
+_LINEAR = np.where(_GAMMA > 0.04045, ((_GAMMA + 0.055) / 1.055) ** 2.4, _GAMMA / 12.92)
+_SRGB_TO_XYZ = np.array(
+    [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
+)
+_STEPS = 16384  # of the cube-root table; one step is at most 0.06 of lightness
+_WEIGHTS = np.rint(
+    _SRGB_TO_XYZ / _SRGB_TO_XYZ.sum(axis=1, keepdims=True) * _STEPS * _LINEAR[:, None, None]
+).astype(np.uint32)
+_XYZ = np.arange(_STEPS + 3) / _STEPS
+_CUBE_ROOT = np.where(_XYZ > 0.008856, np.cbrt(_XYZ), 7.787 * _XYZ + 16 / 116).astype(np.float32)
+
+
+class ColourSpace:
+    """Fitted once to an (H, W, C) image, then applied to any of its pixels at any scale.
+
+    Three channels become CIELAB. Other counts are scaled to their range, then rotated so that
+    the first axis is their mean.
+    """
+
+    def __init__(self, image: Array) -> None:
+        self.alpha = has_alpha(image)
+        self._channels = image.shape[2] - self.alpha
+        self._scaled = image.dtype != np.uint8 or self._channels != 3
+        if self._scaled:
+            self._fit(image[..., : self._channels])
+
+    def _fit(self, image: Array) -> None:
+        values = sample(image)
+        low, high = value_range(image)
+        room = _HEADROOM * (high - low)
+        low = np.clip(values.min(axis=0), low - room, low)
+        high = np.clip(values.max(axis=0), high, high + room)
+        if self._channels == 3 and np.ptp([low, high]) < 4 * (high - low).min():
+            # Like ranges are one photo's red, green and blue, whose balance matters.
+            low, high = low.min(), high.max()
+        self._low, self._span = low, high - low
+        mean = np.full((self._channels, 1), 1 / self._channels)
+        self._axes = 100 * mean
+        if self._channels not in (1, 3):
+            unit = self._unit(values)
+            chroma = unit - unit @ mean
+            chroma -= chroma.mean(axis=0)
+            principal = np.linalg.eigh(chroma.T @ chroma)[1][:, :0:-1][:, : _MOST_AXES - 1]
+            self._axes = 100 * np.hstack([mean, principal / np.sqrt(min(self._channels, 4))])
+
+    def _unit(self, values: Array) -> Array:
+        return np.clip((values[:, : self._channels] - self._low) / self._span, 0, 1)
+
+    def __call__(self, pixels: Array) -> Array:
+        """From (..., C) pixels to float32 planes (axes, ...)."""
+        values = pixels.reshape(-1, pixels.shape[-1])
+        if self._channels != 3:
+            planes = np.einsum("nc,ca->an", self._unit(values), self._axes)
+            planes = np.ascontiguousarray(planes, np.float32)
+        else:
+            rgb = np.rint(255 * self._unit(values)).astype(np.uint8) if self._scaled else values
+            planes = _lab(read_only(rgb), _WEIGHTS, _CUBE_ROOT)
+        if self.alpha:
+            planes[:, values[:, -1] == 0] = 0  # the colour under full transparency is arbitrary
+        return planes.reshape(len(planes), *pixels.shape[:-1])
+
+
+@kernel
+def _lab(rgb: Array, weights: Array, cube_root: Array) -> Array:
+    lab = np.empty((3, len(rgb)), np.float32)
+    for i in range(len(rgb)):
+        r, g, b = rgb[i, 0], rgb[i, 1], rgb[i, 2]
+        x = cube_root[weights[r, 0, 0] + weights[g, 0, 1] + weights[b, 0, 2]]
+        y = cube_root[weights[r, 1, 0] + weights[g, 1, 1] + weights[b, 1, 2]]
+        z = cube_root[weights[r, 2, 0] + weights[g, 2, 1] + weights[b, 2, 2]]
+        lab[0, i] = np.float32(116) * y - np.float32(16)
+        lab[1, i] = np.float32(500) * (x - y)
+        lab[2, i] = np.float32(200) * (y - z)
+    return lab

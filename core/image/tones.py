@@ -1,0 +1,49 @@
+"""What an image's numbers mean: their useful range, and whether one channel is alpha."""
+
+import numpy as np
+
+from ..arrays import Array
+
+_SAMPLES = 1 << 16  # pixels enough for stable percentiles
+_TAIL = 0.5  # per cent of pixels at each end that may be hot or dead
+
+
+def sample(pixels: Array) -> Array:
+    """An even (n, C) sample of an image's pixels."""
+    step = max(int(np.sqrt(pixels.shape[0] * pixels.shape[1] / _SAMPLES)), 1)
+    grid = np.atleast_3d(pixels[::step, ::step])
+    return grid.reshape(-1, grid.shape[2])
+
+
+def has_alpha(pixels: Array) -> bool:
+    """Whether the last of two or four channels is opacity rather than a measurement.
+
+    An array does not say. Opacity is taken to be what is at full scale wherever it is not zero,
+    but for soft edges, which no usable measurement is.
+    """
+    if pixels.ndim != 3 or pixels.shape[2] not in (2, 4):
+        return False
+    last = sample(pixels)[:, -1]
+    opaque = np.count_nonzero(last == (np.iinfo(last.dtype).max if last.dtype.kind in "iu" else 1))
+    return bool(opaque > np.count_nonzero(last) / 2)
+
+
+def value_range(pixels: Array) -> tuple[Array, Array]:
+    """Each channel's low and high values, ignoring NaN and hot pixels. High is above low."""
+    low, high = np.array([_channel_range(channel) for channel in sample(pixels).T]).T
+    return low, high
+
+
+def _channel_range(channel: Array) -> tuple[float, float]:
+    values = channel[np.isfinite(channel)].astype(np.float64)
+    if not len(values):
+        return 0.0, 1.0
+    # A saturated patch can be larger than any percentile's tail.
+    deep = channel.dtype.kind in "iu" and channel.itemsize > 1
+    unsaturated = values[values < np.iinfo(channel.dtype).max] if deep else values
+    for trusted, tail in ((unsaturated, _TAIL), (values, 0)):
+        if len(trusted):
+            low, high = np.percentile(trusted, [tail, 100 - tail])
+            if high > low:
+                return float(low), float(high)
+    return float(values[0]), float(values[0] + max(1.0, abs(values[0])))

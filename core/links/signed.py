@@ -1,0 +1,52 @@
+"""The signed graph Ŵ: affinities, plus must-links, less cannot-links."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..arrays import Array
+
+
+@dataclass(frozen=True)
+class SignedGraph:
+    """Ŵ = `sparse` + P·M·Pᵀ with P = `membership` and M = `mixing`, never stored in full.
+
+    `degree` is d̄: at least each row's sum of |Ŵ|, which is all that the bound needs.
+    """
+
+    sparse: csr_array
+    membership: Array
+    mixing: Array
+    degree: Array
+
+    @classmethod
+    def from_sparse(cls, weights: csr_array) -> "SignedGraph":
+        """A graph given edge by edge, with weights of either sign."""
+        nothing = np.zeros((weights.shape[0], 0))
+        return cls(weights, nothing, np.zeros((0, 0)), abs(weights).sum(axis=1))
+
+    def __matmul__(self, vectors: Array) -> Array:
+        return self.sparse @ vectors + self.membership @ (
+            self.mixing @ (self.membership.T @ vectors)
+        )
+
+
+def link(
+    affinity: csr_array, membership: Array, must_link: float, cannot_link: float
+) -> SignedGraph:
+    """Ŵ = W + P((β + β_ant)I − β_ant·11ᵀ)Pᵀ.
+
+    `membership` is P, (nodes, labels) and not negative. Its rows are one-hot under strokes and 0
+    elsewhere for the paper's links, and soft for predicted ones.
+    """
+    mixing = (must_link + cannot_link) * np.eye(membership.shape[1]) - cannot_link
+    added_degree = membership @ (np.abs(mixing) @ membership.sum(axis=0))
+    degree = affinity @ np.ones(len(membership))
+    return SignedGraph(affinity, membership, mixing, degree + added_degree)
+
+
+def predicted_membership(affinity: csr_array, probability: Array) -> Array:
+    """P for (nodes, labels) probabilities. At β = 1 a node's links weigh as its affinities do."""
+    degree = affinity @ np.ones(len(probability))
+    return probability * (degree / np.sqrt(degree.sum()))[:, None]

@@ -1,0 +1,117 @@
+"""Felzenszwalb and Huttenlocher's efficient graph-based image segmentation (EGBIS)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
+from ..errors import InputError
+from ..image.blur import blur
+from ..image.pixels import as_image
+from ..kernel import kernel
+from ..settings import require_number
+from .edges import SortedEdges, sorted_edges
+
+_MAX_PIXELS = 1 << 30  # an edge's code holds a pixel and a direction in 32 bits
+_MAX_SIGMA = 1000
+
+
+def egbis(pixels: ArrayLike, k: float = 100, sigma: float = 0.8, min_size: int = 20) -> Array:
+    """Partition an image into EGBIS superpixels.
+
+    Parameters
+    ----------
+    pixels : (H, W) or (H, W, C) array
+        Integers span their dtype's range and floats span 0 to 1, as in scikit-image.
+    k : float
+        Larger values give larger regions. In 0-255 units, as scikit-image's `scale`.
+    sigma : float
+        Width of the Gaussian blur applied first.
+    min_size : int
+        Regions with fewer pixels are merged into a neighbour.
+
+    Returns
+    -------
+    (H, W) int32 array
+        Regions numbered from 0, in the order of their first pixels.
+
+    Examples
+    --------
+    >>> egbis([[0.0, 0.0, 1.0, 1.0]], sigma=0, min_size=1).tolist()
+    [[0, 0, 1, 1]]
+    """
+    for name, value in (("k", k), ("sigma", sigma), ("min_size", min_size)):
+        require_number(name, value)
+    if sigma > _MAX_SIGMA:
+        raise InputError(f"sigma must be at most {_MAX_SIGMA}, not {sigma}")
+    image = as_image(pixels)
+    height, width, _ = image.shape
+    if height * width > _MAX_PIXELS:
+        raise InputError(f"egbis takes at most {_MAX_PIXELS:,} pixels, not {height * width:,}")
+    planes = np.moveaxis(image, 2, 0).astype(np.float32, order="C")
+    if image.dtype != np.uint8:
+        planes *= 255 if image.dtype.kind == "f" else 255 / np.iinfo(image.dtype).max
+    edges = sorted_edges(blur(planes, sigma), diagonals=True)
+    return merge_regions(edges, k, min_size, height * width).reshape(height, width)
+
+
+def merge_regions(edges: SortedEdges, k: float, min_size: float, max_size: float) -> Array:
+    """Each pixel's region. Only the pass that removes small regions may exceed `max_size`."""
+    return _merge(*edges, float(k), int(np.ceil(min_size)), int(max_size))
+
+
+@kernel
+def find_root(parent: Array, node: int) -> int:
+    """Union-find lookup with path halving. Unsigned indices skip numba's negative-index test."""
+    above = parent[node]
+    top = parent[above]
+    while above != top:
+        parent[node] = top
+        node = top
+        above = parent[node]
+        top = parent[above]
+    return top
+
+
+@kernel
+def number_roots(parent: Array) -> Array:
+    """Each node's set, numbered from 0 in the order of the sets' first nodes."""
+    numbers = np.full(len(parent), -1, np.int32)
+    count = 0
+    for node in range(len(parent)):
+        root = find_root(parent, np.uint32(node))  # type: ignore[arg-type]
+        if numbers[root] < 0:
+            numbers[root] = count
+            count += 1
+        numbers[node] = numbers[root]
+    return numbers
+
+
+@kernel
+def _merge(
+    nodes: int, codes: Array, weights: Array, offsets: Array, k: float, min_size: int, max_size: int
+) -> Array:
+    parent = np.arange(nodes, dtype=np.uint32)
+    size = np.ones(nodes, np.uint32)
+    limit = np.full(nodes, k, np.float32)  # Int(C) + k/|C|
+    refused = np.empty((len(codes), 2), np.uint32)
+    count = 0
+    for i in range(len(codes)):
+        first = np.uint32(codes[i] >> 2)
+        a = find_root(parent, first)  # type: ignore[arg-type]
+        b = find_root(parent, np.uint32(first + offsets[codes[i] & 3]))  # type: ignore[arg-type]
+        if a == b:
+            continue
+        total = size[a] + size[b]
+        if weights[i] < min(limit[a], limit[b]) and total <= max_size:
+            a, b = (a, b) if size[a] >= size[b] else (b, a)
+            parent[b], size[a], limit[a] = a, total, weights[i] + k / total
+        else:
+            refused[count, 0], refused[count, 1] = a, b
+            count += min(size[a], size[b]) < min_size
+    for i in range(count):
+        a, b = find_root(parent, refused[i, 0]), find_root(parent, refused[i, 1])
+        if a != b and min(size[a], size[b]) < min_size:
+            a, b = (a, b) if size[a] >= size[b] else (b, a)
+            parent[b] = a
+            size[a] += size[b]
+    return number_roots(parent)
