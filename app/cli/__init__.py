@@ -1,1 +1,63 @@
-"""The command line."""
+"""The command line. Each subcommand imports its machinery only once it runs."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from scribblecut.core.errors import InputError
+
+from . import export, segment
+from .options import Parser, ShowVersion, say
+
+_SUBCOMMANDS = (segment, export)
+_INTERRUPTED = 130  # what a shell reports for Ctrl+C
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        if _asks_for_window(arguments):
+            from ..window.launch import launch
+
+            return launch(Path(arguments[0]) if arguments else None)
+        options = _parser().parse_args(arguments)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")  # odd metadata in files that open well
+            status: int = options.run(options)
+        return status
+    except InputError as error:
+        say(str(error))
+    except MemoryError:
+        say("there is not enough memory for this input")
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 1
+
+
+def _asks_for_window(arguments: list[str]) -> bool:
+    """No argument, or one that is neither a subcommand, an option nor a bare mistyped word."""
+    if len(arguments) != 1:
+        return not arguments
+    (first,) = arguments
+    names = [module.__name__.rpartition(".")[2] for module in _SUBCOMMANDS]
+    if first in names or first.startswith("-"):
+        return False
+    return not first.isalpha() or Path(first).exists()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(
+        prog="scribblecut",
+        usage="scribblecut [IMAGE | FOLDER]\n       scribblecut COMMAND ...",
+        description="Cut objects out of images with a few strokes. With no command, open the "
+        "window, on an image or a folder if one is given.",
+    )
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(prog="scribblecut", metavar="COMMAND", required=True)
+    for module in _SUBCOMMANDS:
+        module.add_parser(commands)
+    return parser

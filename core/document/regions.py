@@ -1,10 +1,12 @@
 """Connected regions of a run-length mask, at a cost that follows its outline and not its area."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Array
+from ..arrays import Array, Box
 from ..runs import Runs, combine
 
 
@@ -23,6 +25,17 @@ def connected_regions(mask: Runs, *, diagonal: bool = True) -> Runs:
     touching = coo_array((same[same], (upper[same], lower[same])), shape=(len(rows), len(rows)))
     _, region = connected_components(touching, directed=False)
     return Runs.from_spans(mask.shape, rows, lefts, rights, region + 1)
+
+
+def each_label(mask: Runs) -> Iterator[tuple[int, Box, Array]]:
+    """Each label in ascending order, its bounds, and where it lies within them."""
+    order = np.argsort(mask.spans[3], kind="stable")
+    labels, firsts = np.unique(mask.spans[3][order], return_index=True)
+    for label, own in zip(labels.tolist(), np.split(order, firsts)[1:], strict=True):
+        rows, lefts, rights = (part[own] for part in mask.spans[:3])
+        box = Box(int(rows[0]), int(lefts.min()), int(rows[-1]) + 1, int(rights.max()))
+        part = Runs.from_spans(box.shape, rows - box.top, lefts - box.left, rights - box.left, 1)
+        yield label, box, np.repeat(part.values > 0, part.lengths).reshape(box.shape)
 
 
 def regions_under(regions: Runs, picture: Runs) -> Array:

@@ -5,8 +5,8 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,11 +17,13 @@ _RENAME_PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5) if sys.platform == "win32" else ()
 
 
 @contextmanager
-def atomic_write(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
+def atomic_write(
+    path: Path, *, durable: bool = False, last_check: Callable[[], None] = lambda: None
+) -> Iterator[BinaryIO]:
     """A temporary file that takes the place of `path` if the block succeeds.
 
-    `durable` also waits for the disk, so that the file survives a power cut. Failure raises
-    InputError, whose cause is the OSError.
+    `durable` also waits for the disk, so that the file survives a power cut. `last_check` runs
+    just before the rename, and may raise. Failure raises InputError, whose cause is the OSError.
     """
     target = Path(os.path.realpath(path))  # writes through a link, and does not replace it
     temporary = target.with_name(f".scribblecut-{secrets.token_hex(6)}.tmp")
@@ -35,6 +37,7 @@ def atomic_write(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
                 os.fsync(file.fileno())
         with suppress(OSError):
             shutil.copymode(target, temporary)
+        last_check()
         _rename(temporary, target)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error})") from error
@@ -46,6 +49,15 @@ def atomic_write(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
 def write_bytes(path: Path, data: bytes, *, durable: bool = False) -> None:
     with atomic_write(path, durable=durable) as file:
         file.write(data)
+
+
+def write_together(files: dict[Path, bytes]) -> None:
+    """None takes its place until all have been written."""
+    with ExitStack() as stack:
+        for path, data in files.items():
+            file = stack.enter_context(atomic_write(path))
+            file.write(data)
+            file.flush()
 
 
 def make_folder(folder: Path) -> None:
@@ -60,6 +72,11 @@ def refuse_overwriting(target: Path, sources: Iterable[Path | None]) -> None:
     for source in sources:
         if source and target.exists() and source.exists() and target.samefile(source):
             raise InputError(f"{target}: this is an input file; choose another name for the output")
+
+
+def require_suffix(path: Path, kind: str, suffixes: tuple[str, ...]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name of the {kind} must end in {' or '.join(suffixes)}")
 
 
 def _rename(temporary: Path, target: Path) -> None:

@@ -1,7 +1,10 @@
 """Masks as PNG files, and masks that other programs made."""
 
+import io
+import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 from PIL import Image
 
@@ -9,7 +12,7 @@ from ..arrays import Array
 from ..errors import InputError
 from ..runs import Runs
 from ..strokes.stroke import MAX_LABEL
-from .atomic import atomic_write
+from .atomic import require_suffix, write_bytes
 from .colour import opaque_value
 from .orientation import upright
 from .palette import png_palette
@@ -24,22 +27,32 @@ _SLIVER = (
 
 
 def write_mask(path: Path, mask: Runs) -> None:
-    """0 and 255 for object 1 alone, a palette of ids for several, and 16 bits past id 254."""
-    if path.suffix.lower() != ".png":
-        raise InputError(f"{path}: a mask is a PNG file, so its name must end in .png")
+    require_suffix(path, "mask", (".png",))
+    write_bytes(path, mask_png(mask))
+
+
+def mask_png(mask: Runs) -> bytes:
+    """0 and 255 for object 1 alone, and otherwise the ids."""
     if set(mask.areas) <= {1}:
-        write_labels(path, mask.mapped(lambda label: label * 255), None)
-    else:
-        write_labels(path, mask, png_palette() if mask.values.max() < VOID else None, deep=True)
+        return _grey_png(mask.mapped(lambda label: label * 255).dense(np.uint8))
+    return labels_png(mask, png_palette())
 
 
-def write_labels(path: Path, labels: Runs, palette: bytes | None, *, deep: bool = False) -> None:
-    """A PNG whose stored values are the labels. Without a palette, `deep` makes it 16-bit."""
-    image = Image.fromarray(labels.dense(np.uint16 if deep and not palette else np.uint8))
-    if palette:
-        image.putpalette(palette)
-    with atomic_write(path) as file:
-        image.save(file, "PNG", compress_level=3)
+def labels_png(labels: Runs, palette: bytes) -> bytes:
+    """The stored values are the labels: palette indices, or 16-bit grey past 254."""
+    if labels.values.max() >= VOID:
+        return _grey_png(labels.dense(np.uint16))
+    image, file = Image.fromarray(labels.dense(np.uint8)), io.BytesIO()
+    image.putpalette(palette)
+    image.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+    return file.getvalue()
+
+
+def _grey_png(values: Array) -> bytes:
+    """Pillow would try every filter on every row, which takes several times as long."""
+    return bytes(
+        imagecodecs.png_encode(values, 1, strategy=zlib.Z_RLE, filter=imagecodecs.PNG.FILTER.UP)
+    )
 
 
 def read_mask(path: Path, shape: tuple[int, int]) -> Runs:

@@ -70,6 +70,7 @@ class PhotoPage:
         self.header = Header(
             shape=upright_shape(image.height, image.width, orientation),
             format="JPEG" if image.format == "MPO" else image.format or "",
+            mode=image.mode,
             page=page,
             pages=pages,
             orientation=orientation,

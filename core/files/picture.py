@@ -18,6 +18,7 @@ class Header:
 
     shape: tuple[int, int]  # upright
     format: str = ""  # Pillow's name for it
+    mode: str = ""  # Pillow's too, and empty for a TIFF
     page: int = 0
     pages: int = 1
     orientation: int = 1  # the EXIF code of the turn that makes the stored pixels upright

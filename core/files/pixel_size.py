@@ -32,3 +32,6 @@ class PixelSize:
     @property
     def area(self) -> float:
         return self.width * self.height
+
+
+UNSCALED = PixelSize(1, 1, "px")

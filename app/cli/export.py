@@ -1,0 +1,58 @@
+"""`scribblecut export`: a folder's saved work as a dataset or a table."""
+
+import argparse
+from pathlib import Path
+
+from scribblecut.core.export.formats import FORMATS
+
+from .options import Subparsers, say, show_progress
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "export",
+        help="write a folder's saved work as a dataset or a table",
+        description="Write the masks that are saved in a folder. Skipped images are listed.",
+    )
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER")
+    formats = "; ".join(f"{name}: {title}" for name, title in FORMATS.items())
+    add("--format", required=True, choices=FORMATS, help=formats)
+    add(
+        "-o",
+        "--output",
+        required=True,
+        type=Path,
+        metavar="OUT",
+        help="a folder or, for the table, a .csv file",
+    )
+    add("--only-done", action="store_true", help="skip images that are not marked as done")
+    add("--allow-changed", action="store_true", help="keep images that changed since their work")
+    add(
+        "--split-touching",
+        action=argparse.BooleanOptionalAction,
+        help="in work made with --everywhere, split clumps in csv and tiff (as each was saved)",
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace) -> int:
+    from scribblecut.core.document.folder import Folder
+    from scribblecut.core.export.dataset import export_folder
+
+    report = export_folder(
+        Folder(options.folder),
+        options.format,
+        options.output,
+        show_progress,
+        only_done=options.only_done,
+        allow_changed=options.allow_changed,
+        split_touching=options.split_touching,
+    )
+    for reason in report.skipped:
+        say(f"skipped {reason}")
+    if not report.exported:
+        say(f"{options.folder}: no image in it has work to export")
+        return 1
+    print(report.summary)
+    return 0

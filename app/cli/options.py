@@ -1,0 +1,68 @@
+"""Options and messages that several subcommands share."""
+
+import argparse
+import sys
+from dataclasses import fields, replace
+from typing import Any, NoReturn, TypeAlias
+
+from scribblecut.core.settings import DEFAULT_METHOD, METHODS, K, Settings
+
+Subparsers: TypeAlias = "argparse._SubParsersAction[Any]"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"{message} (see `{self.prog} --help`)")
+        self.exit(2)
+
+
+class ShowVersion(argparse.Action):
+    """Looks the version up only when asked, since that takes longer than the rest of parsing."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("scribblecut", version("scribblecut"))
+        parser.exit()
+
+
+def say(message: str) -> None:
+    """One line on standard error. A file name can neither break it nor steer the terminal."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    print(f"scribblecut: {line}", file=sys.stderr)
+
+
+def show_progress(done: int, total: int) -> None:
+    """A counter that rewrites its own line, on a terminal only."""
+    if sys.stderr.isatty():
+        print(
+            f"\r{done} of {total}", end="\n" if done == total else "", file=sys.stderr, flush=True
+        )
+
+
+def add_settings_options(parser: argparse.ArgumentParser, *, method: bool = True) -> None:
+    """Each is None unless given."""
+    group = parser.add_argument_group("solver")
+    add, switch = group.add_argument, argparse.BooleanOptionalAction
+    if method:
+        choices = ", ".join(METHODS)
+        add("--method", choices=METHODS, metavar="NAME", help=f"{choices} ({DEFAULT_METHOD})")
+    add("--k", type=float, help=f"superpixel size ({K.default:g})")
+    add("--beta", type=float, help="strength of the strokes' links (the method's default)")
+    add("--gamma", type=float, help="smoothness of the edge (the method's default)")
+    add("--beta-ant", type=float, help="strength of cannot-links, if not that of --beta")
+    add(
+        "--elementwise",
+        action=switch,
+        help="multiply the links by the affinities, as the paper does",
+    )
+    add("--everywhere", action=switch, help="also select similar regions that touch no stroke")
+
+
+def chosen_settings(options: argparse.Namespace, base: Settings | None = None) -> Settings:
+    """`base` with the options that were given. Another method starts from its own defaults."""
+    base = base or Settings()
+    given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    if given["method"] not in (None, base.method):
+        base = replace(base, beta=None, gamma=None, beta_ant=None)
+    return replace(base, **{name: value for name, value in given.items() if value is not None})

@@ -1,0 +1,73 @@
+"""A folder of images that is being labelled."""
+
+import os
+from contextlib import suppress
+from enum import Enum, auto
+from pathlib import Path
+
+import msgspec
+
+from ..files.listing import list_images
+from .classes import Classes
+from .places import SUFFIX, newest_first, stand_in
+from .schema import FORMAT, VERSION, Heading
+from .store import Store
+
+# Our own files begin with the heading, so a status needs only their first bytes.
+_BEGINNINGS = {
+    msgspec.json.encode(Heading(FORMAT, VERSION, done))[:-1]: done for done in (False, True)
+}
+
+
+class Status(Enum):
+    NEW = auto()
+    STARTED = auto()
+    DONE = auto()
+
+
+class Folder:
+    """Opening lists the names and no more. Each status is read from the disk when asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.images = list_images(path)
+        self.classes = Classes(path)
+        self._places = path, stand_in(path)
+
+    def store(self, image: Path) -> Store:
+        return Store(image, self.classes)
+
+    def status(self, image: Path) -> Status:
+        for path in newest_first(*(place / (image.name + SUFFIX) for place in self._places)):
+            return Status.DONE if _is_done(path) else Status.STARTED
+        return Status.NEW
+
+    def next_unfinished(self, after: int) -> int | None:
+        """The index of the next image that is not done, going round past the end."""
+        count = len(self.images)
+        order = (index % count for index in range(after + 1, after + 1 + count))
+        return next((i for i in order if self.status(self.images[i]) != Status.DONE), None)
+
+    def resume(self) -> int:
+        """The index of the image last worked on or, if that is done, of the next unfinished."""
+        indices = {image.name + SUFFIX: index for index, image in enumerate(self.images)}
+        saves = [(0, 0)]
+        for place in self._places:
+            with suppress(OSError), os.scandir(place) as entries:
+                saves += [
+                    (e.stat().st_mtime_ns, indices[e.name]) for e in entries if e.name in indices
+                ]
+        last = max(saves)[1]
+        following = self.next_unfinished(last - 1)
+        return last if following is None else following
+
+
+def _is_done(path: Path) -> bool:
+    with suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
+        with path.open("rb", buffering=0) as file:
+            beginning = file.read(64)
+        for known, done in _BEGINNINGS.items():
+            if beginning.startswith(known):
+                return done
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Heading).done
+    return False

@@ -1,0 +1,10 @@
+"""The names of the folder exports, kept apart so that menus and --help load nothing else."""
+
+FORMATS = {
+    "masks": "PNG masks",
+    "coco": "COCO JSON",
+    "yolo": "YOLO segmentation",
+    "voc": "Pascal VOC",
+    "csv": "Measurements",
+    "tiff": "ImageJ label TIFFs",
+}

@@ -1,0 +1,59 @@
+"""The outline of a set of pixels: as one polygon, and as a length."""
+
+import numpy as np
+from skimage.measure import find_contours
+
+from ..arrays import Array
+
+_CHORD = 5  # steps along an outline over which its staircase averages out to within 0.5%
+
+
+def perimeter(inside: Array, spacing: tuple[float, float]) -> float:
+    """The length of all its edges, holes too. `spacing` is a pixel's height and width."""
+    total = 0.0
+    for ring in _rings(inside, 0.5):
+        steps = min(max(len(ring) // 12, 1), _CHORD)  # long chords would cut a small ring short
+        total += np.hypot(*((np.roll(ring, steps, 0) - ring) * spacing).T).sum() / steps
+    return float(total)
+
+
+def polygon(inside: Array) -> Array:
+    """(row, column) of edge pixels, as one ring. Holes and parts hang on zero-width bridges."""
+    rings = [np.rint(ring).astype(np.int32) for ring in _rings(inside, 0.99)]
+    rings.sort(key=lambda ring: (ring[:, 0].min(), -len(ring)))
+    points = np.concatenate(rings)
+    ends = np.cumsum([len(ring) for ring in rings])
+    # A linked list of points. A bridge repeats its two ends, to come back the way it went.
+    source, following = list(range(len(points))), list(range(1, len(points) + 1))
+    following[ends[0] - 1] = 0
+    for start, end in zip(ends[:-1].tolist(), ends[1:].tolist(), strict=True):
+        following[end - 1] = start
+        near = start + _nearest(points[start:end], points[_nearest(points[:start], points[start])])
+        far = _nearest(points[:start], points[near])
+        spare = len(source)
+        source += [near, far]
+        following += [following[near], following[far]]
+        # far, a copy of near, round the ring to near, a copy of far, and on as before
+        following[far], following[near] = spare, spare + 1
+    order, at = [], 0
+    for _ in source:
+        order.append(source[at])
+        at = following[at]
+    return _corners(points[order])
+
+
+def _rings(inside: Array, level: float) -> list[Array]:
+    """Closed contours, without the repeated last point. Diagonal neighbours are connected."""
+    found = find_contours(np.pad(inside, 1), level, fully_connected="high")
+    return [ring[:-1] - 1 for ring in found]
+
+
+def _nearest(points: Array, point: Array) -> int:
+    return int(np.argmin(np.hypot(*(points - point).T, dtype=np.float32)))
+
+
+def _corners(ring: Array) -> Array:
+    """Only the points at which the direction changes, but never fewer than three."""
+    moved = ring[(ring != np.roll(ring, 1, 0)).any(axis=1)]
+    corners = moved[(moved - np.roll(moved, 1, 0) != np.roll(moved, -1, 0) - moved).any(axis=1)]
+    return np.resize(corners if len(corners) else ring[:1], (max(len(corners), 3), 2))
