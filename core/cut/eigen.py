@@ -1,0 +1,43 @@
+"""The one eigensolver, and the inverse that it is given where a matrix is too stiff for it."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
+
+from ..arrays import Array
+
+Product = Callable[[Array], Array]
+
+RIDGE = 1e-8  # of the degrees: enough to make a Laplacian invertible
+
+# Heavy links put nearly all of an eigenvector's norm on a few nodes, and the rest must stay exact.
+_TOLERANCE = 1e-10
+_BASIS = 30  # Lanczos vectors kept between restarts. A smaller problem is solved densely.
+
+
+def leading_eigenvectors(
+    product: Product, size: int, count: int, restarts: int | None = None
+) -> Array:
+    """(size, count), by falling eigenvalue, for the symmetric matrix that `product` applies.
+
+    Raises `ArpackNoConvergence` if `restarts` are too few.
+    """
+    basis = max(_BASIS, 3 * count)
+    if size <= basis:
+        vectors = np.linalg.eigh(np.column_stack([product(unit) for unit in np.eye(size)]))[1]
+    else:
+        matrix = LinearOperator((size, size), product, dtype=float)
+        _, vectors = eigsh(
+            matrix, count, which="LA", ncv=basis, maxiter=restarts, tol=_TOLERANCE, rng=0
+        )
+    return vectors[:, ::-1][:, :count]
+
+
+def inverse(sparse: csr_array, factor: Array, mixing: Array) -> Product:
+    """Apply (S + F·M·Fᵀ)⁻¹ by Woodbury's identity, for a positive definite S and a narrow F."""
+    lu = splu(sparse.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    solved = lu.solve(factor)
+    correction = np.linalg.solve(np.eye(len(mixing)) + mixing @ factor.T @ solved, mixing)
+    return lambda right: lu.solve(right) - solved @ (correction @ (solved.T @ right))

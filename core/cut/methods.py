@@ -1,0 +1,137 @@
+"""The methods that the paper compares, on the graph of superpixels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
+
+from ..arrays import Array
+from ..graph.adjacency import Adjacency
+from ..graph.neighbours import nearest_pairs
+from ..graph.nodes import NodeGraph
+from ..links.elementwise import signed_graph
+from ..links.signed import SignedGraph
+from ..settings import Settings
+from .bound import minimise
+from .potts import FREE
+from .spectral import (
+    each_against_the_rest,
+    midway,
+    most_agreeing,
+    relax,
+    separating_vector,
+    side_membership,
+)
+from .ssncut import ssncut_vector, two_means_threshold
+
+# These are the best of small grid searches on the 76 photos of docs/methods.md.
+_ALIKE_WEIGHT = 0.3  # of the nearest-neighbour affinities, beside those of touching nodes
+_CONTRAST_DECAY = 2
+_LEAST_AFFINITY = 0.003  # between touching nodes, which keeps the graph connected
+_COLOUR_NEIGHBOURS = 10
+_POSITION_WEIGHT = 8  # against features, in the distance between two nodes
+
+_STEPS = 30  # of the bound, which usually settles within ten
+
+
+def cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+    """A label per node by any method but the default.
+
+    `seeds` holds FREE or a label from 0, the background. Each of two or more labels owns a node.
+    """
+    if (seeds != FREE).all():
+        return seeds.copy()
+    labels = _METHODS[settings.method](graph, seeds, settings)
+    if not settings.everywhere:
+        for label in range(1, seeds.max() + 1):
+            chosen = labels == label
+            labels[chosen & ~graph.attached(chosen, seeds == label)] = 0
+    return labels
+
+
+def _ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+    """The strokes only choose among the eigenvectors, and say where to cut them."""
+    vectors = relax(SignedGraph.from_sparse(_affinity(graph)), int(seeds.max()) + 1)
+
+    def margin(sides: Array) -> Array:
+        vector = most_agreeing(vectors, sides)
+        return vector - midway(vector, sides)
+
+    return each_against_the_rest(seeds, margin)
+
+
+def _ml_ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+    return _sncut(graph, seeds, replace(settings, beta_ant=0))
+
+
+def _cl_ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+    return _sncut(graph, seeds, replace(settings, beta=0, beta_ant=settings.cannot_link_weight))
+
+
+def _sncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+    affinity, points = _affinity(graph), _points(graph)
+
+    def margin(sides: Array) -> Array:
+        signed = signed_graph(affinity, side_membership(sides), points, settings)
+        vector = separating_vector(signed, sides, signed=settings.cannot_link_weight > 0)
+        return vector - midway(vector, sides)
+
+    return each_against_the_rest(seeds, margin)
+
+
+def _ssncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+    affinity = _affinity(graph)
+    weights = settings.must_link_weight, settings.cannot_link_weight
+
+    def margin(sides: Array) -> Array:
+        vector = most_agreeing(ssncut_vector(affinity, sides, *weights)[:, None], sides)
+        return vector - two_means_threshold(vector)
+
+    return each_against_the_rest(seeds, margin)
+
+
+def _sncut_mrf_plain(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+    membership = (seeds[:, None] == np.arange(seeds.max() + 1)).astype(float)
+    signed = signed_graph(_affinity(graph), membership, _points(graph), settings)
+    start = _sncut(graph, seeds, settings)
+    return minimise(signed, graph.potts.scaled(settings.potts_weight), start, seeds, _STEPS)
+
+
+def _kernel_cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+    """Unsigned NCut on nearest neighbours in colour, started from each node's nearest stroke."""
+    unsigned = SignedGraph.from_sparse(_colour_affinity(graph))
+    points, marked = _points(graph), seeds != FREE
+    start = np.where(marked, seeds, seeds[marked][KDTree(points[marked]).query(points)[1]])
+    return minimise(unsigned, graph.potts.scaled(settings.potts_weight), start, seeds, _STEPS)
+
+
+def _affinity(graph: NodeGraph) -> csr_array:
+    """The W that the methods share: alike nodes, and touching nodes by their border's length."""
+    border = np.sqrt(graph.stats.length / graph.stats.length.mean())
+    similarity = np.exp(-_CONTRAST_DECAY * graph.contrast**2) + _LEAST_AFFINITY
+    return _ALIKE_WEIGHT * graph.affinity + graph.touching.matrix(border * similarity)
+
+
+def _colour_affinity(graph: NodeGraph) -> csr_array:
+    """Unit weights between pixels become weights by area between nodes."""
+    colour, area = graph.stats.colour, graph.stats.area
+    planes = (colour / np.maximum(colour.std(axis=0), 1)).T
+    first, second = nearest_pairs(np.ascontiguousarray(planes, np.float32), _COLOUR_NEIGHBOURS)
+    return Adjacency(graph.count, first, second).matrix(np.sqrt(area[first] * area[second]))
+
+
+def _points(graph: NodeGraph) -> Array:
+    return np.hstack([graph.features, _POSITION_WEIGHT * graph.position])
+
+
+_METHODS: dict[str, Callable[[NodeGraph, Array, Settings], Array]] = {
+    "sncut-mrf-plain": _sncut_mrf_plain,
+    "kernel-cut": _kernel_cut,
+    "ssncut": _ssncut,
+    "sncut": _sncut,
+    "cl-ncut": _cl_ncut,
+    "ml-ncut": _ml_ncut,
+    "ncut": _ncut,
+}

@@ -1,0 +1,86 @@
+"""The spectral relaxation of SNCut, (D̄ − Ŵ)y = λD̄y, and the way from y back to labels.
+
+`sides` is 1 on the nodes stroked with one label, −1 on those stroked with any other, and else 0.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import diags_array
+from scipy.sparse.linalg import ArpackNoConvergence
+
+from ..arrays import Array
+from ..links.signed import SignedGraph
+from .eigen import RIDGE, inverse, leading_eigenvectors
+from .potts import FREE
+
+_RESTARTS = 100  # photos and tables of several features need under a third of this
+_SETTLED = 0.999  # agreement that the next eigenvector, being orthogonal, cannot improve on
+_NOISE = 1e-5  # of a vector's largest entry: differences below this say nothing
+
+
+def relax(graph: SignedGraph, count: int) -> Array:
+    """The (nodes, count) solutions y of smallest λ."""
+    root = np.sqrt(graph.degree)
+    try:
+        # Adding the identity moves the spectrum to 0..2, since ARPACK's tolerance is relative.
+        vectors = leading_eigenvectors(
+            lambda z: z + graph @ (z / root) / root, len(root), count, _RESTARTS
+        )
+    except ArpackNoConvergence:
+        # Only a long thin graph has eigenvalues this close, and such a graph factorises cheaply.
+        laplacian = diags_array(graph.degree * (1 + RIDGE)) - graph.sparse
+        solve = inverse(laplacian, graph.membership, -graph.mixing)
+        vectors = leading_eigenvectors(lambda z: root * solve(root * z), len(root), count)
+    return vectors / root[:, None]
+
+
+def separating_vector(graph: SignedGraph, sides: Array, *, signed: bool) -> Array:
+    """The first or the second solution, since negative edges move the useful one forward."""
+    if signed and abs(_agreement(first := relax(graph, 1), sides)[0]) > _SETTLED:
+        return most_agreeing(first, sides)
+    return most_agreeing(relax(graph, 2), sides)
+
+
+def most_agreeing(vectors: Array, sides: Array) -> Array:
+    """The column that best tells the sides apart, scaled so that their means differ by 1."""
+    vector = vectors[:, np.abs(_agreement(vectors, sides)).argmax()]
+    difference = vector[sides > 0].mean() - vector[sides < 0].mean()
+    return vector / (difference or 1)
+
+
+def midway(vector: Array, sides: Array) -> float:
+    """The value halfway between the means of the two sides."""
+    return float(vector[sides > 0].mean() + vector[sides < 0].mean()) / 2
+
+
+def side_membership(sides: Array) -> Array:
+    """P, with a column for each side."""
+    return np.column_stack([sides > 0, sides < 0]).astype(float)
+
+
+def each_against_the_rest(seeds: Array, margin: Callable[[Array], Array]) -> Array:
+    """A label per node, from `margin(sides)`, which is positive where side 1 wins.
+
+    Three labels that all repel each other cannot be told apart by signs, so their links would
+    raise λ above that of vectors that ignore the strokes. Two sides always can.
+    """
+    count, marked = int(seeds.max()) + 1, seeds != FREE
+
+    def margin_of(label: int) -> Array:
+        return margin(np.where(seeds == label, 1, -1) * marked)
+
+    if count == 2:
+        labels = margin_of(1) > 0
+    else:
+        labels = np.argmax([margin_of(label) for label in range(count)], axis=0)
+    return np.where(marked, seeds, labels)
+
+
+def _agreement(vectors: Array, sides: Array) -> Array:
+    """The correlation of each column with `sides`, over the nodes that have a side."""
+    marked = sides != 0
+    values, wanted = vectors[marked], sides[marked] - sides[marked].mean()
+    values = values - values.mean(axis=0)
+    spread = np.linalg.norm(values, axis=0) + _NOISE * np.abs(vectors).max(axis=0)
+    return wanted @ values / (np.linalg.norm(wanted) * spread)

@@ -1,0 +1,31 @@
+"""The paper's form of the links, in which each is multiplied by its pair's affinity."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+
+from ..arrays import Array
+from ..settings import Settings
+from .signed import SignedGraph, link
+
+
+def signed_graph(
+    affinity: csr_array, membership: Array, points: Array, settings: Settings
+) -> SignedGraph:
+    """Ŵ as `settings` ask for it. `points` are the nodes' (nodes, D) features and positions."""
+    graph = link(affinity, membership, settings.must_link_weight, settings.cannot_link_weight)
+    return _elementwise(graph, points) if settings.elementwise else graph
+
+
+def _elementwise(graph: SignedGraph, points: Array) -> SignedGraph:
+    """W + G ⊙ PMPᵀ. G is a Gaussian over all pairs, since the sparse W joins no distant nodes."""
+    count = len(points)
+    linked = np.flatnonzero(graph.membership.any(axis=1)).astype(np.int32)
+    variance = points.var(axis=0).sum() or 1  # half the mean squared distance between nodes
+    block = cdist(points[linked], points[linked], "sqeuclidean")
+    block /= -2 * variance
+    np.exp(block, out=block)
+    block *= graph.membership[linked] @ graph.mixing @ graph.membership[linked].T
+    starts = np.append(0, np.cumsum(np.bincount(linked, minlength=count) * len(linked)))
+    links = csr_array((block.ravel(), np.tile(linked, len(linked)), starts), (count, count))
+    return SignedGraph.from_sparse(graph.sparse + links)
