@@ -58,6 +58,16 @@ class Runs:
         rows, lefts, rights, values = cls.from_dense(labels).spans
         return cls.from_spans(shape, rows + box.top, lefts + box.left, rights + box.left, values)
 
+    @classmethod
+    def from_intervals(cls, shape: tuple[int, int], starts: Array, ends: Array) -> "Runs":
+        """1 on the union of flat intervals, which may overlap and come in any order."""
+        if not len(starts):
+            return cls.empty(shape)
+        starts, ends = np.sort(starts), np.sort(ends)
+        gap = starts[1:] > ends[:-1]
+        edges = np.column_stack([starts[np.append(True, gap)], ends[np.append(gap, True)]])
+        return cls.of(shape, np.append(0, edges), np.arange(edges.size + 1) % 2)
+
     def __bool__(self) -> bool:
         """Whether any pixel is not 0."""
         return len(self.values) > 1 or bool(self.values[0])
@@ -116,17 +126,43 @@ class Runs:
 
     def crop(self, box: Box, step: int = 1, dtype: DTypeLike = np.int32) -> Array:
         """`dense()[box.slices][::step, ::step]`, at the cost of the result alone."""
+        part = self.sampled(box, step)
+        if not part:
+            return np.zeros(part.shape, dtype)
+        return np.repeat(part.values.astype(dtype), part.lengths).reshape(part.shape)
+
+    def sampled(self, box: Box, step: int) -> "Runs":
+        """What `crop` gives, still as runs."""
         shape = (-(-box.shape[0] // step), -(-box.shape[1] // step))
-        rows, lefts, rights, values = self.spans
-        within = slice(*np.searchsorted(rows, [box.top, box.bottom]))
-        rows, skipped = np.divmod(rows[within] - box.top, step)
-        lefts = np.clip(-((box.left - lefts[within]) // step), 0, shape[1])
-        rights = np.clip(-((box.left - rights[within]) // step), 0, shape[1])
+        rows, lefts, rights, values = self._spans_in(box)
+        rows, skipped = np.divmod(rows - box.top, step)
+        lefts, rights = -((box.left - lefts) // step), -((box.left - rights) // step)
         kept = (skipped == 0) & (lefts < rights)
-        if not kept.any():
-            return np.zeros(shape, dtype)
-        part = Runs.from_spans(shape, rows[kept], lefts[kept], rights[kept], values[within][kept])
-        return np.repeat(part.values.astype(dtype), part.lengths).reshape(shape)
+        return Runs.from_spans(shape, rows[kept], lefts[kept], rights[kept], values[kept])
+
+    def reduced(self, step: int) -> "Runs":
+        """The label near the middle of each square of `step` pixels."""
+        if step == 1:
+            return self
+        whole = Box(0, 0, *self.shape).reduced(step).scaled(step)
+        return self.sampled(whole._replace(top=step // 2, left=step // 2), step)
+
+    def clipped(self, box: Box) -> "Runs":
+        """This picture with 0 outside `box`."""
+        if box.joined(self.box) == box:
+            return self
+        return Runs.from_spans(self.shape, *self._spans_in(box))
+
+    def _spans_in(self, box: Box) -> tuple[Array, Array, Array, Array]:
+        within = slice(*np.searchsorted(self.spans[0], [box.top, box.bottom]))
+        rows, lefts, rights, values = (column[within] for column in self.spans)
+        lefts, rights = np.maximum(lefts, box.left), np.minimum(rights, box.right)
+        kept = lefts < rights
+        return rows[kept], lefts[kept], rights[kept], values[kept]
+
+    def selected(self, chosen: Array) -> "Runs":
+        """The picture of the `chosen` among `spans`."""
+        return Runs.from_spans(self.shape, *(column[chosen] for column in self.spans))
 
     def enlarged(self, step: int, shape: tuple[int, int]) -> "Runs":
         """Each pixel as a square of `step`, cut off at `shape`."""
@@ -148,6 +184,14 @@ class Runs:
 
     def without(self, *labels: int) -> "Runs":
         return self.mapped(lambda values: np.where(np.isin(values, labels), 0, values))
+
+    def where(self, other: "Runs") -> "Runs":
+        """This picture, with 0 wherever `other` is 0."""
+        return combine(lambda mine, theirs: mine * (theirs != 0), self, other)
+
+    def unless(self, other: "Runs") -> "Runs":
+        """This picture, with 0 wherever `other` is not."""
+        return combine(lambda mine, theirs: mine * (theirs == 0), self, other) if other else self
 
     def over(self, below: "Runs") -> "Runs":
         """This picture, with `below` showing wherever it is 0."""

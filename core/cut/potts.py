@@ -6,6 +6,7 @@ import maxflow
 import numpy as np
 
 from ..arrays import Array
+from ..kernel import kernel
 
 FREE = -1  # in an array of seeds, a node that no stroke fixes
 
@@ -54,21 +55,52 @@ def minimise_potts(costs: Array, potts: Potts, labels: Array, seeds: Array) -> A
 
 def _expand(costs: Array, potts: Potts, labels: Array, movable: Array, alpha: int) -> Array:
     """The best labelling in which each movable node keeps its label or takes `alpha`."""
-    first, second, weight = potts
-    count = len(labels)
-    cost = costs[:, alpha] - costs[np.arange(count), labels]
-    # A node that gains or loses more than all its edges weigh needs no cut to decide it.
-    stake = np.bincount(first, weight, count) + np.bincount(second, weight, count)
-    labels = np.where(movable & (cost < -stake), alpha, labels)
-    movable = movable & (np.abs(cost) <= stake)
-    touched = movable[first] | movable[second]
-    first, second, weight = first[touched], second[touched], weight[touched]
-    now = weight * (labels[first] != labels[second])
-    for node, other in ((first, second), (second, first)):
-        moved = weight * (labels[other] != alpha)
-        cost += np.bincount(node, np.where(movable[other], -now / 2, moved - now), count)
-    inner = movable[first] & movable[second]
-    index = np.cumsum(movable) - 1
-    pairs = Potts(index[first[inner]], index[second[inner]], (weight - now / 2)[inner])
-    labels[movable] = np.where(min_cut(cost[movable], pairs), alpha, labels[movable])
+    labels = labels.astype(np.int64)
+    undecided, cost, *pairs = _expansion_graph(costs, *potts, labels, movable, alpha)
+    labels[undecided[min_cut(cost, Potts(*pairs))]] = alpha
     return labels
+
+
+@kernel
+def _expansion_graph(
+    costs: Array,
+    first: Array,
+    second: Array,
+    weight: Array,
+    labels: Array,
+    movable: Array,
+    alpha: int,
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The nodes that need a cut, with their costs and pairs. The rest are set in `labels`.
+
+    A node that gains or loses more than all its edges weigh needs no cut to decide it.
+    """
+    stake = np.zeros(len(labels))
+    for i in range(len(weight)):
+        stake[first[i]] += weight[i]
+        stake[second[i]] += weight[i]
+    index = np.full(len(labels), -1, np.int32)
+    undecided, cost = np.empty(len(labels), np.int32), np.empty(len(labels))
+    count = 0
+    for node in np.flatnonzero(movable):
+        change = costs[node, alpha] - costs[node, labels[node]]
+        if change < -stake[node]:
+            labels[node] = alpha
+        elif change <= stake[node]:
+            index[node], undecided[count], cost[count] = count, node, change
+            count += 1
+    ends, capacity = np.empty((2, len(weight)), np.int32), np.empty(len(weight))
+    pairs = 0
+    for i in range(len(weight)):
+        a, b = index[first[i]], index[second[i]]
+        now = weight[i] * (labels[first[i]] != labels[second[i]])
+        if a >= 0 and b >= 0:
+            cost[a] -= now / 2
+            cost[b] -= now / 2
+            ends[0, pairs], ends[1, pairs], capacity[pairs] = a, b, weight[i] - now / 2
+            pairs += 1
+        elif a >= 0:
+            cost[a] += weight[i] * (labels[second[i]] != alpha) - now
+        elif b >= 0:
+            cost[b] += weight[i] * (labels[first[i]] != alpha) - now
+    return undecided[:count], cost[:count], ends[0, :pairs], ends[1, :pairs], capacity[:pairs]

@@ -31,6 +31,7 @@ class NodeGraph:
         self.potts = Potts(stats.first, stats.second, stats.potts / self.side)
         self.surround = self.touching.averaging(stats.length)
         self.features = self._features()
+        self.points = np.hstack([self.features, _POSITION_WEIGHT * self.position])
 
     def _features(self) -> Array:
         """(nodes, D): colour, texture, and both again over the touching nodes."""
@@ -51,8 +52,7 @@ class NodeGraph:
     @cached_property
     def alike(self) -> tuple[Adjacency, Array]:
         """Pairs that are near in features and position, and their weights by area."""
-        points = np.hstack([self.features, _POSITION_WEIGHT * self.position])
-        first, second = nearest_pairs(np.ascontiguousarray(points.T, np.float32), _NEIGHBOURS)
+        first, second = nearest_pairs(np.ascontiguousarray(self.points.T, np.float32), _NEIGHBOURS)
         area = self.stats.area / self.stats.area.mean()
         weights = np.sqrt(area[first] * area[second]) / (2 * _NEIGHBOURS)
         return Adjacency(self.count, first, second), weights

@@ -10,17 +10,20 @@ from ..image.blur import blur
 from ..kernel import kernel
 from ..runs import Runs
 from ..settings import K
+from ..strokes.parts import Parts
 from ..superpixels.edges import SortedEdges, sorted_edges
 from ..superpixels.partition import merge_regions
 from .nodes import NodeGraph
 
-_SIGMA = 0.6
+_SIGMA = 0.45
 _COMPACTNESS = 0.05  # in lightness units: below any visible edge
-_K_TO_LAB = 0.4  # k is in 0-255 units and lightness runs to 100
-_LARGEST_SHARE = 1 / 800  # of the view that a node may cover at the default k: about 1,500 nodes
-_LARGEST_FLOOR = 40  # pixels, below which a node's mean colour is mostly noise
-_SIZE_RANGE = 8  # largest node over smallest
+_K_TO_LAB = 0.15  # these five gave the best attainable masks for their number of nodes
+_LARGEST_SHARE = 1 / 700  # of the view that a node may cover at the default k
+_LARGEST_FLOOR = 50  # pixels, below which a node's mean colour is mostly noise
+_SIZE_RANGE = 10  # largest node over smallest
 _K_POWER = 0.6  # how the largest node follows k
+_FINE_THICKNESS = 2.5  # working pixels
+_FINE_LENGTH = 0.3  # of the view's side; a longer stroke fits in no closer view
 
 
 class Frame(NamedTuple):
@@ -60,28 +63,24 @@ class View:
             self._graph = k, NodeGraph(regions, self._sharp, self._smooth)
         return self._graph[1]
 
-    def cover(self, graph: NodeGraph, picture: Runs, columns: Array, count: int) -> Array:
-        """(nodes, count): the share of each node under the spans of `picture`.
+    def too_fine(self, parts: Parts) -> Array:
+        """Which strokes a closer view would resolve and this one does not."""
+        step, side = self.frame.step, np.sqrt(np.prod(self.frame.extent.shape))
+        thin = parts.thickness < _FINE_THICKNESS * step
+        return thin & (parts.length < _FINE_LENGTH * side) & (step > 1)
 
-        Span i adds to the column `columns[i]`.
-        """
+    def cover(self, graph: NodeGraph, picture: Runs, amounts: Array) -> Array:
+        """The mean over each node of `amounts`, which has a row for each span of `picture`."""
         rows, lefts, rights, _ = picture.spans
         top, left = self.frame.extent[:2]
-        covered = np.zeros((graph.count, count))
-        _add_spans(
-            covered,
-            graph.regions,
-            self.frame.level,
-            rows - top,
-            lefts - left,
-            rights - left,
-            columns.astype(np.int64),
-        )
-        return covered / (graph.stats.area[:, None] * self.frame.step**2)
+        sums = np.zeros((graph.count, amounts.shape[1]))
+        spans = rows - top, lefts - left, rights - left
+        _add_spans(sums, graph.regions, self.frame.level, *spans, amounts)
+        return sums / (graph.stats.area[:, None] * self.frame.step**2)
 
     def share(self, graph: NodeGraph, picture: Runs) -> Array:
         """The share of each node where `picture` is not 0."""
-        return self.cover(graph, picture, np.zeros(len(picture.spans[0])), 1)[:, 0]
+        return self.cover(graph, picture, np.ones((len(picture.spans[0]), 1)))[:, 0]
 
     def paint(self, graph: NodeGraph, labels: Array) -> Runs:
         """A label for each node, as a picture of the whole image at this view's level."""
@@ -91,18 +90,25 @@ class View:
 
 @kernel
 def _add_spans(
-    covered: Array,
+    sums: Array,
     regions: Array,
     level: int,
     rows: Array,
     lefts: Array,
     rights: Array,
-    columns: Array,
+    amounts: Array,
 ) -> None:
     height, width = regions.shape
     for i in range(len(rows)):
         left, right = max(lefts[i], 0), min(rights[i], width << level)
-        if 0 <= rows[i] < height << level and left < right:
-            for x in range(left >> level, ((right - 1) >> level) + 1):
-                overlap = min(right, (x + 1) << level) - max(left, x << level)
-                covered[regions[rows[i] >> level, x], columns[i]] += overlap
+        if not 0 <= rows[i] < height << level:
+            continue
+        row = regions[rows[i] >> level]
+        while left < right:
+            x = left >> level
+            node = row[x]
+            while x << level < right and row[x] == node:
+                x += 1
+            for column in range(amounts.shape[1]):
+                sums[node, column] += (min(x << level, right) - left) * amounts[i, column]
+            left = x << level

@@ -8,6 +8,8 @@ from .pixels import read_only
 from .tones import has_alpha, sample, value_range
 
 _HEADROOM = 1.5  # ranges kept beyond the percentiles, for objects too small to move them
+_CHROMA = 1.5  # against lightness: shading changes within objects more than hue does
+_CLEAR = -30  # the lightness of full transparency, apart from every colour
 _MOST_AXES = 8  # principal components kept of an image with more channels
 
 _GAMMA = np.arange(256) / 255
@@ -69,7 +71,8 @@ class ColourSpace:
             rgb = np.rint(255 * self._unit(values)).astype(np.uint8) if self._scaled else values
             planes = _lab(read_only(rgb), _WEIGHTS, _CUBE_ROOT)
         if self.alpha:
-            planes[:, values[:, -1] == 0] = 0  # the colour under full transparency is arbitrary
+            clear = values[:, -1] == 0
+            planes[0, clear], planes[1:, clear] = _CLEAR, 0
         return planes.reshape(len(planes), *pixels.shape[:-1])
 
 
@@ -82,6 +85,6 @@ def _lab(rgb: Array, weights: Array, cube_root: Array) -> Array:
         y = cube_root[weights[r, 1, 0] + weights[g, 1, 1] + weights[b, 1, 2]]
         z = cube_root[weights[r, 2, 0] + weights[g, 2, 1] + weights[b, 2, 2]]
         lab[0, i] = np.float32(116) * y - np.float32(16)
-        lab[1, i] = np.float32(500) * (x - y)
-        lab[2, i] = np.float32(200) * (y - z)
+        lab[1, i] = np.float32(500 * _CHROMA) * (x - y)
+        lab[2, i] = np.float32(200 * _CHROMA) * (y - z)
     return lab

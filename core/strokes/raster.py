@@ -55,9 +55,7 @@ def _cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
         return Runs.of(shape, np.append(0, starts), np.arange(len(starts) + 1) % 2)
     radius = stroke.radius if stroke.tool == Tool.EXACT else max(stroke.radius, _THINNEST)
     edges = _swept_intervals(points, float(radius), *shape)
-    order = np.argsort(edges, kind="stable")
-    depth = np.cumsum(1 - 2 * (order % 2))
-    return Runs.of(shape, np.append(0, edges[order]), np.append(False, depth > 0))
+    return Runs.from_intervals(shape, edges[::2], edges[1::2])
 
 
 @kernel

@@ -1,0 +1,76 @@
+"""What the strokes say about one object, node by node, and the interface of a predictor."""
+
+from typing import Protocol
+
+import numpy as np
+
+from ..arrays import Array
+from ..graph.view import View
+from ..runs import Runs
+from ..strokes.parts import Parts
+
+# A stroke this much shorter than the longest one, and than the view, is a touch-up: it speaks
+# for its surroundings and not for the whole image.
+_TOUCH_UP_OF_LONGEST = 0.45
+_TOUCH_UP_OF_VIEW = 0.12
+
+OBJECT, AGAINST, OBJECT_TOUCH_UP, AGAINST_TOUCH_UP = range(4)
+
+
+class Prompt:
+    """One object against all else, in one view.
+
+    Attributes
+    ----------
+    marks : Runs
+        Positive on the object and negative against it, less strokes too fine for this view.
+    cover : (nodes, 4) array
+        Each node's share under OBJECT, AGAINST, OBJECT_TOUCH_UP and AGAINST_TOUCH_UP strokes.
+    reach : (nodes, 2) array
+        The thickness and length of the strokes on each node, over the view's side.
+    prior : (nodes,) array or None
+        Each node's share in the mask that the strokes correct. Then all strokes are touch-ups.
+    """
+
+    def __init__(
+        self, view: View, k: float, marks: Runs, prior: Runs | None = None, *, whole: bool = False
+    ) -> None:
+        """`whole` keeps every stroke, for when no closer view will follow."""
+        self.view, self.graph = view, view.graph(k)
+        side = self.graph.side * view.frame.step
+        parts = Parts(marks.clipped(view.frame.extent))
+        touch_up, slight = _touch_ups(parts, side)
+        touch_up |= prior is not None
+        fine = slight & view.too_fine(parts) & (prior is None and not whole)
+        self.prior = None if prior is None else view.share(self.graph, prior)
+        self.marks = parts.chosen(~fine)
+        amounts = np.zeros((len(parts.area), 6))
+        amounts[np.arange(len(amounts)), (parts.label < 0) + 2 * touch_up] = 1
+        amounts[:, 4], amounts[:, 5] = parts.thickness / side, parts.length / side
+        amounts[fine] = 0
+        sums = view.cover(self.graph, parts.picture, amounts[parts.of_span])
+        self.cover = sums[:, :4]
+        self.inside = sums[:, OBJECT] + sums[:, OBJECT_TOUCH_UP]
+        self.outside = sums[:, AGAINST] + sums[:, AGAINST_TOUCH_UP]
+        self.reach = sums[:, 4:] / np.maximum(self.inside + self.outside, 1e-12)[:, None]
+
+
+def _touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
+    """Which strokes are touch-ups, and which are those or much thinner than the thickest.
+
+    The object's longest stroke is neither.
+    """
+    length, thickness = parts.length, parts.thickness
+    ours = length * (parts.label > 0)
+    lesser = (ours < ours.max(initial=0)) | (parts.label < 0)
+    limit = min(_TOUCH_UP_OF_LONGEST * length.max(initial=0), _TOUCH_UP_OF_VIEW * side)
+    touch_up = lesser & (length < limit)
+    slight = touch_up | (lesser & (thickness < thickness.max(initial=0) / 2))
+    return touch_up, slight
+
+
+class Predictor(Protocol):
+    """A source of predicted links. Anything slow is done before, or once per graph."""
+
+    def predict(self, prompt: Prompt) -> Array:
+        """The log-odds that each node belongs to the object."""

@@ -1,0 +1,100 @@
+"""Min-cuts on the pixels of a narrow band, level by level up to full size."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Array
+from ..cut.potts import FREE, Potts, minimise_potts
+from ..errors import Cancelled
+from ..graph.views import Views
+from ..runs import Runs
+from .band import Band, list_band, near_boundaries, repainted, values_at
+from .evidence import contrast, preference
+
+_FREE = 3  # pixels each side of a boundary that may change
+_RADIUS = 5  # pixels each side whose colours are sampled
+_INERTIA = 0.2  # the cost of changing a pixel's label, and as much again for each step of depth
+_SLOPE = 0.15
+_COLOUR_WEIGHT = 0.4
+_COLOUR_LIMIT = 6.0
+_TOLERANCE = 0.3  # of the mean squared step between neighbours
+_SMOOTHNESS = 2.0
+_FLOOR = 0.1  # of a Potts weight, at the sharpest edge
+_SIGMA = 2.0
+_STROKE_TRUST = 3.0
+_STRIP = 24_000  # band pixels per cut, which holds the GIL for about 2 ms
+_OVERLAP = 4  # rows that a strip looks ahead, so that no seam shows
+
+
+def refine(
+    views: Views, labels: Runs, level: int, marks: Runs, cancelled: Callable[[], bool]
+) -> Runs:
+    """Bring `labels` from a pyramid level to full size, obeying the full-size `marks`."""
+    for finer in range(level, -1, -1):
+        if finer < level:
+            labels = labels.enlarged(2, views.level_shape(finer))
+        labels = _refine_level(views, labels, finer, marks.reduced(1 << finer), cancelled)
+    return labels
+
+
+def obeying(labels: Runs, marks: Runs) -> Runs:
+    """`labels` with every marked pixel set as it is marked."""
+    return marks.over(labels).mapped(lambda values: np.maximum(values, 0))
+
+
+def _refine_level(
+    views: Views, labels: Runs, level: int, marks: Runs, cancelled: Callable[[], bool]
+) -> Runs:
+    labels = obeying(labels, marks)
+    zone = near_boundaries(labels, _RADIUS)
+    if not zone:
+        return labels
+    band = list_band(labels, zone, _RADIUS)
+    colours = views.colours(level, band.flat)
+    marked = values_at(marks, band.flat) != 0
+    free = (band.depth < _FREE) & ~marked
+    squares, mean_square = contrast(band, colours)
+    trust = np.where(marked, _STROKE_TRUST * _RADIUS, band.depth + 0.5).astype(np.float32)
+    width = labels.shape[1]
+    liking = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
+    to_change = _COLOUR_WEIGHT * liking.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
+    to_change += _INERTIA + _SLOPE * band.depth.astype(np.float32)
+    weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_SIGMA * mean_square))) + _FLOOR)
+    changed = _cut_strips(band, to_change, weights, free, width, cancelled)
+    return repainted(labels, band.flat[changed], band.rival[changed])
+
+
+def _cut_strips(
+    band: Band,
+    to_change: Array,
+    weights: Array,
+    free: Array,
+    width: int,
+    cancelled: Callable[[], bool],
+) -> Array:
+    """Which pixels take their rival's label.
+
+    Each pixel chooses the lower or the higher of its two labels, so one cut serves any number of
+    objects. Where three labels meet, neighbours with different choices are left unjoined.
+    """
+    was_high = band.label > band.rival
+    seeds = np.where(free, FREE, was_high)
+    costs = np.zeros((len(free), 2))
+    costs[:, 1] = np.where(was_high, -to_change, to_change)
+    contest = band.label + band.rival
+    weights = (weights * (contest[band.first] == contest[band.second])).astype(np.float64)
+    for start in range(0, len(free), _STRIP):
+        if cancelled():
+            raise Cancelled
+        end = min(start + _STRIP, len(free))
+        reach = band.flat[start] - width, band.flat[end - 1] + _OVERLAP * width
+        low, high = np.searchsorted(band.flat, reach).tolist()
+        pairs = slice(*np.searchsorted(band.first, np.array([low, high], np.int32)))
+        first, second, weight = band.first[pairs] - low, band.second[pairs] - low, weights[pairs]
+        beyond = second >= high - low
+        second[beyond] = first[beyond]
+        strip = seeds[low:high]
+        chosen = minimise_potts(costs[low:high], Potts(first, second, weight), strip, strip)
+        seeds[start:end] = chosen[start - low : end - low]
+    return seeds != was_high

@@ -1,0 +1,145 @@
+"""The default method: each object alone at the scale that suits it, and together where they meet.
+
+Solving objects apart is what keeps a new object from disturbing the earlier ones.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, Box
+from ..errors import Cancelled
+from ..graph.adjacency import connected_parts
+from ..graph.view import Frame
+from ..graph.views import Views
+from ..links.prompt import Predictor, Prompt
+from ..memo import Memo
+from ..runs import Runs
+from ..settings import Settings
+from ..strokes.stroke import BACKGROUND
+from .nodes import label_nodes
+from .sketch import Sketch, Stop, sided
+
+# An object whose box is less than this share of the view's side has too few nodes for a shape.
+_SMALL = 0.16
+# Opposed strokes within this share of the side are about a node or two apart.
+_CROWDED = 0.05
+_MARGIN = 0.9  # round a small object, as a share of its size
+_MOST_ZOOMS = 3
+_REMEMBERED = 1024  # objects; each holds a few kilobytes
+
+
+@dataclass(frozen=True)
+class Solo:
+    """One object against the background, and against the objects that stood in its way."""
+
+    label: int
+    marks: Runs
+    odds: Array
+    nodes: Array
+    sketch: Sketch
+
+
+class ObjectSolver:
+    def __init__(self, views: Views, predictor: Predictor) -> None:
+        self._views, self._predictor = views, predictor
+        self._solos: Memo[Solo] = Memo(_REMEMBERED)
+        self._groups: Memo[Sketch] = Memo(_REMEMBERED)
+
+    def sketches(
+        self, marks: Runs, labels: Sequence[int], settings: Settings, stop: Stop
+    ) -> list[Sketch]:
+        """The objects of `labels`, those to be painted on top last."""
+        by_frame: dict[Frame, list[Solo]] = {}
+        for label in labels:
+            if stop():
+                raise Cancelled
+            solo = self.solo(marks, label, settings)
+            by_frame.setdefault(solo.sketch.frame, []).append(solo)
+        frames = sorted(by_frame, key=lambda frame: -np.prod(frame.extent.shape))
+        groups = [group for frame in frames for group in _overlapping(by_frame[frame])]
+        return [self._together(group, settings) for group in groups]
+
+    def solo(self, marks: Runs, label: int, settings: Settings) -> Solo:
+        """Another object's strokes count against this one only where it would cover them."""
+        heeded = [label, BACKGROUND]
+        while True:
+            seen = sided(marks.only(*heeded), label)
+            solo = self._solos((seen, settings), lambda: self._zoomed(seen, label, settings))  # noqa: B023
+            others = marks.without(*heeded)
+            if not others or not (rivals := others.where(solo.sketch.enlarged()).areas):
+                return solo
+            heeded += rivals
+
+    def _zoomed(self, marks: Runs, label: int, settings: Settings) -> Solo:
+        """Solve in ever closer views while the object is small and stays inside them."""
+        views, strokes = self._views, marks.only(label).box
+        solo = None
+        if gap := _crowding(marks, strokes, _CROWDED * _side(views.whole.frame)):
+            solo = self._within(views.around(strokes, 3 * gap), marks, label, settings)
+        solo = solo or self._solve(views.whole.frame, marks, label, settings)
+        for _ in range(_MOST_ZOOMS):
+            frame = solo.sketch.frame
+            found = solo.sketch.labels.box.scaled(frame.step)
+            found = found.joined(strokes) if solo.sketch.labels else strokes
+            size = max(found.shape)
+            if size >= _SMALL * _side(frame):
+                break
+            closer = views.around(found, _MARGIN * size)
+            if closer == frame or not (zoomed := self._within(closer, marks, label, settings)):
+                break
+            solo = zoomed
+        return solo
+
+    def _within(self, frame: Frame, marks: Runs, label: int, settings: Settings) -> Solo | None:
+        solo = self._solve(frame, marks, label, settings)
+        labels = solo.sketch.labels
+        return None if self._views.cuts_off(frame, labels.box.scaled(frame.step)) else solo
+
+    def _solve(self, frame: Frame, marks: Runs, label: int, settings: Settings) -> Solo:
+        prompt = Prompt(self._views.view(frame), settings.k, marks)
+        odds = self._predictor.predict(prompt)
+        nodes = label_nodes([prompt], [odds], settings) > 0
+        painted = prompt.view.paint(prompt.graph, nodes * label)
+        return Solo(label, marks, odds, nodes, Sketch(frame, painted, prompt.marks))
+
+    def _together(self, group: list[Solo], settings: Settings) -> Sketch:
+        if len(group) == 1:
+            return group[0].sketch
+        key = tuple(solo.marks for solo in group), settings
+        return self._groups(key, lambda: self._contest(group, settings))
+
+    def _contest(self, group: list[Solo], settings: Settings) -> Sketch:
+        view = self._views.view(group[0].sketch.frame)
+        prompts = [Prompt(view, settings.k, solo.marks) for solo in group]
+        nodes = label_nodes(prompts, [solo.odds for solo in group], settings)
+        labels = np.array([0, *(solo.label for solo in group)])
+        marks = Runs.empty(self._views.shape)
+        for solo, prompt in zip(group, prompts, strict=True):
+            marks = prompt.marks.only(solo.label).over(marks).over(prompt.marks)
+        return Sketch(view.frame, view.paint(prompts[0].graph, labels[nodes]), marks)
+
+
+def _side(frame: Frame) -> float:
+    return float(np.sqrt(np.prod(frame.extent.shape)))
+
+
+def _crowding(marks: Runs, strokes: Box, limit: float) -> int:
+    """The size of an object's `strokes` with the nearest opposed mark, or 0 if above `limit`."""
+    rows, lefts, rights, values = marks.spans
+    if max(strokes.shape) > limit or values.min() > 0:
+        return 0
+    y, x = (strokes.top + strokes.bottom) / 2, (strokes.left + strokes.right) / 2
+    gap = np.hypot(rows - y, np.clip(x, lefts, rights) - x)[values < 0].min()
+    size = int(max(*strokes.shape, gap))
+    return size if size <= limit else 0
+
+
+def _overlapping(solos: list[Solo]) -> list[list[Solo]]:
+    """Group objects of one view that claim the same nodes."""
+    owner, node = np.nonzero([solo.nodes for solo in solos])
+    last_owner = np.zeros(len(solos[0].nodes), np.int32)
+    last_owner[node] = owner
+    part = connected_parts(len(solos), owner.astype(np.int32), last_owner[node])
+    return [[solos[i] for i in np.flatnonzero(part == p)] for p in range(part.max() + 1)]

@@ -1,0 +1,31 @@
+"""A result on nodes, and its way to full size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..graph.view import Frame
+from ..graph.views import Views
+from ..refine.levels import refine
+from ..runs import Runs
+
+Stop = Callable[[], bool]
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """`labels` covers the whole image at the level of `frame`, and was solved from `marks`."""
+
+    frame: Frame
+    labels: Runs
+    marks: Runs
+
+    def enlarged(self) -> Runs:
+        return self.labels.enlarged(self.frame.step, self.marks.shape)
+
+    def refined(self, views: Views, cancelled: Stop) -> Runs:
+        return refine(views, self.labels, self.frame.level, self.marks, cancelled)
+
+
+def sided(marks: Runs, *labels: int) -> Runs:
+    """`marks` as some objects see them: every other stroke is background."""
+    return marks.only(*labels).over(marks.mapped(lambda values: -1 * (values != 0)))
