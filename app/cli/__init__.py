@@ -8,10 +8,10 @@ from pathlib import Path
 
 from scribblecut.core.errors import InputError
 
-from . import export, segment
+from . import cluster, evaluate, export, segment
 from .options import Parser, ShowVersion, say
 
-_SUBCOMMANDS = (segment, export)
+_SUBCOMMANDS = (segment, export, evaluate, cluster)
 _INTERRUPTED = 130  # what a shell reports for Ctrl+C
 
 

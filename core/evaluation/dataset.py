@@ -16,7 +16,8 @@ from ..files.picture import Picture
 from ..files.reader import read_image
 from ..files.stroke_picture import read_strokes
 from .metrics import OBJECT, UNSCORED
-from .scribbles import STYLES, generate_strokes
+from .scribbles import generate_strokes
+from .styles import STYLES
 
 
 class Example(NamedTuple):
@@ -33,6 +34,10 @@ class Case:
     image: Path
     truth: tuple[Path, ...]
     strokes: tuple[Path, ...] | None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.image, *self.truth, *(self.strokes or ())
 
     def load(self, style: str | None = None, seed: int = 0) -> Example:
         """With a `style`, or without drawn strokes, they are generated from the name and `seed`."""

@@ -13,8 +13,7 @@ from ..errors import InputError
 from ..strokes.raster import rasterise
 from ..strokes.stroke import BACKGROUND, Stroke
 from .metrics import OBJECT
-
-STYLES = ("scribbles", "dots", "loops", "sloppy", "foreground")
+from .styles import STYLES
 
 _GRID = 110  # cells along the longer side of the grid on which paths are planned
 _LEAST_CELLS = 60  # in the object, or the grid is made finer

@@ -1,0 +1,94 @@
+"""Many results in one picture: each image with its strokes, then with each trial's errors."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ..arrays import Array
+from ..files.display import to_display
+from ..files.stroke_picture import PAINTS
+from ..runs import Runs
+from ..strokes.stroke import BACKGROUND
+from .dataset import Example
+from .metrics import OBJECT
+
+_WIDTH, _HEIGHT, _CAPTION, _GAP = 192, 144, 16, 4  # of a tile, in pixels
+_EXTRA, _MISSED = (230, 159, 0), (0, 114, 178)  # Okabe and Ito's colour-blind-safe orange and blue
+_DIMMED = 0.3
+_PAPER, _INK = (24, 24, 24), (235, 235, 235)
+_LEGEND = "Jaccard under each result. Orange: wrongly taken. Blue: missed. Dark: background."
+
+
+class Miniature(NamedTuple):
+    """An example and its masks, small enough to keep for a whole data set."""
+
+    photo: Array
+    strokes: Runs
+    truth: Runs
+    masks: list[Runs]
+
+    @classmethod
+    def of(cls, example: Example) -> "Miniature":
+        photo = Image.fromarray(to_display(example.picture)).convert("RGB")
+        photo.thumbnail((_WIDTH, _HEIGHT))
+        strokes = example.strokes
+        for axis, size in enumerate((photo.height, photo.width)):
+            # Thin strokes would fall between samples.
+            starts = np.arange(size) * strokes.shape[axis] // size
+            highest = np.maximum.reduceat(strokes, starts, axis)
+            strokes = np.where(highest > 0, 1, np.minimum.reduceat(strokes, starts, axis))
+        truth = _sampled(example.truth, strokes.shape)
+        return cls(np.asarray(photo), Runs.from_dense(strokes), truth, [])
+
+    def add(self, mask: Array) -> None:
+        self.masks.append(_sampled(mask, self.truth.shape))
+
+    def tiles(self) -> list[Array]:
+        stroked, strokes, truth = self.photo.copy(), self.strokes.dense(), self.truth.dense()
+        for label in (1, BACKGROUND):
+            stroked[strokes == label] = PAINTS[label].pure
+        tiles = [stroked]
+        for mask in self.masks:
+            found = mask.dense() != 0
+            tile = np.where(found[..., None], self.photo, self.photo * _DIMMED).astype(np.uint8)
+            for wrong, colour in (
+                (found & (truth == 0), _EXTRA),
+                (~found & (truth == OBJECT), _MISSED),
+            ):
+                tile[wrong] = self.photo[wrong] * _DIMMED + np.multiply(colour, 1 - _DIMMED)
+            tiles.append(tile)
+        return tiles
+
+
+def contact_sheet(strips: Sequence[tuple[Miniature, Sequence[str]]]) -> Array:
+    """An RGB picture, about square. Each miniature comes with a caption for each of its tiles."""
+    across, down = _WIDTH + _GAP, _HEIGHT + _CAPTION + _GAP
+    strip_width = len(strips[0][1]) * across + 3 * _GAP
+    columns = max(round(math.sqrt(len(strips) * down / strip_width)), 1)
+    font = ImageFont.load_default(_CAPTION - 4)
+    width = max(columns * strip_width, math.ceil(font.getlength(_LEGEND)) + 2 * _GAP)
+    sheet = Image.new(
+        "RGB", (width, math.ceil(len(strips) / columns) * down + 2 * _CAPTION), _PAPER
+    )
+    ImageDraw.Draw(sheet).text((_GAP, _CAPTION // 2), _LEGEND, _INK, font)
+    for number, (miniature, captions) in enumerate(strips):
+        row, column = divmod(number, columns)
+        for place, (tile, caption) in enumerate(zip(miniature.tiles(), captions, strict=True)):
+            card = Image.new("RGB", (_WIDTH, _HEIGHT + _CAPTION), _PAPER)
+            card.paste(Image.fromarray(tile), (0, _HEIGHT - len(tile)))
+            ImageDraw.Draw(card).text((0, _HEIGHT + 1), caption, _INK, font)
+            sheet.paste(
+                card, (column * strip_width + place * across + _GAP, row * down + 2 * _CAPTION)
+            )
+    return np.asarray(sheet)
+
+
+def _sampled(labels: Array, shape: tuple[int, ...]) -> Runs:
+    rows, columns = (
+        (2 * np.arange(small) + 1) * large // (2 * small)
+        for small, large in zip(shape, labels.shape, strict=True)
+    )
+    return Runs.from_dense(labels[np.ix_(rows, columns)])

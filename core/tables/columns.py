@@ -1,0 +1,142 @@
+"""Which columns of a sheet are measurements, and the numbers in them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from .sheet import Sheet
+
+# As Excel, R, databases and the UCI repository write an absent value.
+MISSING = re.compile(r"|\?|n/?a|n\.a\.|nan|null|#n/a", re.IGNORECASE)
+_NO_NUMBER = re.compile(rf"{MISSING.pattern}|none|missing|[-–—.]+|#\S+|[-+]?inf", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"(?<![A-Za-z])(?i:id|index)(?![A-Za-z])|[a-z]I[Dd]$|^Unnamed: 0$")
+_GROUPING = " '’"
+_NUMBER = {
+    decimal: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GROUPING}]\d\d\d?)*[{group}{_GROUPING}]\d{{3}})"
+        rf"(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+_PLAIN = {
+    decimal: str.maketrans(decimal, ".", group + _GROUPING) for decimal, group in (".,", ",.")
+}
+
+
+class Features(NamedTuple):
+    values: Array  # (body rows, columns), with NaN where a value is missing
+    names: list[str]
+    left_out: list[str]  # each column's name, and why
+
+
+def read_features(
+    sheet: Sheet, only: Sequence[str] = (), ignore: Sequence[str] = (), decimal: str | None = None
+) -> Features:
+    """The columns named in `only`, or else all that hold measurements, less those to `ignore`."""
+    chosen = {index for name in only for index in sheet.find(name)} or set(range(len(sheet.names)))
+    chosen -= {sheet.label_column, *(index for name in ignore for index in sheet.find(name))}
+    columns = {index: _Column.of(sheet.column(index)) for index in sorted(chosen)}
+    kept, left_out = {}, []
+    for index, column in columns.items():
+        reason = None if only else _why_not(column, sheet.names[index], alone=len(columns) == 1)
+        if reason is None:
+            kept[index] = column
+        elif sheet.names[index] or column.present.any():
+            left_out.append(f"{sheet.title(index)} ({reason})")
+    if not kept:
+        raise InputError(f"{sheet.path}: no column but the labels holds measurements")
+    shown = {mark for column in kept.values() if (mark := column.evident_mark)}
+    usual = shown.pop() if len(shown) == 1 else "." if sheet.delimiter == "," else None
+    values = [_values(sheet, index, column, decimal, usual) for index, column in kept.items()]
+    return Features(np.column_stack(values), list(map(sheet.title, kept)), left_out)
+
+
+class _Column(NamedTuple):
+    cells: list[str]
+    present: Array
+    readings: dict[str, Array]  # by decimal mark, with NaN where the cell is no such number
+
+    @classmethod
+    def of(cls, cells: list[str]) -> "_Column":
+        distinct = {cell: _readings(cell) for cell in set(cells)}
+        point, comma, present = np.array([distinct[cell] for cell in cells]).reshape(-1, 3).T
+        return cls(cells, present > 0, {".": point, ",": comma})
+
+    def unread(self, mark: str) -> Array:
+        return self.present & ~np.isfinite(self.readings[mark])
+
+    @property
+    def evident_mark(self) -> str | None:
+        """The decimal mark that reads more of the cells, if one does."""
+        by_point, by_comma = self.unread(".").sum(), self.unread(",").sum()
+        return None if by_point == by_comma else "." if by_point < by_comma else ","
+
+
+def _readings(cell: str) -> tuple[float, float, bool]:
+    """The value with a decimal point and with a decimal comma, and whether anything is there."""
+    if cell.isdecimal():
+        return float(cell), float(cell), True
+    if _NO_NUMBER.fullmatch(cell):
+        return np.nan, np.nan, False
+    text, scale = (cell, 1.0) if _NUMBER["."].fullmatch(cell) else _undressed(cell)
+    point, comma = (
+        scale * float(text.translate(_PLAIN[mark])) if _NUMBER[mark].fullmatch(text) else np.nan
+        for mark in ".,"
+    )
+    return point, comma, True
+
+
+def _undressed(cell: str) -> tuple[str, float]:
+    """A number without its currency, per cent sign or accountant's minus, and what those mean."""
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-").lstrip("'")
+    text = "".join(c for c in text if unicodedata.category(c) != "Sc").strip()
+    scale = 1.0
+    if text.startswith("(") and text.endswith(")"):
+        text, scale = text[1:-1], -1.0
+    elif text.startswith("-") != text.endswith("-"):
+        text, scale = text.strip("-"), -1.0
+    if text.endswith("%"):
+        text, scale = text[:-1], scale / 100
+    return text.strip(), scale
+
+
+def _why_not(column: _Column, name: str, *, alone: bool) -> str | None:
+    present = column.present.sum()
+    if not present:
+        return "empty"
+    if (column.unread(".") & column.unread(",")).sum() > present / 2:
+        return "text"
+    numbers = column.readings["."][column.present]
+    counts_rows = present > 2 and (np.diff(numbers) == 1).all()
+    is_named = (
+        _IDENTIFIER.search(name)
+        and (numbers == np.rint(numbers)).all()
+        and len(set(numbers)) > 0.8 * present
+    )
+    return "an identifier" if not alone and (counts_rows or is_named) else None
+
+
+def _values(
+    sheet: Sheet, index: int, column: _Column, given: str | None, usual: str | None
+) -> Array:
+    def fault(cell: int, cause: str) -> InputError:
+        place = f"row {sheet.body[cell] + 1}, {sheet.title(index)}"
+        return InputError(f"{sheet.path}: {place}: {column.cells[cell]!r} {cause}")
+
+    mark = given or column.evident_mark or usual
+    for cell in np.flatnonzero(column.unread(mark or "."))[:1]:
+        raise fault(
+            cell,
+            "is not a number like the others; correct it, empty it, or --ignore the column",
+        )
+    if mark is None:
+        for cell in np.flatnonzero(column.present & (column.readings["."] != column.readings[","]))[
+            :1
+        ]:
+            raise fault(cell, "could hold a decimal mark or a thousands mark; give --decimal")
+    return column.readings[mark or "."]

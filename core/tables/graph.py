@@ -1,0 +1,84 @@
+"""The sparse affinity graph over a table's rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from ..arrays import Array
+
+# Chosen on the six tables of docs/methods.md, and checked on those that scikit-learn ships.
+_NEIGHBOURS = 10
+_WIDTH = 0.5  # of the mean distance to the last neighbour
+_LEAST_AFFINITY = 1e-3  # so that a few outliers cannot come loose and take an eigenvector
+
+_EXACT_ROWS = 3000  # up to which the search for neighbours is exact
+_SLACK = 1  # the tree's `eps` beyond that. It still found 99% of the neighbours in 10 dimensions.
+_TREE_FEATURES = 12  # beyond which a tree is no faster than trying every pair
+_SHORTLIST, _AXES = 30, 32  # candidates of a wide table, and the principal axes that choose them
+
+
+class RowGraph(NamedTuple):
+    """Equal rows share a node, or they would be each other's only neighbours."""
+
+    node_of_row: Array
+    affinity: csr_array
+
+
+def row_graph(features: Array) -> RowGraph:
+    """A connected graph of nearest neighbours, by city-block distance in standardised columns."""
+    features = features / np.maximum(np.abs(features).max(axis=0), np.finfo(float).tiny)
+    spread = features.std(axis=0)
+    standard = (features - features.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    points, node_of_row = np.unique(standard, axis=0, return_inverse=True)
+    count = len(points)
+    if count == 1:
+        return RowGraph(node_of_row, csr_array((1, 1)))
+    # In a small table, ten neighbours would reach across the clusters.
+    distance, neighbour = _nearest(points, min(_NEIGHBOURS, int(np.sqrt(count))))
+    width = _WIDTH * distance[:, -1].mean()
+    weights = np.exp(-0.5 * (distance / width) ** 2) + _LEAST_AFFINITY
+    directed = csr_array(
+        (weights.ravel(), (np.indices(weights.shape)[0].ravel(), neighbour.ravel())), (count, count)
+    )
+    affinity = _bridged((directed + directed.T) / 2, points, width)
+    # Evening out the degrees keeps a dense class from swallowing a scattered one.
+    evening = diags_array(affinity.sum(axis=1) ** -0.5)
+    return RowGraph(node_of_row, (evening @ affinity @ evening).tocsr())
+
+
+def _nearest(points: Array, wanted: int) -> tuple[Array, Array]:
+    """The distances to each point's nearest others, rising, and their indices."""
+    exact = len(points) <= _EXACT_ROWS
+    if exact or points.shape[1] <= _TREE_FEATURES:
+        tree = KDTree(points, leafsize=32)
+        distance, index = tree.query(
+            points, wanted + 1, eps=0 if exact else _SLACK, p=1, workers=-1
+        )
+        return distance[:, 1:], index[:, 1:]
+    from ..graph.neighbours import nearest_pairs  # numba takes longer to load than most tables do
+
+    axes = np.linalg.eigh(np.cov(points.T))[1][:, -_AXES:]
+    planes = np.ascontiguousarray((points @ axes).T, np.float32)
+    index = nearest_pairs(planes, _SHORTLIST)[1].reshape(-1, _SHORTLIST)
+    distance = np.column_stack([np.abs(points - points[other]).sum(axis=1) for other in index.T])
+    best = np.argsort(distance, axis=1)[:, :wanted]
+    return np.take_along_axis(distance, best, 1), np.take_along_axis(index, best, 1)
+
+
+def _bridged(affinity: csr_array, points: Array, width: float) -> csr_array:
+    """Join each separate part to the nearest other by one weak edge, until there is one part."""
+    while True:
+        parts, part = connected_components(affinity, directed=False)
+        if parts == 1:
+            return affinity
+        sizes = np.bincount(part)
+        centres = np.column_stack([np.bincount(part, column) / sizes for column in points.T])
+        by_centrality = np.lexsort((np.abs(points - centres[part]).sum(axis=1), part))
+        piers = by_centrality[np.cumsum(sizes) - sizes]
+        distance, other = _nearest(points[piers], 1)
+        weights = _LEAST_AFFINITY * width / (width + distance[:, 0])
+        bridges = csr_array((weights, (piers, piers[other[:, 0]])), affinity.shape)
+        affinity = affinity + bridges + bridges.T

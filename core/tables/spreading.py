@@ -1,0 +1,71 @@
+"""SNCut on a table's graph, from the nodes whose labels are known."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from ..arrays import Array
+from ..cut.potts import FREE
+from ..cut.spectral import each_against_the_rest, midway, relax, separating_vector, side_membership
+from ..links.signed import SignedGraph, link
+from .graph import RowGraph
+
+_LINK_WEIGHT = 1e5  # a labelled node's links over the mean degree, which makes them all but hard
+# A share added to each degree. It lifts λ of every vector that ignores the labels, such as one on
+# a far clump of rows, above that of the vector which follows them.
+_LEAK = 1e-3
+_FAINTEST = 1e-4  # reach, below which a solution is mostly the eigensolver's error
+
+
+def spread(
+    graph: RowGraph, labels: Array, *, must_link: bool = True, cannot_link: bool = True
+) -> Array:
+    """A label for every row, from `labels` that are FREE or not negative.
+
+    Without one kind of link this is the paper's CL+NCut or ML+NCut.
+    """
+    known = labels != FREE
+    votes = csr_array(
+        (np.ones(known.sum()), (graph.node_of_row[known], labels[known])),
+        (graph.affinity.shape[0], labels.max() + 1),
+    )
+    marked = votes.sum(axis=1) > 0
+    seeds = np.full(len(marked), FREE)
+    names, seeds[marked] = np.unique(votes.argmax(axis=1)[marked], return_inverse=True)
+    if len(names) == 1:
+        seeds[:] = 0
+    elif not marked.all():
+        seeds = _solve(graph.affinity, seeds, must_link, cannot_link)
+    return np.where(known, labels, names[seeds][graph.node_of_row])
+
+
+def _solve(affinity: csr_array, seeds: Array, must_link: bool, cannot_link: bool) -> Array:
+    degree, marked = affinity.sum(axis=1), seeds != FREE
+    beta = _LINK_WEIGHT * degree.mean() / marked.sum()
+
+    def leaky(graph: SignedGraph) -> SignedGraph:
+        return replace(graph, degree=graph.degree + _LEAK * degree)
+
+    # With one label for all, the solution shows how the leak fades every other one.
+    reach = relax(leaky(link(affinity, marked[:, None].astype(float), beta, 0)), 1)[:, 0]
+    reach /= reach[marked].mean()
+
+    def margin(sides: Array) -> Array:
+        signed = link(affinity, side_membership(sides), beta * must_link, beta * cannot_link)
+        vector = separating_vector(leaky(signed), sides, signed=cannot_link)
+        vector /= np.maximum(reach, _FAINTEST)
+        # Labelled nodes stand out as spikes, so their neighbours show better where a class lies.
+        return vector - midway(affinity @ vector / degree, sides)
+
+    return each_against_the_rest(seeds, margin)[_nearest_reached(affinity, reach > _FAINTEST)]
+
+
+def _nearest_reached(affinity: csr_array, reached: Array) -> Array:
+    """Each node itself if it is `reached`, and else the nearest along the graph that is."""
+    if reached.all():
+        return np.arange(len(reached))
+    lengths = csr_array((1 / affinity.data, affinity.indices, affinity.indptr), affinity.shape)
+    sources = np.flatnonzero(reached)
+    return dijkstra(lengths, indices=sources, min_only=True, return_predecessors=True)[2]
