@@ -60,7 +60,9 @@ class Document(History):
         self._edit(cleanup=cleanup)
 
     def set_page(self, page: int) -> None:
-        self._edit(page=page)
+        """The strokes stay, but nobody has approved the mask that they give on another page."""
+        if page != self.committed.page:
+            self._edit(page=page, done=False)
 
     def set_predictor(self, model: str | None) -> None:
         """Solve the strokes afresh with a model that is ready, or with the built-in predictor."""
@@ -82,7 +84,8 @@ class Document(History):
 
     def set_done_and_empty(self) -> None:
         work = self.committed
-        self._push(Work(work.shape, settings=work.settings, page=work.page, done=True))
+        blank = Work(work.shape, settings=work.settings, cleanup=work.cleanup, done=True)
+        self._push(replace(blank, page=work.page, channels=work.channels, scale=work.scale))
 
     def add_object(self, class_id: int = 1) -> int:
         """Returns the new object's id."""

@@ -3,28 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, Box
-from ..runs import Runs, combine
+from ..runs import Runs
 
 
 def connected_regions(mask: Runs, *, diagonal: bool = True) -> Runs:
     """Number from 1, in reading order, each connected set of pixels that share a label."""
-    rows, lefts, rights, values = mask.spans
-    if not len(rows):
-        return mask
-    pitch = mask.shape[1] + 2  # spare columns, so that no row touches the next one's beginning
-    starts, ends = rows * pitch + lefts, rows * pitch + rights
-    first = np.searchsorted(ends, starts + pitch - diagonal, side="right")
-    counts = np.searchsorted(starts, ends + pitch + diagonal) - first
-    upper = np.repeat(np.arange(len(rows)), counts)
-    lower = np.arange(len(upper)) + (first - np.cumsum(counts) + counts)[upper]
-    same = values[upper] == values[lower]
-    touching = coo_array((same[same], (upper[same], lower[same])), shape=(len(rows), len(rows)))
-    _, region = connected_components(touching, directed=False)
-    return Runs.from_spans(mask.shape, rows, lefts, rights, region + 1)
+    from ..strokes.parts import Parts  # loads numba, which most exports can do without
+
+    rows, lefts, rights, _ = mask.spans
+    numbers = Parts(mask, diagonal=diagonal).of_span + 1
+    return Runs.from_spans(mask.shape, rows, lefts, rights, numbers)
 
 
 def each_label(mask: Runs) -> Iterator[tuple[int, Box, Array]]:
@@ -40,7 +30,7 @@ def each_label(mask: Runs) -> Iterator[tuple[int, Box, Array]]:
 
 def regions_under(regions: Runs, picture: Runs) -> Array:
     """The numbers of the regions in which some pixel of `picture` is not 0."""
-    found = np.unique(combine(lambda region, value: region * (value != 0), regions, picture).values)
+    found = np.unique(regions.where(picture).values)
     return found[found > 0]
 
 

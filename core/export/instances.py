@@ -20,7 +20,7 @@ def measured_regions(work: Work, mask: Runs) -> Runs:
     """The objects or, with `everywhere`, their separate regions numbered from 1."""
     if not work.settings.everywhere:
         return mask
-    regions = connected_regions(mask)
+    regions = connected_regions(mask, diagonal=False)  # cells that meet at a corner are two
     return split_touching(regions) if work.split_touching and regions else regions
 
 

@@ -1,23 +1,29 @@
 """Alpha and the object's own colour in a band along a hard mask's edge.
 
 Alpha minimises the matting Laplacian of Levin, Lischinski and Weiss, plus a pull towards an
-estimate from the nearest sure colours, which also makes the iteration converge in few steps.
+estimate from the nearest sure colours, which also makes the iteration converge in few steps. Where
+the two sides are too alike or too textured to unmix, it falls back on the mask, suitably blurred.
 """
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage, sparse, special
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..arrays import Array
 
 # Chosen on composites of photos with known alpha, from sharp to blurred edges.
-_EPSILON = 1e-4  # added to a window's colour variance, so that noise is not taken for an edge
+_EPSILON = 3e-5  # added to a window's colour variance, so that noise is not taken for an edge
 _PULL = 0.1
-_DOUBT = 6.0  # how far texture and misfit outweigh contrast, in trusting the mask over colours
-_NOISE = 3e-4
+_DOUBT = 12.0  # how far texture outweighs contrast, in trusting the mask's shape over colours
+_MISFIT = 3.0  # the weight, against texture, of a colour that is no mix of the two sides
+_NOISE = 1e-4
 _STEPS = 25
-_SNAP = 0.03  # alpha this near 0 or 1 is haze
+_SNAP = 0.02  # alpha this near 0 or 1 is haze
 _PATCH = 5  # pixels across the sure colours that are averaged
+_STAIRS = 1.6  # σ that smooths the steps out of a slanting edge
+_BLURS = (0.55, 1.0, 1.6, 2.5, 4.0)  # the edge widths that are tried, as Gaussian σ
+_SHARPNESS = 0.12  # the trust below which the colours cannot argue for a soft edge
+_CELL, _POOL = 4, 8  # a width is chosen for each cell of pixels, from this many cells around
 
 
 def signed_distance(inside: Array) -> Array:
@@ -28,29 +34,38 @@ def signed_distance(inside: Array) -> Array:
 
 def matte(colours: Array, depth: Array, band: int) -> tuple[Array, Array]:
     """Alpha, and `colours` (H, W, 3; 0 to 1) with the background taken out of the band."""
-    inside, distance = depth > 0, np.abs(depth)
-    # The middle of a part or gap thinner than the band is all that is known of its colour.
-    ridges = [
-        side & (d >= ndimage.maximum_filter(d, 5))
-        for side, d in ((inside, depth), (~inside, -depth))
-    ]
-    unknown = (distance < band) & ~ridges[0] & ~ridges[1]
+    inside = depth > 0
+    unknown = ~_sure(depth, band) & ~_sure(-depth, band)
     alpha = inside.astype(np.float32)
     if not unknown.any():
         return alpha, colours
     seen = colours[unknown]
     front, front_spread = _nearest_colours(colours, inside & ~unknown, unknown)
     back, back_spread = _nearest_colours(colours, ~inside & ~unknown, unknown)
-    hard = ndimage.gaussian_filter(alpha, 0.6)[unknown]
-    estimate, trust = _unmixed(seen, front, back, front_spread + back_spread)
-    guess = hard + trust * (estimate - hard)
-    alpha[unknown] = guess
+    span = front - back
+    contrast = (span**2).sum(axis=1)
+    unmixed = np.clip(((seen - back) * span).sum(axis=1) / (contrast + 1e-8), 0, 1)
+    misfit = ((seen - back - unmixed[:, None] * span) ** 2).sum(axis=1)
+    doubt = unmixed * front_spread + (1 - unmixed) * back_spread + _MISFIT * misfit + _NOISE
+    doubt *= 1 + (2 * depth[unknown] / band) ** 2  # far from the edge, the mask is seldom wrong
+    trust = contrast / (contrast + _DOUBT * doubt)
+    blurred = _best_blur(depth, unknown, unmixed, trust)
+    alpha[unknown] = blurred + trust * (unmixed - blurred)
     solved = _smoothed(colours, alpha, unknown)
+    solved = blurred + trust * (solved - blurred)
     alpha[unknown] = share = np.clip((solved - _SNAP) / (1 - 2 * _SNAP), 0, 1)
     share = share[:, None]
     colours = colours.copy()
     colours[unknown] = np.clip(front + share * (seen - share * front - (1 - share) * back), 0, 1)
     return alpha, colours
+
+
+def _sure(depth: Array, band: int) -> Array:
+    """Beyond the band or, far from any such pixel, the middle of a part thinner than the band."""
+    deep = depth >= band
+    ridge = (depth > 0) & (depth >= ndimage.maximum_filter(depth, 5))
+    sure: Array = deep | (ridge & ~ndimage.maximum_filter(deep, 4 * band + 1))
+    return sure
 
 
 def _nearest_colours(colours: Array, sure: Array, unknown: Array) -> tuple[Array, Array]:
@@ -70,13 +85,23 @@ def _nearest_colours(colours: Array, sure: Array, unknown: Array) -> tuple[Array
     return mean[index, 0], spread[index]
 
 
-def _unmixed(seen: Array, front: Array, back: Array, spread: Array) -> tuple[Array, Array]:
-    """Where each colour lies between back and front, and how far to believe it, from 0 to 1."""
-    span = front - back
-    contrast = (span**2).sum(axis=1)
-    share = np.clip(((seen - back) * span).sum(axis=1) / (contrast + 1e-8), 0, 1)
-    misfit = ((seen - back - share[:, None] * span) ** 2).sum(axis=1)
-    return share, contrast / (contrast + _DOUBT * (spread + misfit + _NOISE))
+def _best_blur(depth: Array, unknown: Array, unmixed: Array, trust: Array) -> Array:
+    """The hard mask, blurred in each place by as much as the colours there say the edge is."""
+    hard = (depth > 0).astype(np.float32)
+    rows, columns = np.nonzero(unknown)
+    grid = hard.shape[0] // _CELL + 1, hard.shape[1] // _CELL + 1
+    cell = rows // _CELL * grid[1] + columns // _CELL
+    # The edge's place within each pixel, as a smooth curve through the staircase would have it.
+    smooth = _STAIRS * special.ndtri(ndimage.gaussian_filter(hard, _STAIRS)[unknown].clip(0, 1))
+    exact = smooth.clip(depth[unknown] - 0.45, depth[unknown] + 0.45)
+    blurs = special.ndtr(exact / np.array(_BLURS, np.float32)[:, None])
+    errors = trust * np.abs(blurs - unmixed) + _SHARPNESS * np.abs(blurs - hard[unknown])
+    costs = [np.bincount(cell, error, grid[0] * grid[1]) for error in errors]
+    pooled = ndimage.gaussian_filter(np.reshape(costs, (-1, *grid)), (0, _POOL, _POOL))
+    best = ndimage.gaussian_filter(pooled.argmin(axis=0).astype(np.float32), 1).ravel()[cell]
+    shares = np.maximum(1 - np.abs(best - np.arange(len(_BLURS), dtype=np.float32)[:, None]), 0)
+    blurred: Array = (shares * blurs).sum(axis=0)
+    return blurred
 
 
 def _smoothed(colours: Array, alpha: Array, unknown: Array) -> Array:

@@ -63,7 +63,8 @@ def read_mask(path: Path, shape: tuple[int, int]) -> Runs:
     mask = Runs.from_dense(_labels(picture) if indices is None else indices)
     if mask.values.min() < 0 or mask.values.max() > MAX_LABEL:
         raise InputError(f"{path}: a mask's labels must run from 0 to {MAX_LABEL}")
-    return mask
+    lone = len(mask.areas) == 1 and mask.values.max() > _LAST_KEY
+    return mask.mapped(np.sign) if lone else mask
 
 
 def require_same_size(picture: Picture, shape: tuple[int, ...], kind: str) -> None:

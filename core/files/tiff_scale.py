@@ -31,6 +31,8 @@ def read_pixel_size(tiff: tifffile.TiffFile, plane: Any, series: int) -> PixelSi
 
 def imagej_unit(unit: str) -> str:
     """ImageJ's description is ASCII, with one setting a line and Java's escapes for the rest."""
+    if unit in _MICRONS:
+        return "um"  # which ImageJ shows as µm, and which other readers need not unescape
     return re.sub(r"[^ -~]|[=\\]", lambda found: f"\\u{ord(found[0]) & 0xFFFF:04X}", unit)
 
 

@@ -14,12 +14,16 @@ from ..runs import Runs
 
 
 class Parts:
-    """Pixels of one label that touch, corners included. All arrays but `of_span` are per part."""
+    """Pixels of one label that touch, at corners too if `diagonal`.
 
-    def __init__(self, picture: Runs) -> None:
+    All arrays but `of_span` are per part.
+    """
+
+    def __init__(self, picture: Runs, *, diagonal: bool = True) -> None:
         self.picture = picture
         rows, lefts, rights, values = picture.spans
-        self.of_span = connected_parts(len(rows), *_touching(rows, lefts, rights, values))
+        reach = rights if diagonal else rights - 1
+        self.of_span = connected_parts(len(rows), *_touching(rows, lefts, reach, values))
         self.area = np.bincount(self.of_span, rights - lefts)
         self.label = np.zeros(len(self.area), np.int32)
         self.label[self.of_span] = values

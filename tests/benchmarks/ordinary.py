@@ -1,0 +1,49 @@
+"""One scene saved in 44 ordinary ways, each through `scribblecut segment`.
+
+uv run python -m tests.benchmarks.ordinary DATA
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from scribblecut.app.cli import main as scribblecut
+from scribblecut.core.files.listing import list_images
+
+REQUIRED = 0.9
+
+
+def main(folder):
+    truth, scores = np.asarray(Image.open(folder / "truth.png").convert("L")), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for image in list_images(folder):
+            if image.name not in ("strokes.png", "truth.png"):
+                out = Path(scratch) / f"{len(scores)}.png"
+                status = scribblecut(
+                    [
+                        "segment",
+                        str(image),
+                        "--strokes",
+                        str(folder / "strokes.png"),
+                        "-o",
+                        str(out),
+                    ]
+                )
+                mask = np.zeros(truth.shape, bool) if status else np.asarray(Image.open(out)) > 0
+                scores[image.name] = (mask & (truth == 255)).sum() / (
+                    mask & (truth == 0) | (truth == 255)
+                ).sum()
+    for name in sorted(scores, key=scores.get)[:5]:
+        print(f"{scores[name]:.3f} {name}")
+    passed = sum(score >= REQUIRED for score in scores.values())
+    print(
+        f"{passed} of {len(scores)} reach Jaccard {REQUIRED}; mean {np.mean([*scores.values()]):.3f}"
+    )
+    return passed == len(scores)
+
+
+if __name__ == "__main__":
+    sys.exit(not main(Path(sys.argv[1]) / "ordinary"))

@@ -1,0 +1,75 @@
+import csv
+
+import numpy as np
+import pytest
+import tifffile
+
+from scribblecut.core.document.folder import Folder
+from scribblecut.core.export.dataset import export_folder
+from scribblecut.core.export.outline import perimeter
+from scribblecut.core.files.pixel_size import PixelSize
+from scribblecut.core.settings import Settings
+
+ROWS, COLUMNS = np.indices((200, 260))
+
+
+def disc(row, column, radius):
+    return np.hypot(ROWS - row, COLUMNS - column) <= radius
+
+
+def measured(folder, **options):
+    export_folder(Folder(folder), "csv", folder / "table.csv", **options)
+    return list(csv.DictReader((folder / "table.csv").read_text("utf-8-sig").splitlines()))
+
+
+@pytest.mark.parametrize(("width", "height"), [(0.25, 0.25), (0.2, 0.4)])
+def test_a_disc_in_a_calibrated_tiff_measures_within_one_per_cent(tmp_path, label, width, height):
+    inside = np.hypot((ROWS - 99.7) * height, (COLUMNS - 130.2) * width) <= 20
+    pixels = np.where(inside, 3000 + ROWS % 2, 100).astype(np.uint16)
+    options = {"resolution": (1 / width, 1 / height), "metadata": {"unit": "um"}}
+    tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, **options)
+    label(tmp_path / "a.tif", inside)
+    (row,) = measured(tmp_path)
+    assert float(row["area"]) == pytest.approx(np.pi * 20**2, rel=0.01)
+    assert float(row["perimeter"]) == pytest.approx(2 * np.pi * 20, rel=0.01)
+    assert float(row["mean_intensity"]) == pytest.approx(pixels[inside].mean())
+    assert row["unit"] == "µm"
+    export_folder(Folder(tmp_path), "tiff", tmp_path / "out")
+    with tifffile.TiffFile(tmp_path / "out/a.tif") as tiff:
+        assert tiff.pages[0].resolution == pytest.approx((1 / width, 1 / height))
+        assert tiff.imagej_metadata["unit"] in ("um", "micron")
+
+
+def test_a_drawn_scale_counts_and_nan_does_not(tmp_path, label):
+    pixels = np.stack([np.full(ROWS.shape, level, np.float32) for level in (-2, 6)])
+    pixels[:, 100] = np.nan
+    tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, metadata={"axes": "CYX"})
+    label(tmp_path / "a.tif", ROWS < 150, scale=PixelSize.from_line((0, 0), (30, 40), 5, "mm"))
+    (row,) = measured(tmp_path)
+    assert (float(row["area"]), row["unit"]) == (15 * 26, "mm")
+    assert [float(row[f"mean_{name}"]) for name in ("intensity", "channel_1", "channel_2")] == [
+        2,
+        -2,
+        6,
+    ]
+
+
+def test_the_perimeter_of_a_frame_counts_its_hole():
+    frame = np.pad(np.zeros((100, 100), bool), 50, constant_values=True)
+    assert perimeter(frame, (1, 1)) == pytest.approx(1200, rel=0.01)
+
+
+def test_everywhere_gives_a_row_for_each_region_and_can_split_clumps(tmp_path, label):
+    oval = np.hypot((ROWS - 150) / 12, (COLUMNS - 60) / 30) <= 1
+    cells = disc(40, 40, 15) | disc(60, 150, 20) | disc(60, 184, 18) | oval
+    label(tmp_path / "a.png", cells, settings=Settings(everywhere=True))
+    assert len(measured(tmp_path)) == 3
+    rows = measured(tmp_path, split_touching=True)
+    wanted = [np.pi * area for area in (15**2, 18**2, 12 * 30, 20**2)]
+    assert sorted(int(row["pixels"]) for row in rows) == pytest.approx(wanted, rel=0.04)
+    export_folder(Folder(tmp_path), "tiff", tmp_path / "out", split_touching=True)
+    regions = tifffile.imread(tmp_path / "out/a.tif")
+    assert np.array_equal(regions > 0, cells)
+    assert [(regions == int(row["region"])).sum() for row in rows] == [
+        int(row["pixels"]) for row in rows
+    ]
