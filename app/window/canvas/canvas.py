@@ -1,0 +1,161 @@
+"""The widget that shows the newest frame, with the brush's ring on top."""
+
+from functools import partial
+
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from scribblecut.core.files.palette import Colour
+
+from ..background.lane import Failed, Lane
+from .frames import Composer, Frame
+from .scene import Scene
+from .viewport import Point, Viewport
+
+ZOOM_STEP = 1.25
+_RING_SHADOW = QColor(0, 0, 0, 170)
+
+
+class Canvas(QWidget):
+    """While a frame is being composed, the last one is moved and scaled to stand in for it."""
+
+    moved = Signal()
+    painted = Signal()
+
+    def __init__(self, failed: Failed) -> None:
+        super().__init__()
+        self.setMouseTracking(True)
+        self.setTabletTracking(True)
+        self.setAccessibleName("Image")
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.setMinimumSize(320, 240)
+        self.viewport = Viewport((1, 1), 1, 1)
+        self.frame: Frame | None = None
+        self._scene: Scene | None = None
+        self._composer = Composer()
+        self._lane = Lane(self, "frames", failed)
+        self._showing = object()  # stands for the image, so that no frame of an earlier one shows
+        self._ring: tuple[QPointF, float, Colour] | None = None
+        self._guide: tuple[Point, ...] = ()
+
+    def start(self, shape: tuple[int, int] | None) -> None:
+        """Turn to another image, or to none. The old frame stays until the new one is ready."""
+        self._showing, self._scene = object(), None
+        self._lane.add(self._composer.forget)
+        if shape is None:
+            self.frame = None
+        else:
+            self.look(Viewport(shape, *self._device_size).fitted())
+
+    def show_scene(self, scene: Scene) -> None:
+        if scene != self._scene:
+            self._scene = scene
+            self._compose()
+
+    def look(self, viewport: Viewport) -> None:
+        self.viewport = viewport
+        self._compose()
+        self.update()
+        self.moved.emit()
+
+    def fit(self) -> None:
+        self.look(self.viewport.fitted())
+
+    def zoom_to(self, scale: float, about: QPointF | None = None) -> None:
+        """About the given point, or else the pointer, or else the middle."""
+        about = self._ring[0] if about is None and self._ring else about
+        centre = self.viewport.centre if about is None else self.to_device(about)
+        self.look(self.viewport.zoomed(scale, centre))
+
+    def zoom_by(self, steps: float, about: QPointF | None = None) -> None:
+        self.zoom_to(self.viewport.scale * ZOOM_STEP**steps, about)
+
+    def pan(self, by: QPointF) -> None:
+        self.look(self.viewport.panned(*self.to_device(by)))
+
+    def to_device(self, position: QPointF) -> Point:
+        return position.x() * self.devicePixelRatioF(), position.y() * self.devicePixelRatioF()
+
+    def to_image(self, position: QPointF) -> Point:
+        return self.viewport.to_image(self.to_device(position))
+
+    def to_widget(self, point: Point) -> QPointF:
+        return QPointF(*self.viewport.to_screen(point)) / self.devicePixelRatioF()
+
+    def set_ring(self, ring: tuple[QPointF, float, Colour] | None) -> None:
+        """Its centre in the widget, its radius in image pixels, and its colour."""
+        self.update(self._ring_area)
+        self._ring = ring
+        self.update(self._ring_area)
+
+    def set_guide(self, points: tuple[Point, ...]) -> None:
+        """A thin line through image points, for the lasso and the ruler."""
+        if points != self._guide:
+            self._guide = points
+            self.update()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.DevicePixelRatioChange:
+            self.look(self.viewport.resized(*self._device_size))
+        elif event.type() == QEvent.Type.PaletteChange:
+            self._compose()
+        return super().event(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.look(self.viewport.resized(*self._device_size))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._paint_frame(painter, event.rect())
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            guide = [self.to_widget(point) for point in self._guide]
+            colour = QColor(*self._ring[2]) if self._ring else QColor("white")
+            for pen in (QPen(_RING_SHADOW, 3), QPen(colour.lighter(130), 1.5)):
+                painter.setPen(pen)
+                if guide:
+                    painter.drawPolyline(guide)
+                if self._ring is not None and self._ring[1]:
+                    painter.drawEllipse(self._ring[0], self._ring_radius, self._ring_radius)
+        self.painted.emit()
+
+    def _paint_frame(self, painter: QPainter, dirty: QRect) -> None:
+        frame, now = self.frame, self.viewport
+        if frame is None or frame.viewport != now:
+            painter.fillRect(dirty, self.palette().dark())
+        if frame is not None:
+            painter.save()
+            painter.scale(1 / self.devicePixelRatioF(), 1 / self.devicePixelRatioF())
+            if frame.viewport != now and frame.viewport.shape == now.shape:
+                painter.setTransform(frame.viewport.transform.inverted()[0] * now.transform, True)
+            painter.drawImage(0, 0, frame.image)
+            painter.restore()
+
+    @property
+    def _device_size(self) -> tuple[int, int]:
+        size = QRectF(QPointF(), self.size().toSizeF() * self.devicePixelRatioF()).toAlignedRect()
+        return size.width(), size.height()
+
+    @property
+    def _ring_radius(self) -> float:
+        return self._ring[1] * self.viewport.scale / self.devicePixelRatioF() if self._ring else 0
+
+    @property
+    def _ring_area(self) -> QRect:
+        if self._ring is None:
+            return QRect()
+        reach = QPointF(self._ring_radius + 3, self._ring_radius + 3)
+        return QRectF(self._ring[0] - reach, self._ring[0] + reach).toAlignedRect()
+
+    def _compose(self) -> None:
+        if self._scene is not None and not self._lane.closed:
+            surround, ratio = self.palette().dark().color(), self.devicePixelRatioF()
+            job = partial(self._composer.frame, self._scene, self.viewport, surround, ratio)
+            self._lane.replace(job, partial(self._present, self._showing))
+
+    def _present(self, showing: object, frame: Frame) -> None:
+        if showing is self._showing:
+            self.frame = frame
+            self.update()

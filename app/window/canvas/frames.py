@@ -1,0 +1,134 @@
+"""Composing a scene into one screen-sized picture, off the interface thread."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+from PySide6.QtCore import QRect, QRectF
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter
+
+from scribblecut.core.arrays import Array, Box
+from scribblecut.core.files.display import to_display
+
+from . import layers
+from .ink import Ink
+from .scene import Backdrop, Photo, Scene
+from .viewport import Viewport
+
+Part = TypeVar("Part")
+
+_SQUARE_PIXELS_FROM = 4.0  # the zoom from which single pixels are worth seeing as squares
+_BAND_PIXELS = 200_000  # QPainter holds the GIL, and scales this many in about a millisecond
+_CHECKER = 8, QColor("#ffffff"), QColor("#cfcfcf")
+_INK_OPACITY = 0.9
+
+
+class Frame(NamedTuple):
+    image: QImage
+    viewport: Viewport
+    scene: Scene
+
+
+class Composer:
+    """Keeps each layer until what it shows has changed. Use it from one thread."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Callable[..., object], tuple[object, object]] = {}
+        self._ink = Ink()
+
+    def frame(self, scene: Scene, viewport: Viewport, surround: QColor, ratio: float) -> Frame:
+        """`ratio` is the display's scale, which sets the width of lines."""
+        line, colours = max(round(ratio), 1), scene.colours
+        photo = self._keep(_photo_layer, scene.photo, viewport)
+        image = QImage(viewport.width, viewport.height, QImage.Format.Format_RGB32)
+        image.fill(surround)
+        area = _rectangle(viewport.on_screen(Box(0, 0, *viewport.shape)))
+        with QPainter(image) as painter:
+            painter.setClipRect(area)
+            if photo.hasAlphaChannel() or scene.backdrop is not None:
+                painter.fillRect(area, _brush(scene.backdrop, line))
+            if scene.backdrop is not None and scene.mask is not None:
+                photo = self._keep(_cut, scene.photo, scene.mask, viewport, colours, photo=photo)
+            painter.drawImage(0, 0, photo)
+            if scene.links is not None:
+                self._keep(layers.link_shades, scene.links, viewport, colours).draw(painter)
+            if scene.superpixels is not None:
+                self._keep(layers.superpixel_lines, scene.superpixels, viewport, line).draw(painter)
+            if scene.mask and scene.backdrop is None:
+                tint = self._keep(layers.tint, scene.mask, viewport, colours, scene.opacity, line)
+                tint.draw(painter)
+            if scene.strokes or scene.imported:
+                painter.setOpacity(_INK_OPACITY)
+                painter.drawImage(area, self._ink.layer(scene, viewport), area)
+        return Frame(image, viewport, scene)
+
+    def forget(self) -> None:
+        self._kept.clear()
+
+    def _keep(self, make: Callable[..., Part], *inputs: object, **derived: Any) -> Part:
+        if make not in self._kept or self._kept[make][0] != inputs:
+            self._kept[make] = inputs, make(*inputs, **derived)
+        return cast(Part, self._kept[make][1])
+
+
+def as_qimage(pixels: Array) -> QImage:
+    """A view of contiguous 8-bit RGB or RGBA pixels, which must outlive it."""
+    height, width, channels = pixels.shape
+    kind = QImage.Format.Format_RGB888 if channels == 3 else QImage.Format.Format_RGBA8888
+    return QImage(pixels.data, width, height, width * channels, kind)
+
+
+def _photo_layer(photo: Photo, viewport: Viewport) -> QImage:
+    """The visible part, from the smallest level that has a pixel for each of the screen's."""
+    level = max(math.floor(-math.log2(viewport.scale)), 0)
+    level = min(level, min(viewport.shape).bit_length() - 1)
+    reduced, factor = photo.level(level), 1 << level
+    layer = QImage()
+    rows = max(_BAND_PIXELS // viewport.width, 1)
+    screen = viewport.on_screen(Box(0, 0, *viewport.shape))
+    for top in range(screen.top, screen.bottom, rows):
+        band = screen._replace(top=top, bottom=min(top + rows, screen.bottom))
+        box = viewport.under(band).reduced(factor).grown(2, reduced.shape)
+        shown = to_display(photo.picture, reduced[box.slices], photo.contrast, photo.channels)
+        source = as_qimage(shown)
+        if layer.isNull():
+            kind = layers.PREMULTIPLIED if source.hasAlphaChannel() else QImage.Format.Format_RGB32
+            layer = QImage(viewport.width, viewport.height, kind)
+            layer.fill(0)
+        target = QRectF(_rectangle(box.scaled(factor)))
+        with QPainter(layer) as painter:
+            smooth = viewport.scale < _SQUARE_PIXELS_FROM
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+            painter.setClipRect(_rectangle(band))
+            painter.drawImage(
+                viewport.transform.mapRect(target), source.convertToFormat(layer.format())
+            )
+    return layer
+
+
+def _cut(_: Photo, *stencil_inputs: Any, photo: QImage) -> QImage:
+    """The photo's layer, transparent outside the mask."""
+    layer = QImage(photo.size(), layers.PREMULTIPLIED)
+    layer.fill(0)
+    with QPainter(layer) as painter:
+        layers.stencil(*stencil_inputs).draw(painter)
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+        painter.drawImage(0, 0, photo)
+    return layer
+
+
+def _brush(backdrop: Backdrop | None, line: int) -> QBrush:
+    if backdrop in (Backdrop.WHITE, Backdrop.BLACK):
+        return QBrush(QColor(backdrop.value))
+    side, light, dark = _CHECKER
+    side *= line
+    tile = QImage(2 * side, 2 * side, QImage.Format.Format_RGB32)
+    tile.fill(light)
+    with QPainter(tile) as painter:
+        painter.fillRect(0, 0, side, side, dark)
+        painter.fillRect(side, side, side, side, dark)
+    return QBrush(tile)
+
+
+def _rectangle(box: Box) -> QRect:
+    return QRect(box.left, box.top, max(box.shape[1], 0), max(box.shape[0], 0))

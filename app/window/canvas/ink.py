@@ -1,0 +1,76 @@
+"""The strokes as a layer that grows by the piece just drawn."""
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
+
+from scribblecut.core.files.palette import Colour
+from scribblecut.core.strokes.stroke import Stroke, Tool
+
+from .layers import PREMULTIPLIED, marks
+from .scene import Scene
+from .viewport import Viewport
+
+_POINTS_AT_ONCE = 24  # QPainter holds the GIL, and a wide path that crosses itself is slow
+_CASING = QColor(255, 255, 255)  # keeps a stroke visible on a photo of its own colour
+
+
+class Ink:
+    def __init__(self) -> None:
+        self._image = QImage()
+        self._setting: object = None
+        self._strokes: tuple[Stroke, ...] = ()
+
+    def layer(self, scene: Scene, viewport: Viewport) -> QImage:
+        setting = viewport, scene.imported, scene.colours
+        pieces = _added(self._strokes, scene.strokes) if setting == self._setting else None
+        if pieces is None:
+            self._image = QImage(viewport.width, viewport.height, PREMULTIPLIED)
+            self._image.fill(0)
+        with QPainter(self._image) as painter:
+            if pieces is None and scene.imported:
+                marks(scene.imported, viewport, scene.colours).draw(painter)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setTransform(viewport.transform)
+            for stroke in scene.strokes if pieces is None else pieces:
+                _draw(painter, stroke, scene.colours.get(stroke.label), viewport.scale)
+        self._setting, self._strokes = setting, scene.strokes
+        return self._image
+
+
+def _added(old: tuple[Stroke, ...], new: tuple[Stroke, ...]) -> tuple[Stroke, ...] | None:
+    """What to draw over `old` to get `new`, or None if something must go."""
+    if new[: len(old)] == old:
+        return new[len(old) :]
+    last = len(old) - 1
+    if len(new) <= last or new[:last] != old[:last]:
+        return None
+    was, now = old[last], new[last]
+    count = len(was.points)
+    if was != Stroke(now.label, now.radius, now.points[:count], now.tool):
+        return None
+    return Stroke(now.label, now.radius, now.points[count - 1 :], now.tool), *new[last + 1 :]
+
+
+def _draw(painter: QPainter, stroke: Stroke, colour: Colour | None, scale: float) -> None:
+    """Exact strokes and lassos leave no ink: they show in the mask itself."""
+    mode, width = QPainter.CompositionMode, max(2 * stroke.radius, 1.5 / scale)
+    if stroke.tool == Tool.ERASER:
+        coats = [(mode.CompositionMode_Clear, _CASING, width + 3 / scale)]
+    elif stroke.tool == Tool.BRUSH and colour is not None:
+        coats = [
+            (mode.CompositionMode_SourceOver, QColor(*colour), width),
+            (mode.CompositionMode_DestinationOver, _CASING, width + 2 / scale),
+        ]
+    else:
+        return
+    points = [QPointF(x, y) for x, y in stroke.points]
+    for composition, paint, pen_width in coats:
+        painter.setCompositionMode(composition)
+        pen = QPen(paint, pen_width)
+        pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+        pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+        painter.setPen(pen)
+        if len(points) == 1:
+            painter.drawPoint(points[0])
+        for start in range(0, len(points) - 1, _POINTS_AT_ONCE):
+            painter.drawPolyline(points[start : start + _POINTS_AT_ONCE + 1])

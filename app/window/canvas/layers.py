@@ -1,0 +1,139 @@
+"""Label pictures as translucent layers, at the cost of the screen's size and not the image's."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtGui import QImage, QPainter
+
+from scribblecut.core.arrays import Array, Box
+from scribblecut.core.files.palette import Colour
+from scribblecut.core.runs import Runs
+from scribblecut.core.strokes.stroke import BACKGROUND
+
+from .scene import Grid
+from .viewport import Viewport
+
+PREMULTIPLIED = QImage.Format.Format_ARGB32_Premultiplied
+
+# A pale line with a dark one beside it shows on any photo.
+_OUTLINE_WHITENESS = 0.65
+_HALO = (0, 0, 0), 0.55
+_SUPERPIXEL_LINE = (255, 235, 90), 0.7
+_STRONGEST_LINK = 0.85
+_LINK_SHADES = 32
+
+
+class Layer(NamedTuple):
+    """Premultiplied ARGB words for a box of the screen."""
+
+    words: Array
+    box: Box
+
+    def draw(self, painter: QPainter) -> None:
+        height, width = self.words.shape
+        if height and width:
+            image = QImage(self.words.data, width, height, 4 * width, PREMULTIPLIED)
+            painter.drawImage(self.box.left, self.box.top, image)
+
+
+def tint(
+    mask: Runs, viewport: Viewport, colours: dict[int, Colour], opacity: float, line: int
+) -> Layer:
+    """Each object in its colour, with an outline `line` screen pixels wide."""
+    index, box = _sample_runs(_indexed(mask, colours), viewport, margin=line + 1)
+    table = _colour_table(colours)
+    words = _words(table, opacity, first=0).take(index)
+    pale = table + (255 - table) * _OUTLINE_WHITENESS
+    edge = np.flatnonzero(_edges(index, line, both_sides=True))
+    words.ravel()[edge] = _words(pale, 1, first=_word(*_HALO))[index.ravel()[edge]]
+    return Layer(words, box)
+
+
+def stencil(mask: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
+    """Opaque on the objects that are shown."""
+    index, box = _sample_runs(_indexed(mask, colours), viewport, margin=0)
+    return Layer((index != 0) * np.uint32(0xFFFFFFFF), box)
+
+
+def superpixel_lines(grid: Grid, viewport: Viewport, line: int) -> Layer:
+    regions, box = _sample(grid.labels, grid.step, Box(0, 0, *viewport.shape), viewport)
+    return Layer(_edges(regions, line, both_sides=False) * _word(*_SUPERPIXEL_LINE), box)
+
+
+def link_shades(grid: Grid, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
+    """Each place in the colour of the label that pulls it, more opaque for a stronger pull."""
+    assert grid.strength is not None
+    index = _indices(np.where(grid.labels == 0, BACKGROUND, grid.labels), colours)
+    opacities = np.linspace(0, _STRONGEST_LINK, _LINK_SHADES)
+    table = np.stack([_words(_colour_table(colours), each, first=0) for each in opacities])
+    shade = (np.clip(grid.strength, 0, 1) * (_LINK_SHADES - 1)).astype(np.intp)
+    return Layer(*_sample(table[shade, index], grid.step, Box(0, 0, *viewport.shape), viewport))
+
+
+def _indexed(picture: Runs, colours: dict[int, Colour]) -> Runs:
+    return picture.mapped(lambda labels: _indices(labels, colours))
+
+
+def _indices(labels: Array, colours: dict[int, Colour]) -> Array:
+    """Each label's row in the colour table, or 0 for one that is not shown."""
+    rows = np.zeros(max(int(labels.max()), *colours, 0) + 2, np.uint16)  # the last is BACKGROUND's
+    rows[list(colours)] = np.arange(1, len(colours) + 1)
+    return rows.take(labels)
+
+
+def _colour_table(colours: dict[int, Colour]) -> Array:
+    return np.array(list(colours.values()), float).reshape(-1, 3)
+
+
+def _word(colour: Array | Colour, opacity: float) -> Array:
+    channels = (np.asarray(colour) * opacity).astype(np.uint32)
+    red, green, blue = np.moveaxis(channels, -1, 0)
+    return np.asarray(np.uint32(int(255 * opacity) << 24) | red << 16 | green << 8 | blue)
+
+
+def _words(table: Array, opacity: float, first: Array | int) -> Array:
+    return np.append(np.uint32(first), _word(table, opacity))
+
+
+def _sample_runs(picture: Runs, viewport: Viewport, margin: int) -> tuple[Array, Box]:
+    """The labels under the screen pixels, within `margin` of those that are not 0."""
+    wanted = picture.box.grown(int(margin / viewport.scale) + 1, picture.shape)
+    visible = viewport.visible
+    box = Box(*map(max, wanted[:2], visible[:2]), *map(min, wanted[2:], visible[2:]))
+    if min(box.shape) <= 0:
+        return np.zeros((0, 0), np.uint16), box
+    step = max(round(1 / viewport.scale), 1)
+    # On one lattice, or outlines would shimmer as the box grows.
+    box = box._replace(top=box.top // step * step, left=box.left // step * step)
+    return _sample(picture.crop(box, step, np.uint16), step, box, viewport)
+
+
+def _sample(values: Array, step: int, box: Box, viewport: Viewport) -> tuple[Array, Box]:
+    """`values` covers an image's `box`, each value for a square of `step` pixels."""
+    screen = viewport.on_screen(box)
+
+    def under(first: int, last: int, origin: float, start: int) -> Array:
+        image = (np.arange(first, last) + 0.5 - origin) / viewport.scale
+        return ((image - start) / step).astype(np.intp)
+
+    rows = under(screen.top, screen.bottom, viewport.y, box.top)
+    columns = under(screen.left, screen.right, viewport.x, box.left)
+    if len(rows) < len(values):
+        return values.take(rows, 0, mode="clip").take(columns, 1, mode="clip"), screen
+    return values.take(columns, 1, mode="clip").take(rows, 0, mode="clip"), screen
+
+
+def _edges(labels: Array, width: int, *, both_sides: bool) -> Array:
+    edges = np.zeros(labels.shape, bool)
+    for near, far in ((np.s_[:-width], np.s_[width:]), (np.s_[:, :-width], np.s_[:, width:])):
+        differs = labels[near] != labels[far]
+        edges[far] |= differs
+        if both_sides:
+            edges[near] |= differs
+    return edges
+
+
+def marks(picture: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
+    """A stroke picture, in solid colours."""
+    index, box = _sample_runs(_indexed(picture, colours), viewport, margin=0)
+    return Layer(_words(_colour_table(colours), 1, first=0).take(index), box)

@@ -1,0 +1,198 @@
+"""Every command with its keys, in one table, and the menus that list them."""
+# ruff: noqa: E501  (a table reads best with one row to a line)
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+from scribblecut.core.settings import METHODS
+
+from .icons import icon
+
+Key = QKeySequence.StandardKey
+
+
+class Command(NamedTuple):
+    """`kind` is "" for a plain command, "switch" for on and off, or the name of a set of choices."""
+
+    text: str
+    tip: str
+    keys: tuple[str | Key, ...] = ()
+    icon: str = ""
+    kind: str = ""
+
+
+# fmt: off
+COMMANDS = {
+    "open": Command("&Open Image…", "Open an image", (Key.Open,), "open"),
+    "open_folder": Command("Open &Folder…", "Label a folder of images", ("Ctrl+Shift+O",), "folder"),
+    "sample": Command("Open &Sample Photo", "Try ScribbleCut on a sample photo"),
+    "close": Command("&Close", "Close the image or folder. Your work is saved", ("Ctrl+W",)),
+    "save": Command("Sa&ve", "Work saves itself after each change; this says where", (Key.Save,)),
+    "import_mask": Command("Import &Mask…", "Start from an existing mask, and correct it with strokes"),
+    "import_strokes": Command("Import S&trokes…", "Read green and red strokes from a picture"),
+    "export_mask": Command("&Export Mask…", "Write the mask as a PNG at full size", ("Ctrl+E",)),
+    "export_cutout": Command("Export C&ut-out…", "Write a transparent PNG or WebP with a soft edge", ("Ctrl+Shift+E",)),
+    "export_overlay": Command("Export Over&lay…", "Write the image with its objects outlined, for a report"),
+    "export_table": Command("Export Me&asurements…", "Write this image's areas and intensities as a CSV table"),
+    "export_folder": Command("Export &Dataset…", "Write the whole folder as masks, COCO, YOLO, VOC, CSV or TIFF", ("Ctrl+Shift+D",)),
+    "quit": Command("&Quit", "Quit. Your work is saved", ("Ctrl+Q",)),
+
+    "undo": Command("&Undo", "Undo the last change", (Key.Undo,), "undo"),
+    "redo": Command("&Redo", "Redo the change that was undone", (Key.Redo, "Ctrl+Shift+Z"), "redo"),
+    "cancel": Command("Ca&ncel Stroke", "Drop the stroke being drawn", ("Esc",)),
+    "clear": Command("C&lear Strokes", "Remove all strokes, but for those of locked objects", ("Ctrl+Backspace",), "trash"),
+    "copy": Command("&Copy Cut-out", "Copy the cut-out to the clipboard", (Key.Copy,)),
+    "paste": Command("&Paste Image", "Open the image on the clipboard", (Key.Paste,)),
+
+    "paint_object": Command("&Object", "Mark what to keep, with the left button", (), "", "label"),
+    "paint_background": Command("Back&ground", "Mark what to leave out. The right button always does", ("0",), "", "label"),
+    "swap": Command("S&wap Object and Background", "Swap what the two buttons paint", ("X",)),
+    "brush": Command("&Brush", "Brush: draw a stroke, and the mask spreads from it", ("B",), "brush", "tool"),
+    "eraser": Command("&Eraser", "Eraser: rub out strokes", ("E",), "eraser", "tool"),
+    "exact": Command("E&xact Brush", "Exact brush: set just the pixels under it", ("P",), "exact", "tool"),
+    "lasso": Command("&Lasso", "Lasso: set just the pixels inside an outline", ("L",), "lasso", "tool"),
+    "ruler": Command("Set Sc&ale", "Set the scale: drag along something of known length", ("M",), "ruler", "tool"),
+    "forget_scale": Command("&Remove Scale", "Measure in pixels again, or by the file's own scale"),
+    "smaller": Command("&Smaller Brush", "Make the brush smaller", ("[", ",")),
+    "larger": Command("Lar&ger Brush", "Make the brush larger", ("]", ".")),
+
+    "new_object": Command("&New Object", "Add another object", ("N",), "add"),
+    "delete_object": Command("&Delete Object", "Delete the chosen object and its strokes", ("Del",), "trash"),
+    "hide_object": Command("&Hide Object", "Hide the chosen object. It is still exported", ("H",), "hidden", "switch"),
+    "lock_object": Command("&Lock Object", "Lock the chosen object, so that no stroke changes it", ("K",), "locked", "switch"),
+    "classes": Command("&Classes…", "Name and colour the folder's classes"),
+
+    "everywhere": Command("Select Similar &Everywhere", "Also select similar regions that no stroke touches", (), "", "switch"),
+    "split": Command("S&plit Touching Regions", "Measure touching regions apart", (), "", "switch"),
+    "fill_holes": Command("&Fill Holes", "Fill the holes in each object", (), "", "switch"),
+    "remove_specks": Command("&Remove Specks", "Remove tiny separate parts that hold no stroke", (), "", "switch"),
+    "assist": Command("&Assist", "Let the SAM 2.1 model help to recognise objects", (), "assist", "switch"),
+    "assist_model": Command("Assist &Model…", "Choose the size of the model, or a folder that holds one"),
+    **{
+        f"method:{name}": Command(method.title.replace("&", "&&"), f"Solve with {name}", (), "", "method")
+        for name, method in METHODS.items()
+    },
+
+    "overlay": Command("&Result", "Show the result as a tint with an outline", ("V",), "overlay", "switch"),
+    "strokes": Command("S&trokes", "Show the strokes", ("T",), "", "switch"),
+    "superpixels": Command("&Superpixels", "Show the superpixels that k sets", ("S",), "superpixels", "switch"),
+    "links": Command("Signed &Links", "Show which label pulls each place, and how strongly", ("G",), "links", "switch"),
+    "cutout": Command("&Cut-out", "Show the cut-out, and its options", ("C",), "cutout", "switch"),
+    "adjust": Command("Contrast and Cha&nnels", "Show the controls for contrast, pages and channels", ("I",), "", "switch"),
+    "zoom_in": Command("Zoom &In", "Zoom in", ("Ctrl++", "Ctrl+=")),
+    "zoom_out": Command("Zoom &Out", "Zoom out", ("Ctrl+-",)),
+    "fit": Command("&Fit to Window", "Fit the image to the window", ("F",), "fit"),
+    "actual": Command("&Actual Pixels", "Zoom to 100%", ("Ctrl+1",)),
+    "sidebar": Command("Side &Panel", "Show the side panel", ("F9",), "", "switch"),
+    "theme:system": Command("As the &System", "Follow the system's theme", (), "", "theme"),
+    "theme:light": Command("&Light", "Use the light theme", (), "", "theme"),
+    "theme:dark": Command("&Dark", "Use the dark theme", (), "", "theme"),
+
+    "previous": Command("&Previous Image", "Go to the previous image", ("A", "PgUp"), "previous"),
+    "next": Command("&Next Image", "Go to the next image", ("D", "PgDown"), "next"),
+    "unfinished": Command("Next &Unfinished Image", "Go to the next image that is not done", ("U",)),
+    "done": Command("&Done", "Mark this image done, and go to the next unfinished one", ("W",), "done", "switch"),
+    "empty": Command("Done and &Empty", "Mark this image done, with no objects in it", ("Shift+W",)),
+
+    "keys": Command("&Keys", "List the keys and the pointer's gestures", ("F1",)),
+    "about": Command("&About ScribbleCut", "Show the version and the licence"),
+}
+
+# A pair is a submenu, and "-" is a separator.
+Menu = tuple[str, list["str | Menu"]]
+MENUS: list[Menu] = [
+    ("&File", ["open", "open_folder", ("Open &Recent", []), "sample", "-", "save", "close", "-",
+               "import_mask", "import_strokes", "-", "export_mask", "export_cutout",
+               "export_overlay", "export_table", "export_folder", "-", "quit"]),
+    ("&Edit", ["undo", "redo", "cancel", "clear", "-", "copy", "paste"]),
+    ("&Tools", ["paint_object", "paint_background", "swap", "-", "brush", "eraser", "exact",
+                "lasso", "-", "smaller", "larger", "-", "ruler", "forget_scale"]),
+    ("&Objects", ["new_object", "delete_object", "hide_object", "lock_object", "-", "classes"]),
+    ("&Mask", ["everywhere", "split", "-", "fill_holes", "remove_specks", "-", "assist",
+               "assist_model", "-", ("A&dvanced: Method", [f"method:{name}" for name in METHODS])]),
+    ("&View", ["overlay", "strokes", "superpixels", "links", "cutout", "-", "zoom_in", "zoom_out",
+               "fit", "actual", "-", "adjust", "sidebar",
+               ("T&heme", ["theme:system", "theme:light", "theme:dark"])]),
+    ("&Go", ["previous", "next", "unfinished", "-", "done", "empty"]),
+    ("&Help", ["keys", "about"]),
+]
+# fmt: on
+
+OBJECT_KEYS = range(1, 10)
+GESTURES = {
+    "Paint the object / the background": "Left / right button",
+    "Choose an object": "1 to 9",
+    "Erase": "A pen's eraser end",
+    "Brush size": "Shift+wheel",
+    "Pan": "Space+drag, middle drag, two-finger scroll",
+    "Zoom about the pointer": "Wheel, pinch",
+}
+_ROLES = {"quit": QAction.MenuRole.QuitRole, "about": QAction.MenuRole.AboutRole}
+
+
+class Actions(dict[str, QAction]):
+    """One action for each command. Each part of the window connects the ones that it serves."""
+
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__()
+        groups: dict[str, QActionGroup] = {}
+        for name, command in COMMANDS.items():
+            action = self[name] = QAction(command.text, window, checkable=bool(command.kind))
+            action.setShortcuts(_sequences(command))
+            action.setMenuRole(_ROLES.get(name, QAction.MenuRole.NoRole))
+            action.setIconVisibleInMenu(False)
+            action.setAutoRepeat(not command.kind and name not in ("empty", "delete_object"))
+            keys = key_names(action)[:1]
+            action.setToolTip(f"{command.tip} ({keys[0]})" if keys else command.tip)
+            if command.kind not in ("", "switch"):
+                if command.kind not in groups:
+                    groups[command.kind] = QActionGroup(window)
+                groups[command.kind].addAction(action)
+        for number in OBJECT_KEYS:
+            self[f"object:{number}"] = QAction(window, shortcut=QKeySequence(str(number)))
+        window.addActions(list(self.values()))
+        self.menus: dict[str, QMenu] = {}
+        for title, entries in MENUS:
+            self._fill(window.menuBar().addMenu(title), entries)
+
+    def serve(self, **handlers: Callable[[], object]) -> None:
+        for name, handler in handlers.items():
+            self[name].triggered.connect(lambda _=False, handler=handler: handler())
+
+    def enable(self, enabled: bool, *names: str) -> None:
+        for name in names:
+            if self[name].isEnabled() != enabled:
+                self[name].setEnabled(enabled)
+
+    def refresh_icons(self) -> None:
+        for name, command in COMMANDS.items():
+            if command.icon:
+                self[name].setIcon(icon(command.icon))
+
+    def _fill(self, menu: QMenu, entries: list[str | Menu]) -> None:
+        self.menus[menu.title().replace("&", "")] = menu
+        menu.setToolTipsVisible(True)
+        for entry in entries:
+            if isinstance(entry, tuple):
+                self._fill(menu.addMenu(entry[0]), entry[1])
+            elif entry == "-":
+                menu.addSeparator()
+            else:
+                menu.addAction(self[entry])
+
+
+def key_names(action: QAction) -> list[str]:
+    """As this platform spells them."""
+    return [keys.toString(QKeySequence.SequenceFormat.NativeText) for keys in action.shortcuts()]
+
+
+def _sequences(command: Command) -> list[QKeySequence]:
+    """Without repeats, since Qt ignores a key that is bound twice."""
+    found: list[QKeySequence] = []
+    for keys in command.keys:
+        bound = [QKeySequence(keys)] if isinstance(keys, str) else QKeySequence.keyBindings(keys)
+        found += [sequence for sequence in bound if sequence not in found]
+    return found

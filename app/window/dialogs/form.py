@@ -1,0 +1,36 @@
+"""The frame that the small dialogs share."""
+
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QVBoxLayout, QWidget
+
+from ..panels.controls import text_label
+
+_NARROWEST = 380
+
+
+class Form(QDialog):
+    """`verb` names the button that accepts. Without one there is only Close."""
+
+    def __init__(self, parent: QWidget, title: str, introduction: str, verb: str = "") -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(_NARROWEST)
+        standard = QDialogButtonBox.StandardButton
+        self.buttons = QDialogButtonBox(standard.Ok | standard.Cancel if verb else standard.Close)
+        if verb:
+            self.buttons.button(standard.Ok).setText(verb)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        self.fields = QFormLayout()
+        self.fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        column = QVBoxLayout(self)
+        column.setSpacing(12)
+        if introduction:
+            column.addWidget(text_label(introduction, wrap=True))
+        column.addLayout(self.fields)
+        column.addWidget(self.buttons)
+
+    def ask(self) -> bool:
+        """Whether the user accepted. The fields last until the event loop's next turn."""
+        accepted = bool(self.exec())
+        self.deleteLater()
+        return accepted

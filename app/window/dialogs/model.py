@@ -1,0 +1,35 @@
+"""Asking which assist model to use."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
+
+from ..panels.controls import row, tipped
+from . import paths
+from .form import Form
+
+_SIZES = ("tiny", "small", "base-plus", "large")
+
+
+def ask_model(parent: QWidget, current: str) -> str | None:
+    introduction = "Larger models take longer for each image. A folder needs no download."
+    form = Form(parent, "Assist Model", introduction, "Use model")
+    models = tipped(QComboBox(), "A size of SAM 2.1, or a folder that holds one")
+    models.setMinimumContentsLength(30)
+    models.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    models.addItems([f"facebook/sam2.1-hiera-{size}" for size in _SIZES])
+    browse = tipped(QPushButton("Folder…", autoDefault=False), "Choose a folder that holds a model")
+
+    def select(model: str) -> None:
+        if models.findText(model) < 0:
+            models.addItem(model)
+        models.setCurrentText(model)
+
+    def choose() -> None:
+        if folder := paths.ask_folder(form, "Model Folder", Path.home()):
+            select(str(folder))
+
+    select(current)
+    browse.clicked.connect(choose)
+    form.fields.addRow("Model", row(models, browse))
+    return models.currentText() if form.ask() else None

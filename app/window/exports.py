@@ -1,0 +1,237 @@
+"""Exports. Each holds the finished mask of the work as it was when the user asked."""
+
+import itertools
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from scribblecut.core.arrays import Array
+from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.work import Work
+from scribblecut.core.errors import InputError
+from scribblecut.core.files.atomic import refuse_overwriting, write_bytes
+from scribblecut.core.files.masks import write_mask
+from scribblecut.core.runs import Runs
+
+from .background.lane import Lane, Result
+from .canvas.frames import as_qimage
+from .commands import Actions
+from .dialogs import dataset, paths
+from .dialogs.dataset import DatasetChoice
+from .editor import Editor
+from .keeper import Keeper
+from .open_image import OpenImage
+from .panels.cutout import CutoutSection
+from .panels.folder import FolderPanel
+from .panels.notices import Notices
+from .preferences import Preferences
+
+if TYPE_CHECKING:
+    from scribblecut.core.export.dataset import Report
+
+Writer = Callable[[Path, OpenImage, Work, Runs], None]
+
+
+class Exports(QObject):
+    """SciPy is imported inside the jobs. `under_way` counts the exports still to end."""
+
+    def __init__(
+        self,
+        window: QWidget,
+        editor: Editor,
+        keeper: Keeper,
+        panels: tuple[CutoutSection, FolderPanel],
+        actions: Actions,
+        notices: Notices,
+        preferences: Preferences,
+    ) -> None:
+        super().__init__(window)
+        self._window, self._editor, self._keeper = window, editor, keeper
+        self._cutout, self._folder = panels
+        self._notices, self._preferences = notices, preferences
+        self._lane = Lane(self, "exports", notices.failure)
+        self.under_way = 0
+        actions.serve(
+            export_mask=partial(self._ask, "mask", (".png",), _write_mask),
+            export_overlay=partial(self._ask, "overlay", (".png", ".jpg", ".webp"), _write_overlay),
+            export_cutout=self._export_cutout,
+            export_table=self._export_table,
+            export_folder=self._export_folder,
+            copy=self._copy,
+        )
+
+    def _target(self, kind: str, suffixes: tuple[str, ...]) -> Path | None:
+        image = self._editor.image
+        if image is None or not self._has_work():
+            return None
+        source = image.plate.picture.path
+        folder = self._preferences.get("exports", str(source.parent if source else Path.home()))
+        start = Path(folder) / f"{Path(image.name).stem}-{kind}"
+        path = paths.ask_output(self._window, f"Export {kind.capitalize()}", start, suffixes)
+        if path is not None and (source is None or path.parent != source.parent):
+            self._preferences.set("exports", str(path.parent))
+        return path
+
+    def _has_work(self) -> bool:
+        work = self._editor.work
+        if work is not None and (work.done or not work.is_blank):
+            return True
+        self._notices.say("There is nothing to export yet. Draw over an object first.")
+        return False
+
+    def _ask(self, kind: str, suffixes: tuple[str, ...], write: Writer) -> None:
+        if (path := self._target(kind, suffixes)) is None:
+            return
+
+        def job(image: OpenImage, work: Work, mask: Runs) -> None:
+            refuse_overwriting(path, [image.store.image, image.store.path])
+            write(path, image, work, mask)
+
+        self._run(f"Exporting the {kind}…", job, lambda _: self._notices.say(f"Exported {path}"))
+
+    def _export_cutout(self) -> None:
+        write = partial(_write_cutout, grow=self._cutout.grow, crop=self._cutout.crop.isChecked())
+        self._ask("cut-out", (".png", ".webp"), write)
+
+    def _copy(self) -> None:
+        grow, crop = self._cutout.grow, self._cutout.crop.isChecked()
+
+        def job(image: OpenImage, work: Work, mask: Runs) -> Array:
+            from scribblecut.core.export.cutout import cut_out
+
+            return cut_out(image.plate_for(work.page).picture, mask, grow=grow, crop=crop)
+
+        def done(pixels: Array) -> None:
+            QGuiApplication.clipboard().setImage(as_qimage(pixels).copy())
+            self._notices.say("The cut-out is on the clipboard.")
+
+        if self._has_work():
+            self._run("Cutting out…", job, done)
+
+    def _export_table(self) -> None:
+        if path := self._target("measurements", (".csv",)):
+            self._export_dataset(None, DatasetChoice("csv", path, only_done=False))
+
+    def _export_folder(self) -> None:
+        folder, image = self._folder.folder, self._editor.image
+        if folder is not None:
+            source, count = folder.path, len(folder.images)
+        elif image is not None and self._has_work():
+            source, count = image.plate.picture.path or Path.home() / image.name, 1
+        else:
+            return
+        last_format = self._preferences.get("format", "")
+        if choice := dataset.ask_dataset(self._window, source, count, last_format):
+            self._preferences.set("format", choice.format)
+            self._export_dataset(folder, choice)
+
+    def _export_dataset(self, folder: Folder | None, choice: DatasetChoice) -> None:
+        """Of the saved files, once they are up to date. Without a folder, of the one image."""
+        cancelled, current = threading.Event(), self._editor.image
+        topic = self._begin("Exporting…", cancelled.set)
+
+        def job() -> "Report":
+            from scribblecut.core.export.dataset import export_folder
+
+            progress = partial(self._lane.post, self._notices.progress, topic)
+            source = folder or _folder_of_one(current)
+            return export_folder(
+                source,
+                choice.format,
+                choice.out,
+                progress,
+                cancelled.is_set,
+                only_done=choice.only_done,
+            )
+
+        def when_saved(_: object) -> None:
+            if self._keeper.unsaved:
+                self._end(topic)
+                self._notices.problem("Nothing was exported, since some work is not saved.")
+            else:
+                self._start(topic, job, partial(self._report, choice.out))
+
+        def when_finished(*_: object) -> None:
+            self._lane.add(self._keeper.flush, when_saved)
+
+        if current is None:
+            when_finished()
+        else:
+            self._editor.when_finished(when_finished)
+
+    def _report(self, out: Path, report: "Report") -> None:
+        text = f"{report.summary} See {out}" if report.exported else report.summary
+        if report.skipped:
+            listing = partial(dataset.show_skipped, self._window, report.skipped)
+            self._notices.problem(text, "exported", {"List skipped": listing})
+        else:
+            self._notices.say(text, "exported")
+
+    def _run(
+        self,
+        text: str,
+        job: Callable[[OpenImage, Work, Runs], Result],
+        done: Callable[[Result], None],
+    ) -> None:
+        topic = self._begin(text)
+
+        def when_finished(image: OpenImage, work: Work | None) -> None:
+            if work is None or work.mask is None:
+                self._end(topic)
+                self._notices.problem("Nothing was exported, since the mask failed.", "exported")
+            else:
+                self._start(topic, partial(job, image, work, work.mask), done)
+
+        self._editor.when_finished(when_finished)
+
+    def _begin(self, text: str, cancel: Callable[[], None] | None = None) -> str:
+        self.under_way += 1
+        topic = f"export {next(_numbers)}"
+        self._notices.clear("exported", "news")
+        self._notices.working(text, topic, cancel)
+        return topic
+
+    def _start(self, topic: str, job: Callable[[], Result], done: Callable[[Result], None]) -> None:
+        future = self._lane.add(job, done, partial(self._notices.failure, topic="exported"))
+        future.add_done_callback(lambda _: self._lane.post(self._end, topic))
+
+    def _end(self, topic: str) -> None:
+        self.under_way -= 1
+        self._notices.clear(topic)
+
+
+_numbers = itertools.count()
+
+
+def _folder_of_one(image: OpenImage | None) -> Folder:
+    if image is None:
+        raise InputError("there is no image to export")
+    folder = Folder(image.store.image.parent)
+    folder.images = [image.store.image]
+    return folder
+
+
+def _write_mask(path: Path, image: OpenImage, work: Work, mask: Runs) -> None:
+    write_mask(path, mask)
+
+
+def _write_overlay(path: Path, image: OpenImage, work: Work, mask: Runs) -> None:
+    from scribblecut.core.export.overlay import overlay_file
+
+    colours = {item.id: image.colour(item.id, item.class_id) for item in work.objects}
+    write_bytes(path, overlay_file(path, image.plate_for(work.page).picture, mask, colours))
+
+
+def _write_cutout(
+    path: Path, image: OpenImage, work: Work, mask: Runs, *, grow: int, crop: bool
+) -> None:
+    from scribblecut.core.export.cutout import cutout_file
+
+    picture = image.plate_for(work.page).picture
+    write_bytes(path, cutout_file(path, picture, mask, grow=grow, crop=crop))

@@ -1,0 +1,56 @@
+"""Line icons in the theme's colour, and colour swatches, sharp at any display scale."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPixmap
+from PySide6.QtSvg import QSvgRenderer
+
+ICON_SIZE = 20
+# Given outright, or a selected row would tint the colour that its swatch names.
+_OPACITIES = {QIcon.Mode.Normal: 1.0, QIcon.Mode.Selected: 1.0, QIcon.Mode.Disabled: 0.3}
+
+
+def icon(name: str) -> QIcon:
+    return _line_icon(name, QGuiApplication.palette().windowText().color().name())
+
+
+def logo(size: int) -> QIcon:
+    return _painted(_renderer("scribblecut", "").render, size)
+
+
+@cache
+def swatch(colour: tuple[int, int, int]) -> QIcon:
+    def paint(painter: QPainter, area: QRectF) -> None:
+        inset = area.width() * 0.15
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(*colour))
+        painter.drawEllipse(area.adjusted(inset, inset, -inset, -inset))
+
+    return _painted(paint, ICON_SIZE)
+
+
+@cache
+def _line_icon(name: str, colour: str) -> QIcon:
+    return _painted(_renderer(name, colour).render, ICON_SIZE)
+
+
+def _renderer(name: str, colour: str) -> QSvgRenderer:
+    svg = (files("scribblecut.resources") / "icons" / f"{name}.svg").read_bytes()
+    return QSvgRenderer(svg.replace(b"currentColor", colour.encode()))
+
+
+def _painted(paint: Callable[[QPainter, QRectF], None], size: int) -> QIcon:
+    result = QIcon()
+    for scale in {1.0, 2.0, *(screen.devicePixelRatio() for screen in QGuiApplication.screens())}:
+        for mode, opacity in _OPACITIES.items():
+            pixmap = QPixmap(round(size * scale), round(size * scale))
+            pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(pixmap) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setOpacity(opacity)
+                paint(painter, QRectF(pixmap.rect()))
+            result.addPixmap(pixmap, mode)
+    return result

@@ -1,0 +1,73 @@
+"""Bringing in a mask or a stroke picture that another program made."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from scribblecut.core.document.document import Document
+from scribblecut.core.files.masks import read_mask
+from scribblecut.core.files.picture import Picture
+from scribblecut.core.runs import Runs
+
+from .background.lane import Lane
+from .commands import Actions
+from .dialogs import paths
+from .editor import Editor
+from .panels.notices import Notices
+from .tools import Tools
+
+
+class Imports(QObject):
+    def __init__(
+        self, window: QWidget, editor: Editor, tools: Tools, actions: Actions, notices: Notices
+    ) -> None:
+        super().__init__(window)
+        self._window, self._editor, self._tools, self._notices = window, editor, tools, notices
+        self._lane = Lane(self, "imports", notices.failure)
+        self._folder: Path | None = None  # a model's outputs lie together, away from the images
+        actions.serve(
+            import_mask=partial(self._ask, "Import Mask", _read_mask, Document.import_mask),
+            import_strokes=partial(
+                self._ask, "Import Strokes", _read_strokes, Document.import_strokes
+            ),
+        )
+
+    def _ask(
+        self,
+        title: str,
+        read: Callable[[Path, Picture], Runs],
+        apply: Callable[[Document, Runs, int], None],
+    ) -> None:
+        if (image := self._editor.image) is None:
+            return
+        picture = image.plate.picture
+        start = self._folder or (picture.path.parent if picture.path else Path.home())
+        if (path := paths.ask_image(self._window, title, start)) is None:
+            return
+        self._folder = path.parent
+
+        def done(labels: Runs) -> None:
+            if not labels:
+                self._notices.problem(f"{path}: there is nothing in this mask")
+                return
+            self._editor.amend(
+                image, lambda document: apply(document, labels, self._tools.class_id)
+            )
+            objects = [label for label in labels.areas if label > 0]
+            if image is self._editor.image and objects and self._tools.object not in objects:
+                self._tools.choose(objects[0])
+
+        self._lane.add(partial(read, path, picture), done)
+
+
+def _read_mask(path: Path, picture: Picture) -> Runs:
+    return read_mask(path, picture.shape)
+
+
+def _read_strokes(path: Path, picture: Picture) -> Runs:
+    from scribblecut.core.files.stroke_picture import read_strokes
+
+    return read_strokes(path, picture)

@@ -1,0 +1,237 @@
+"""The main window, which assembles the parts and holds no work of its own."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWidget, QWidget
+
+from .background.engine import Engine
+from .background.lane import Lane
+from .canvas.canvas import Canvas
+from .canvas.pointer import Pointer
+from .commands import Actions
+from .dialogs import help, paths
+from .editing import Editing
+from .editor import Editor
+from .exports import Exports
+from .icons import logo
+from .imports import Imports
+from .keeper import Keeper
+from .opener import Opener
+from .panels.folder import FolderPanel
+from .panels.guidance import Guidance
+from .panels.notices import Notices
+from .panels.sidebar import Sidebar
+from .panels.status import StatusBar
+from .panels.toolbar import Toolbar
+from .panels.welcome import Welcome
+from .preferences import Preferences
+from .presenter import Presenter
+from .theme import THEMES, apply_theme
+from .tools import Tools
+
+_FIRST_SIZE = 1280, 800
+_CLOSING_POLL_MS = 20
+_NEED_NO_IMAGE = {
+    *("open", "open_folder", "sample", "paste", "quit", "assist_model", "keys", "about"),
+    *(f"theme:{theme}" for theme in THEMES),
+}
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, settings: QSettings) -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.preferences = Preferences(settings)
+        self._theme = self.preferences.get("theme", "system")
+        apply_theme(self, self._theme)
+        self.setWindowIcon(logo(64))
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        actions = self.commands = Actions(self)
+        self._pages = QStackedWidget()
+        self.setCentralWidget(self._pages)
+        notices = self.notices = Notices(self._pages)
+
+        engine = self.engine = Engine(self, notices.failure)
+        editor = self.editor = Editor(self, engine, notices.failure)
+        editor.opened.connect(self._arrange)  # first, so that the canvas has its size for the rest
+        tools = self.tools = Tools(self)
+        self.keeper = Keeper(editor, actions, notices)
+        self.opener = Opener(editor, engine, self.keeper, notices)
+        self.canvas = Canvas(notices.failure)
+        pointer = Pointer(self.canvas, tools)
+        Editing(self, editor, tools, pointer, actions, notices)
+        self._toolbar = Toolbar(editor, tools, actions)
+        self.folder_panel = FolderPanel(editor, self.opener, actions, notices)
+        sidebar = self.sidebar = Sidebar(editor, tools, actions, notices.failure)
+        self.status = StatusBar(editor, tools, self.canvas, self.keeper, actions)
+        Presenter(editor, tools, self.canvas, pointer, actions, sidebar)
+        Guidance(editor, engine, notices, self.preferences)
+        Imports(self, editor, tools, actions, notices)
+        panels = sidebar.cutout, self.folder_panel
+        self.exports = Exports(
+            self, editor, self.keeper, panels, actions, notices, self.preferences
+        )
+
+        self._welcome = Welcome(actions)
+        self._pages.addWidget(self._welcome)
+        self._pages.addWidget(self.canvas)
+        self.addToolBar(self._toolbar)
+        self.setStatusBar(self.status)
+        self._left = self._dock("folder", self.folder_panel, Qt.DockWidgetArea.LeftDockWidgetArea)
+        self._right = self._dock("sidebar", sidebar, Qt.DockWidgetArea.RightDockWidgetArea)
+        self._closing = QTimer(self, singleShot=True, interval=_CLOSING_POLL_MS)
+        self._connect()
+        self._restore()
+
+    @property
+    def busy(self) -> bool:
+        """Whether any thread has something left to do or to report."""
+        lanes = (lane.busy for lane in self.findChildren(Lane))
+        return any(lanes) or self.editor.owing or self.exports.under_way > 0
+
+    def _dock(self, name: str, panel: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
+        dock = QDockWidget(self)
+        dock.setObjectName(name)
+        dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+        dock.setTitleBarWidget(QWidget(dock))
+        dock.setWidget(panel)
+        self.addDockWidget(area, dock)
+        return dock
+
+    def _connect(self) -> None:
+        actions, opener = self.commands, self.opener
+        actions.serve(
+            open=partial(self._ask_to_open, paths_are_folders=False),
+            open_folder=partial(self._ask_to_open, paths_are_folders=True),
+            sample=opener.open_sample,
+            paste=self._paste,
+            close=opener.close,
+            quit=self.close,
+            sidebar=self._arrange,
+            keys=partial(help.show_keys, self, actions),
+            about=partial(help.show_about, self),
+            **{f"theme:{theme}": partial(self._set_theme, theme) for theme in THEMES},
+        )
+        recent = actions.menus["Open Recent"]
+        recent.aboutToShow.connect(partial(self.preferences.list_recent, recent))
+        recent.triggered.connect(lambda entry: opener.open(Path(entry.data())))
+        opener.remembered.connect(self.preferences.remember)
+        self.folder_panel.entered.connect(self.sidebar.objects.set_labelling)
+        self.folder_panel.entered.connect(self._arrange)
+        self._closing.timeout.connect(self.close)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+
+    def _restore(self) -> None:
+        preferences, actions = self.preferences, self.commands
+        self.resize(self.screen().availableSize().boundedTo(QSize(*_FIRST_SIZE)))
+        self.restoreGeometry(preferences.get("geometry", QByteArray()))
+        self.restoreState(preferences.get("layout", QByteArray()))
+        self.sidebar.view.slider.set_value(
+            preferences.get("opacity", self.sidebar.view.slider.value)
+        )
+        actions["sidebar"].setChecked(preferences.get("sidebar", True))
+        for name in ("overlay", "strokes", f"theme:{self._theme}"):
+            if name in actions:
+                actions[name].setChecked(True)
+        self._refresh_icons()
+        self._arrange()
+        self.editor.stepped.emit()
+
+    def _arrange(self) -> None:
+        image, folder, actions = self.editor.image, self.folder_panel.folder, self.commands
+        actions.enable(image is not None, *(actions.keys() - _NEED_NO_IMAGE))
+        actions.enable(image is not None or folder is not None, "close", "export_folder")
+        self._left.setVisible(folder is not None)
+        self._right.setVisible(bool(image or folder) and actions["sidebar"].isChecked())
+        self.sidebar.setEnabled(image is not None)
+        self.canvas.setEnabled(image is not None)
+        page = self.canvas if image or folder else self._welcome
+        self._pages.setCurrentWidget(page)
+        self.notices.raise_all()
+        if layout := self.layout():
+            layout.activate()
+        if not self.folder_panel.list.hasFocus():
+            page.setFocus()
+        # Qt reads "[*]" in a title as its mark for unsaved changes, unless it is doubled.
+        name = image.name.replace("[*]", "[*][*]") if image else ""
+        self.setWindowTitle(f"{name} – ScribbleCut" if name else "ScribbleCut")
+        self.editor.stepped.emit()
+
+    def _set_theme(self, theme: str) -> None:
+        self._theme = theme
+        self.preferences.set("theme", theme)
+        self._follow_system()
+
+    def _follow_system(self) -> None:
+        apply_theme(self, self._theme)
+        self._refresh_icons()
+
+    def _refresh_icons(self) -> None:
+        for part in (self.commands, self._toolbar, self.sidebar):
+            part.refresh_icons()
+
+    def _ask_to_open(self, *, paths_are_folders: bool) -> None:
+        start = next((path.parent for path in self.preferences.recent), Path.home())
+        ask, title = (
+            (paths.ask_folder, "Folder") if paths_are_folders else (paths.ask_image, "Image")
+        )
+        if path := ask(self, f"Open {title}", start):
+            self.opener.open(path)
+
+    def _paste(self) -> None:
+        data = QGuiApplication.clipboard().mimeData()
+        if data is None or not self.opener.take(data):
+            self.notices.say("There is no image on the clipboard.")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        QTimer.singleShot(0, self, self.engine.start)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        data = event.mimeData()
+        if data.hasImage() or any(url.isLocalFile() for url in data.urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source deletes it
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if self.opener.take(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Closing waits, with the window alive, for the last mask, the last save and any export."""
+        if not self.editor.owing:
+            self.editor.finish()
+        if self.exports.under_way or (self.editor.owing and self.engine.ready):
+            self._closing.start()
+            event.ignore()
+        elif not self.keeper.settle() and not self._may_lose_work():
+            event.ignore()
+        else:
+            self._shut_down()
+
+    def _may_lose_work(self) -> bool:
+        names = ", ".join(image.name for image in self.keeper.unsaved)
+        buttons = QMessageBox.StandardButton
+        box = QMessageBox(self, textFormat=Qt.TextFormat.PlainText)
+        box.setWindowTitle("Work Not Saved")
+        box.setText(f"The latest work on {names} could not be saved. Quit and lose it?")
+        box.setStandardButtons(buttons.Discard | buttons.Cancel)
+        box.setDefaultButton(buttons.Cancel)
+        return box.exec() == buttons.Discard
+
+    def _shut_down(self) -> None:
+        for key, value in {
+            "geometry": self.saveGeometry(),
+            "layout": self.saveState(),
+            "sidebar": self.commands["sidebar"].isChecked(),
+            "opacity": float(self.sidebar.view.slider.value),
+        }.items():
+            self.preferences.set(key, value)
+        self._closing.stop()
+        for lane in self.findChildren(Lane):
+            lane.close()
+        self.engine.close()
+        self.keeper.close()

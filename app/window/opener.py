@@ -1,0 +1,235 @@
+"""Opening files, folders, pasted pictures and the sample, without ever holding up the window."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QMimeData, QObject, QTimer, Signal
+from PySide6.QtGui import QColorSpace, QImage
+
+from scribblecut.core.document.classes import Classes
+from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.store import Store
+from scribblecut.core.errors import InputError
+from scribblecut.core.files.picture import Picture, require_size
+from scribblecut.core.files.reader import read_header, read_image
+
+from .background.engine import Engine
+from .background.lane import Lane, Result
+from .editor import Editor
+from .keeper import Keeper
+from .open_image import OpenImage
+from .panels.notices import Notices
+
+SAMPLE = "coffee.png"  # by Rachel Michetti, CC0, shipped inside scikit-image
+_LARGEST_AHEAD = 60_000_000  # pixels; three such images in memory take about 0.7 GB
+_PATIENCE_MS = 250  # a notice that came sooner would only flash
+
+Stamp = tuple[int, int] | None
+
+
+class Opener(QObject):
+    """The window keeps what it has until the new image has been read."""
+
+    remembered = Signal(object)  # a path for the list of recent files
+    folder_opened = Signal(object, int)  # a Folder or None, and the index to resume at
+    prepared = Signal()
+
+    def __init__(self, editor: Editor, engine: Engine, keeper: Keeper, notices: Notices) -> None:
+        super().__init__(editor)
+        self._editor, self._engine, self._keeper, self._notices = editor, engine, keeper, notices
+        self._lane = Lane(self, "reader", notices.failure)
+        self.kept: dict[Path, tuple[OpenImage, Stamp]] = {}
+        self._reading: dict[Path, Future[tuple[OpenImage, Stamp]]] = {}
+        self._nearby: list[Path] = []
+        self._wanted: object = None
+        self._alone = False  # the wanted image is to replace the open folder
+        self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._slow.timeout.connect(lambda: notices.working("Opening…", "opening"))
+        keeper.reload_wanted.connect(self._reload)
+
+    @property
+    def upcoming(self) -> OpenImage | None:
+        """The folder's next image, once it has been read."""
+        return next((self.kept[path][0] for path in self._nearby[:1] if path in self.kept), None)
+
+    def open(self, path: Path) -> None:
+        path = Path(os.path.abspath(path))  # noqa: PTH100 - work belongs beside a link, not its target
+        if os.path.isdir(path):  # noqa: PTH112 - never raises
+            self._fetch(partial(_read_folder, path), self._enter_folder)
+        else:
+            self.turn_to(path, None)
+
+    def turn_to(self, path: Path, folder: Folder | None, nearby: Iterable[Path] = ()) -> None:
+        """Show one image, and read those `nearby` ahead."""
+        self._want(path)
+        self._alone, self._nearby = folder is None, list(nearby)
+        for other, future in list(self._reading.items()):
+            if other != path and future.cancel():
+                del self._reading[other]
+        image, stamp = self.kept.get(path, (None, None))
+        if image is not None and stamp == _stamp(path) and not image.abandoned:
+            if folder is not None:
+                image.store.classes = folder.classes
+            self._show(image)
+        else:
+            self._read(path, folder)
+        for other in self._nearby:
+            if other not in self.kept:
+                self._read(other, folder, ahead=True)
+
+    def take(self, data: QMimeData) -> bool:
+        """Open what was dropped or pasted. A file is better than its picture, if both came."""
+        if files := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
+            self.open(Path(files[0]))
+        elif data.hasImage() and not (image := QImage(data.imageData())).isNull():
+            self._open_loose("Pasted image", partial(_pasted, image))
+        else:
+            return False
+        return True
+
+    def open_sample(self) -> None:
+        self._open_loose("Sample photo", _sample)
+
+    def close(self) -> None:
+        self._want(None)
+        self._alone, self._nearby = True, []
+        self._show(None)
+
+    def _open_loose(self, name: str, read: Callable[[], Picture]) -> None:
+        def job() -> OpenImage:
+            picture = read()
+            return self._reduced(OpenImage(name, picture, Store.for_pasted(picture)))
+
+        self._alone, self._nearby = True, []
+        self._fetch(job, self._show)
+
+    def _want(self, what: object) -> None:
+        self._wanted = what
+        self._notices.clear("unreadable")
+        self._slow.start()
+
+    def _arrive(self) -> None:
+        self._wanted = None
+        self._slow.stop()
+        self._notices.clear("opening")
+
+    def _fetch(self, job: Callable[[], Result], done: Callable[[Result], None]) -> None:
+        def arrived(result: Result) -> None:
+            if self._wanted is job:
+                done(result)
+
+        self._want(job)
+        self._lane.add(job, arrived, partial(self._refuse, job))
+
+    def _enter_folder(self, opened: tuple[Folder, int]) -> None:
+        self._arrive()
+        self.remembered.emit(opened[0].path)
+        self.folder_opened.emit(*opened)
+
+    def _read(self, path: Path, folder: Folder | None, *, ahead: bool = False) -> None:
+        def job() -> tuple[OpenImage, Stamp]:
+            if ahead and np.prod(read_header(path).shape) > _LARGEST_AHEAD:
+                raise _TooLargeAhead
+            self._keeper.flush()
+            stamp = _stamp(path)
+            classes = folder.classes if folder else Classes(path.parent)
+            return self._reduced(OpenImage.read(path, classes)), stamp
+
+        def failed(error: BaseException) -> None:
+            del self._reading[path]
+            if not isinstance(error, _TooLargeAhead):
+                self._refuse(path, error)
+            elif self._wanted == path:
+                self._read(path, folder)
+
+        if path not in self._reading:
+            self._reading[path] = self._lane.add(job, partial(self._keep, path), failed)
+
+    def _reduced(self, image: OpenImage) -> OpenImage:
+        if self._engine.ready:
+            image.plate.reduce()
+        return image
+
+    def _keep(self, path: Path, read: tuple[OpenImage, Stamp]) -> None:
+        del self._reading[path]
+        if path in self.kept:
+            self.kept[path][0].abandoned = True
+        self.kept[path] = read
+        if self._wanted == path:
+            self._show(read[0])
+        else:
+            self._forget()
+            self.prepared.emit()
+
+    def _show(self, image: OpenImage | None) -> None:
+        self._arrive()
+        if self._alone:
+            self.folder_opened.emit(None, 0)
+            if image is not None and image.plate.picture.path is not None:
+                self.remembered.emit(image.plate.picture.path)
+        self._editor.show(image)
+        self._forget()
+
+    def _forget(self) -> None:
+        """An image that is still to be solved or saved must not be read from the disk again."""
+        self.kept = {
+            path: (image, stamp)
+            for path, (image, stamp) in self.kept.items()
+            if path in self._nearby
+            or path == self._wanted
+            or image is self._editor.image
+            or image.debts
+            or image in self._keeper.unsaved
+        }
+
+    def _refuse(self, what: object, error: BaseException) -> None:
+        if self._wanted == what:
+            self._arrive()
+            if isinstance(what, Path) and not self._alone:
+                self._editor.show(None)  # or strokes would land on an image the list has left
+            self._notices.failure(error, "unreadable")
+
+    def _reload(self, path: Path) -> None:
+        self.kept.pop(path, None)
+        if (image := self._editor.image) is not None and image.abandoned:
+            self._want(path)
+            self._read(path, None)
+
+
+class _TooLargeAhead(Exception):
+    """The image is read only when the user asks for it."""
+
+
+def _read_folder(path: Path) -> tuple[Folder, int]:
+    folder = Folder(path)
+    if not folder.images:
+        raise InputError(f"{path}: there are no images in this folder")
+    return folder, folder.resume()
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _sample() -> Picture:
+    package = find_spec("skimage")  # importing it would take a second
+    assert package is not None
+    return Picture.of(read_image(Path(package.origin or "").parent / "data" / SAMPLE).pixels)
+
+
+def _pasted(image: QImage) -> Picture:
+    require_size(image.height(), image.width())
+    if image.colorSpace().isValid():
+        image = image.convertedToColorSpace(QColorSpace(QColorSpace.NamedColorSpace.SRgb))
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
+    return Picture.of(pixels[..., : 3 if pixels[..., 3].min() == 255 else 4].copy())

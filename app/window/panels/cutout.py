@@ -1,0 +1,97 @@
+"""The cut-out's options, and its matted preview."""
+
+from functools import partial
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
+
+from scribblecut.core.files.picture import Picture
+from scribblecut.core.runs import Runs
+from scribblecut.core.settings import Range
+
+from ..background.lane import Failed, Lane
+from ..canvas.scene import Backdrop, Photo
+from ..commands import Actions
+from ..editor import Editor
+from ..open_image import Plate
+from .controls import BY_KEYBOARD, Section, control, row, text_label
+from .slider import LabelledSlider
+
+_GROWTH = Range(0, -50, 50)
+_REST_MS = 120  # matting cannot be cancelled, so it waits for a pause between edits
+
+
+class CutoutSection(Section):
+    """`matte` is the soft-edged cut-out of exactly the current mask, once it has been made."""
+
+    changed = Signal()
+
+    def __init__(self, editor: Editor, actions: Actions, failed: Failed) -> None:
+        super().__init__("Cut-out")
+        self._editor, self._switch = editor, actions["cutout"]
+        self._lane = Lane(self, "matte", failed)
+        self.matte: Photo | None = None
+        self._wanted: tuple[Plate, Runs, int] | None = None
+        self.backdrops = QComboBox()
+        self.backdrops.setFocusPolicy(BY_KEYBOARD)
+        self.backdrops.setAccessibleName("Backdrop")
+        self.backdrops.setToolTip("What to preview the cut-out on. The export is transparent")
+        self.backdrops.addItems([backdrop.capitalize() for backdrop in Backdrop])
+        tip = "Move the edge outwards by this many pixels, or inwards if it is negative."
+        self.growth = LabelledSlider("Grow or shrink", tip, _GROWTH)
+        self.growth.field.setDecimals(0)
+        self.crop = QCheckBox("Crop to the object")
+        self.crop.setFocusPolicy(BY_KEYBOARD)
+        self.crop.setToolTip("Export only the rectangle that holds the object")
+        buttons = []
+        for name, text in (("export_cutout", "Export…"), ("copy", "Copy")):
+            buttons.append(control(QPushButton(text), actions[name].toolTip()))
+            buttons[-1].clicked.connect(actions[name].trigger)
+        self.add(
+            row(text_label("Preview on"), self.backdrops), self.growth, self.crop, row(*buttons)
+        )
+        self.hide()
+        self.rest = QTimer(self, singleShot=True, interval=_REST_MS)
+        self.rest.timeout.connect(self._make)
+        self.backdrops.currentIndexChanged.connect(self.changed)
+        self._switch.toggled.connect(self.setVisible)
+        for signal in (editor.changed, self.growth.changed, self._switch.toggled):
+            signal.connect(self._review)
+
+    @property
+    def backdrop(self) -> Backdrop:
+        return list(Backdrop)[self.backdrops.currentIndex()]
+
+    @property
+    def grow(self) -> int:
+        return round(self.growth.value)
+
+    def _review(self) -> None:
+        image, wanted = self._editor.image, None
+        if image and self._switch.isChecked() and (mask := image.document.work.mask):
+            wanted = image.plate, mask, self.grow
+        if wanted == self._wanted:
+            return
+        if not (wanted and self._wanted and wanted[:2] == self._wanted[:2]):
+            self.matte = None  # while only the growth changes, the last matte is the best stand-in
+        self._wanted = wanted
+        self.rest.start()
+        self.changed.emit()
+
+    def _make(self) -> None:
+        if self._wanted is not None:
+            self._lane.replace(partial(_matted, *self._wanted), partial(self._take, self._wanted))
+
+    def _take(self, made_for: tuple[Plate, Runs, int], matte: Photo) -> None:
+        if self._wanted and made_for[:2] == self._wanted[:2]:
+            self.matte = matte
+            self.changed.emit()
+
+
+def _matted(source: Plate, mask: Runs, grow: int) -> Photo:
+    from scribblecut.core.export.cutout import cut_out
+
+    plate = Plate(Picture.of(cut_out(source.picture, mask, grow=grow)))
+    if source.pyramid is not None:
+        plate.reduce()
+    return Photo(plate.picture, plate.contrast, None, plate.pyramid)

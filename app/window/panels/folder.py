@@ -1,0 +1,135 @@
+"""Going through a folder, and marking what is done."""
+
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from scribblecut.core.document.folder import Folder, Status
+
+from ..background.lane import Lane
+from ..commands import Actions
+from ..editor import Editor
+from ..open_image import OpenImage
+from ..opener import Opener
+from .controls import action_button, row, text_label
+from .image_list import ImageList
+from .notices import Notices
+
+_SCANNED_AT_ONCE = 500
+
+
+class FolderPanel(QWidget):
+    entered = Signal(bool)
+
+    def __init__(self, editor: Editor, opener: Opener, actions: Actions, notices: Notices) -> None:
+        super().__init__()
+        self._editor, self._opener, self._actions, self._notices = editor, opener, actions, notices
+        self._lane = Lane(self, "statuses", notices.failure)
+        self.folder: Folder | None = None
+        self._rows: dict[str, int] = {}
+        self._done: set[int] = set()
+        self.list = ImageList(notices.failure)
+        self.count = text_label(style="faint")
+        column = QVBoxLayout(self)
+        column.setContentsMargins(10, 12, 10, 8)
+        column.addWidget(row(text_label("Images", "heading"), None, self.count))
+        column.addWidget(self.list)
+        previous, following = action_button(actions["previous"]), action_button(actions["next"])
+        column.addWidget(row(previous, following, None, action_button(actions["done"], text=True)))
+        self.list.selectionModel().currentChanged.connect(self._turn)
+        opener.folder_opened.connect(self._enter)
+        editor.committed.connect(self._note)
+        editor.stepped.connect(self._refresh)
+        actions.serve(
+            previous=partial(self._step, -1),
+            next=partial(self._step, 1),
+            unfinished=self._next_unfinished,
+            done=self._mark_done,
+            empty=self._mark_empty,
+        )
+
+    @property
+    def _row(self) -> int:
+        return self.list.currentIndex().row()
+
+    def _enter(self, folder: Folder | None, resume_at: int) -> None:
+        if folder is self.folder:
+            return
+        self.folder, self._done = folder, set()
+        self.list.fill(folder.images if folder else [])
+        self._rows = {image.name: index for index, image in enumerate(self.list.images)}
+        self.entered.emit(folder is not None)
+        if folder is not None:
+            self.list.select(resume_at)
+            self.list.scrollTo(self.list.currentIndex(), ImageList.ScrollHint.PositionAtCenter)
+            self._scan(folder, 0)
+        self._refresh()
+
+    def _scan(self, folder: Folder, first: int) -> None:
+        def take(statuses: list[Status]) -> None:
+            if folder is self.folder and statuses:
+                for index, status in enumerate(statuses, first):
+                    self._set_status(index, self.list.statuses.get(index, status))
+                self.list.viewport().update()
+                self._refresh()
+                self._scan(folder, first + len(statuses))
+
+        images = folder.images[first : first + _SCANNED_AT_ONCE]
+        self._lane.add(lambda: [folder.status(image) for image in images], take)
+
+    def _set_status(self, index: int, status: Status) -> None:
+        self.list.statuses[index] = status
+        (self._done.add if status == Status.DONE else self._done.discard)(index)
+
+    def _note(self, image: OpenImage) -> None:
+        """The list follows the work in memory, which is ahead of the disk."""
+        path, work = image.store.image, image.document.committed
+        if self.folder is not None and path.parent == self.folder.path and path.name in self._rows:
+            status = Status.DONE if work.done else Status.NEW if work.is_blank else Status.STARTED
+            if status != self.list.statuses.get(self._rows[path.name]):
+                self._set_status(self._rows[path.name], status)
+                self.list.viewport().update()
+
+    def _refresh(self) -> None:
+        count, work = len(self.list.images), self._editor.work
+        self.count.setText(f"{len(self._done):,} of {count:,} done")
+        self._actions.enable(self._row > 0, "previous")
+        self._actions.enable(self._row < count - 1, "next")
+        self._actions.enable(count > 0, "unfinished")
+        self._actions["done"].setChecked(work is not None and work.done)
+
+    def _turn(self, current: QModelIndex) -> None:
+        if self.folder is not None and current.isValid():
+            images, index = self.folder.images, current.row()
+            nearby = images[index + 1 : index + 2] + images[max(index - 1, 0) : index]
+            self._opener.turn_to(images[index], self.folder, nearby)
+            self._refresh()
+
+    def _step(self, by: int) -> None:
+        if 0 <= self._row + by < len(self.list.images):
+            self.list.select(self._row + by)
+
+    def _next_unfinished(self) -> None:
+        if self.folder is None:
+            return
+        images, known = self.folder.images, self.list.statuses
+        for index in (*range(self._row + 1, len(images)), *range(self._row + 1)):
+            if index not in known:
+                self._set_status(index, self.folder.status(images[index]))
+            if index not in self._done and images[index] not in self.list.thumbnails.unreadable:
+                self.list.select(index)
+                return
+        self._notices.say("Every image is done. File > Export Dataset writes them out.")
+
+    def _mark_done(self) -> None:
+        done = self._actions["done"].isChecked()
+        with self._editor.editing() as document:
+            document.set_done(done)
+        if done:
+            self._next_unfinished()
+
+    def _mark_empty(self) -> None:
+        with self._editor.editing() as document:
+            document.set_done_and_empty()
+        self._next_unfinished()

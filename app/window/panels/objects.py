@@ -1,0 +1,141 @@
+"""The list of objects, with each one's class and live area."""
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from scribblecut.core.document.work import Item
+from scribblecut.core.files.pixel_size import PixelSize
+
+from ..commands import Actions
+from ..dialogs.classes import ClassDialog
+from ..editor import Editor
+from ..icons import icon, swatch
+from ..open_image import OpenImage
+from ..tools import Tools
+from .controls import BY_KEYBOARD, Section, action_button, control, row, text_label
+
+_NAME, _STATE, _AREA = range(3)
+_AREA_EVERY_MS = 100  # digits that change faster cannot be read
+_FEWEST_ROWS, _MOST_ROWS = 1, 6
+
+
+class ObjectSection(Section):
+    def __init__(self, editor: Editor, tools: Tools, actions: Actions) -> None:
+        names = "hide_object", "lock_object", "delete_object", "new_object"
+        super().__init__("Objects", *(actions[name] for name in names))
+        self._editor, self._tools, self._actions = editor, tools, actions
+        self._listed: object = None
+        self._items: list[Item] = []
+        self.list = QTreeWidget(columnCount=3)
+        self.list.setObjectName("list")
+        self.list.setHeaderHidden(True)
+        self.list.setToolTip("The object that you are painting, and its area. 1 to 9 choose one")
+        self.list.setAccessibleName("Objects")
+        self.list.setRootIsDecorated(False)
+        self.list.setUniformRowHeights(True)
+        self.list.setFocusPolicy(BY_KEYBOARD)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        header = self.list.header()
+        header.setStretchLastSection(False)
+        header.setMinimumSectionSize(0)
+        header.setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(_STATE, 22)
+        header.resizeSection(_AREA, self.fontMetrics().horizontalAdvance("0,000,000 mm²"))
+        self.list.currentItemChanged.connect(self._choose)
+        self.class_box = control(QComboBox(), "The chosen object's class")
+        self.class_box.setAccessibleName("Class")
+        self.class_box.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.class_box.setMinimumContentsLength(9)
+        self.class_box.activated.connect(self._set_class)
+        self._class_row = row(
+            text_label("Class"), self.class_box, action_button(actions["classes"])
+        )
+        self.add(self.list, self._class_row)
+        self._labelling = False
+        self._area_timer = QTimer(self, singleShot=True, interval=_AREA_EVERY_MS)
+        self._area_timer.timeout.connect(self._show_areas)
+        editor.changed.connect(lambda: self._area_timer.isActive() or self._area_timer.start())
+        editor.stepped.connect(self._refresh)
+        tools.changed.connect(self._refresh)
+        actions.serve(classes=self._edit_classes)
+
+    def set_labelling(self, labelling: bool) -> None:
+        """Classes stay out of sight of someone who wants one mask."""
+        self._labelling = labelling
+
+    def refresh_icons(self) -> None:
+        self._listed = None
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if (image := self._editor.image) is None:
+            self._listed = None
+            return
+        work, tools, classes = image.document.work, self._tools, image.store.classes
+        entries = classes.all if classes else []
+        chosen = work.item(tools.object) or Item(tools.object, tools.class_id)
+        items = sorted({*work.objects, chosen}, key=lambda item: item.id)
+        self._actions.enable(classes is not None, "classes")
+        self._class_row.setVisible(len(entries) > (0 if self._labelling else 1))
+        with QSignalBlocker(self.list):
+            if (items, entries) != self._listed:
+                self._listed, self._items = (items, entries), items
+                self._fill(image)
+            self.list.setCurrentItem(self._rows[items.index(chosen)])
+        self.class_box.setCurrentIndex(self.class_box.findData(chosen.class_id))
+        self._show_areas()
+
+    def _fill(self, image: OpenImage) -> None:
+        classes = image.store.classes
+        self.class_box.clear()
+        for entry in classes.all if classes else []:
+            self.class_box.addItem(swatch(entry.colour), entry.name, entry.id)
+        named = classes if self.class_box.count() > 1 else None
+        self.list.clear()
+        self._rows = [QTreeWidgetItem(self.list) for _ in self._items]
+        for line, item in zip(self._rows, self._items, strict=True):
+            name = f"{item.id}  {named[item.class_id].name}" if named else f"Object {item.id}"
+            line.setText(_NAME, name)
+            line.setIcon(_NAME, swatch(image.colour(item.id, item.class_id)))
+            state = "hidden" if item.hidden else "locked" if item.locked else ""
+            line.setIcon(_STATE, icon(state) if state else QIcon())
+            line.setTextAlignment(
+                _AREA, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            )
+        rows = min(max(len(self._rows), _FEWEST_ROWS), _MOST_ROWS)
+        self.list.setFixedHeight(rows * self.list.sizeHintForRow(0) + 2 * self.list.frameWidth())
+
+    def _show_areas(self) -> None:
+        image, mask = self._editor.image, self._editor.mask
+        if image is not None and self._listed is not None:
+            areas, scale = mask.areas if mask else {}, image.scale
+            for line, item in zip(self._rows, self._items, strict=True):
+                line.setText(_AREA, area_text(areas.get(item.id, 0), scale))
+
+    def _choose(self, line: QTreeWidgetItem | None) -> None:
+        if line is not None:  # later, since choosing may rebuild the list that is calling
+            label = self._items[self.list.indexOfTopLevelItem(line)].id
+            QTimer.singleShot(0, self, lambda: self._tools.choose(label))
+
+    def _set_class(self, index: int) -> None:
+        class_id = self._tools.class_id = self.class_box.itemData(index)
+        with self._editor.editing() as document:
+            document.set_class(self._tools.object, class_id)
+
+    def _edit_classes(self) -> None:
+        image = self._editor.image
+        if image is not None and image.store.classes is not None:
+            ClassDialog(self, image.store.classes).ask()
+            self._tools.changed.emit()
+
+
+def area_text(pixels: int, scale: PixelSize | None) -> str:
+    if not pixels:
+        return ""
+    if scale is None:
+        return f"{pixels:,} px"
+    area = pixels * scale.area
+    return f"{area:,.0f} {scale.unit}²" if area >= 1000 else f"{area:.4g} {scale.unit}²"

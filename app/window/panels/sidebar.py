@@ -1,0 +1,48 @@
+"""The side panel, in which a section shows only while it is of use."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from ..background.lane import Failed
+from ..commands import Actions
+from ..editor import Editor
+from ..tools import Tools
+from .cutout import CutoutSection
+from .objects import ObjectSection
+from .parameters import ParameterSection
+from .slider import LabelledSlider
+from .view import ImageSection, ViewSection
+
+_WIDTH = 270
+
+
+class Sidebar(QScrollArea):
+    def __init__(self, editor: Editor, tools: Tools, actions: Actions, failed: Failed) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.objects = ObjectSection(editor, tools, actions)
+        self.parameters = ParameterSection(editor, actions)
+        self.cutout = CutoutSection(editor, actions, failed)
+        self.view = ViewSection()
+        self.image = ImageSection(editor, actions)
+        actions["cutout"].toggled.connect(self.view.setHidden)
+        content = QWidget()
+        column = QVBoxLayout(content)
+        column.setContentsMargins(12, 8, 10, 8)
+        column.setSpacing(16)
+        for section in (self.objects, self.parameters, self.cutout, self.view, self.image):
+            column.addWidget(section)
+        column.addStretch(1)
+        self.setWidget(content)
+        bar = self.verticalScrollBar().sizeHint().width()
+        self.setMinimumWidth(content.minimumSizeHint().width() + bar)
+
+    def sizeHint(self) -> QSize:
+        return QSize(_WIDTH, super().sizeHint().height())
+
+    def refresh_icons(self) -> None:
+        self.objects.refresh_icons()
+        for slider in self.findChildren(LabelledSlider):
+            slider.refresh_icons()

@@ -1,0 +1,135 @@
+"""A labelled slider with a number that can be typed, and a reset."""
+
+import math
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QDoubleSpinBox,
+    QGridLayout,
+    QLabel,
+    QSlider,
+    QToolButton,
+    QWidget,
+)
+
+from scribblecut.core.settings import Range
+
+from ..icons import icon
+
+STEPS = 200
+_ZERO_DECADES = 1.5  # how far below its default a slider that starts at 0 stays logarithmic
+
+
+class Scale:
+    """Between a slider's travel, from 0 to 1, and its value."""
+
+    def __init__(self, span: Range, *, logarithmic: bool) -> None:
+        self.span = span
+        self._logarithmic = logarithmic
+        self._shift = 0.0 if span.low > 0 else (span.default or span.high / 10) / 10**_ZERO_DECADES
+
+    def value(self, travel: float) -> float:
+        """Rounded to what the eye takes in: two significant digits, or a whole number."""
+        low, high = self.span.low, self.span.high
+        if not self._logarithmic:
+            return round(low + travel * (high - low))
+        value = (low + self._shift) * self._ratio(high) ** travel - self._shift
+        return min(max(float(f"{value:.2g}"), low), high)
+
+    def travel(self, value: float) -> float:
+        low, high = self.span.low, self.span.high
+        value = min(max(value, low), high)
+        if not self._logarithmic:
+            return (value - low) / (high - low)
+        return math.log(self._ratio(value), self._ratio(high))
+
+    def _ratio(self, value: float) -> float:
+        return (value + self._shift) / (self.span.low + self._shift)
+
+
+class NumberField(QDoubleSpinBox):
+    """Shows as many decimals as the number needs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setDecimals(8)
+        self.setKeyboardTracking(False)
+
+    def textFromValue(self, value: float) -> str:
+        return f"{value:.8f}".rstrip("0").rstrip(".").replace(".", self.locale().decimalPoint())
+
+
+class LabelledSlider(QWidget):
+    """`changed` is for the user's changes only. `pressed` and `released` bracket a drag."""
+
+    changed = Signal(float)
+    pressed = Signal()
+    released = Signal()
+
+    def __init__(self, name: str, tip: str, span: Range, *, logarithmic: bool = False) -> None:
+        super().__init__()
+        self._logarithmic = logarithmic
+        self.value = span.default
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(STEPS)
+        self.slider.setPageStep(STEPS // 10)
+        self.field = NumberField()
+        self.field.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        self.field.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.field.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 7 + 12)
+        self.reset = QToolButton()
+        self.reset.setObjectName("small")
+        self.reset.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.slider.setSingleStep(STEPS // 50)
+        self.label = QLabel(name)
+        for part in (self.label, self.slider, self.field):
+            part.setToolTip(f"<p>{tip}</p>")  # rich text wraps
+            part.setAccessibleName(name)
+
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(2)
+        grid.addWidget(self.label, 0, 0)
+        grid.addWidget(self.field, 0, 1)
+        grid.addWidget(self.reset, 0, 2)
+        grid.addWidget(self.slider, 1, 0, 1, 3)
+
+        self.set_span(span)
+        self.slider.valueChanged.connect(self._slide)
+        self.slider.sliderPressed.connect(self.pressed)
+        self.slider.sliderReleased.connect(self.released)
+        self.field.valueChanged.connect(self._choose)
+        self.reset.clicked.connect(self._reset)
+
+    def set_span(self, span: Range) -> None:
+        self._scale = Scale(span, logarithmic=self._logarithmic)
+        with QSignalBlocker(self.field):
+            self.field.setRange(span.low, span.high)
+        self.reset.setToolTip(f"Reset to {span.default:g}")
+        self.set_value(self.value)
+
+    def set_value(self, value: float) -> None:
+        self.value = value
+        with QSignalBlocker(self.slider), QSignalBlocker(self.field):
+            if not self.slider.isSliderDown():
+                self.slider.setValue(round(self._scale.travel(value) * STEPS))
+            # Saved work may hold a value from beyond the slider's ends.
+            self.field.setRange(min(self._scale.span.low, value), max(self._scale.span.high, value))
+            self.field.setValue(value)
+        self.reset.setEnabled(value != self._scale.span.default)
+
+    def refresh_icons(self) -> None:
+        self.reset.setIcon(icon("reset"))
+
+    def _slide(self, position: int) -> None:
+        if (value := self._scale.value(position / STEPS)) != self.value:
+            self._choose(value)
+
+    def _reset(self) -> None:
+        self._choose(self._scale.span.default)
+
+    def _choose(self, value: float) -> None:
+        self.set_value(value)
+        self.changed.emit(value)

@@ -1,0 +1,77 @@
+"""The status bar: what to do next, and how things stand."""
+
+from PySide6.QtWidgets import QSizePolicy, QStatusBar
+
+from scribblecut.core.strokes.stroke import Tool
+
+from ..canvas.canvas import Canvas
+from ..commands import Actions
+from ..editor import Editor
+from ..keeper import Keeper
+from ..tools import Tools
+from .controls import text_label
+
+_TOOL_HINTS = {
+    Tool.ERASER: "Drag over strokes to rub them out.",
+    Tool.EXACT: "Sets just the pixels under the brush. Left adds, right removes.",
+    Tool.LASSO: "Draw round an area to set just its pixels. Left adds, right removes.",
+    None: "Drag along something whose length you know, such as a ruler or a scale bar.",
+}
+_LINKS_HINT = (
+    "Each place has the colour of the label that pulls it. Stronger colour, stronger pull."
+)
+
+
+class StatusBar(QStatusBar):
+    def __init__(
+        self, editor: Editor, tools: Tools, canvas: Canvas, keeper: Keeper, actions: Actions
+    ) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._editor, self._tools, self._canvas = editor, tools, canvas
+        self._keeper, self._links = keeper, actions["links"]
+        self.hint, self.state, self._size, self._zoom = (text_label() for _ in range(4))
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._zoom.setMinimumWidth(self.fontMetrics().horizontalAdvance("6400%") + 16)
+        self.addPermanentWidget(self.hint, 1)
+        for label in (self.state, self._size, self._zoom):
+            self.addPermanentWidget(label)
+        for signal in (editor.stepped, tools.changed, keeper.changed, self._links.toggled):
+            signal.connect(self._refresh)
+        canvas.moved.connect(self._show_zoom)
+
+    def _refresh(self) -> None:
+        self._show_zoom()
+        if (image := self._editor.image) is None:
+            for label in (self.hint, self.state, self._size):
+                label.clear()
+            return
+        work, store = image.document.committed, image.store
+        size = f"{work.shape[1]} × {work.shape[0]} px"
+        if scale := image.scale:
+            size += f", {scale.width:.4g} {scale.unit} per pixel"
+        self._size.setText(size)
+        self.hint.setText(self._hint(work.is_blank))
+        if image in self._keeper.unsaved:
+            self.state.setText("Not saved")
+        elif self._editor.stuck:
+            self.state.setText("The mask is out of date")
+        elif store.work is None:
+            self.state.clear()
+        elif work.mask is None or store.work != work:
+            self.state.setText("Working…")
+        else:
+            self.state.setText("Saved in your data folder" if store.in_data_folder else "Saved")
+
+    def _hint(self, blank: bool) -> str:
+        if self._tools.tool in _TOOL_HINTS:
+            return _TOOL_HINTS[self._tools.tool]
+        if self._links.isChecked():
+            return _LINKS_HINT
+        if self._tools.swapped:
+            return "Draw over what to leave out. The right button marks the object."
+        if blank:
+            return "Draw over the object that you want to keep."
+        return "Draw over anything that is missing. Right-drag over anything to leave out."
+
+    def _show_zoom(self) -> None:
+        self._zoom.setText(f"{self._canvas.viewport.scale:.0%}" if self._editor.image else "")
