@@ -1,0 +1,35 @@
+"""Any image as the square 8-bit colour photo that SAM was trained on."""
+
+import numpy as np
+from PIL import Image
+
+from ..arrays import Array
+from ..files.display import to_display
+from ..files.picture import Picture
+from ..image.pixels import as_image
+from ..image.pyramid import Pyramid
+from ..image.tones import has_alpha
+
+_BEHIND = (128, 128, 128, 255)  # what shows through transparency: neither a light nor a dark object
+
+
+def as_photo(pixels: Array, side: int) -> Array:
+    """(side, side, 3) uint8: the image as the window shows it, stretched to a square."""
+    image = as_image(pixels)
+    alpha = has_alpha(image)
+    channels = image.shape[2] - alpha
+    picture = Picture(
+        shape=(image.shape[0], image.shape[1]),
+        pixels=image,
+        channels=channels,
+        is_colour=channels == 3,
+        has_alpha=alpha,
+    )
+    level = max((min(picture.shape) // side).bit_length() - 1, 0)
+    shown = Image.fromarray(to_display(picture, Pyramid(image).level(level)))
+    # A reduced level overhangs an odd side, and that strip must not shift the picture.
+    box = 0, 0, image.shape[1] / 2**level, image.shape[0] / 2**level
+    shown = shown.resize((side, side), Image.Resampling.BILINEAR, box)
+    if alpha:
+        shown = Image.alpha_composite(Image.new("RGBA", shown.size, _BEHIND), shown)
+    return np.asarray(shown)[..., :3]
