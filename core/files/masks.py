@@ -21,9 +21,8 @@ from .reader import open_image_file, read_image
 
 VOID = 255  # VOC's label for pixels that are not scored
 _MOST_CLASSES = 200  # a soft edge has brighter greys than this just under white
-_SLIVER = (
-    3  # pixels: each grey of a blurred edge is narrower than this, and a labelled object wider
-)
+_LAST_KEY = 9  # a lone label above this is a grey level, and means object 1
+_SLIVER = 3  # pixels: each grey of a blurred edge is narrower, and a labelled object wider
 
 
 def write_mask(path: Path, mask: Runs) -> None:
@@ -85,7 +84,8 @@ def _palette_indices(picture: Picture) -> Array | None:
         if not palette or any(palette[:3]) or palette[::3] == palette[1::3] == palette[2::3]:
             return None
         indices = upright(np.asarray(image)[..., None], picture.orientation)[..., 0]
-    return np.where(indices == VOID, 0, indices)
+    voided = np.where(indices == VOID, 0, indices)
+    return voided if voided.any() else indices
 
 
 def _labels(picture: Picture) -> Array:
@@ -101,8 +101,8 @@ def _labels(picture: Picture) -> Array:
         return grey > (0 if np.nanmin(grey) < 0 else 0.5)  # logits, or else probabilities
     runs = Runs.from_dense(grey)
     levels = list(runs.areas)
-    if levels == [full]:
-        return grey > 0
+    if len(levels) == 1:
+        return grey > 0 if levels[0] > MAX_LABEL else grey
     if len(levels) > 1 and levels[-1] == full == VOID and levels[-2] <= _MOST_CLASSES:
         return np.where(grey == VOID, 0, grey)
     if len(levels) > 1 and levels[-1] > full / 4 and _is_blurred(runs):
@@ -127,7 +127,7 @@ def _not_a_mask(picture: Picture) -> InputError:
 
 
 def _numbered_colours(picture: Picture) -> Array:
-    """One id for each colour. The darkest is the background."""
+    """One id for each colour. The background is black or, without black, the commonest."""
     values = np.ascontiguousarray(picture.values)
     packed = values.view(f"V{values.shape[2] * values.itemsize}").ravel()
     starts = np.append(0, np.flatnonzero(packed[1:] != packed[:-1]) + 1)
@@ -135,4 +135,7 @@ def _numbered_colours(picture: Picture) -> Array:
     runs = Runs.of(picture.shape, starts, ids)
     if len(colours) > VOID and _is_blurred(runs):
         raise _not_a_mask(picture)
+    if any(colours[0].tobytes()):
+        commonest = np.bincount(runs.values, runs.lengths).argmax()
+        runs = runs.mapped(lambda ids: np.where(ids == commonest, 0, ids + (ids < commonest)))
     return runs.dense()

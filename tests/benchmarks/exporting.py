@@ -33,9 +33,8 @@ COMMAND = Path(sys.executable).with_name("scribblecut")
 def timed(title, function, *arguments):
     start, used = time.perf_counter(), time.process_time()
     result = function(*arguments)
-    print(
-        f"{title}: {time.perf_counter() - start:.2f} s ({time.process_time() - used:.2f} s of CPU here)"
-    )
+    wall, used = time.perf_counter() - start, time.process_time() - used
+    print(f"{title}: {wall:.2f} s ({used:.2f} s of CPU in this process)")
     return result
 
 
@@ -58,9 +57,7 @@ def matte_error(folder):
             ratios.append(
                 np.abs(found[..., 3] / 255 - alpha).sum() / np.abs((alpha > 0.5) - alpha).sum()
             )
-        print(
-            f"matte error over the hard mask's, blur {blur}: mean {np.mean(ratios):.2f}, worst {max(ratios):.2f}"
-        )
+        print(f"matte / hard, blur {blur}: mean {np.mean(ratios):.2f}, worst {max(ratios):.2f}")
 
 
 def large_cutout(folder):
@@ -103,9 +100,7 @@ def nuclei(folder):
     for split in (False, True):
         work = Work(truth.shape, settings=Settings(everywhere=True), split_touching=split)
         count = len(measured_regions(work, Runs.from_dense(truth > 0)).areas)
-        print(
-            f"regions in the true mask of {len(np.unique(truth)) - 1} nuclei, split {split}: {count}"
-        )
+        print(f"regions among {len(np.unique(truth)) - 1} nuclei, split {split}: {count}")
 
 
 def main(folder):

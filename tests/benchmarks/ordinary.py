@@ -39,9 +39,7 @@ def main(folder):
     for name in sorted(scores, key=scores.get)[:5]:
         print(f"{scores[name]:.3f} {name}")
     passed = sum(score >= REQUIRED for score in scores.values())
-    print(
-        f"{passed} of {len(scores)} reach Jaccard {REQUIRED}; mean {np.mean([*scores.values()]):.3f}"
-    )
+    print(f"{passed} of {len(scores)} reach {REQUIRED}; mean {np.mean([*scores.values()]):.3f}")
     return passed == len(scores)
 
 

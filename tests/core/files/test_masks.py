@@ -32,6 +32,8 @@ def test_a_written_mask_reads_back_in_pillow_and_here(tmp_path, top, mode):
     [
         ("bits.png", DISC, DISC),
         ("ids.png", TWO, TWO),
+        ("grey.png", DISC * np.uint8(200), DISC),
+        ("on white.png", np.array([(255, 255, 255), (200, 0, 0)], np.uint8)[DISC * 1], DISC),
         ("void.png", VOID, TWO),
         ("deep.png", DISC * np.uint16(65535), DISC),
         ("white.png", np.dstack([DISC * np.uint8(255)] * 3), DISC),
