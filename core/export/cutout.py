@@ -13,7 +13,6 @@ from ..files.encoding import picture_file
 from ..files.picture import Picture
 from ..files.reader import read_image
 from ..runs import Runs
-from .matte import matte, signed_distance
 
 CUTOUT_SUFFIXES = (".png", ".webp")
 MAX_GROWTH = 500
@@ -81,6 +80,8 @@ def _tiles(box: Box, side: int) -> Iterator[Box]:
 
 
 def _edge(shown: Array, inside: Array, band: int, grow: int) -> Array:
+    from .matte import matte, signed_distance  # loads SciPy, which a plain mask does not need
+
     colours, depth = shown[..., :3] / np.float32(255), signed_distance(inside)
     alpha = np.clip(depth + grow + 0.5, 0, 1)
     # A grown edge lies in the background, where there is nothing to unmix.

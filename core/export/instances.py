@@ -13,6 +13,7 @@ from ..runs import Runs
 # A clump is split at a neck that is narrower than the bodies on both sides by this much, in pixels
 # and as a share of the clump's radius. Less would split single cells at a bump in their outline.
 _NECK_PIXELS, _NECK_SHARE = 0.5, 0.05
+_WORKING_SIDE = 600  # pixels, beyond which the search for necks takes seconds
 _SMOOTHING = 1.0  # pixels, to take the staircase out of the distances
 
 
@@ -39,6 +40,19 @@ def split_touching(regions: Runs) -> Runs:
 
 
 def _parts(inside: Array) -> Array:
+    """Numbered from 1. A large region's necks are found on a reduced copy."""
+    step = min(inside.shape) // _WORKING_SIDE + 1
+    parts = _basins(inside[::step, ::step])
+    if step == 1 or parts.max() < 2:
+        return parts if step == 1 else inside
+    nearest = ndimage.distance_transform_edt(
+        parts == 0, return_distances=False, return_indices=True
+    )
+    parts = parts[tuple(nearest)].repeat(step, 0).repeat(step, 1)
+    return np.where(inside, parts[: inside.shape[0], : inside.shape[1]], 0)
+
+
+def _basins(inside: Array) -> Array:
     padded = np.pad(inside, 1)
     depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(padded), _SMOOTHING)
     levelled = reconstruction(depth - max(_NECK_PIXELS, _NECK_SHARE * depth.max()), depth)

@@ -1,6 +1,7 @@
 """The outline of a set of pixels: as one polygon, and as a length."""
 
 import numpy as np
+from scipy.spatial import KDTree
 from skimage.measure import find_contours
 
 from ..arrays import Array
@@ -23,13 +24,15 @@ def polygon(inside: Array) -> Array:
     rings.sort(key=lambda ring: (ring[:, 0].min(), -len(ring)))
     points = np.concatenate(rings)
     ends = np.cumsum([len(ring) for ring in rings])
+    tree = KDTree(points)
     # A linked list of points. A bridge repeats its two ends, to come back the way it went.
     source, following = list(range(len(points))), list(range(1, len(points) + 1))
     following[ends[0] - 1] = 0
     for start, end in zip(ends[:-1].tolist(), ends[1:].tolist(), strict=True):
         following[end - 1] = start
-        near = start + _nearest(points[start:end], points[_nearest(points[:start], points[start])])
-        far = _nearest(points[:start], points[near])
+        above = points[_nearest_before(tree, points[start], start)]
+        near = start + int(np.hypot(*(points[start:end] - above).T).argmin())
+        far = _nearest_before(tree, points[near], start)
         spare = len(source)
         source += [near, far]
         following += [following[near], following[far]]
@@ -48,8 +51,12 @@ def _rings(inside: Array, level: float) -> list[Array]:
     return [ring[:-1] - 1 for ring in found]
 
 
-def _nearest(points: Array, point: Array) -> int:
-    return int(np.argmin(np.hypot(*(points - point).T, dtype=np.float32)))
+def _nearest_before(tree: KDTree, point: Array, limit: int) -> int:
+    """The nearest of the tree's first `limit` points."""
+    count = 64
+    while not (earlier := (found := tree.query(point, count)[1]) < limit).any():
+        count *= 4
+    return int(found[earlier][0])
 
 
 def _corners(ring: Array) -> Array:

@@ -121,8 +121,10 @@ class TiffPage:
 
 
 def _axes(series: Any) -> str:
-    """tifffile writes an (H, W, C) array with no colours as H narrow planes, and names it so."""
     axes: str = series.axes
+    if series.keyframe.photometric == PHOTOMETRIC.RGB:
+        return axes.replace("C", "I")  # colour pictures are pages, whatever the stack calls them
+    # tifffile writes an (H, W, C) array with no colours as H narrow planes, and names it so.
     if axes == "QYX" and series.shape[2] <= _MOST_SAMPLES < min(series.shape[:2]):
         return "YXS"
     return axes

@@ -6,8 +6,10 @@ import tifffile
 
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.export.dataset import export_folder
+from scribblecut.core.export.instances import split_touching
 from scribblecut.core.export.outline import perimeter
 from scribblecut.core.files.pixel_size import PixelSize
+from scribblecut.core.runs import Runs
 from scribblecut.core.settings import Settings
 
 ROWS, COLUMNS = np.indices((200, 260))
@@ -57,6 +59,13 @@ def test_a_drawn_scale_counts_and_nan_does_not(tmp_path, label):
 def test_the_perimeter_of_a_frame_counts_its_hole():
     frame = np.pad(np.zeros((100, 100), bool), 50, constant_values=True)
     assert perimeter(frame, (1, 1)) == pytest.approx(1200, rel=0.01)
+
+
+def test_a_large_clump_is_split_and_keeps_every_pixel():
+    clump = (disc(100, 70, 50) | disc(100, 160, 50)).repeat(7, 0).repeat(7, 1)
+    parts = split_touching(Runs.from_dense(clump))
+    assert np.array_equal(parts.dense() > 0, clump)
+    assert list(parts.areas.values()) == pytest.approx([clump.sum() / 2] * 2, rel=0.02)
 
 
 def test_everywhere_gives_a_row_for_each_region_and_can_split_clumps(tmp_path, label):

@@ -166,6 +166,11 @@ def test_a_page_of_a_hyperstack_has_all_its_channels(tmp_path, truncate):
         read_image(path, 6)
 
 
+def test_an_imagej_stack_of_colour_pictures_has_pages(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([PHOTO[::-1], PHOTO]), imagej=True)
+    assert np.array_equal(read_image(tmp_path / "a.tif", 1).pixels, PHOTO)
+
+
 def test_only_the_chosen_page_is_decoded(tmp_path):
     path = tmp_path / "a.tif"
     tifffile.imwrite(path, np.stack([GREY] * 2), compression="zlib", photometric="minisblack")
