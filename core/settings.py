@@ -28,15 +28,15 @@ class Method:
 K = Range(100, 20, 1000)
 DEFAULT_METHOD = "sncut-mrf"
 _HARD_LINKS = Range(100, 0, 1000)  # the paper's β per pair; results barely change above 10
-# Each default is the best of a grid search on the 76 photos of docs/methods.md.
+# The paper's methods have defaults from grid searches on the 76 photos of docs/methods.md.
 METHODS = {
     DEFAULT_METHOD: Method("SNCut&MRF, predicted links", Range(5, 0, 20), Range(0.05, 0, 5)),
-    "sncut-mrf-plain": Method("SNCut&MRF, stroke links only", Range(1, 0, 10), Range(0.03, 0, 1)),
+    "sncut-mrf-plain": Method("SNCut&MRF, stroke links only", Range(1, 0, 10), Range(0.04, 0, 1)),
     "kernel-cut": Method("Kernel Cut", None, Range(0.3, 0, 5)),
-    "ssncut": Method("SSNCut", Range(0.01, 0, 1), None),
+    "ssncut": Method("SSNCut", Range(0.003, 0, 0.1), None),
     "sncut": Method("SNCut", _HARD_LINKS, None),
     "cl-ncut": Method("NCut with cannot-links", _HARD_LINKS, None),
-    "ml-ncut": Method("NCut with must-links", _HARD_LINKS, None),
+    "ml-ncut": Method("NCut with must-links", Range(10_000, 0, 100_000), None),
     "ncut": Method("NCut", None, None),
 }
 

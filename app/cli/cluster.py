@@ -5,6 +5,8 @@ from pathlib import Path
 
 from .options import Subparsers, say
 
+_NAMED = 12  # columns, which fill a line
+
 
 def add_parser(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
@@ -38,8 +40,13 @@ def _run(options: argparse.Namespace) -> int:
     features = read_features(sheet, options.features, options.ignore, options.decimal)
     filling = fill_labels(sheet, features, options.clusters)
     write_bytes(options.output, sheet.with_labels(filling.labels))
+    further = len(features.names) - _NAMED
+    more = f" and {further} more" if further > 0 else ""
+    say(f"columns compared: {', '.join(features.names[:_NAMED])}{more}")
     if features.left_out:
         say(f"columns left out: {', '.join(features.left_out)}")
+    if sheet.summaries:
+        say(f"{_rows(len(sheet.summaries))} of totals stayed unlabelled")
     if filling.incomplete:
         say(f"{_rows(filling.incomplete)} with a missing value stayed unlabelled")
     if filling.unused:

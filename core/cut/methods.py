@@ -31,7 +31,7 @@ _ALIKE_WEIGHT = 0.3  # of the nearest-neighbour affinities, beside those of touc
 _CONTRAST_DECAY = 2
 _LEAST_AFFINITY = 0.003  # between touching nodes, which keeps the graph connected
 _COLOUR_NEIGHBOURS = 10
-_POSITION_WEIGHT = 8  # against features, in the distance between two nodes
+_POSITION_WEIGHT = 8  # against features, in the distance from a node to a stroke
 
 _STEPS = 30  # of the bound, which usually settles within ten
 
@@ -71,10 +71,10 @@ def _cl_ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
 
 
 def _sncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
-    affinity, points = _affinity(graph), _points(graph)
+    affinity = _affinity(graph)
 
     def margin(sides: Array) -> Array:
-        signed = signed_graph(affinity, side_membership(sides), points, settings)
+        signed = signed_graph(affinity, side_membership(sides), graph.points, settings)
         vector = separating_vector(signed, sides, signed=settings.cannot_link_weight > 0)
         return vector - midway(vector, sides)
 
@@ -94,7 +94,7 @@ def _ssncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
 
 def _sncut_mrf_plain(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
     membership = (seeds[:, None] == np.arange(seeds.max() + 1)).astype(float)
-    signed = signed_graph(_affinity(graph), membership, _points(graph), settings)
+    signed = signed_graph(_affinity(graph), membership, graph.points, settings)
     start = _sncut(graph, seeds, settings)
     return minimise(signed, graph.potts.scaled(settings.potts_weight), start, seeds, _STEPS)
 
@@ -102,7 +102,8 @@ def _sncut_mrf_plain(graph: NodeGraph, seeds: Array, settings: Settings) -> Arra
 def _kernel_cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
     """Unsigned NCut on nearest neighbours in colour, started from each node's nearest stroke."""
     unsigned = SignedGraph.from_sparse(_colour_affinity(graph))
-    points, marked = _points(graph), seeds != FREE
+    points = np.hstack([graph.features, _POSITION_WEIGHT * graph.position])
+    marked = seeds != FREE
     start = np.where(marked, seeds, seeds[marked][KDTree(points[marked]).query(points)[1]])
     return minimise(unsigned, graph.potts.scaled(settings.potts_weight), start, seeds, _STEPS)
 
@@ -120,10 +121,6 @@ def _colour_affinity(graph: NodeGraph) -> csr_array:
     planes = (colour / np.maximum(colour.std(axis=0), 1)).T
     first, second = nearest_pairs(np.ascontiguousarray(planes, np.float32), _COLOUR_NEIGHBOURS)
     return Adjacency(graph.count, first, second).matrix(np.sqrt(area[first] * area[second]))
-
-
-def _points(graph: NodeGraph) -> Array:
-    return np.hstack([graph.features, _POSITION_WEIGHT * graph.position])
 
 
 _METHODS: dict[str, Callable[[NodeGraph, Array, Settings], Array]] = {

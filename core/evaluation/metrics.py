@@ -28,7 +28,7 @@ def score(mask: Array, truth: Array) -> Scores:
     wrong = np.count_nonzero(found ^ wanted)
     overlap = _overlap(found, wanted)
     return Scores(
-        error_rate=float(wrong / max(np.count_nonzero(truth != UNSCORED), 1)),
+        error_rate=float(wrong / (np.count_nonzero(truth != UNSCORED) or 1)),
         f1=2 * overlap / (1 + overlap),
         jaccard=overlap,
         hausdorff=modified_hausdorff(found, wanted),

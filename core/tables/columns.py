@@ -41,6 +41,10 @@ def read_features(
     chosen = {index for name in only for index in sheet.find(name)} or set(range(len(sheet.names)))
     chosen -= {sheet.label_column, *(index for name in ignore for index in sheet.find(name))}
     columns = {index: _Column.of(sheet.column(index)) for index in sorted(chosen)}
+    # A row without any number, such as one of units or a footnote, is no mistyped measurement.
+    has_number = np.any([column.numeric for column in columns.values()], axis=0)
+    if has_number.any():
+        columns = {i: c._replace(present=c.present & has_number) for i, c in columns.items()}
     kept, left_out = {}, []
     for index, column in columns.items():
         reason = None if only else _why_not(column, sheet.names[index], alone=len(columns) == 1)
@@ -69,6 +73,10 @@ class _Column(NamedTuple):
 
     def unread(self, mark: str) -> Array:
         return self.present & ~np.isfinite(self.readings[mark])
+
+    @property
+    def numeric(self) -> Array:
+        return np.isfinite(self.readings["."]) | np.isfinite(self.readings[","])
 
     @property
     def evident_mark(self) -> str | None:
@@ -109,10 +117,10 @@ def _why_not(column: _Column, name: str, *, alone: bool) -> str | None:
     present = column.present.sum()
     if not present:
         return "empty"
-    if (column.unread(".") & column.unread(",")).sum() > present / 2:
+    if column.numeric.sum() < present / 2:
         return "text"
-    numbers = column.readings["."][column.present]
-    counts_rows = present > 2 and (np.diff(numbers) == 1).all()
+    numbers = column.readings["."][column.numeric]
+    counts_rows = len(numbers) > 2 and (np.diff(numbers) == 1).all()
     is_named = (
         _IDENTIFIER.search(name)
         and (numbers == np.rint(numbers)).all()

@@ -11,6 +11,7 @@ from ..arrays import Array
 
 # Chosen on the six tables of docs/methods.md, and checked on those that scikit-learn ships.
 _NEIGHBOURS = 10
+_WIDER = 25  # neighbours, which reach across the chance gaps in a thin cluster
 _WIDTH = 0.5  # of the mean distance to the last neighbour
 _LEAST_AFFINITY = 1e-3  # so that a few outliers cannot come loose and take an eigenvector
 
@@ -70,15 +71,25 @@ def _nearest(points: Array, wanted: int) -> tuple[Array, Array]:
 
 def _bridged(affinity: csr_array, points: Array, width: float) -> csr_array:
     """Join each separate part to the nearest other by one weak edge, until there is one part."""
-    while True:
-        parts, part = connected_components(affinity, directed=False)
-        if parts == 1:
-            return affinity
-        sizes = np.bincount(part)
-        centres = np.column_stack([np.bincount(part, column) / sizes for column in points.T])
-        by_centrality = np.lexsort((np.abs(points - centres[part]).sum(axis=1), part))
-        piers = by_centrality[np.cumsum(sizes) - sizes]
-        distance, other = _nearest(points[piers], 1)
-        weights = _LEAST_AFFINITY * width / (width + distance[:, 0])
-        bridges = csr_array((weights, (piers, piers[other[:, 0]])), affinity.shape)
+    wider = None
+    while (part := connected_components(affinity, directed=False)[1]).any():
+        wider = wider or _nearest(points, min(_WIDER, len(points) - 1))
+        first, rank = np.nonzero(part[wider[1]] != part[:, None])
+        distance, second = wider[0][first, rank], wider[1][first, rank]
+        if not len(first):  # the parts are so far apart that their middles can stand for them
+            sizes = np.bincount(part)
+            centres = np.column_stack([np.bincount(part, column) / sizes for column in points.T])
+            first = _least_of_each(part, np.abs(points - centres[part]).sum(axis=1))
+            distance, other = (column[:, 0] for column in _nearest(points[first], 1))
+            second = first[other]
+        best = _least_of_each(part[first], distance)
+        weights = _LEAST_AFFINITY * width / (width + distance[best])
+        bridges = csr_array((weights, (first[best], second[best])), affinity.shape)
         affinity = affinity + bridges + bridges.T
+    return affinity
+
+
+def _least_of_each(groups: Array, values: Array) -> Array:
+    """The index of the least value in each group."""
+    order = np.lexsort((values, groups))
+    return order[np.unique(groups[order], return_index=True)[1]]

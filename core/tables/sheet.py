@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from ..errors import InputError
 
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH = 100  # rows, which is more than any title and notes take
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|median):?", re.IGNORECASE)
 _BOM = "\ufeff"
 # Bytes of another encoding pass through unchanged, so none has to be guessed.
 _CODEC = ("utf-8", "surrogateescape")
@@ -22,6 +24,7 @@ class Sheet:
     rows: list[list[str]]  # every row of the file, titles and empty ones too
     names: list[str]  # of the columns
     body: list[int]  # the indices of the rows below the header that hold something
+    summaries: list[int]  # rows of totals, which are no part of the body
     label_column: int
     delimiter: str
     mark: str  # the byte order mark, if there was one
@@ -82,14 +85,25 @@ def read_sheet(path: Path, label_column: str, *, header: bool = True) -> Sheet:
             raise InputError(
                 f"{path}: row {index + 1} has more cells than the {len(names)} columns"
             )
+    summaries = [index for index in body if _is_summary(rows[index], found[0])]
+    body = sorted({*body} - {*summaries})
+    if not body:
+        raise InputError(f"{path}: there are no rows below the header")
     mark, line_end = _BOM if whole != text else "", "\r\n" if "\r" in text else "\n"
-    return Sheet(path, rows, list(map(tidy, names)), body, found[0], delimiter, mark, line_end)
+    return Sheet(
+        path, rows, list(map(tidy, names)), body, summaries, found[0], delimiter, mark, line_end
+    )
 
 
 def tidy(cell: str) -> str:
     """What a reader sees in a cell. A space after the delimiter leaves the quotes in it."""
     cell = unicodedata.normalize("NFC", cell.strip())
     return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _is_summary(row: list[str], label_column: int) -> bool:
+    first = next(cell for cell in row if cell.strip())
+    return bool(_SUMMARY.fullmatch(first.strip())) and not "".join(row[label_column:][:1]).strip()
 
 
 def _layout(path: Path, text: str, label_column: str) -> tuple[str, int, list[str]]:

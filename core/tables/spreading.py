@@ -1,5 +1,6 @@
 """SNCut on a table's graph, from the nodes whose labels are known."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -56,8 +57,11 @@ def _solve(affinity: csr_array, seeds: Array, must_link: bool, cannot_link: bool
         signed = link(affinity, side_membership(sides), beta * must_link, beta * cannot_link)
         vector = separating_vector(leaky(signed), sides, signed=cannot_link)
         vector /= np.maximum(reach, _FAINTEST)
-        # Labelled nodes stand out as spikes, so their neighbours show better where a class lies.
-        return vector - midway(affinity @ vector / degree, sides)
+        # Few labels among many rows are spikes on an almost level vector. Averaging over
+        # neighbours wears them down, until they show the level of their class.
+        for _ in range(math.isqrt(4 * len(seeds) // marked.sum())):
+            vector = (vector + affinity @ vector / degree) / 2
+        return vector - midway(vector, sides)
 
     return each_against_the_rest(seeds, margin)[_nearest_reached(affinity, reach > _FAINTEST)]
 

@@ -1,0 +1,61 @@
+"""The time of `cluster` on generated tables, through the API and the command line.
+
+uv run python -m tests.benchmarks.clustering
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+
+from scribblecut.core import cluster
+from scribblecut.core.files.spreadsheet import csv_bytes
+
+SIZES = ((500, 10, 2), (20_000, 10, 2), (20_000, 10, 10), (20_000, 100, 2), (100_000, 10, 2))
+LABELLED, PAIRS = 20, 500
+
+
+def by_command(features, labels):
+    with tempfile.TemporaryDirectory() as folder:
+        table, out = Path(folder, "table.csv"), Path(folder, "out.csv")
+        header = [*(f"x{n}" for n in range(features.shape[1])), "class"]
+        known = [label if label >= 0 else None for label in labels]
+        rows = ([*row, label] for row, label in zip(features.round(5).tolist(), known, strict=True))
+        table.write_bytes(csv_bytes([header, *rows]))
+        command = [Path(sys.executable).with_name("scribblecut"), "cluster", table]
+        start = time.perf_counter()
+        subprocess.run(
+            [*command, "--label-column=class", "-o", out], check=True, capture_output=True
+        )
+        seconds = time.perf_counter() - start
+        return np.loadtxt(out, delimiter=",", skiprows=1, usecols=-1), seconds
+
+
+def by_api(features, **arguments):
+    start = time.perf_counter()
+    return cluster(features, **arguments), time.perf_counter() - start
+
+
+def main():
+    print("| Rows | Features | Classes | Labels | Pairs | Command line |\n" + "|---" * 6 + "|")
+    for rows, columns, classes in SIZES:
+        features, truth = make_blobs(rows, columns, centers=classes, cluster_std=4, random_state=0)
+        labels = np.where(np.arange(rows) < LABELLED * classes, truth, -1)
+        pairs = np.random.default_rng(0).integers(rows, size=(PAIRS, 2))
+        same = np.equal(*truth[pairs.T])
+        runs = (
+            by_api(features, labels=labels),
+            by_api(features, must_link=pairs[same], cannot_link=pairs[~same], n_clusters=classes),
+            by_command(features, labels),
+        )
+        cells = (f"{s:.2f} s, ARI {adjusted_rand_score(truth, found):.2f}" for found, s in runs)
+        print(f"| {rows:,} | {columns} | {classes} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
