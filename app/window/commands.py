@@ -57,7 +57,7 @@ COMMANDS = {
     "ruler": Command("Set Sc&ale", "Set the scale: drag along something of known length", ("M",), "ruler", "tool"),
     "forget_scale": Command("&Remove Scale", "Measure in pixels again, or by the file's own scale"),
     "smaller": Command("&Smaller Brush", "Make the brush smaller", ("[", ",")),
-    "larger": Command("Lar&ger Brush", "Make the brush larger", ("]", ".")),
+    "larger": Command("Larger Br&ush", "Make the brush larger", ("]", ".")),
 
     "new_object": Command("&New Object", "Add another object", ("N",), "add"),
     "delete_object": Command("&Delete Object", "Delete the chosen object and its strokes", ("Del",), "trash"),

@@ -16,7 +16,6 @@ class Keeper(QObject):
     """`unsaved` holds the images whose last save failed. They stay in memory until one succeeds."""
 
     changed = Signal()
-    saved = Signal(object)  # the image's path
     reload_wanted = Signal(object)
     _reported = Signal(object, object)
 
@@ -37,6 +36,10 @@ class Keeper(QObject):
         if not image.abandoned:
             self._images[image.store] = image
             self._autosave.save(image.store, image.document.committed, take_over=take_over)
+
+    def holds(self, image: OpenImage) -> bool:
+        """Whether its latest work has yet to reach the disk."""
+        return image.store in self._images
 
     def retry(self) -> None:
         for image in self.unsaved:
@@ -91,11 +94,11 @@ class Keeper(QObject):
         else:
             if self.unsaved.pop(image, None) and not self.unsaved:
                 self._notices.clear("saving")
-            if store.work in (None, image.document.committed):
+            work = image.document.committed
+            if store.work == work or (store.work is None and work.is_blank and not work.done):
                 del self._images[store]
             if image is self._editor.image:
                 self._say_where(store)
-            self.saved.emit(store.image)
         self.changed.emit()
 
     def _say_where(self, store: Store) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
+from .assist import Assist
 from .background.engine import Engine
 from .background.lane import Lane
 from .canvas.canvas import Canvas
@@ -63,12 +64,13 @@ class MainWindow(QMainWindow):
         self.canvas = Canvas(notices.failure)
         pointer = Pointer(self.canvas, tools)
         Editing(self, editor, tools, pointer, actions, notices)
-        self._toolbar = Toolbar(editor, tools, actions)
+        self.toolbar = Toolbar(editor, tools, actions)
         self.folder_panel = FolderPanel(editor, self.opener, actions, notices)
         sidebar = self.sidebar = Sidebar(editor, tools, actions, notices.failure)
         self.status = StatusBar(editor, tools, self.canvas, self.keeper, actions)
         Presenter(editor, tools, self.canvas, pointer, actions, sidebar)
         Guidance(editor, engine, notices, self.preferences)
+        Assist(self, editor, self.opener, actions, notices, self.preferences)
         Imports(self, editor, tools, actions, notices)
         panels = sidebar.cutout, self.folder_panel
         self.exports = Exports(
@@ -78,7 +80,7 @@ class MainWindow(QMainWindow):
         self._welcome = Welcome(actions)
         self._pages.addWidget(self._welcome)
         self._pages.addWidget(self.canvas)
-        self.addToolBar(self._toolbar)
+        self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
         self._left = self._dock("folder", self.folder_panel, Qt.DockWidgetArea.LeftDockWidgetArea)
         self._right = self._dock("sidebar", sidebar, Qt.DockWidgetArea.RightDockWidgetArea)
@@ -127,7 +129,9 @@ class MainWindow(QMainWindow):
     def _restore(self) -> None:
         preferences, actions = self.preferences, self.commands
         self.resize(self.screen().availableSize().boundedTo(QSize(*_FIRST_SIZE)))
-        self.restoreGeometry(preferences.get("geometry", QByteArray()))
+        restored = self.restoreGeometry(preferences.get("geometry", QByteArray()))
+        if not restored and self.height() < _FIRST_SIZE[1]:  # the frame would not fit besides
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self.restoreState(preferences.get("layout", QByteArray()))
         self.sidebar.view.slider.set_value(
             preferences.get("opacity", self.sidebar.view.slider.value)
@@ -170,7 +174,7 @@ class MainWindow(QMainWindow):
         self._refresh_icons()
 
     def _refresh_icons(self) -> None:
-        for part in (self.commands, self._toolbar, self.sidebar):
+        for part in (self.commands, self.toolbar, self.sidebar):
             part.refresh_icons()
 
     def _ask_to_open(self, *, paths_are_folders: bool) -> None:

@@ -50,6 +50,7 @@ class Opener(QObject):
         self._alone = False  # the wanted image is to replace the open folder
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._slow.timeout.connect(lambda: notices.working("Opening…", "opening"))
+        keeper.changed.connect(self._forget)
         keeper.reload_wanted.connect(self._reload)
 
     @property
@@ -184,7 +185,7 @@ class Opener(QObject):
             or path == self._wanted
             or image is self._editor.image
             or image.debts
-            or image in self._keeper.unsaved
+            or self._keeper.holds(image)
         }
 
     def _refuse(self, what: object, error: BaseException) -> None:

@@ -6,7 +6,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from platformdirs import user_cache_path
+import platformdirs
 from PySide6.QtCore import QObject, QProcess, Signal
 
 import scribblecut.core
@@ -20,11 +20,11 @@ class Engine(QObject):
     """numba compiles in Python, which would fight the window for the GIL, so a child does it."""
 
     changed = Signal()
-    _loaded = False  # in this process, by any window
+    loaded = False  # in this process, by any window
 
     def __init__(self, parent: QObject, failed: Failed) -> None:
         super().__init__(parent)
-        self.ready = Engine._loaded
+        self.ready = Engine.loaded
         self.compiling = False
         self._failed = failed
         self._lane = Lane(self, "engine", self._give_up)
@@ -53,11 +53,11 @@ class Engine(QObject):
 
     def _load(self) -> None:
         """Also after a child that failed: loading then compiles, or meets the fault itself."""
-        if not self._lane.closed and not self._lane.busy:
+        if not self._lane.busy:
             self._lane.add(_load_without_pauses, lambda _: self._announce())
 
     def _announce(self) -> None:
-        Engine._loaded = self.ready = True
+        Engine.loaded = self.ready = True
         self.compiling = False
         self.changed.emit()
 
@@ -94,4 +94,4 @@ def _stamp() -> Path:
     sources = sorted(Path(scribblecut.core.__file__).parent.rglob("*.py"))
     facts = sys.version, metadata.version("numba"), [(s, s.stat().st_mtime) for s in sources]
     name = hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
-    return user_cache_path("scribblecut", appauthor=False) / f"compiled-{name}"
+    return platformdirs.user_cache_path("scribblecut", appauthor=False) / f"compiled-{name}"

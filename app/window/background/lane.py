@@ -41,6 +41,8 @@ class Lane(QObject):
         done: Callable[[Result], object] | None = None,
         failed: Failed | None = None,
     ) -> Future[Result]:
+        if self.closed:  # a closing window still gets events, such as the loss of its focus
+            return Future()
         future = self._executor.submit(job)
         self._unreported.add(future)
         future.add_done_callback(lambda ended: self.post(self._report, ended, done, failed))

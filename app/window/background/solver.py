@@ -145,8 +145,8 @@ class Solver(QObject):
         shown = preview = preview_mask(work, _segmenter(plate))
         if work.mask is None:
             if plate.anchor is not None and preview:
-                marks, exact = rasterise(work.strokes[-1:], work.shape)
-                shown = plate.anchor.steady(preview, marks or exact)
+                _, exact = rasterise(work.strokes[-1:], work.shape)
+                shown = plate.anchor.steady(preview, exact)
             self._lane.post(self.previewed.emit, request, shown)
         return preview
 

@@ -15,6 +15,7 @@ class Anchor:
 
     def __init__(self, preview: Runs, refined: Runs) -> None:
         self._preview, self._refined = preview, refined
+        self._last = (preview, Runs.empty(preview.shape)), refined
 
     def prepare(self) -> None:
         """Do now what the next preview would wait for."""
@@ -22,6 +23,11 @@ class Anchor:
 
     def steady(self, preview: Runs, painted: Runs) -> Runs:
         """The refined mask wherever the preview is as it was, and not newly `painted` either."""
+        if (preview, painted) != self._last[0]:  # most movements of a drag change nothing
+            self._last = (preview, painted), self._merged(preview, painted)
+        return self._last[1]
+
+    def _merged(self, preview: Runs, painted: Runs) -> Runs:
         changed = combine(lambda new, old: new != old, preview, self._preview)
         regions, thin = self._slivers
         # A sliver that refinement had moved would be left as a crack beside the change.

@@ -42,7 +42,7 @@ class Thumbnails(QObject):
         self.unreadable.clear()
 
     def _continue(self) -> None:
-        if not self._lane.busy and not self._lane.closed:
+        if not self._lane.busy:
             path = next((path for path in self._visible() if path not in self._made), None)
             if path is not None:
                 self._lane.add(partial(_thumbnail, path), partial(self._take, path))

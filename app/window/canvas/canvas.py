@@ -150,7 +150,7 @@ class Canvas(QWidget):
         return QRectF(self._ring[0] - reach, self._ring[0] + reach).toAlignedRect()
 
     def _compose(self) -> None:
-        if self._scene is not None and not self._lane.closed:
+        if self._scene is not None:
             surround, ratio = self.palette().dark().color(), self.devicePixelRatioF()
             job = partial(self._composer.frame, self._scene, self.viewport, surround, ratio)
             self._lane.replace(job, partial(self._present, self._showing))

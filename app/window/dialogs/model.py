@@ -4,11 +4,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
+from scribblecut.core.assist.availability import MODELS
+
 from ..panels.controls import row, tipped
 from . import paths
 from .form import Form
-
-_SIZES = ("tiny", "small", "base-plus", "large")
 
 
 def ask_model(parent: QWidget, current: str) -> str | None:
@@ -17,7 +17,7 @@ def ask_model(parent: QWidget, current: str) -> str | None:
     models = tipped(QComboBox(), "A size of SAM 2.1, or a folder that holds one")
     models.setMinimumContentsLength(30)
     models.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    models.addItems([f"facebook/sam2.1-hiera-{size}" for size in _SIZES])
+    models.addItems(MODELS)
     browse = tipped(QPushButton("Folder…", autoDefault=False), "Choose a folder that holds a model")
 
     def select(model: str) -> None:

@@ -2,7 +2,14 @@
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHeaderView,
+    QPushButton,
+    QSizePolicy,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
 
 from scribblecut.core.document.work import Item
 from scribblecut.core.files.pixel_size import PixelSize
@@ -13,7 +20,7 @@ from ..editor import Editor
 from ..icons import icon, swatch
 from ..open_image import OpenImage
 from ..tools import Tools
-from .controls import BY_KEYBOARD, Section, action_button, control, row, text_label
+from .controls import BY_KEYBOARD, Section, control, row
 
 _NAME, _STATE, _AREA = range(3)
 _AREA_EVERY_MS = 100  # digits that change faster cannot be read
@@ -50,9 +57,10 @@ class ObjectSection(Section):
         )
         self.class_box.setMinimumContentsLength(9)
         self.class_box.activated.connect(self._set_class)
-        self._class_row = row(
-            text_label("Class"), self.class_box, action_button(actions["classes"])
-        )
+        edit_classes = control(QPushButton("Classes…"), actions["classes"].toolTip())
+        edit_classes.clicked.connect(actions["classes"].trigger)
+        self._class_row = row(self.class_box, edit_classes)
+        self.class_box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.add(self.list, self._class_row)
         self._labelling = False
         self._area_timer = QTimer(self, singleShot=True, interval=_AREA_EVERY_MS)

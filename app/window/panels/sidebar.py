@@ -13,7 +13,7 @@ from .parameters import ParameterSection
 from .slider import LabelledSlider
 from .view import ImageSection, ViewSection
 
-_WIDTH = 270
+_WIDTH, _NARROWEST_DIGITS = 270, 37
 
 
 class Sidebar(QScrollArea):
@@ -36,8 +36,7 @@ class Sidebar(QScrollArea):
             column.addWidget(section)
         column.addStretch(1)
         self.setWidget(content)
-        bar = self.verticalScrollBar().sizeHint().width()
-        self.setMinimumWidth(content.minimumSizeHint().width() + bar)
+        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * _NARROWEST_DIGITS)
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH, super().sizeHint().height())

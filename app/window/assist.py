@@ -1,0 +1,181 @@
+"""The assist switch: installing, downloading, and encoding each image in the background."""
+
+import threading
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from scribblecut.core.assist import availability
+
+from .background.lane import Lane
+from .commands import Actions
+from .dialogs.model import ask_model
+from .editor import Editor
+from .open_image import Plate
+from .opener import Opener
+from .panels.notices import Notices, explain
+from .preferences import Preferences
+
+_TOPIC = "assist"
+
+
+class Assist(QObject):
+    """The built-in predictor answers until the model has encoded the image, and if it fails."""
+
+    def __init__(
+        self,
+        window: QWidget,
+        editor: Editor,
+        opener: Opener,
+        actions: Actions,
+        notices: Notices,
+        preferences: Preferences,
+    ) -> None:
+        super().__init__(window)
+        self._window, self._editor, self._opener = window, editor, opener
+        self._switch, self._notices, self._preferences = actions["assist"], notices, preferences
+        self._lane = Lane(self, "assist", self._fail)
+        self._model = preferences.get("assist_model", availability.DEFAULT_MODEL)
+        self._usable = False  # switched on, installed and downloaded
+        self._encoding = False
+        self._called_off = threading.Event()
+        # Saved work keeps its mask until the user edits it or asks for assist on it.
+        self._untouched: object = None
+        self._switch.setChecked(preferences.get("assist", False))
+        self._checked = False
+        actions.serve(assist=self._toggle, assist_model=self._choose_model)
+        editor.opened.connect(self._start)
+        editor.stepped.connect(self._review)
+        editor.assist_failed.connect(self._fail)
+        opener.prepared.connect(self._review)
+
+    def _start(self) -> None:
+        if (image := self._editor.image) is not None:
+            self._untouched = image.document.work.recipe
+            image.document.ready_predictor = None
+            if self._switch.isChecked() and not self._checked:
+                self._check()
+
+    def _toggle(self) -> None:
+        self._preferences.set("assist", self._switch.isChecked())
+        self._untouched = None
+        if self._switch.isChecked():
+            self._check()
+        else:
+            self._stop()
+
+    def _choose_model(self) -> None:
+        if (model := ask_model(self._window, self._model)) not in (None, self._model):
+            self._model, self._untouched = model, None
+            self._preferences.set("assist_model", model)
+            if self._switch.isChecked():
+                self._check()
+
+    def _restart(self) -> threading.Event:
+        """Disown whatever is under way."""
+        self._usable = False
+        self._called_off.set()
+        self._called_off = threading.Event()
+        self._notices.clear(_TOPIC)
+        return self._called_off
+
+    def _stop(self) -> None:
+        self._restart()
+        self._switch.setChecked(False)
+        self._preferences.set("assist", False)
+        image = self._editor.image
+        if image is not None and (image.document.ready_predictor or self._untouched is None):
+            self._editor.amend(image, lambda document: document.set_predictor(None))
+
+    def _fail(self, error: BaseException) -> None:
+        self._give_up(f"Assist is off, and the built-in predictor goes on. {explain(error)}")
+
+    def _give_up(self, reason: str) -> None:
+        work = self._editor.work
+        self._untouched = work.recipe if work else None  # a saved assisted mask stays as it is
+        self._stop()
+        self._notices.problem(reason, _TOPIC)
+
+    def _check(self) -> None:
+        self._checked, called_off = True, self._restart()
+        if not availability.is_installed():
+            self._give_up(availability.INSTALL_HINT)
+            return
+
+        def missing_bytes(model: str) -> int | None:
+            return None if availability.is_downloaded(model) else availability.download_size(model)
+
+        def checked(size: int | None) -> None:
+            if called_off.is_set():
+                return
+            if size is None:
+                self._usable = True
+                self._review()
+                return
+            self._switch.setChecked(False)  # until the user agrees
+            self._preferences.set("assist", False)
+            question = (
+                f"Assist needs the model {self._model}. Download it once ({size / 1e6:,.0f} MB)?"
+            )
+            self._notices.problem(question, _TOPIC, {"Download": self._download})
+
+        self._lane.add(partial(missing_bytes, self._model), checked)
+
+    def _download(self) -> None:
+        model, called_off = self._model, self._restart()
+        self._switch.setChecked(True)
+        self._notices.working(f"Downloading {model}…", _TOPIC, self._switch.trigger)
+        progress = partial(self._lane.post, self._notices.progress, _TOPIC)
+        self._lane.add(
+            lambda: availability.download(
+                model, progress, lambda: called_off.is_set() or self._lane.closed
+            ),
+            lambda _: None if called_off.is_set() else self._toggle(),
+        )
+
+    def _review(self) -> None:
+        image = self._editor.image
+        if not self._usable:
+            return
+        if image is None or self._model in image.plate.assistants:
+            self._notices.clear(_TOPIC)
+        elif _TOPIC not in self._notices.shown:
+            self._notices.working("Assist is reading this image. You can draw meanwhile.", _TOPIC)
+        if image is None:
+            return
+        document = image.document
+        if self._model not in image.plate.assistants:
+            document.ready_predictor = None
+        elif document.ready_predictor != self._model and not document.dragging:
+            document.ready_predictor = self._model
+            if document.work.recipe != self._untouched and not document.work.is_blank:
+                self._editor.amend(image, lambda edited: edited.set_predictor(self._model))
+        upcoming = self._opener.upcoming
+        for plate in (image.plate, *([upcoming.plate] if upcoming else [])):
+            if self._model not in plate.assistants and not self._encoding:
+                self._encode(plate, self._model)
+
+    def _encode(self, plate: Plate, model: str) -> None:
+        def done(predictor: object) -> None:
+            self._encoding, plate.assistants = False, {model: predictor}
+            self._review()
+
+        def failed(error: BaseException) -> None:
+            self._encoding = False
+            if self._usable and model == self._model:
+                self._fail(error)
+            else:
+                self._review()
+
+        self._encoding = True
+        self._lane.add(partial(_prepared, plate, model), done, failed)
+
+
+def _prepared(plate: Plate, model: str) -> Any:
+    from scribblecut.core.assist.sam import SamPredictor  # imports torch
+
+    predictor = SamPredictor(model)
+    predictor.prepare(plate.picture.pixels)
+    return predictor

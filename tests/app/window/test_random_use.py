@@ -1,0 +1,87 @@
+import gc
+import random
+import threading
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QApplication
+
+from scribblecut.app.window.open_image import OpenImage, Plate
+from scribblecut.core import Segmenter, read_image
+from scribblecut.core.document.solve import finished_mask
+from scribblecut.core.document.store import Store
+from scribblecut.core.files.picture import Picture
+from tests import scenes
+from tests.app.window.driver import LEFT, RIGHT, pause
+
+ACTIONS = 2000
+COMMANDS = (
+    *("undo", "undo", "redo", "cancel", "clear", "brush", "brush", "brush", "eraser", "exact"),
+    *("lasso", "swap", "object:1", "object:2", "delete_object", "lock_object", "hide_object"),
+    *("superpixels", "links", "cutout", "fill_holes", "zoom_in", "fit", "done", "close"),
+    *("next", "next", "previous", "previous"),
+)
+
+
+def alive():
+    """How many of each thing that holds pixels are in memory."""
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    counts = Counter(map(type, gc.get_objects()))
+    return [counts[kind] for kind in (OpenImage, Plate, Picture, Segmenter)]
+
+
+def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path, caplog):
+    folder, rng = tmp_path / "images", random.Random(5)
+    folder.mkdir()
+    for number in range(6):  # each of its own shape, which betrays a mask on the wrong image
+        truth, _ = scenes.blob((60 + number, 80))
+        Image.fromarray(scenes.render(truth, seed=number)).save(folder / f"{number}.png")
+    images, user, counts = sorted(folder.iterdir()), None, []
+
+    def point():
+        return rng.uniform(-5, 85), rng.uniform(-5, 70)
+
+    def watch(user):
+        scene = user.canvas.frame and user.canvas.frame.scene
+        assert not scene or scene.mask is None or scene.mask.shape == scene.photo.picture.shape
+
+    for step in range(ACTIONS):
+        if step % 500 == 0:  # quit in mid-solve
+            if user is not None:
+                user.close()
+            user, before = new_window(), alive()
+            user.canvas.painted.connect(lambda user=user: watch(user))
+        chance = rng.random()
+        if user.editor.image is None or chance < 0.03:
+            user.window.opener.open(rng.choice([folder, folder, *images]))
+            pause(0.003)
+        elif chance < 0.35:
+            user.draw(point(), point(), point(), button=rng.choice([LEFT, LEFT, RIGHT]))
+        elif chance < 0.4:  # the next action comes in mid-stroke
+            user.press(point())
+            user.move(point())
+        elif chance < 0.5:
+            slider = rng.choice(list(user.window.sidebar.parameters.sliders.values())).slider
+            slider.setValue(rng.randrange(slider.maximum()))
+        else:
+            user.window.commands[rng.choice(COMMANDS)].trigger()
+        pause(rng.choice([0, 0, 0.001, 0.005]))
+        if step % 250 == 249:
+            user.do("sample")
+            user.saved()
+            user.window.notices.clear(*user.window.notices.shown)
+            assert np.subtract(alive(), before).max() == 1  # the sample
+            counts.append((len(user.window.findChildren(QObject)), threading.active_count()))
+    user.close()
+
+    assert [record.getMessage() for record in caplog.records] == []
+    assert (np.ptp(counts, axis=0) <= (20, 4)).all(), counts
+    assert not list(folder.glob("*conflict*"))
+    for image in images:
+        work = Store(image).work
+        again = finished_mask(replace(work, mask=None), Segmenter(read_image(image).pixels))
+        assert work.mask == again

@@ -1,0 +1,127 @@
+import errno
+import json
+import os
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
+
+from scribblecut.core.document.store import Store
+from tests.app.window.driver import LEFT
+
+
+def saved_file(photo):
+    return photo.with_name(photo.name + ".scribble.json")
+
+
+def test_viewing_writes_nothing(user, photo, data_folder):
+    user.open(photo)
+    for keys in ("S", "G", "C", "F", "]", "Ctrl+S"):
+        user.key(keys)
+    user.close()
+    assert list(photo.parent.iterdir()) == [photo]
+    assert not data_folder.exists()
+
+
+def test_closing_in_mid_solve_saves_the_finished_mask_for_the_next_launch(new_window, photo):
+    first = new_window()
+    first.open(photo)
+    first.press((45, 80))
+    first.move((75, 80))
+    first.close()
+    assert Store(photo).work.mask.dense()[95, 60] == 1
+    second = new_window()
+    recent = second.window.commands.menus["Open Recent"]
+    recent.aboutToShow.emit()
+    recent.actions()[0].trigger()
+    second.settle()
+    assert second.work == Store(photo).work
+
+
+@pytest.mark.parametrize("content", [b"", b"<b>not an image</b>"])
+def test_a_bad_file_gets_a_line_and_the_window_keeps_what_it_had(drawn, tmp_path, content):
+    work = drawn.work
+    (tmp_path / "bad.jpg").write_bytes(content)
+    drawn.open(tmp_path / "bad.jpg")
+    assert "bad.jpg" in drawn.notices
+    assert drawn.work is work
+
+
+def test_a_pasted_image_is_saved_in_the_data_folder_and_the_window_says_so(
+    user, photo, data_folder
+):
+    QGuiApplication.clipboard().setImage(QImage(str(photo)))
+    user.key("Ctrl+V")
+    user.settle()
+    user.draw((45, 80), (75, 80))
+    user.saved()
+    assert str(data_folder) in user.notices
+    (copy,) = data_folder.rglob("*.png")
+    assert np.array_equal(Image.open(copy), Image.open(photo))
+    assert Store(copy).work.strokes == user.work.strokes
+
+
+def test_a_dropped_file_opens_and_is_never_moved(user, photo):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(photo))])
+    offered = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+    event = QDropEvent(QPointF(99, 99), offered, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
+    user.window.dropEvent(event)
+    user.settle()
+    assert user.editor.image.name == photo.name
+    assert event.dropAction() == Qt.DropAction.CopyAction
+
+
+def test_work_that_a_full_disk_refused_survives_leaving_the_image(drawn, photo, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    drawn.saved()
+    good = saved_file(photo).read_bytes()
+    with monkeypatch.context() as disk:
+        disk.setattr(os, "fsync", full)
+        drawn.draw((160, 80), (180, 80))
+        drawn.do("sample")
+        drawn.saved()
+        assert "Not saved" in drawn.notices
+        assert saved_file(photo).read_bytes() == good
+    drawn.answer("Try again")
+    drawn.window.keeper.flush()
+    assert len(Store(photo).work.strokes) == 2
+
+
+@pytest.mark.parametrize(("choice", "x"), [("Keep mine", 200), ("Load theirs", 170)])
+def test_two_windows_on_one_image_ask_whose_work_stays(drawn, new_window, photo, choice, x):
+    drawn.saved()
+    other = new_window()
+    other.open(photo)
+    other.draw((170, 80))
+    other.saved()
+    drawn.draw((200, 20))
+    drawn.saved()
+    drawn.answer(choice)
+    drawn.saved()
+    assert drawn.work.strokes[-1].points[0][0] == x
+    assert Store(photo).work.strokes == drawn.work.strokes
+
+
+def test_a_changed_image_and_a_damaged_file_are_reported(drawn, photo):
+    drawn.saved()
+    Image.open(photo).rotate(180).save(photo)
+    drawn.open(photo)
+    assert "has changed" in drawn.notices
+    drawn.do("close")
+    saved_file(photo).write_text(json.dumps({"format": 7}))
+    drawn.open(photo)
+    assert saved_file(photo).name in drawn.notices
+
+
+def test_no_export_overwrites_its_source(drawn, photo):
+    original = photo.read_bytes()
+    for command in ("export_mask", "export_cutout", "export_overlay"):
+        drawn.export(command, photo)
+        drawn.settle()
+        assert "input file" in drawn.notices
+    assert photo.read_bytes() == original

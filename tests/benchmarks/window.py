@@ -1,0 +1,339 @@
+"""How fast the window answers, from an event to the painted screen.
+
+    python -m tests.benchmarks.window [launch] [live] [folder] [features] [huge]
+
+With no names it runs them all. It opens a 1280 × 720 window on the current display, so use
+`xvfb-run -s "-screen 0 1280x720x24"` on a machine without one. It makes its own images, and keeps
+settings and saved work in a temporary folder. A stall is the longest gap between ticks of a 1 ms
+timer on the interface thread.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+import skimage.data
+from PIL import Image
+from PySide6.QtCore import QPointF, Qt, QTimer
+
+from scribblecut.app.window.dialogs import dataset
+from scribblecut.app.window.launch import start_application
+from scribblecut.core.export.formats import FORMATS
+from scribblecut.core.settings import DEFAULT_METHOD, METHODS
+from tests import scenes
+from tests.app.window.driver import LEFT, RIGHT, Driver, path_through, pause, wait_until
+
+SIZES = {"0.2 MP": (400, 600), "12 MP": (2828, 4242)}
+HUGE = 8944, 13416
+POINTER_SECONDS = 1 / 60
+# On scikit-image's coffee cup, as shares of its width and height.
+CUP = (0.4, 0.15), (0.55, 0.2), (0.4, 0.45), (0.25, 0.6), (0.45, 0.85), (0.7, 0.6)
+TABLE = (0.05, 0.9), (0.05, 0.3), (0.25, 0.05), (0.8, 0.05), (0.93, 0.5), (0.9, 0.9)
+
+LAUNCH_PROBE = """
+import pathlib, sys, time
+from PySide6.QtCore import QSettings
+from scribblecut.app.window.launch import start_application
+application = start_application()
+from scribblecut.app.window.main_window import MainWindow
+window, seen = MainWindow(QSettings(sys.argv[1], QSettings.Format.IniFormat)), {}
+def look():
+    if window.canvas.frame:
+        seen.setdefault("drawable", time.time())
+    if window.engine.ready and seen:
+        print(seen["drawable"], time.time())
+        application.exit()
+window.canvas.painted.connect(look)
+window.engine.changed.connect(look)
+window.show()
+window.opener.open(pathlib.Path(sys.argv[2]))
+application.exec()
+window.close()
+"""
+
+now = time.perf_counter
+
+
+def photo(folder, shape):
+    """The coffee cup, enlarged, with grain at full size."""
+    pixels = cv2.resize(skimage.data.coffee(), shape[::-1], interpolation=cv2.INTER_CUBIC)
+    grain = np.random.default_rng(0).integers(0, 8, (251, shape[1], 3), np.uint8)
+    path = Path(tempfile.mkdtemp(dir=folder)) / "cup.jpg"
+    Image.fromarray(cv2.add(pixels, np.resize(grain, pixels.shape))).save(path, quality=90)
+    return path
+
+
+def placed(shares, shape):
+    return [(x * shape[1], y * shape[0]) for x, y in shares]
+
+
+@contextmanager
+def stalls():
+    """Yields a list that ends up holding the gaps between ticks, in milliseconds."""
+    ticks, gaps, timer = [now()], [], QTimer()
+    timer.setTimerType(Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(now()))
+    timer.start(1)
+    yield gaps
+    timer.stop()
+    gaps.extend(1000 * np.diff([*ticks, now()]))
+
+
+def follow(user, steps, stamp, shown):
+    """Do each step on the pointer's clock. Returns the milliseconds until each is on screen."""
+    waiting, delays, start = [], [], now()
+
+    def painted():
+        while waiting and shown(user.canvas.frame, waiting):
+            delays.append(1000 * (now() - waiting.pop(0)[0]))
+
+    user.canvas.painted.connect(painted)
+    last = stamp()
+    for index, step in enumerate(steps):
+        due = start + index * POINTER_SECONDS
+        pause(due - now())
+        step()
+        if stamp() != last:
+            last = stamp()
+            waiting.append((due, last))
+    wait_until(lambda: not waiting)
+    user.canvas.painted.disconnect(painted)
+    return delays
+
+
+def follow_mask(user, steps):
+    def shown(frame, waiting):
+        return frame.scene.revision >= waiting[0][1]
+
+    return follow(user, steps, lambda: user.editor.image.document.snapshot.revision, shown)
+
+
+def report(name, delays, gaps):
+    median, tail = np.percentile(delays, [50, 95])
+    print(f"  {name:24} median {median:5.1f} ms   p95 {tail:5.1f} ms   stall {max(gaps):5.1f} ms")
+
+
+def drag(user, corners, button):
+    points = path_through(*placed(corners, user.work.shape), steps=24)
+    user.press(points[0], button)
+    user.settle()
+    delays = follow_mask(user, [lambda point=point: user.move(point) for point in points[1:]])
+    user.release(points[-1])
+    user.settle()
+    return delays
+
+
+def live(user, folder, sizes=SIZES):
+    for name, shape in sizes.items():
+        print(name)
+        path = photo(folder, shape)
+        with stalls() as gaps:
+            delay = timed(user, lambda path=path: user.window.opener.open(path))
+            user.settle()
+        report("opening", [delay], gaps)
+        with stalls() as gaps:
+            delays = drag(user, CUP, LEFT) + drag(user, TABLE, RIGHT)
+        report("pointer to mask", delays, gaps)
+        for symbol, control in user.window.sidebar.parameters.sliders.items():
+            slider = control.slider
+            with stalls() as gaps:
+                slider.setSliderDown(True)
+                steps = [lambda n=n, s=slider: s.setValue(n) for n in range(20, 180, 4)]
+                delays = follow_mask(user, steps)
+                slider.setSliderDown(False)
+                control.reset.click()
+                user.settle()
+            report(f"sliding {symbol}", delays, gaps)
+        look_around(user)
+
+
+def look_around(user):
+    canvas = user.canvas
+    zooms = [lambda: canvas.zoom_by(0.4, QPointF(500, 200))] * 30
+    for name, steps in (("zooming", zooms), ("panning", [lambda: canvas.pan(QPointF(9, 4))] * 40)):
+        with stalls() as gaps:
+            delays = follow(
+                user,
+                steps,
+                lambda: canvas.viewport,
+                lambda frame, waiting: frame.viewport in [view for _, view in waiting],
+            )
+        report(f"{name}, to sharp", delays, gaps)
+    canvas.fit()
+
+
+def huge(user, folder):
+    live(user, folder, {"120 MP": HUGE})
+    user.window.tools.set_size(2000)
+    with stalls() as gaps:
+        delays = drag(user, CUP[:3], LEFT)
+    report("2000-pixel brush", delays, gaps)
+    user.do("close")
+
+
+def timed(user, act, until=None):
+    """Milliseconds to the last new frame that `act` brings, or else until `until` holds."""
+    user.settle()
+    frames, start = [(user.canvas.frame, None)], now()
+
+    def painted():
+        if user.canvas.frame is not frames[-1][0]:
+            frames.append((user.canvas.frame, now()))
+
+    user.canvas.painted.connect(painted)
+    act()
+    wait_until(until or (lambda: not user.window.busy and user.canvas.frame is frames[-1][0]))
+    user.canvas.painted.disconnect(painted)
+    return 1000 * ((now() if until else frames[-1][1] or now()) - start)
+
+
+def launch(user, folder):
+    command = [sys.executable, "-c", LAUNCH_PROBE, folder / "launch.ini"]
+    command.append(photo(folder, SIZES["0.2 MP"]))
+
+    def once(**variables):
+        start = time.time()
+        output = subprocess.check_output(command, env=os.environ | variables)
+        return [float(word) - start for word in output.split()]
+
+    empty = str(folder / "no cache")
+    for name, (drawable, solving) in {
+        "first launch": once(NUMBA_CACHE_DIR=empty, XDG_CACHE_HOME=empty),
+        "later launches": np.median([once() for _ in range(5)], axis=0),
+    }.items():
+        print(f"{name}: can draw after {drawable:.2f} s, solver ready after {solving:.2f} s")
+
+
+def folder(user, root):
+    for name, count in (("0.2 MP", 10_000), ("12 MP", 12)):
+        first = photo(root, SIZES[name])
+        for number in range(1, count):
+            (os.link if count > 100 else shutil.copy)(first, first.with_name(f"{number}.jpg"))
+        with stalls() as gaps:
+            delay = timed(user, lambda first=first: user.window.opener.open(first.parent))
+        print(f"{count} images of {name}")
+        report("opening the folder", [delay], gaps)
+        with stalls() as gaps:
+            delays = [timed(user, lambda: user.do("next")) for _ in range(10)]
+        report("next image", delays, gaps)
+    user.do("close")
+
+
+def feature_times(user, folder, shape):
+    """Yields each feature's name and its milliseconds, to the finished result."""
+    window, out = user.window, Path(tempfile.mkdtemp(dir=folder))
+    path = photo(folder, shape)
+    yield "open", timed(user, lambda: window.opener.open(path))
+    yield "first stroke", timed(user, lambda: user.draw(*placed(CUP, shape)))
+    yield "second stroke", timed(user, lambda: user.draw(*placed(TABLE, shape), button=RIGHT))
+    for command in ("undo", "redo", "fill_holes", "remove_specks", "everywhere"):
+        yield command, timed(user, lambda command=command: user.do(command))
+        if window.commands[command].isCheckable():
+            user.do("undo")
+    for method in [*METHODS.keys() - {DEFAULT_METHOD}]:
+        yield f"method {method}", timed(user, lambda method=method: user.do(f"method:{method}"))
+        user.do("undo")
+    controls = {"opacity": window.sidebar.view.slider, "white": window.sidebar.image.white}
+    for name, control in (window.sidebar.parameters.sliders | controls).items():
+        yield f"slider {name}", timed(user, lambda c=control: c.field.setValue(c.value * 1.5))
+        control.reset.click()
+    for view in ("overlay", "strokes", "superpixels", "links", "cutout"):
+        yield f"view {view}", timed(user, lambda view=view: user.do(view))
+        user.do(view)
+    yield "view matte", timed(user, lambda: user.do("cutout"), lambda: window.sidebar.cutout.matte)
+    user.do("cutout")
+    yield "save", saving(user)
+    for kind, name in (
+        *(("mask", "mask.png"), ("overlay", "overlay.png"), ("table", "table.csv")),
+        *(("cutout", "cutout.png"), ("cutout", "cutout.webp")),
+    ):
+        yield (
+            f"export {name}",
+            exported(user, lambda k=kind, n=name: user.export(f"export_{k}", out / n)),
+        )
+    yield "copy cut-out", exported(user, lambda: user.do("copy"))
+    for name in FORMATS:
+        choice = dataset.DatasetChoice(name, out / name, only_done=False)
+        with patch.object(dataset, "ask_dataset", return_value=choice):
+            yield f"export as {name}", exported(user, lambda: user.do("export_folder"))
+    yield from many_strokes(user, shape)
+    for count in (2, 20):
+        yield from many_objects(user, out, shape, count)
+
+
+def saving(user):
+    user.saved()
+    store, start = user.editor.image.store, now()
+    user.do("done")
+    wait_until(lambda: store.work.done == user.work.done)
+    return 1000 * (now() - start)
+
+
+def exported(user, act):
+    delay = timed(user, act, lambda: not user.window.exports.under_way)
+    assert "Exported" in user.notices or "clipboard" in user.notices, user.notices
+    return delay
+
+
+def many_strokes(user, shape):
+    rng, inside = np.random.default_rng(0), user.mask > 0
+    user.window.tools.step_size(-4)
+    while len(user.work.strokes) < 499:
+        start = rng.uniform(0.05, 0.95, 2) * shape[::-1]
+        end = start + rng.uniform(-0.03, 0.03, 2) * shape[0]
+        if (side := inside[int(start[1]), int(start[0])]) == inside[int(end[1]), int(end[0])]:
+            user.draw(tuple(start), tuple(end), button=LEFT if side else RIGHT)
+    yield "500th stroke", timed(user, lambda: user.draw(*placed(CUP[:2], shape)))
+    yield "  its undo", timed(user, lambda: user.do("undo"))
+    yield "  pointer to mask, p95", np.percentile(drag(user, CUP[2:4], LEFT), 95)
+    yield "  zoom", timed(user, lambda: user.do("zoom_in"))
+    yield "  save", saving(user)
+    user.window.tools.step_size(4)
+
+
+def many_objects(user, folder, shape, count):
+    shares = [((n % 5 + 0.5) / 5, (n // 5 + 0.5) / 4) for n in range(count)]
+    centres, radius = placed(shares, shape), shape[0] // 11
+    path = folder / f"{count}.jpg"
+    Image.fromarray(scenes.render(scenes.discs(shape, centres, radius)[0])).save(path, quality=90)
+    user.open(path)
+    for label, (x, y) in enumerate(centres, 1):
+        user.window.tools.choose(label)
+        delay = timed(user, lambda x=x, y=y: user.draw((x - radius / 2, y), (x + radius / 2, y)))
+    yield f"object {count} of {count}", delay
+    wiggle = [(shares[-1][0], shares[-1][1] + by) for by in (-0.05, 0.05)]
+    yield f"  pointer to mask of {count}, p95", np.percentile(drag(user, wiggle, LEFT), 95)
+    gamma = user.window.sidebar.parameters.sliders["gamma"]
+    yield f"  slider gamma on {count}", timed(user, lambda: gamma.field.setValue(gamma.value * 2))
+
+
+def features(user, folder):
+    columns = [list(feature_times(user, folder, shape)) for shape in SIZES.values()]
+    print(f"{'milliseconds':32}", *(f"{name:>8}" for name in SIZES))
+    for cells in zip(*columns, strict=True):
+        print(f"{cells[0][0]:32}", *(f"{delay:8.0f}" for _, delay in cells))
+
+
+def main():
+    parts = {part.__name__: part for part in (launch, live, folder, features, huge)}
+    application = start_application()
+    with tempfile.TemporaryDirectory() as root:
+        user = Driver(Path(root) / "settings.ini")
+        with stalls() as gaps:
+            wait_until(lambda: user.window.engine.ready, 600)
+        print(f"{application.platformName()}; stall while the solver loads {max(gaps):.0f} ms")
+        for name in sys.argv[1:] or parts:
+            parts[name](user, Path(root))
+        user.close()
+
+
+if __name__ == "__main__":
+    main()
