@@ -12,6 +12,7 @@ from ..arrays import Array
 # Chosen on the six tables of docs/methods.md, and checked on those that scikit-learn ships.
 _NEIGHBOURS = 10
 _WIDER = 25  # neighbours, which reach across the chance gaps in a thin cluster
+_STRAY = 3  # times the nearest node's own distance to its last neighbour
 _WIDTH = 0.5  # of the mean distance to the last neighbour
 _LEAST_AFFINITY = 1e-3  # so that a few outliers cannot come loose and take an eigenvector
 
@@ -26,6 +27,7 @@ class RowGraph(NamedTuple):
 
     node_of_row: Array
     affinity: csr_array
+    stray: Array  # whether each node lies far outside the neighbourhood of its nearest
 
 
 def row_graph(features: Array) -> RowGraph:
@@ -36,7 +38,7 @@ def row_graph(features: Array) -> RowGraph:
     points, node_of_row = np.unique(standard, axis=0, return_inverse=True)
     count = len(points)
     if count == 1:
-        return RowGraph(node_of_row, csr_array((1, 1)))
+        return RowGraph(node_of_row, csr_array((1, 1)), np.zeros(1, bool))
     # In a small table, ten neighbours would reach across the clusters.
     distance, neighbour = _nearest(points, min(_NEIGHBOURS, int(np.sqrt(count))))
     width = _WIDTH * distance[:, -1].mean()
@@ -47,7 +49,8 @@ def row_graph(features: Array) -> RowGraph:
     affinity = _bridged((directed + directed.T) / 2, points, width)
     # Evening out the degrees keeps a dense class from swallowing a scattered one.
     evening = diags_array(affinity.sum(axis=1) ** -0.5)
-    return RowGraph(node_of_row, (evening @ affinity @ evening).tocsr())
+    stray = distance[:, 0] > _STRAY * distance[neighbour[:, 0], -1]
+    return RowGraph(node_of_row, (evening @ affinity @ evening).tocsr(), stray)
 
 
 def _nearest(points: Array, wanted: int) -> tuple[Array, Array]:

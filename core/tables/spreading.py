@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from ..arrays import Array
 from ..cut.potts import FREE
-from ..cut.spectral import each_against_the_rest, midway, relax, separating_vector, side_membership
+from ..cut.spectral import each_against_the_rest, relax, separating_vector, side_membership
 from ..links.signed import SignedGraph, link
 from .graph import RowGraph
 
@@ -38,16 +38,17 @@ def spread(
     if len(names) == 1:
         seeds[:] = 0
     elif not marked.all():
-        seeds = _solve(graph.affinity, seeds, must_link, cannot_link)
+        seeds = _solve(graph, seeds, must_link, cannot_link)
     return np.where(known, labels, names[seeds][graph.node_of_row])
 
 
-def _solve(affinity: csr_array, seeds: Array, must_link: bool, cannot_link: bool) -> Array:
+def _solve(graph: RowGraph, seeds: Array, must_link: bool, cannot_link: bool) -> Array:
+    _, affinity, stray = graph
     degree, marked = affinity.sum(axis=1), seeds != FREE
     beta = _LINK_WEIGHT * degree.mean() / marked.sum()
 
-    def leaky(graph: SignedGraph) -> SignedGraph:
-        return replace(graph, degree=graph.degree + _LEAK * degree)
+    def leaky(signed: SignedGraph) -> SignedGraph:
+        return replace(signed, degree=signed.degree + _LEAK * degree)
 
     # With one label for all, the solution shows how the leak fades every other one.
     reach = relax(leaky(link(affinity, marked[:, None].astype(float), beta, 0)), 1)[:, 0]
@@ -58,10 +59,11 @@ def _solve(affinity: csr_array, seeds: Array, must_link: bool, cannot_link: bool
         vector = separating_vector(leaky(signed), sides, signed=cannot_link)
         vector /= np.maximum(reach, _FAINTEST)
         # Few labels among many rows are spikes on an almost level vector. Averaging over
-        # neighbours wears them down, until they show the level of their class.
+        # neighbours wears them down, until they show the level of their class. A stray's
+        # neighbours say nothing about its class, so it keeps its value.
         for _ in range(math.isqrt(4 * len(seeds) // marked.sum())):
-            vector = (vector + affinity @ vector / degree) / 2
-        return vector - midway(vector, sides)
+            vector = np.where(stray, vector, (vector + affinity @ vector / degree) / 2)
+        return vector - (np.median(vector[sides > 0]) + np.median(vector[sides < 0])) / 2
 
     return each_against_the_rest(seeds, margin)[_nearest_reached(affinity, reach > _FAINTEST)]
 

@@ -162,3 +162,10 @@ def test_the_smallest_clumps_are_told_apart(sizes):
     truth = np.repeat([0, 1], sizes)
     features = np.random.default_rng(sizes).normal(20 * truth[:, None], 1, (len(truth), 2))
     assert (cluster(features, labels=few_labels(truth, 1)) == truth).all()
+
+
+@pytest.mark.parametrize("shape", [(100, 2), (3000, 2), (3000, 8)])
+def test_a_lone_labelled_outlier_takes_at_most_the_fringe_of_the_crowd(shape):
+    features, labels = np.random.default_rng(0).normal(size=shape), np.full(shape[0], -1)
+    features[0], labels[:3] = 20, (1, 0, 0)
+    assert cluster(features, labels=labels).mean() < 0.05
