@@ -41,7 +41,7 @@ COMMANDS = {
     "quit": Command("&Quit", "Quit. Your work is saved", ("Ctrl+Q",)),
 
     "undo": Command("&Undo", "Undo the last change", (Key.Undo,), "undo"),
-    "redo": Command("&Redo", "Redo the change that was undone", (Key.Redo, "Ctrl+Shift+Z"), "redo"),
+    "redo": Command("&Redo", "Redo the change that was undone", (Key.Redo, "Ctrl+Shift+Z", "Ctrl+Y"), "redo"),
     "cancel": Command("Ca&ncel Stroke", "Drop the stroke being drawn", ("Esc",)),
     "clear": Command("C&lear Strokes", "Remove all strokes, but for those of locked objects", ("Ctrl+Backspace",), "trash"),
     "copy": Command("&Copy Cut-out", "Copy the cut-out to the clipboard", (Key.Copy,)),
@@ -145,7 +145,7 @@ class Actions(dict[str, QAction]):
             action.setMenuRole(_ROLES.get(name, QAction.MenuRole.NoRole))
             action.setIconVisibleInMenu(False)
             action.setAutoRepeat(not command.kind and name not in ("empty", "delete_object"))
-            keys = key_names(action)[:1]
+            keys = key_names(command)[:1]
             action.setToolTip(f"{command.tip} ({keys[0]})" if keys else command.tip)
             if command.kind not in ("", "switch"):
                 if command.kind not in groups:
@@ -184,9 +184,12 @@ class Actions(dict[str, QAction]):
                 menu.addAction(self[entry])
 
 
-def key_names(action: QAction) -> list[str]:
-    """As this platform spells them."""
-    return [keys.toString(QKeySequence.SequenceFormat.NativeText) for keys in action.shortcuts()]
+def key_names(command: Command) -> list[str]:
+    """As this platform spells them, leaving out its rare alternatives such as F14 for Undo."""
+    names = (
+        QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText) for keys in command.keys
+    )
+    return list(dict.fromkeys(names))
 
 
 def _sequences(command: Command) -> list[QKeySequence]:

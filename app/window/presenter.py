@@ -33,13 +33,14 @@ class Presenter(QObject):
         self._editor, self._tools, self._actions = editor, tools, actions
         self._canvas, self._pointer = canvas, pointer
         self._view, self._image, self._cutout = sidebar.view, sidebar.image, sidebar.cutout
+        self._regions = sidebar.regions
         self._colours: dict[int, Colour] = {}
         self._coloured: object = None
         editor.opened.connect(self._start)
         editor.changed.connect(self.refresh)
         editor.stepped.connect(self._recolour)
         tools.changed.connect(self._recolour)
-        for section in (self._view, self._image, self._cutout):
+        for section in (self._view, self._image, self._cutout, self._regions):
             section.changed.connect(self.refresh)
         for name in _SWITCHES:
             actions[name].toggled.connect(self.refresh)
@@ -66,8 +67,8 @@ class Presenter(QObject):
             Photo(plate.picture, contrast, work.channels, plate.pyramid),
             self._colours,
             editor.mask if overlay or cutout else None,
-            editor.revision,
-            0 if links else self._view.opacity,
+            revision=editor.revision,
+            opacity=0 if links else self._view.opacity,
             superpixels=editor.superpixels,
             links=editor.links,
         )
@@ -77,6 +78,8 @@ class Presenter(QObject):
             scene = replace(scene, backdrop=self._cutout.backdrop)
             if self._cutout.matte is not None:
                 scene = replace(scene, photo=self._cutout.matte, mask=None)
+        elif overlay and (pieces := self._regions.pieces):
+            scene = replace(scene, mask=pieces[0], owners=pieces[1])
         if strokes:
             scene = replace(scene, strokes=work.strokes, imported=work.imported)
         self._canvas.show_scene(scene)

@@ -42,6 +42,11 @@ QToolButton:checked:enabled {{ background: {chosen}; }}
 QToolButton:focus, QSlider:focus {{ border: 1px solid {accent}; }}
 QToolButton::menu-indicator {{ image: none; }}
 QToolButton#small {{ padding: 1px; }}
+QMenu::separator {{ background: {line}; height: 1px; margin: 4px 8px; }}
+QCheckBox::indicator:unchecked, QMenu::indicator:non-exclusive:unchecked {{
+    border: 1px solid {faint}; border-radius: 2px; background: {field}; width: 12px; height: 12px;
+}}
+QCheckBox::indicator:unchecked:focus {{ border-color: {accent}; background: {chosen}; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}
 QStatusBar QLabel {{ color: {faint}; padding: 0 6px; }}

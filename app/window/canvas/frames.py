@@ -9,6 +9,7 @@ from PySide6.QtGui import QBrush, QColor, QImage, QPainter
 
 from scribblecut.core.arrays import Array, Box
 from scribblecut.core.files.display import to_display
+from scribblecut.core.files.palette import Colour
 
 from . import layers
 from .ink import Ink
@@ -55,7 +56,8 @@ class Composer:
             if scene.superpixels is not None:
                 self._keep(layers.superpixel_lines, scene.superpixels, viewport, line).draw(painter)
             if scene.mask and scene.backdrop is None:
-                tint = self._keep(layers.tint, scene.mask, viewport, colours, scene.opacity, line)
+                tints = self._keep(_region_colours, scene.owners, colours)
+                tint = self._keep(layers.tint, scene.mask, viewport, tints, scene.opacity, line)
                 tint.draw(painter)
             if scene.strokes or scene.imported:
                 painter.setOpacity(_INK_OPACITY)
@@ -104,6 +106,12 @@ def _photo_layer(photo: Photo, viewport: Viewport) -> QImage:
                 viewport.transform.mapRect(target), source.convertToFormat(layer.format())
             )
     return layer
+
+
+def _region_colours(owners: dict[int, int] | None, colours: dict[int, Colour]) -> dict[int, Colour]:
+    if owners is None:
+        return colours
+    return {region: colours[label] for region, label in owners.items() if label in colours}
 
 
 def _cut(_: Photo, *stencil_inputs: Any, photo: QImage) -> QImage:

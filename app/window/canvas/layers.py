@@ -18,7 +18,7 @@ PREMULTIPLIED = QImage.Format.Format_ARGB32_Premultiplied
 # A pale line with a dark one beside it shows on any photo.
 _OUTLINE_WHITENESS = 0.65
 _HALO = (0, 0, 0), 0.55
-_SUPERPIXEL_LINE = (255, 235, 90), 0.7
+_GRID_LINE, _GRID_HALO = ((255, 255, 255), 0.6), ((0, 0, 0), 0.3)
 _STRONGEST_LINK = 0.85
 _LINK_SHADES = 32
 
@@ -44,7 +44,7 @@ def tint(
     table = _colour_table(colours)
     words = _words(table, opacity, first=0).take(index)
     pale = table + (255 - table) * _OUTLINE_WHITENESS
-    edge = np.flatnonzero(_edges(index, line, both_sides=True))
+    edge = np.flatnonzero(np.logical_or(*_edges(index, line)))
     words.ravel()[edge] = _words(pale, 1, first=_word(*_HALO))[index.ravel()[edge]]
     return Layer(words, box)
 
@@ -57,7 +57,8 @@ def stencil(mask: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer
 
 def superpixel_lines(grid: Grid, viewport: Viewport, line: int) -> Layer:
     regions, box = _sample(grid.labels, grid.step, Box(0, 0, *viewport.shape), viewport)
-    return Layer(_edges(regions, line, both_sides=False) * _word(*_SUPERPIXEL_LINE), box)
+    before, after = _edges(regions, line)
+    return Layer(np.where(after, _word(*_GRID_LINE), before * _word(*_GRID_HALO)), box)
 
 
 def link_shades(grid: Grid, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
@@ -68,6 +69,12 @@ def link_shades(grid: Grid, viewport: Viewport, colours: dict[int, Colour]) -> L
     table = np.stack([_words(_colour_table(colours), each, first=0) for each in opacities])
     shade = (np.clip(grid.strength, 0, 1) * (_LINK_SHADES - 1)).astype(np.intp)
     return Layer(*_sample(table[shade, index], grid.step, Box(0, 0, *viewport.shape), viewport))
+
+
+def marks(picture: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
+    """A stroke picture, in solid colours."""
+    index, box = _sample_runs(_indexed(picture, colours), viewport, margin=0)
+    return Layer(_words(_colour_table(colours), 1, first=0).take(index), box)
 
 
 def _indexed(picture: Runs, colours: dict[int, Colour]) -> Runs:
@@ -123,17 +130,11 @@ def _sample(values: Array, step: int, box: Box, viewport: Viewport) -> tuple[Arr
     return values.take(columns, 1, mode="clip").take(rows, 0, mode="clip"), screen
 
 
-def _edges(labels: Array, width: int, *, both_sides: bool) -> Array:
-    edges = np.zeros(labels.shape, bool)
+def _edges(labels: Array, width: int) -> tuple[Array, Array]:
+    """The pixels just above or left of a change of label, and those just below or right of one."""
+    before, after = np.zeros(labels.shape, bool), np.zeros(labels.shape, bool)
     for near, far in ((np.s_[:-width], np.s_[width:]), (np.s_[:, :-width], np.s_[:, width:])):
         differs = labels[near] != labels[far]
-        edges[far] |= differs
-        if both_sides:
-            edges[near] |= differs
-    return edges
-
-
-def marks(picture: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
-    """A stroke picture, in solid colours."""
-    index, box = _sample_runs(_indexed(picture, colours), viewport, margin=0)
-    return Layer(_words(_colour_table(colours), 1, first=0).take(index), box)
+        before[near] |= differs
+        after[far] |= differs
+    return before, after

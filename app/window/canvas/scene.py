@@ -49,12 +49,14 @@ class Grid:
 class Scene:
     """`colours` lists the labels to show. A `backdrop` replaces all that lies outside `mask`.
 
+    If `mask` holds numbered regions, `owners` gives each one's object.
     `revision` is that of the work which `mask` answers.
     """
 
     photo: Photo
     colours: dict[int, Colour] = field(default_factory=dict)
     mask: Runs | None = None
+    owners: dict[int, int] | None = None
     revision: int = 0
     opacity: float = 0.0
     strokes: tuple[Stroke, ...] = ()

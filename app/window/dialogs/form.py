@@ -1,5 +1,6 @@
 """The frame that the small dialogs share."""
 
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QVBoxLayout, QWidget
 
 from ..panels.controls import text_label
@@ -18,6 +19,8 @@ class Form(QDialog):
         self.buttons = QDialogButtonBox(standard.Ok | standard.Cancel if verb else standard.Close)
         if verb:
             self.buttons.button(standard.Ok).setText(verb)
+        for button in self.buttons.buttons():
+            button.setIcon(QIcon())  # the style's own clash with our line icons
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
         self.fields = QFormLayout()

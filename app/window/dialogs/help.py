@@ -2,9 +2,9 @@
 
 from importlib import metadata
 
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
-from ..commands import GESTURES, Actions, key_names
+from ..commands import COMMANDS, GESTURES, MENUS, Actions, key_names
 from .form import Form
 
 
@@ -14,14 +14,15 @@ def show_keys(parent: QWidget, actions: Actions) -> None:
     table.setObjectName("list")
     table.setHeaderHidden(True)
     table.setToolTip("The keys and gestures")
-    table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
+    table.setColumnWidth(0, 300)
     table.setMinimumSize(620, 520)
     groups = {"Pointer": list(GESTURES.items())}
-    for title, menu in actions.menus.items():
-        groups[title] = [
-            (action.iconText().rstrip("…"), "  or  ".join(key_names(action)[:2]))
-            for action in menu.actions()
-            if action.shortcuts()
+    for title, entries in MENUS:
+        names = [name for name in entries if isinstance(name, str) and name in COMMANDS]
+        groups[title.replace("&", "")] = [
+            (actions[name].iconText().rstrip("…"), "  or  ".join(key_names(COMMANDS[name])))
+            for name in names
+            if COMMANDS[name].keys
         ]
     for title, lines in groups.items():
         if lines:

@@ -10,6 +10,7 @@ from ..tools import Tools
 from .cutout import CutoutSection
 from .objects import ObjectSection
 from .parameters import ParameterSection
+from .regions import RegionCount
 from .slider import LabelledSlider
 from .view import ImageSection, ViewSection
 
@@ -23,6 +24,8 @@ class Sidebar(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.objects = ObjectSection(editor, tools, actions)
+        self.regions = RegionCount(editor, failed)
+        self.objects.add(self.regions)
         self.parameters = ParameterSection(editor, actions)
         self.cutout = CutoutSection(editor, actions, failed)
         self.view = ViewSection()

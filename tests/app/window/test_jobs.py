@@ -10,7 +10,8 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QDoubleSpinBox, QLabel, QLineEdit
 
-from tests.app.window.driver import RIGHT, wait_until
+from tests import scenes
+from tests.app.window.driver import RIGHT, span, wait_until
 
 
 @pytest.fixture
@@ -131,6 +132,21 @@ def test_a_drawn_scale_gives_real_areas_live_and_in_the_table(drawn, tmp_path):
     assert unit == "mm²"
     assert float(number) == pytest.approx(float(line["area"]), rel=1e-3)
     assert float(number) == pytest.approx(np.pi * 3**2, rel=0.05)
+
+
+def test_touching_regions_are_counted_and_outlined_as_they_will_be_measured(user, tmp_path):
+    truth, _ = scenes.discs((160, 240), [(40, 80), (130, 80), (178, 80)], 26)
+    Image.fromarray(scenes.render(np.sign(truth))).save(tmp_path / "cells.png")
+    user.open(tmp_path / "cells.png")
+    user.do("everywhere")
+    user.draw((30, 80), (50, 80))
+    user.draw((20, 20), (220, 20), button=RIGHT)
+    joined = user.screen()
+    assert user.window.sidebar.regions.text() == "2 regions"
+    user.do("split")
+    neck, _ = span((user.screen() != joined).any(axis=2))
+    assert user.window.sidebar.regions.text() == "3 regions"
+    assert user.canvas.viewport.to_image(neck) == pytest.approx((154, 80), abs=3)
 
 
 def test_a_file_name_is_never_read_as_markup(user, tmp_path):

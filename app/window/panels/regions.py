@@ -1,0 +1,57 @@
+"""Counting the separate regions that the measurements will list."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLabel
+
+from scribblecut.core.document.work import Work
+from scribblecut.core.runs import Runs
+
+from ..background.lane import Failed, Lane
+from ..editor import Editor
+
+_MOST_OUTLINED = 2**16 - 2  # the canvas numbers what it outlines in 16 bits
+
+
+class RegionCount(QLabel):
+    """`pieces` is the current mask as numbered regions, with each one's object, once counted."""
+
+    changed = Signal()
+
+    def __init__(self, editor: Editor, failed: Failed) -> None:
+        super().__init__()
+        self.setObjectName("faint")
+        self.setToolTip("Each region gets a row of its own in the measurements")
+        self._editor = editor
+        self._lane = Lane(self, "regions", failed)
+        self._wanted: object = None
+        self.pieces: tuple[Runs, dict[int, int]] | None = None
+        editor.changed.connect(self._review)
+
+    def _review(self) -> None:
+        work = self._editor.work
+        counting = work is not None and work.settings.everywhere
+        wanted = (work.mask, work.split_touching) if work and counting else None
+        self.setVisible(counting)
+        if wanted != self._wanted:
+            self._wanted, self.pieces = wanted, None
+            if work is not None and counting and work.mask is not None:
+                self._lane.replace(partial(_pieces, work, work.mask), partial(self._take, wanted))
+            self.changed.emit()
+
+    def _take(self, made_for: object, pieces: tuple[Runs, dict[int, int]]) -> None:
+        if made_for == self._wanted:
+            count = len(pieces[1])
+            self.setText("1 region" if count == 1 else f"{count:,} regions")
+            self.pieces = pieces if count <= _MOST_OUTLINED else None
+            self.changed.emit()
+
+
+def _pieces(work: Work, mask: Runs) -> tuple[Runs, dict[int, int]]:
+    from scribblecut.core.document.regions import region_labels
+    from scribblecut.core.export.instances import measured_regions
+
+    regions = measured_regions(work, mask)
+    objects = region_labels(regions, mask)
+    return regions, {region: int(objects[region]) for region in regions.areas}

@@ -1,0 +1,135 @@
+"""The switch's behaviour round a stand-in for the model. The real one is tested with the engine."""
+
+import shutil
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from scribblecut.core import InputError
+from scribblecut.core.assist import availability, sam
+from scribblecut.core.document.store import Store
+from scribblecut.core.errors import Cancelled
+from scribblecut.core.links.learned import LearnedPredictor
+from tests.app.window.driver import wait_until
+
+
+@pytest.fixture
+def model(monkeypatch):
+    state = SimpleNamespace(
+        encoded=[], predictions=0, downloaded=True, may_finish=threading.Event(), fault=None
+    )
+    state.may_finish.set()
+
+    class StandIn:
+        def __init__(self, name):
+            self._built_in = LearnedPredictor()
+
+        def prepare(self, pixels):
+            assert state.may_finish.wait(60)
+            state.encoded.append(pixels)
+
+        def predict(self, prompt):
+            state.predictions += 1
+            if state.fault:
+                raise state.fault
+            return self._built_in.predict(prompt)
+
+    def download(name, progress, cancelled):
+        progress(1, 4)
+        while not state.may_finish.wait(0.001):
+            if cancelled():
+                raise Cancelled
+        state.downloaded = True
+
+    monkeypatch.setattr(sam, "SamPredictor", StandIn)
+    monkeypatch.setattr(availability, "is_installed", lambda: True)
+    monkeypatch.setattr(availability, "is_downloaded", lambda _: state.downloaded)
+    monkeypatch.setattr(availability, "download_size", lambda _: 156_000_000)
+    monkeypatch.setattr(availability, "download", download)
+    return state
+
+
+def test_without_the_extra_the_switch_says_how_to_install_it(drawn, monkeypatch):
+    monkeypatch.setattr(availability, "is_installed", lambda: False)
+    work = drawn.work
+    drawn.do("assist")
+    assert "pip install" in drawn.notices
+    assert not drawn.window.commands["assist"].isChecked()
+    assert drawn.work is work
+
+
+def test_the_download_asks_first_shows_progress_and_can_be_cancelled(drawn, model):
+    model.downloaded = False
+    model.may_finish.clear()
+    for finish in (lambda: drawn.answer("Cancel"), model.may_finish.set):
+        drawn.do("assist")
+        drawn.settle()
+        assert "156 MB" in drawn.notices
+        assert not model.downloaded
+        drawn.answer("Download")
+        bar = drawn.window.notices.shown["assist"].bar
+        wait_until(lambda bar=bar: bar.maximum() and bar.value() == bar.maximum() / 4)
+        finish()
+        drawn.settle()
+    assert drawn.work.predictor == availability.DEFAULT_MODEL
+
+
+def test_the_built_in_predictor_answers_while_encoding_and_during_a_drag(drawn, model):
+    model.may_finish.clear()
+    drawn.do("assist")
+    drawn.draw((160, 80), (180, 80))
+    wait_until(lambda: drawn.work.mask)
+    assert (drawn.work.predictor, model.predictions) == (None, 0)
+    model.may_finish.set()
+    drawn.settle()
+    assert model.predictions
+    assert not drawn.notices
+    model.predictions = 0
+    drawn.press((60, 70))
+    drawn.settle()
+    assert model.predictions == 0
+    drawn.release((60, 70))
+    drawn.settle()
+    assert model.predictions
+    drawn.do("assist")
+    assert drawn.work.predictor is None
+
+
+def test_the_next_image_is_encoded_ahead_and_only_once(user, photo, model):
+    shutil.copy(photo, photo.with_name("next.png"))
+    user.open(photo.parent)
+    user.do("assist")
+    user.settle()
+    assert len(model.encoded) == 2
+    user.key("D")
+    user.draw((45, 80), (75, 80))
+    assert user.work.predictor
+    user.settle()
+    assert len(model.encoded) == 2
+
+
+def test_a_failing_model_is_reported_and_the_built_in_one_takes_over(drawn, model):
+    model.fault = InputError("the graphics card is out of memory")
+    drawn.do("assist")
+    assert drawn.mask[95, 60] == 1
+    assert "out of memory" in drawn.notices
+    assert drawn.work.predictor is None
+    assert not drawn.window.commands["assist"].isChecked()
+
+
+def test_assisted_work_opens_unchanged_where_the_extra_is_missing(
+    drawn, new_window, photo, model, monkeypatch
+):
+    drawn.do("assist")
+    mask = drawn.mask
+    drawn.close()
+    saved = Store(photo).work
+    assert saved.predictor
+    monkeypatch.setattr(availability, "is_installed", lambda: False)
+    later = new_window()
+    later.open(photo)
+    assert np.array_equal(later.mask, mask)
+    later.close()
+    assert Store(photo).work == saved
