@@ -25,10 +25,13 @@ class Runs:
     @classmethod
     def of(cls, shape: tuple[int, int], starts: Array, values: Array) -> "Runs":
         """From ascending starts that begin at 0. Empty runs and repeated values are dropped."""
-        filled = starts < np.append(starts[1:], shape[0] * shape[1])
-        starts, values = starts[filled], values[filled]
-        new = np.append(True, values[1:] != values[:-1])
-        return cls(shape, starts[new].astype(np.int64), values[new].astype(np.int32))
+        kept = np.empty(len(starts), bool)
+        np.less(starts[:-1], starts[1:], out=kept[:-1])
+        kept[-1] = starts[-1] < shape[0] * shape[1]
+        if not kept.all():
+            starts, values = starts[kept], values[kept]
+        new = _changes(values)
+        return cls(shape, starts[new].astype(np.int64, copy=False), values[new].astype(np.int32))
 
     @classmethod
     def empty(cls, shape: tuple[int, int]) -> "Runs":
@@ -37,7 +40,7 @@ class Runs:
     @classmethod
     def from_dense(cls, labels: Array) -> "Runs":
         flat = labels.ravel()
-        starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+        starts = _changes(flat)
         return cls((labels.shape[0], labels.shape[1]), starts, flat[starts].astype(np.int32))
 
     @classmethod
@@ -51,12 +54,6 @@ class Runs:
         filled = np.zeros(len(starts), np.int32)
         filled[1::2] = values
         return cls.of(shape, starts, filled)
-
-    @classmethod
-    def from_crop(cls, shape: tuple[int, int], labels: Array, box: Box) -> "Runs":
-        """The picture that holds `labels` in `box`, and 0 elsewhere."""
-        rows, lefts, rights, values = cls.from_dense(labels).spans
-        return cls.from_spans(shape, rows + box.top, lefts + box.left, rights + box.left, values)
 
     @classmethod
     def from_intervals(cls, shape: tuple[int, int], starts: Array, ends: Array) -> "Runs":
@@ -84,7 +81,7 @@ class Runs:
 
     @property
     def lengths(self) -> Array:
-        return np.append(self.starts[1:], self.shape[0] * self.shape[1]) - self.starts
+        return np.concatenate([self.starts[1:], [self.shape[0] * self.shape[1]]]) - self.starts
 
     @cached_property
     def areas(self) -> dict[int, int]:
@@ -164,6 +161,13 @@ class Runs:
         """The picture of the `chosen` among `spans`."""
         return Runs.from_spans(self.shape, *(column[chosen] for column in self.spans))
 
+    def placed(self, shape: tuple[int, int], box: Box) -> "Runs":
+        """A larger picture that holds this one in `box`, and 0 elsewhere."""
+        if shape == self.shape:
+            return self
+        rows, lefts, rights, values = self.spans
+        return Runs.from_spans(shape, rows + box.top, lefts + box.left, rights + box.left, values)
+
     def enlarged(self, step: int, shape: tuple[int, int]) -> "Runs":
         """Each pixel as a square of `step`, cut off at `shape`."""
         if step == 1:
@@ -180,10 +184,14 @@ class Runs:
         return Runs.of(self.shape, self.starts, function(self.values))
 
     def only(self, *labels: int) -> "Runs":
-        return self.mapped(lambda values: np.where(np.isin(values, labels), values, 0))
+        return self._keeping(labels, True)
 
     def without(self, *labels: int) -> "Runs":
-        return self.mapped(lambda values: np.where(np.isin(values, labels), 0, values))
+        return self._keeping(labels, False)
+
+    def _keeping(self, labels: tuple[int, ...], listed: bool) -> "Runs":
+        values = self.values * ((self.values == np.array(labels)[:, None]).any(axis=0) == listed)
+        return self if (values == self.values).all() else Runs.of(self.shape, self.starts, values)
 
     def where(self, other: "Runs") -> "Runs":
         """This picture, with 0 wherever `other` is 0."""
@@ -205,6 +213,14 @@ def combine(function: Callable[..., Array], *pictures: Runs) -> Runs:
     starts = np.sort(np.concatenate([picture.starts for picture in pictures]), kind="stable")
     values = function(*(picture.at(starts) for picture in pictures))
     return Runs.of(pictures[0].shape, starts, values)
+
+
+def _changes(values: Array) -> Array:
+    """The indices at which a flat array differs from the element before, and 0."""
+    differs = np.empty(len(values), bool)
+    differs[0] = True
+    np.not_equal(values[1:], values[:-1], out=differs[1:])
+    return differs.nonzero()[0]
 
 
 def _topmost(top: Array, bottom: Array) -> Array:

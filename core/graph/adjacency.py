@@ -12,18 +12,22 @@ class Adjacency:
     """The layout of a symmetric matrix, worked out once for any number of weightings."""
 
     def __init__(self, count: int, first: Array, second: Array) -> None:
-        self.count = count
+        self.count, self._ends = count, (first, second)
         self.starts, self.neighbours, self.pair = _layout(count, first, second)
 
     def matrix(self, weights: Array) -> csr_array:
         """The matrix with `weights[i]` at both places of pair i."""
         return csr_array((weights[self.pair], self.neighbours, self.starts), (self.count,) * 2)
 
+    def totals(self, weights: Array) -> Array:
+        """Each node's sum over its pairs."""
+        first, second = self._ends
+        return np.bincount(first, weights, self.count) + np.bincount(second, weights, self.count)
+
     def averaging(self, weights: Array) -> csr_array:
         """The float32 matrix that takes each node's weighted mean of its neighbours."""
         matrix = self.matrix(weights.astype(np.float32))
-        totals = matrix @ np.ones(self.count, np.float32)
-        matrix.data /= np.repeat(totals, np.diff(self.starts))
+        matrix.data /= np.repeat(matrix @ np.ones(self.count, np.float32), np.diff(self.starts))
         return matrix
 
 
@@ -49,7 +53,7 @@ def connected_parts(count: int, first: Array, second: Array) -> Array:
     """Each node's connected part, numbered from 0."""
     parent = np.arange(count, dtype=np.uint32)
     for i in range(len(first)):
-        a = find_root(parent, np.uint32(first[i]))  # type: ignore[arg-type]
-        b = find_root(parent, np.uint32(second[i]))  # type: ignore[arg-type]
+        a = find_root(parent, first[i])
+        b = find_root(parent, second[i])
         parent[max(a, b)] = min(a, b)
     return number_roots(parent)

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from ..arrays import Array
 from ..cut.potts import Potts
+from ..runs import Runs
 from .adjacency import Adjacency, connected_parts
 from .neighbours import nearest_pairs
 from .statistics import measure
@@ -22,7 +23,7 @@ class NodeGraph:
     """Everything about the nodes that does not depend on the strokes."""
 
     def __init__(self, regions: Array, sharp: Array, smooth: Array) -> None:
-        self.regions = regions
+        self.regions, self.outlines = regions, Runs.from_dense(regions)
         self.stats = stats = measure(regions, sharp, smooth)
         self.count = len(stats.area)
         self.side = float(np.sqrt(regions.size))

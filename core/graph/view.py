@@ -85,7 +85,7 @@ class View:
     def paint(self, graph: NodeGraph, labels: Array) -> Runs:
         """A label for each node, as a picture of the whole image at this view's level."""
         shape = Box(0, 0, *self.shape).reduced(self.frame.step).shape
-        return Runs.from_crop(shape, labels.astype(np.int16).take(graph.regions), self.frame.box)
+        return graph.outlines.mapped(labels.take).placed(shape, self.frame.box)
 
 
 @kernel

@@ -10,6 +10,8 @@ from .tones import has_alpha, sample, value_range
 _HEADROOM = 1.5  # ranges kept beyond the percentiles, for objects too small to move them
 _CHROMA = 1.5  # against lightness: shading changes within objects more than hue does
 _CLEAR = -30  # the lightness of full transparency, apart from every colour
+_NOISE_ROWS = 16
+_LEAST_SIGNAL = 25  # a channel's range over its noise, below which it is not stretched fully
 _MOST_AXES = 8  # principal components kept of an image with more channels
 
 _GAMMA = np.arange(256) / 255
@@ -49,6 +51,10 @@ class ColourSpace:
             # Like ranges are one photo's red, green and blue, whose balance matters.
             low, high = low.min(), high.max()
         self._low, self._span = low, high - low
+        if np.size(low) > 1:  # a channel of noise alone must not drown the others
+            rows = image[:: -(-len(image) // _NOISE_ROWS)].astype(np.float64)
+            noise = np.median(np.abs(rows - np.roll(rows, 1, axis=1)), axis=(0, 1))
+            self._span = np.maximum(self._span, _LEAST_SIGNAL * noise)
         mean = np.full((self._channels, 1), 1 / self._channels)
         self._axes = 100 * mean
         if self._channels not in (1, 3):

@@ -23,9 +23,8 @@ def border_cues(graph: NodeGraph) -> Array:
     slant = texture[:, 0] - texture[:, 1]
     spread, area = np.log(stats.spread + 0.5), np.log(stats.area / stats.area.mean())
     far = np.log(stats.gradient[:, 1] + 0.5)
-    busy = graph.touching.matrix(far * stats.length) @ np.ones(graph.count)
-    perimeter = graph.touching.matrix(stats.length) @ np.ones(graph.count)
-    busy /= np.maximum(perimeter, 1)
+    perimeter = graph.touching.totals(stats.length)
+    busy = graph.touching.totals(far * stats.length) / np.maximum(perimeter, 1)
     columns = [
         np.log(step[:, 0] + 0.5) - 2,
         np.log(_norms(step[:, 1:]) + 0.5) - 1,
@@ -80,8 +79,8 @@ def _agglomerate(
         score = sums[:, 0] / sums[:, 1] + _SIZE_PULL * np.log(np.minimum(size[a], size[b]))
         wanted = max(int(count * (1 - _SHRINK)), 1)
         for edge in np.argsort(score):
-            i = find_root(parent, np.uint32(a[edge]))  # type: ignore[arg-type]
-            j = find_root(parent, np.uint32(b[edge]))  # type: ignore[arg-type]
+            i = find_root(parent, a[edge])
+            j = find_root(parent, b[edge])
             if i != j and members[i] + members[j] <= 4:  # a longer chain would be single linkage
                 parent[j] = i
                 members[i] += members[j]

@@ -9,16 +9,19 @@ from .network import Weights, forward, load_weights
 from .prompt import Prompt
 from .terrain import Terrain
 
+# Shared, so that an assistant which builds on this predictor reuses the preview's work.
+_TERRAINS: WeakKeyDictionary[NodeGraph, tuple[Weights, Terrain]] = WeakKeyDictionary()
+
 
 class LearnedPredictor:
     def __init__(self, weights: Weights | None = None) -> None:
         self.weights = load_weights() if weights is None else weights
-        self._terrains: WeakKeyDictionary[NodeGraph, Terrain] = WeakKeyDictionary()
 
     def prepare(self, graph: NodeGraph) -> Terrain:
-        if graph not in self._terrains:
-            self._terrains[graph] = Terrain(graph, self.weights)
-        return self._terrains[graph]
+        known = _TERRAINS.get(graph)
+        if known is None or known[0] is not self.weights:
+            known = _TERRAINS[graph] = self.weights, Terrain(graph, self.weights)
+        return known[1]
 
     def predict(self, prompt: Prompt) -> Array:
         terrain = self.prepare(prompt.graph)

@@ -24,6 +24,8 @@ class Prompt:
     ----------
     marks : Runs
         Positive on the object and negative against it, less strokes too fine for this view.
+    parts, touch_up, heeded : Parts and two boolean arrays
+        The strokes in the view, which of them are touch-ups, and which are in `marks`.
     cover : (nodes, 4) array
         Each node's share under OBJECT, AGAINST, OBJECT_TOUCH_UP and AGAINST_TOUCH_UP strokes.
     reach : (nodes, 2) array
@@ -43,6 +45,7 @@ class Prompt:
         touch_up |= prior is not None
         fine = slight & view.too_fine(parts) & (prior is None and not whole)
         self.prior = None if prior is None else view.share(self.graph, prior)
+        self.parts, self.touch_up, self.heeded = parts, touch_up, ~fine
         self.marks = parts.chosen(~fine)
         amounts = np.zeros((len(parts.area), 6))
         amounts[np.arange(len(amounts)), (parts.label < 0) + 2 * touch_up] = 1

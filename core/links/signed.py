@@ -27,9 +27,10 @@ class SignedGraph:
         return cls(weights, nothing, np.zeros((0, 0)), abs(weights).sum(axis=1))
 
     def __matmul__(self, vectors: Array) -> Array:
-        return self.sparse @ vectors + self.membership @ (
-            self.mixing @ (self.membership.T @ vectors)
-        )
+        links = self.membership @ (self.mixing @ (self.membership.T @ vectors))
+        if vectors.ndim == 2 and vectors.shape[1] == 2:  # SciPy is slow on so few columns
+            return links + np.column_stack([self.sparse @ column for column in vectors.T])
+        return links + self.sparse @ vectors
 
 
 def link(

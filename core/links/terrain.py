@@ -95,8 +95,7 @@ def _node_cues(graph: NodeGraph, chance: Array, closure: Array) -> Array:
     stats = graph.stats
     far_corner = np.array(graph.regions.shape) / graph.side
     margin = np.minimum(graph.position, far_corner - graph.position).min(axis=1)
-    ones = np.ones(graph.count)
-    perimeter = graph.touching.matrix(stats.length) @ ones + stats.rim
+    perimeter = graph.touching.totals(stats.length) + stats.rim
     rows = [
         np.log(stats.area / stats.area.mean()),
         np.log(margin + 0.02),
@@ -106,8 +105,8 @@ def _node_cues(graph: NodeGraph, chance: Array, closure: Array) -> Array:
         np.log(stats.spread + 0.5),
         np.log(perimeter / np.sqrt(stats.area)),
         np.log(np.linalg.norm(graph.features, axis=1) + 0.2),
-        graph.touching.matrix(chance * stats.length) @ ones / perimeter,
-        graph.touching.matrix(closure * stats.length) @ ones / perimeter,
+        graph.touching.totals(chance * stats.length) / perimeter,
+        graph.touching.totals(closure * stats.length) / perimeter,
     ]
     return np.array(rows, np.float32)
 

@@ -14,14 +14,14 @@ from .evidence import contrast, preference
 
 _FREE = 3  # pixels each side of a boundary that may change
 _RADIUS = 5  # pixels each side whose colours are sampled
-_INERTIA = 0.2  # the cost of changing a pixel's label, and as much again for each step of depth
-_SLOPE = 0.15
-_COLOUR_WEIGHT = 0.4
+_INERTIA = 0.12
+_SLOPE = 0.12
+_COLOUR_WEIGHT = 0.35
 _COLOUR_LIMIT = 6.0
-_TOLERANCE = 0.3  # of the mean squared step between neighbours
+_TOLERANCE = 0.5  # of the mean squared step between neighbours
 _SMOOTHNESS = 2.0
-_FLOOR = 0.1  # of a Potts weight, at the sharpest edge
-_SIGMA = 2.0
+_FLOOR = 0.2  # of a Potts weight, at the sharpest edge
+_SIGMA = 1.5
 _STROKE_TRUST = 3.0
 _STRIP = 24_000  # band pixels per cut, which holds the GIL for about 2 ms
 _OVERLAP = 4  # rows that a strip looks ahead, so that no seam shows

@@ -1,12 +1,13 @@
 """From strokes and predictions on one graph to a label for each node."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from scipy.special import expit
 
 from ..arrays import Array
-from ..cut.bound import minimise
+from ..cut.bound import descend
 from ..cut.potts import FREE
 from ..graph.nodes import NodeGraph
 from ..links.elementwise import signed_graph
@@ -17,7 +18,8 @@ from ..settings import Settings
 # A dab beside an outline often lies in a node that is mostly on the other side. Below this share
 # a stroke fixes only its own pixels, unless the prediction agrees with it.
 _PINNING_SHARE = 0.4
-_STEPS = 3  # further bound steps move almost no node
+_MOST_STEPS = 10
+_SETTLED = 0.03  # a bound step that moves less than this share of the objects' nodes is the last
 
 
 def probabilities(odds: Sequence[Array]) -> Array:
@@ -74,4 +76,10 @@ def _descend(graph: NodeGraph, probability: Array, seeds: Array, settings: Setti
     signed = signed_graph(graph.affinity, membership, graph.points, settings)
     potts = graph.potts.scaled(settings.potts_weight)
     seeds = np.where(seeds == FREE, FREE, index[seeds])
-    return np.flatnonzero(used)[minimise(signed, potts, index[start], seeds, _STEPS)]
+    steps = descend(signed, potts, index[start], seeds)
+    labels = next(steps)
+    for lower in islice(steps, _MOST_STEPS):
+        moved, labels = np.count_nonzero(lower != labels), lower
+        if moved < _SETTLED * np.count_nonzero(labels):
+            break
+    return np.flatnonzero(used)[labels]

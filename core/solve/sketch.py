@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..graph.view import Frame
 from ..graph.views import Views
 from ..refine.levels import refine
@@ -26,6 +28,6 @@ class Sketch:
         return refine(views, self.labels, self.frame.level, self.marks, cancelled)
 
 
-def sided(marks: Runs, *labels: int) -> Runs:
-    """`marks` as some objects see them: every other stroke is background."""
-    return marks.only(*labels).over(marks.mapped(lambda values: -1 * (values != 0)))
+def sided(marks: Runs, label: int) -> Runs:
+    """`marks` as one object sees them: every other stroke is background."""
+    return marks.mapped(lambda values: np.where(values == label, label, -1 * (values != 0)))

@@ -1,5 +1,7 @@
 """All objects at once on the whole image: the paper's methods, and "everywhere"."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Array
@@ -14,8 +16,10 @@ from ..settings import DEFAULT_METHOD, Settings
 from .nodes import label_nodes, pin, probabilities
 from .sketch import Sketch, sided
 
-# Scattered objects are small, and none of them gets a closer view.
-_EVERYWHERE_K = 0.35
+# Scattered objects are small, and none of them gets a closer view. Their outlines are long for
+# their area, so the usual smoothness would erase them.
+_EVERYWHERE_GAMMA = 0.1
+_EVERYWHERE_K = 0.25
 _BORDER_KEPT = 25  # per cent of the border, nearest the strokes, that is not taken as background
 
 
@@ -26,6 +30,8 @@ def node_scale(settings: Settings) -> float:
 
 def sketch_whole(view: View, marks: Runs, labels: list[int], settings: Settings) -> Sketch:
     graph = view.graph(node_scale(settings))
+    if settings.everywhere:
+        settings = replace(settings, gamma=settings.potts_weight * _EVERYWHERE_GAMMA)
     if settings.method == DEFAULT_METHOD:
         nodes = label_nodes(*_by_looks(view, marks, labels, settings), settings)
     else:

@@ -61,15 +61,15 @@ def merge_regions(edges: SortedEdges, k: float, min_size: float, max_size: float
 
 @kernel
 def find_root(parent: Array, node: int) -> int:
-    """Union-find lookup with path halving. Unsigned indices skip numba's negative-index test."""
-    above = parent[node]
-    top = parent[above]
-    while above != top:
-        parent[node] = top
-        node = top
-        above = parent[node]
-        top = parent[above]
-    return top
+    """Union-find lookup. The first hops are taken untested, as most trees are that shallow.
+
+    Parents are unsigned, which spares numba's test for negative indices.
+    """
+    root = parent[parent[np.uint32(node)]]
+    while parent[root] != root:
+        root = parent[root]
+    parent[np.uint32(node)] = root
+    return root
 
 
 @kernel
@@ -78,7 +78,7 @@ def number_roots(parent: Array) -> Array:
     numbers = np.full(len(parent), -1, np.int32)
     count = 0
     for node in range(len(parent)):
-        root = find_root(parent, np.uint32(node))  # type: ignore[arg-type]
+        root = find_root(parent, node)
         if numbers[root] < 0:
             numbers[root] = count
             count += 1
@@ -91,27 +91,27 @@ def _merge(
     nodes: int, codes: Array, weights: Array, offsets: Array, k: float, min_size: int, max_size: int
 ) -> Array:
     parent = np.arange(nodes, dtype=np.uint32)
-    size = np.ones(nodes, np.uint32)
-    limit = np.full(nodes, k, np.float32)  # Int(C) + k/|C|
+    state = np.empty((nodes, 2), np.uint32)  # side by side, so that a region is one cache miss
+    size, limit = state[:, 0], state.view(np.float32)[:, 1]  # |C|, and Int(C) + k/|C|
+    size[:], limit[:] = 1, k
     refused = np.empty((len(codes), 2), np.uint32)
     count = 0
     for i in range(len(codes)):
-        first = np.uint32(codes[i] >> 2)
-        a = find_root(parent, first)  # type: ignore[arg-type]
-        b = find_root(parent, np.uint32(first + offsets[codes[i] & 3]))  # type: ignore[arg-type]
+        a = find_root(parent, codes[i] >> 2)
+        b = find_root(parent, (codes[i] >> 2) + offsets[codes[i] & 3])
         if a == b:
             continue
         total = size[a] + size[b]
-        if weights[i] < min(limit[a], limit[b]) and total <= max_size:
-            a, b = (a, b) if size[a] >= size[b] else (b, a)
-            parent[b], size[a], limit[a] = a, total, weights[i] + k / total
+        if (weights[i] < limit[a]) & (weights[i] < limit[b]) & (total <= max_size):
+            larger = a if size[a] >= size[b] else b
+            parent[a ^ b ^ larger] = larger
+            size[larger], limit[larger] = total, weights[i] + np.float32(k) / np.float32(total)
         else:
             refused[count, 0], refused[count, 1] = a, b
             count += min(size[a], size[b]) < min_size
     for i in range(count):
         a, b = find_root(parent, refused[i, 0]), find_root(parent, refused[i, 1])
-        if a != b and min(size[a], size[b]) < min_size:
-            a, b = (a, b) if size[a] >= size[b] else (b, a)
-            parent[b] = a
-            size[a] += size[b]
+        if (a != b) & (min(size[a], size[b]) < min_size):
+            larger = a if size[a] >= size[b] else b
+            parent[a ^ b ^ larger], size[larger] = larger, size[a] + size[b]
     return number_roots(parent)

@@ -1,0 +1,116 @@
+"""Jaccard and simulated corrections, beside the classical tools.
+
+    python -m tests.benchmarks.accuracy DATA --folds FOLDS --plot docs/images/dabs.png
+
+FOLDS is the folder that `tests.benchmarks.fit` writes. With it, each photo is scored by weights
+that never saw it. Without it, the shipped weights are used, which is fair only on other photos.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+
+from scribblecut.core import Segmenter
+from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
+from scribblecut.core.links.learned import LearnedPredictor
+from scribblecut.core.links.network import load_weights
+
+from .corrections import TARGET, dab, simulate, varied
+from .fit.photos import NEVER_SCORED, SETS, load_photos
+from .rivals import RIVALS
+
+OURS = "ScribbleCut"
+
+
+def tool_for(name, photo, folds):
+    if name != OURS:
+        return RIVALS[name](photo.pixels)
+    weights = load_weights(folds / f"fold{photo.fold}.npz") if folds else None
+    return Segmenter(photo.pixels, predictor=LearnedPredictor(weights)).segment
+
+
+def play(name, photo, style, correct, count, folds):
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng(list(photo.name.encode()))
+    if style == "drawn":
+        strokes = photo.strokes
+    elif style == "drawn, foreground":
+        strokes = np.maximum(photo.strokes, 0)
+    else:
+        strokes = generate_strokes(photo.truth, style, rng)
+    return simulate(tool_for(name, photo, folds), strokes, photo.truth, correct, count, rng)
+
+
+def trials(photos):
+    """The first strokes, the kind of correction and the number of corrections, for each row."""
+    if photos[0].strokes is not None:
+        return [("drawn", dab, 20), ("drawn", varied, 20), ("drawn, foreground", dab, 0)]
+    return [(style, dab, 20 if style == STYLES[0] else 0) for style in STYLES]
+
+
+def row(sessions):
+    jaccards = np.mean([session.jaccards for session in sessions], axis=0)
+    if len(jaccards) == 1:
+        return f"{jaccards[0]:.3f} | | | |"
+    needed, harmful, breaking = np.mean(
+        [(s.needed, s.harmful, s.breaking) for s in sessions], axis=0
+    )
+    return f"{jaccards[0]:.3f} | {needed:.2f} | {harmful:.1%} | {breaking:.1%} | {jaccards[-1]:.3f}"
+
+
+def plot(curves, path):
+    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for (name, curve), marker in zip(curves.items(), "os^d", strict=False):
+        axes.plot(curve, marker=marker, markersize=3, label=name)
+    axes.axhline(TARGET, color="grey", linewidth=0.6)
+    axes.set(xlabel="Correcting dabs", ylabel="Mean Jaccard", xticks=range(0, 21, 2), xlim=(0, 20))
+    axes.legend(loc="lower right", frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--folds", type=Path)
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--tools", nargs="+", default=[OURS, *RIVALS])
+    parser.add_argument(
+        "--quick", action="store_true", help="slow rivals are corrected on the first row only"
+    )
+    parser.add_argument("--plot", type=Path)
+    parser.add_argument("--jobs", type=int)
+    args = parser.parse_args()
+    print(
+        "| Set | First strokes | Corrections | Tool | Jaccard | To 0.90 | Harmful | Breaking | After 20 |"
+    )
+    curves = {}
+    with ProcessPoolExecutor(args.jobs) as pool:
+        for name in args.sets:
+            photos = [p for p in load_photos(args.data, [name]) if p.fold != NEVER_SCORED]
+            for style, correct, count in trials(photos):
+                plotted = (name, style, correct) == (args.sets[0], "drawn", dab)
+                for tool in args.tools:
+                    skipped = args.quick and not plotted and tool in ("grabCut", "random_walker")
+                    trial = style, correct, 0 if skipped else count, args.folds
+                    jobs = [pool.submit(play, tool, photo, *trial) for photo in photos]
+                    sessions = [job.result() for job in jobs]
+                    kind = correct.__name__ if trial[2] else ""
+                    print(
+                        f"| {name} ({len(photos)}) | {style} | {kind} | {tool} | {row(sessions)} |",
+                        flush=True,
+                    )
+                    if plotted:
+                        curves[tool] = np.mean([session.jaccards for session in sessions], axis=0)
+    if args.plot:
+        plot(curves, args.plot)
+
+
+if __name__ == "__main__":
+    main()
