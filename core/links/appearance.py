@@ -39,7 +39,7 @@ class AppearancePredictor:
 
 
 def _nearest_look(looks: Array, mass: Array) -> tuple[Array, Array]:
-    """For each node, the mean of the stroked looks near its own, and its distance to the nearest."""
+    """Each node's mean of the stroked looks near its own, and its distance to the nearest."""
     sources = np.flatnonzero(mass)
     sources = sources[:: -(-len(sources) // _MOST_SOURCES)]
     squares = cdist(looks, looks[sources], "sqeuclidean")

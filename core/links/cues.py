@@ -1,6 +1,7 @@
 """The numbers from which the built-in predictor judges each node."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from .prompt import AGAINST, OBJECT, Prompt
@@ -25,7 +26,7 @@ def node_cues(prompt: Prompt, terrain: Terrain) -> Array:
     sets.append(terrain.reach(graph.stats.rim * _suspect_border(prompt, ours, theirs)))
     absent = np.broadcast_to(_ABSENT, (len(_ABSENT), graph.count))
     blocks = [absent if reach is None else reach.cues for reach in sets]
-    rows = [terrain.cues, *blocks]
+    rows: list[ArrayLike] = [terrain.cues, *blocks]
     rows += [np.minimum(blocks[side], blocks[side + 2])[[0, 5]] for side in (OBJECT, AGAINST)]
     rows += [np.sqrt(prompt.cover.T), [prompt.inside > 0, prompt.outside > 0]]
     rows += [_stroke_sizes(prompt, reach) for reach in (ours, theirs, our_fix, their_fix)]

@@ -48,7 +48,7 @@ def _densities(
     trust: Array,
     free: Array,
     width: int,
-    tolerance: float,
+    tolerance: np.float32,
 ) -> tuple[Array, Array]:
     channels, count = colours.shape
     rows = flat // width

@@ -12,17 +12,18 @@ from ..runs import Runs
 from .band import Band, list_band, near_boundaries, repainted, values_at
 from .evidence import contrast, preference
 
+# These came from a coordinate search on the benchmark photos. The optimum is flat: the whole
+# search gained about 0.001 of mean Jaccard.
 _FREE = 3  # pixels each side of a boundary that may change
 _RADIUS = 5  # pixels each side whose colours are sampled
-_INERTIA = 0.12
-_SLOPE = 0.12
+_INERTIA = 0.12  # the cost of changing a pixel's label, and again for each step of its depth
 _COLOUR_WEIGHT = 0.35
-_COLOUR_LIMIT = 6.0
-_TOLERANCE = 0.5  # of the mean squared step between neighbours
+_COLOUR_LIMIT = 6.0  # of the log-ratio
+_TOLERANCE = 0.5  # of the mean squared step between neighbours, as is _EDGE
+_EDGE = 1.5
 _SMOOTHNESS = 2.0
 _FLOOR = 0.2  # of a Potts weight, at the sharpest edge
-_SIGMA = 1.5
-_STROKE_TRUST = 3.0
+_STROKE_TRUST = 3.0  # of a stroked pixel's colour, over the deepest other pixel's
 _STRIP = 24_000  # band pixels per cut, which holds the GIL for about 2 ms
 _OVERLAP = 4  # rows that a strip looks ahead, so that no seam shows
 
@@ -59,8 +60,8 @@ def _refine_level(
     width = labels.shape[1]
     liking = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
     to_change = _COLOUR_WEIGHT * liking.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
-    to_change += _INERTIA + _SLOPE * band.depth.astype(np.float32)
-    weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_SIGMA * mean_square))) + _FLOOR)
+    to_change += _INERTIA * (1 + band.depth.astype(np.float32))
+    weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_EDGE * mean_square))) + _FLOOR)
     changed = _cut_strips(band, to_change, weights, free, width, cancelled)
     return repainted(labels, band.flat[changed], band.rival[changed])
 

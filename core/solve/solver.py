@@ -87,7 +87,7 @@ class Solver:
         """Correct the mask round each stroke that it disobeys, in a view close enough for that."""
         views, parts = self._views, Parts(marks)
         missed = parts.under(disobeyed(mask, marks)) > _DISOBEYED_SHARE * parts.area
-        for part in missed.nonzero()[0]:
+        for part in missed.nonzero()[0].tolist():
             box = parts.box(part)
             if not disobeyed(mask.clipped(box), marks.clipped(box)):
                 continue

@@ -1,4 +1,4 @@
-"""Generated scenes for fitting: what photo sets lack, such as flat, tiny, thin and hollow things."""
+"""Generated scenes with what photo sets lack: flat, tiny, thin and hollow things."""
 
 import cv2
 import numpy as np
