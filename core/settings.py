@@ -26,12 +26,13 @@ class Method:
 
 
 K = Range(100, 20, 1000)
+MAX_WEIGHT = 1e9  # far beyond this, rounding loses the affinities beside the links
 DEFAULT_METHOD = "sncut-mrf"
 _HARD_LINKS = Range(100, 0, 1000)  # the paper's β per pair; results barely change above 10
 # The paper's methods have defaults from grid searches on the 76 photos of docs/methods.md.
 METHODS = {
     DEFAULT_METHOD: Method("SNCut&MRF, predicted links", Range(5, 0, 20), Range(0.05, 0, 5)),
-    "sncut-mrf-plain": Method("SNCut&MRF, stroke links only", Range(1, 0, 10), Range(0.04, 0, 1)),
+    "sncut-mrf-plain": Method("SNCut&MRF, stroke links only", Range(1, 0, 10), Range(0.03, 0, 1)),
     "kernel-cut": Method("Kernel Cut", None, Range(0.3, 0, 5)),
     "ssncut": Method("SSNCut", Range(0.003, 0, 0.1), None),
     "sncut": Method("SNCut", _HARD_LINKS, None),
@@ -60,6 +61,8 @@ class Settings:
         for name in ("beta", "gamma", "beta_ant"):
             if getattr(self, name) is not None:
                 require_number(name, getattr(self, name))
+                if getattr(self, name) > MAX_WEIGHT:
+                    raise InputError(f"{name} must be at most {MAX_WEIGHT:g}")
 
     @property
     def must_link_weight(self) -> float:

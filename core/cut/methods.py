@@ -53,7 +53,7 @@ def cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
 
 def _ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
     """The strokes only choose among the eigenvectors, and say where to cut them."""
-    vectors = relax(SignedGraph.from_sparse(_affinity(graph)), int(seeds.max()) + 1)
+    vectors = relax(SignedGraph.from_sparse(_affinity(graph)), int(seeds.max()) + 1, thin=True)
 
     def margin(sides: Array) -> Array:
         vector = most_agreeing(vectors, sides)
@@ -75,7 +75,9 @@ def _sncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
 
     def margin(sides: Array) -> Array:
         signed = signed_graph(affinity, side_membership(sides), graph.points, settings)
-        vector = separating_vector(signed, sides, signed=settings.cannot_link_weight > 0)
+        negative = settings.cannot_link_weight > 0
+        # Elementwise links are a dense block, which is slow to factorise.
+        vector = separating_vector(signed, sides, signed=negative, thin=not settings.elementwise)
         return vector - midway(vector, sides)
 
     return each_against_the_rest(seeds, margin)

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from scipy.sparse import diags_array
@@ -14,32 +15,37 @@ from ..links.signed import SignedGraph
 from .eigen import RIDGE, inverse, leading_eigenvectors
 from .potts import FREE
 
-_RESTARTS = 100  # photos and tables of several features need under a third of this
+_RESTARTS = 100  # about 2,500 products, after which factorising is the better bet
 _SETTLED = 0.999  # agreement that the next eigenvector, being orthogonal, cannot improve on
 _NOISE = 1e-5  # of a vector's largest entry: differences below this say nothing
 
 
-def relax(graph: SignedGraph, count: int) -> Array:
-    """The (nodes, count) solutions y of smallest λ."""
+def relax(graph: SignedGraph, count: int, *, thin: bool = False) -> Array:
+    """The (nodes, count) solutions y of smallest λ.
+
+    A `thin` graph, such as an image's or a chain, has close eigenvalues and factorises cheaply,
+    so its inverse is the faster way. One that turns out slow to converge is thin too.
+    """
     root = np.sqrt(graph.degree)
-    try:
-        # Adding the identity moves the spectrum to 0..2, since ARPACK's tolerance is relative.
-        vectors = leading_eigenvectors(
-            lambda z: z + graph @ (z / root) / root, len(root), count, _RESTARTS
-        )
-    except ArpackNoConvergence:
-        # Only a long thin graph has eigenvalues this close, and such a graph factorises cheaply.
-        laplacian = diags_array(graph.degree * (1 + RIDGE)) - graph.sparse
-        solve = inverse(laplacian, graph.membership, -graph.mixing)
-        vectors = leading_eigenvectors(lambda z: root * solve(root * z), len(root), count)
-    return vectors / root[:, None]
+    if not thin:
+        with suppress(ArpackNoConvergence):
+            # Adding the identity moves the spectrum to 0..2, since ARPACK's tolerance is relative.
+            vectors = leading_eigenvectors(
+                lambda z: z + graph @ (z / root) / root, len(root), count, _RESTARTS
+            )
+            return vectors / root[:, None]
+    laplacian = diags_array(graph.degree * (1 + RIDGE)) - graph.sparse
+    solve = inverse(laplacian, graph.membership, -graph.mixing)
+    return leading_eigenvectors(lambda z: root * solve(root * z), len(root), count) / root[:, None]
 
 
-def separating_vector(graph: SignedGraph, sides: Array, *, signed: bool) -> Array:
+def separating_vector(
+    graph: SignedGraph, sides: Array, *, signed: bool, thin: bool = False
+) -> Array:
     """The first or the second solution, since negative edges move the useful one forward."""
-    if signed and abs(_agreement(first := relax(graph, 1), sides)[0]) > _SETTLED:
+    if signed and abs(_agreement(first := relax(graph, 1, thin=thin), sides)[0]) > _SETTLED:
         return most_agreeing(first, sides)
-    return most_agreeing(relax(graph, 2), sides)
+    return most_agreeing(relax(graph, 2, thin=thin), sides)
 
 
 def most_agreeing(vectors: Array, sides: Array) -> Array:

@@ -11,9 +11,9 @@ from ..arrays import Array
 from ..errors import InputError
 
 _LISTED = 12  # rows named in a message
-# Tabu search as in Galinier and Hao's graph colouring, where a move may not be undone for a while.
+# The usual tabu search for colourings: a move may not be undone for up to this many more.
 _TENURE = 10
-_MOVES, _MOVES_PER_GROUP = 5000, 20
+_MOVES, _MOVES_PER_GROUP = 5000, 20  # after which the pairs count as contradictory
 
 
 class Constraints(NamedTuple):

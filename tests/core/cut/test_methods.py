@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from skimage.data import coffee
 
-from scribblecut.core import BACKGROUND, segment
-from scribblecut.core.settings import DEFAULT_METHOD, METHODS
+from scribblecut.core import BACKGROUND, InputError, segment
+from scribblecut.core.settings import DEFAULT_METHOD, MAX_WEIGHT, METHODS
 
 OTHERS = [name for name in METHODS if name != DEFAULT_METHOD]
 COLOURS = np.array([(60, 90, 150), (220, 60, 50), (240, 220, 80)])
@@ -33,7 +33,7 @@ def test_each_method_finds_plain_objects(method, objects, elementwise):
 @pytest.mark.parametrize("shape", [(1, 2), (1, 3), (2, 2), (3, 7), (40, 50)])
 def test_each_method_obeys_any_strokes_and_repeats(method, shape):
     rng = np.random.default_rng(shape)
-    for beta, levels in ((None, 256), (0, 1), (1e6, 256), (None, 1)):
+    for beta, levels in ((None, 256), (0, 1), (MAX_WEIGHT, 256), (None, 1)):
         pixels = rng.integers(levels, size=(*shape, 3), dtype=np.uint8)
         strokes = np.zeros(shape, np.int16)
         places = rng.permutation(strokes.size)[: min(max(strokes.size - 1, 2), 8)]
@@ -60,3 +60,8 @@ def test_a_twin_that_no_stroke_touches_is_selected_only_everywhere():
     for everywhere in (False, True):
         mask = segment(pixels, strokes, method="kernel-cut", gamma=0.01, everywhere=everywhere)
         assert mask[truth == 2].mean() == pytest.approx(int(everywhere), abs=0.05)
+
+
+def test_a_weight_beyond_the_arithmetic_is_refused():
+    with pytest.raises(InputError, match="beta_ant must be at most"):
+        segment(*scene(1)[:2], method="ssncut", beta_ant=1e300)

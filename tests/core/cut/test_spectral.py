@@ -60,13 +60,14 @@ def test_elementwise_links_are_each_scaled_by_their_pairs_affinity(soft):
 
 @pytest.mark.parametrize("count", [12, 200])
 @pytest.mark.parametrize("weights", [(0, 0), (5, 0), (0, 5), (100, 100)])
-def test_eigenvectors_agree_with_a_dense_solver(count, weights):
+@pytest.mark.parametrize("thin", [False, True])
+def test_eigenvectors_agree_with_a_dense_solver(count, weights, thin):
     affinity, sides = random_affinity(count, 1), stroked_sides(count)
     graph = link(affinity, side_membership(sides), *weights)
     degree = np.diag(graph.degree)
     laplacian = degree - affinity.toarray() - pair_by_pair(sides, *weights)
     expected = scipy.linalg.eigh(laplacian, degree)[1][:, :2]
-    for found, wanted in zip(relax(graph, 2).T, expected.T, strict=True):
+    for found, wanted in zip(relax(graph, 2, thin=thin).T, expected.T, strict=True):
         assert_parallel(found, wanted)
 
 
