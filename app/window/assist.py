@@ -64,7 +64,7 @@ class Assist(QObject):
         if self._switch.isChecked():
             self._check()
         else:
-            self._stop()
+            self._stop(solve_again=True)
 
     def _choose_model(self) -> None:
         if (model := ask_model(self._window, self._model)) not in (None, self._model):
@@ -81,21 +81,21 @@ class Assist(QObject):
         self._notices.clear(_TOPIC)
         return self._called_off
 
-    def _stop(self) -> None:
+    def _stop(self, *, solve_again: bool) -> None:
         self._restart()
         self._switch.setChecked(False)
         self._preferences.set("assist", False)
-        image = self._editor.image
-        if image is not None and (image.document.ready_predictor or self._untouched is None):
-            self._editor.amend(image, lambda document: document.set_predictor(None))
+        if (image := self._editor.image) is not None:
+            image.document.ready_predictor = None
+            if solve_again and image.document.work.predictor:
+                self._editor.amend(image, lambda document: document.set_predictor(None))
 
     def _fail(self, error: BaseException) -> None:
         self._give_up(f"Assist is off, and the built-in predictor goes on. {explain(error)}")
 
     def _give_up(self, reason: str) -> None:
         work = self._editor.work
-        self._untouched = work.recipe if work else None  # a saved assisted mask stays as it is
-        self._stop()
+        self._stop(solve_again=work is not None and work.mask is None)  # a finished mask stays
         self._notices.problem(reason, _TOPIC)
 
     def _check(self) -> None:

@@ -25,6 +25,7 @@ class Editor(QObject):
     stepped = Signal()  # as `changed`, but not for each movement of a drag
     interrupted = Signal()  # a drag was ended by something other than its own release
     committed = Signal(object)  # an image, perhaps not the current one, has work to save
+    paid = Signal()  # an image may no longer be waiting for a mask
     assist_failed = Signal(object)
 
     def __init__(self, parent: QObject, engine: Engine, failed: Failed) -> None:
@@ -42,6 +43,7 @@ class Editor(QObject):
         self._solver.previewed.connect(self._take_preview)
         self._solver.inspected.connect(self._take_inspection)
         self._solver.solved.connect(self._take_result)
+        self._solver.paid.connect(self.paid)
         self._solver.failed.connect(self._take_failure)
         engine.changed.connect(self._request)
 
@@ -209,10 +211,10 @@ class Editor(QObject):
             self._announce()
 
     def _take_failure(self, image: OpenImage, work: Work, error: BaseException) -> None:
-        if work.predictor and image.plate.assistants and image is self.image:
+        current = image is self.image
+        self.stuck |= current and work.recipe == image.document.work.recipe
+        if current and work.predictor and image.plate.assistants:
             self.assist_failed.emit(error)
-            return
-        self._failed(error)
-        if image is self.image:
-            self.stuck = True
-            self._announce()
+        else:
+            self._failed(error)
+        self._announce()

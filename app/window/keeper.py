@@ -50,12 +50,11 @@ class Keeper(QObject):
         self._autosave.flush()
 
     def settle(self) -> bool:
-        """Wait for every save, trying failed ones again. Returns whether no work would be lost."""
+        """Wait for every save, trying failed ones again. Returns whether all succeeded."""
         self.retry()
         self.flush()
         QCoreApplication.sendPostedEvents(self, QEvent.Type.MetaCall)
-        # After a conflict, our work is safe in a copy.
-        return all(isinstance(error, ConflictError) for error in self.unsaved.values())
+        return not self.unsaved
 
     def close(self) -> None:
         self._autosave.close()
@@ -80,7 +79,7 @@ class Keeper(QObject):
             self._notices.problem(
                 f"{store.change_notice}. Check the mask.",
                 "changed image",
-                {"It still fits": lambda: self.save(image)},
+                {"It still fits": lambda: self.save(image, take_over=True)},
             )
 
     def _take_report(self, store: Store, error: InputError | None) -> None:

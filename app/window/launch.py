@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +38,7 @@ def launch(path: Path | None) -> int:
 
     window = MainWindow(QSettings())
     sys.excepthook = lambda kind, error, trace: window.notices.failure(error)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler never runs in an idle Qt loop
     window.show()
     if path is not None:
         window.opener.open(path)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QSplitter, QStackedWidget
 
 from .assist import Assist
 from .background.engine import Engine
@@ -25,6 +25,7 @@ from .panels.folder import FolderPanel
 from .panels.guidance import Guidance
 from .panels.notices import Notices
 from .panels.sidebar import Sidebar
+from .panels.slider import LabelledSlider
 from .panels.status import StatusBar
 from .panels.toolbar import Toolbar
 from .panels.welcome import Welcome
@@ -52,7 +53,6 @@ class MainWindow(QMainWindow):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         actions = self.commands = Actions(self)
         self._pages = QStackedWidget()
-        self.setCentralWidget(self._pages)
         notices = self.notices = Notices(self._pages)
 
         engine = self.engine = Engine(self, notices.failure)
@@ -82,26 +82,21 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(self.canvas)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
-        self._left = self._dock("folder", self.folder_panel, Qt.DockWidgetArea.LeftDockWidgetArea)
-        self._right = self._dock("sidebar", sidebar, Qt.DockWidgetArea.RightDockWidgetArea)
+        self._columns = QSplitter(childrenCollapsible=False, handleWidth=1)
+        for column in (self.folder_panel, self._pages, sidebar):
+            self._columns.addWidget(column)
+        self._columns.setStretchFactor(1, 1)
+        self.setCentralWidget(self._columns)
         self._closing = QTimer(self, singleShot=True, interval=_CLOSING_POLL_MS)
+        self._lanes = self.findChildren(Lane)
         self._connect()
         self._restore()
 
     @property
     def busy(self) -> bool:
         """Whether any thread has something left to do or to report."""
-        lanes = (lane.busy for lane in self.findChildren(Lane))
-        return any(lanes) or self.editor.owing or self.exports.under_way > 0
-
-    def _dock(self, name: str, panel: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
-        dock = QDockWidget(self)
-        dock.setObjectName(name)
-        dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
-        dock.setTitleBarWidget(QWidget(dock))
-        dock.setWidget(panel)
-        self.addDockWidget(area, dock)
-        return dock
+        working = any(lane.busy for lane in self._lanes)
+        return working or self.editor.owing or self.exports.under_way > 0
 
     def _connect(self) -> None:
         actions, opener = self.commands, self.opener
@@ -123,6 +118,8 @@ class MainWindow(QMainWindow):
         opener.remembered.connect(self.preferences.remember)
         self.folder_panel.entered.connect(self.sidebar.objects.set_labelling)
         self.folder_panel.entered.connect(self._arrange)
+        for slider in self.sidebar.findChildren(LabelledSlider):
+            slider.field.entered.connect(self.canvas.setFocus)  # or it would swallow the tool keys
         self._closing.timeout.connect(self.close)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
@@ -132,7 +129,7 @@ class MainWindow(QMainWindow):
         restored = self.restoreGeometry(preferences.get("geometry", QByteArray()))
         if not restored and self.height() < _FIRST_SIZE[1]:  # the frame would not fit besides
             self.setWindowState(Qt.WindowState.WindowMaximized)
-        self.restoreState(preferences.get("layout", QByteArray()))
+        self._columns.restoreState(preferences.get("columns", QByteArray()))
         self.sidebar.view.slider.set_value(
             preferences.get("opacity", self.sidebar.view.slider.value)
         )
@@ -142,21 +139,20 @@ class MainWindow(QMainWindow):
                 actions[name].setChecked(True)
         self._refresh_icons()
         self._arrange()
-        self.editor.stepped.emit()
+        self.sidebar.ensurePolished()  # now, so that the first image does not wait for it
 
     def _arrange(self) -> None:
         image, folder, actions = self.editor.image, self.folder_panel.folder, self.commands
         actions.enable(image is not None, *(actions.keys() - _NEED_NO_IMAGE))
         actions.enable(image is not None or folder is not None, "close", "export_folder")
-        self._left.setVisible(folder is not None)
-        self._right.setVisible(bool(image or folder) and actions["sidebar"].isChecked())
+        self.folder_panel.setVisible(folder is not None)
+        self.sidebar.setVisible(bool(image or folder) and actions["sidebar"].isChecked())
         self.sidebar.setEnabled(image is not None)
         self.canvas.setEnabled(image is not None)
         page = self.canvas if image or folder else self._welcome
         self._pages.setCurrentWidget(page)
         self.notices.raise_all()
-        if layout := self.layout():
-            layout.activate()
+        self._columns.refresh()
         if not self.folder_panel.list.hasFocus():
             page.setFocus()
         # Qt reads "[*]" in a title as its mark for unsaved changes, unless it is doubled.
@@ -217,25 +213,27 @@ class MainWindow(QMainWindow):
             self._shut_down()
 
     def _may_lose_work(self) -> bool:
-        names = ", ".join(image.name for image in self.keeper.unsaved)
+        causes = "\n".join(map(str, self.keeper.unsaved.values()))
         buttons = QMessageBox.StandardButton
         box = QMessageBox(self, textFormat=Qt.TextFormat.PlainText)
         box.setWindowTitle("Work Not Saved")
-        box.setText(f"The latest work on {names} could not be saved. Quit and lose it?")
-        box.setStandardButtons(buttons.Discard | buttons.Cancel)
+        box.setText(f"Your latest work is not saved.\n\n{causes}\n\nQuit anyway?")
+        box.setStandardButtons(buttons.Yes | buttons.Cancel)
         box.setDefaultButton(buttons.Cancel)
-        return box.exec() == buttons.Discard
+        answer = box.exec()
+        box.deleteLater()
+        return answer == buttons.Yes
 
     def _shut_down(self) -> None:
         for key, value in {
             "geometry": self.saveGeometry(),
-            "layout": self.saveState(),
+            "columns": self._columns.saveState(),
             "sidebar": self.commands["sidebar"].isChecked(),
             "opacity": float(self.sidebar.view.slider.value),
         }.items():
             self.preferences.set(key, value)
         self._closing.stop()
-        for lane in self.findChildren(Lane):
+        for lane in self._lanes:
             lane.close()
         self.engine.close()
         self.keeper.close()

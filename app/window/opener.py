@@ -50,7 +50,9 @@ class Opener(QObject):
         self._alone = False  # the wanted image is to replace the open folder
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._slow.timeout.connect(lambda: notices.working("Opening…", "opening"))
+        keeper.changed.connect(self._adopt_loose)
         keeper.changed.connect(self._forget)
+        editor.paid.connect(self._forget)
         keeper.reload_wanted.connect(self._reload)
 
     @property
@@ -108,6 +110,15 @@ class Opener(QObject):
 
         self._alone, self._nearby = True, []
         self._fetch(job, self._show)
+
+    def _adopt_loose(self) -> None:
+        """A pasted image has a file once it is saved, and the recent files are the way back."""
+        image = self._editor.image
+        if image is not None and image.plate.picture.path is None and image.store.work is not None:
+            path = image.store.image
+            if path not in self.kept:
+                self.kept[path] = image, _stamp(path)
+                self.remembered.emit(path)
 
     def _want(self, what: object) -> None:
         self._wanted = what

@@ -50,7 +50,7 @@ QCheckBox::indicator:unchecked:focus {{ border-color: {accent}; background: {cho
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}
 QStatusBar QLabel {{ color: {faint}; padding: 0 6px; }}
-QMainWindow::separator {{ background: {line}; width: 1px; }}
+QSplitter::handle {{ background: {line}; }}
 QSlider {{ border: 1px solid transparent; border-radius: 5px; min-height: 18px; }}
 QSlider::groove {{ height: 4px; border-radius: 2px; background: {line}; }}
 QSlider::sub-page {{ border-radius: 2px; background: {accent}; }}

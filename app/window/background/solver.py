@@ -46,6 +46,7 @@ class Solver(QObject):
     previewed = Signal(object, object)  # the request, a mask
     inspected = Signal(object, object, object)  # the request, superpixels, links
     solved = Signal(object, object, object)  # the image, the work, its finished mask
+    paid = Signal()  # a debt, after all that follows from it
     failed = Signal(object, object, object)  # the image, the work, the exception
 
     def __init__(self, parent: QObject, engine: Engine, failed: Failed) -> None:
@@ -97,11 +98,13 @@ class Solver(QObject):
                 self._count(image, -1)
                 self.solved.emit(image, work, mask)
                 then(mask)
+                self.paid.emit()
 
         def failed(error: BaseException) -> None:
             self._count(image, -1)
             self.failed.emit(image, work, error)
             then(None)
+            self.paid.emit()
 
         self._lane.add(job, done, failed)
 

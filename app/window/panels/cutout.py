@@ -51,8 +51,8 @@ class CutoutSection(Section):
             row(text_label("Preview on"), self.backdrops), self.growth, self.crop, row(*buttons)
         )
         self.hide()
-        self.rest = QTimer(self, singleShot=True, interval=_REST_MS)
-        self.rest.timeout.connect(self._make)
+        self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._rest.timeout.connect(self._make)
         self.backdrops.currentIndexChanged.connect(self.changed)
         self._switch.toggled.connect(self.setVisible)
         for signal in (editor.changed, self.growth.changed, self._switch.toggled):
@@ -75,7 +75,8 @@ class CutoutSection(Section):
         if not (wanted and self._wanted and wanted[:2] == self._wanted[:2]):
             self.matte = None  # while only the growth changes, the last matte is the best stand-in
         self._wanted = wanted
-        self.rest.start()
+        self._rest.start()
+        self.heading.setText("Cut-out (softening the edge…)" if wanted else "Cut-out")
         self.changed.emit()
 
     def _make(self) -> None:
@@ -85,6 +86,8 @@ class CutoutSection(Section):
     def _take(self, made_for: tuple[Plate, Runs, int], matte: Photo) -> None:
         if self._wanted and made_for[:2] == self._wanted[:2]:
             self.matte = matte
+            if made_for == self._wanted:
+                self.heading.setText("Cut-out")
             self.changed.emit()
 
 

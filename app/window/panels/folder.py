@@ -53,12 +53,19 @@ class FolderPanel(QWidget):
     def _row(self) -> int:
         return self.list.currentIndex().row()
 
+    @property
+    def _turning(self) -> bool:
+        """Whether the list has moved on to an image that is still being read."""
+        image = self._editor.image
+        return bool(self.folder and image and image.store.image != self.list.images[self._row])
+
     def _enter(self, folder: Folder | None, resume_at: int) -> None:
         if folder is self.folder:
             return
         self.folder, self._done = folder, set()
-        self.list.fill(folder.images if folder else [])
-        self._rows = {image.name: index for index, image in enumerate(self.list.images)}
+        images = folder.images if folder else []
+        self._rows = {image.name: index for index, image in enumerate(images)}
+        self.list.fill(images, list(self._rows))
         self.entered.emit(folder is not None)
         if folder is not None:
             self.list.select(resume_at)
@@ -123,6 +130,9 @@ class FolderPanel(QWidget):
         self._notices.say("Every image is done. File > Export Dataset writes them out.")
 
     def _mark_done(self) -> None:
+        if self._turning:
+            self._refresh()
+            return
         done = self._actions["done"].isChecked()
         with self._editor.editing() as document:
             document.set_done(done)
@@ -130,6 +140,8 @@ class FolderPanel(QWidget):
             self._next_unfinished()
 
     def _mark_empty(self) -> None:
+        if self._turning:
+            return
         with self._editor.editing() as document:
             document.set_done_and_empty()
         self._next_unfinished()

@@ -1,6 +1,6 @@
-"""Notices for a newcomer: the first stroke, and the wait on the first launch."""
+"""Notices that say what to do first, and what the window is waiting for."""
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 
 from ..background.engine import Engine
 from ..editor import Editor
@@ -12,6 +12,7 @@ _COMPILING = (
     "Preparing the solver for this computer. That happens once, and takes about a minute. "
     "You can already draw."
 )
+_PATIENCE_MS = 700
 
 
 class Guidance(QObject):
@@ -22,6 +23,9 @@ class Guidance(QObject):
         self._editor, self._engine = editor, engine
         self._notices, self._preferences = notices, preferences
         self._has_drawn = preferences.get("has_drawn", False)
+        self._revision = 0
+        self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._slow.timeout.connect(lambda: notices.working("Finding the mask…", "solving"))
         editor.changed.connect(self._review)
         engine.changed.connect(self._review)
 
@@ -34,11 +38,25 @@ class Guidance(QObject):
             notices.clear("first stroke")
         elif "first stroke" not in notices.shown:
             notices.hint(_FIRST_STROKE, "first stroke")
-        if engine.ready:
-            notices.clear("compiling", "starting")
-        elif engine.compiling:
-            notices.clear("starting")
-            if "compiling" not in notices.shown:
-                notices.working(_COMPILING, "compiling")
-        elif work is not None and work.mask is None and "starting" not in notices.shown:
-            notices.working("Starting the solver…", "starting")
+        if not engine.compiling:
+            notices.clear("compiling")
+        elif "compiling" not in notices.shown:
+            notices.working(_COMPILING, "compiling")
+        self._watch_solver()
+
+    def _watch_solver(self) -> None:
+        """Speak up when no new result has come for a while."""
+        editor = self._editor
+        document = editor.image.document if editor.image else None
+        waiting = (
+            document is not None
+            and document.work.mask is None
+            and not (editor.stuck or self._engine.compiling)
+            and not (document.dragging and editor.revision == document.snapshot.revision)
+        )
+        if not waiting or editor.revision != self._revision:
+            self._revision = editor.revision
+            self._slow.stop()
+            self._notices.clear("solving")
+        if waiting and not self._slow.isActive() and "solving" not in self._notices.shown:
+            self._slow.start()

@@ -50,10 +50,10 @@ class ImageList(QListView):
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH, super().sizeHint().height())
 
-    def fill(self, images: list[Path]) -> None:
+    def fill(self, images: list[Path], names: list[str]) -> None:
         self.images, self.statuses = images, {}
         self.thumbnails.clear()
-        self._names.setStringList([image.name for image in images])
+        self._names.setStringList(names)
 
     def select(self, row: int) -> None:
         self.setCurrentIndex(self._names.index(row))

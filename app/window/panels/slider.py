@@ -51,10 +51,13 @@ class Scale:
 class NumberField(QDoubleSpinBox):
     """Shows as many decimals as the number needs."""
 
+    entered = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.setDecimals(8)
         self.setKeyboardTracking(False)
+        self.lineEdit().returnPressed.connect(self.entered)
 
     def textFromValue(self, value: float) -> str:
         return f"{value:.8f}".rstrip("0").rstrip(".").replace(".", self.locale().decimalPoint())

@@ -79,7 +79,7 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
     user.close()
 
     assert [record.getMessage() for record in caplog.records] == []
-    assert (np.ptp(counts, axis=0) <= (20, 4)).all(), counts
+    assert (np.ptp(counts, axis=0) <= (4, 4)).all(), counts
     assert not list(folder.glob("*conflict*"))
     for image in images:
         work = Store(image).work

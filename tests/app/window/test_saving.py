@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
+from PySide6.QtWidgets import QMessageBox
 
 from scribblecut.core.document.store import Store
 from tests.app.window.driver import LEFT
@@ -61,6 +62,7 @@ def test_a_pasted_image_is_saved_in_the_data_folder_and_the_window_says_so(
     (copy,) = data_folder.rglob("*.png")
     assert np.array_equal(Image.open(copy), Image.open(photo))
     assert Store(copy).work.strokes == user.work.strokes
+    assert user.window.preferences.recent == [copy]
 
 
 def test_a_dropped_file_opens_and_is_never_moved(user, photo):
@@ -87,6 +89,8 @@ def test_work_that_a_full_disk_refused_survives_leaving_the_image(drawn, photo, 
         drawn.saved()
         assert "Not saved" in drawn.notices
         assert saved_file(photo).read_bytes() == good
+        disk.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Cancel)
+        assert not drawn.window.close()
     drawn.answer("Try again")
     drawn.window.keeper.flush()
     assert len(Store(photo).work.strokes) == 2
@@ -112,6 +116,9 @@ def test_a_changed_image_and_a_damaged_file_are_reported(drawn, photo):
     Image.open(photo).rotate(180).save(photo)
     drawn.open(photo)
     assert "has changed" in drawn.notices
+    drawn.answer("It still fits")
+    drawn.saved()
+    assert not Store(photo).changed
     drawn.do("close")
     saved_file(photo).write_text(json.dumps({"format": 7}))
     drawn.open(photo)
