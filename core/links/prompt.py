@@ -1,6 +1,6 @@
 """What the strokes say about one object, node by node, and the interface of a predictor."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -24,8 +24,8 @@ class Prompt:
     ----------
     marks : Runs
         Positive on the object and negative against it, less strokes too fine for this view.
-    parts, touch_up, heeded : Parts and two boolean arrays
-        The strokes in the view, which of them are touch-ups, and which are in `marks`.
+    all_marks : Runs
+        The same for every view: with those strokes, and with the ones outside it.
     cover : (nodes, 4) array
         Each node's share under OBJECT, AGAINST, OBJECT_TOUCH_UP and AGAINST_TOUCH_UP strokes.
     reach : (nodes, 2) array
@@ -41,12 +41,11 @@ class Prompt:
         self.view, self.graph = view, view.graph(k)
         side = self.graph.side * view.frame.step
         parts = Parts(marks.clipped(view.frame.extent))
-        touch_up, slight = _touch_ups(parts, side)
+        touch_up, slight = touch_ups(parts, side)
         touch_up |= prior is not None
         fine = slight & view.too_fine(parts) & (prior is None and not whole)
         self.prior = None if prior is None else view.share(self.graph, prior)
-        self.parts, self.touch_up, self.heeded = parts, touch_up, ~fine
-        self.marks = parts.chosen(~fine)
+        self.marks, self.all_marks = parts.chosen(~fine), marks
         amounts = np.zeros((len(parts.area), 6))
         amounts[np.arange(len(amounts)), (parts.label < 0) + 2 * touch_up] = 1
         amounts[:, 4], amounts[:, 5] = parts.thickness / side, parts.length / side
@@ -58,7 +57,7 @@ class Prompt:
         self.reach = sums[:, 4:] / np.maximum(self.inside + self.outside, 1e-12)[:, None]
 
 
-def _touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
+def touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
     """Which strokes are touch-ups, and which are those or much thinner than the thickest.
 
     The object's longest stroke is neither.
@@ -77,3 +76,14 @@ class Predictor(Protocol):
 
     def predict(self, prompt: Prompt) -> Array:
         """The log-odds that each node belongs to the object."""
+
+
+@runtime_checkable
+class Tracer(Protocol):
+    """A predictor that also sees where an outline runs inside the nodes."""
+
+    def trace(self, prompt: Prompt, chosen: Array) -> Array:
+        """Which of the view's (h, w) pixels make up the object that has the `chosen` nodes.
+
+        Those may include parts that touch no stroke, since a neck can be thinner than a node.
+        """

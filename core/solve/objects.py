@@ -4,7 +4,7 @@ Solving objects apart is what keeps a new object from disturbing the earlier one
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..errors import Cancelled
 from ..graph.adjacency import connected_parts
 from ..graph.view import Frame
 from ..graph.views import Views
-from ..links.prompt import Predictor, Prompt
+from ..links.prompt import Predictor, Prompt, Tracer
 from ..memo import Memo
 from ..runs import Runs
 from ..settings import Settings
@@ -27,6 +27,7 @@ _SMALL = 0.16
 _CROWDED = 0.05
 _MARGIN = 0.9  # round a small object, as a share of its size
 _MOST_ZOOMS = 3
+_TRACED_SMOOTHNESS = 0.25  # of γ: the full default trims thin parts that SAM has right
 _REMEMBERED = 1024  # objects; each holds a few kilobytes
 
 
@@ -100,9 +101,27 @@ class ObjectSolver:
     def _solve(self, frame: Frame, marks: Runs, label: int, settings: Settings) -> Solo:
         prompt = Prompt(self._views.view(frame), settings.k, marks)
         odds = self._predictor.predict(prompt)
-        nodes = label_nodes([prompt], [odds], settings) > 0
-        painted = prompt.view.paint(prompt.graph, nodes * label)
-        return Solo(label, marks, odds, nodes, Sketch(frame, painted, prompt.marks))
+        nodes, painted = self._cut([prompt], [odds], [label], settings)
+        return Solo(label, marks, odds, nodes > 0, Sketch(frame, painted, prompt.marks))
+
+    def _cut(
+        self, prompts: list[Prompt], odds: list[Array], objects: list[int], settings: Settings
+    ) -> tuple[Array, Runs]:
+        """What `label_nodes` gives, and its picture in the labels of `objects`."""
+        view, graph, labels = prompts[0].view, prompts[0].graph, np.array([0, *objects], np.int16)
+        if not isinstance(self._predictor, Tracer):
+            nodes = label_nodes(prompts, odds, settings)
+            return nodes, view.paint(graph, labels[nodes])
+        gamma = _TRACED_SMOOTHNESS * settings.potts_weight
+        nodes = label_nodes(prompts, odds, replace(settings, gamma=gamma, everywhere=True))
+        pixels = np.zeros(graph.regions.shape, np.int16)
+        for index, prompt in enumerate(prompts, start=1):
+            traced = self._predictor.trace(prompt, nodes == index)
+            if index > 1:
+                traced = traced & ((pixels == 0) | (nodes == index)[graph.regions])
+            pixels[traced] = labels[index]
+        shape = self._views.level_shape(view.frame.level)
+        return nodes, Runs.from_dense(pixels).placed(shape, view.frame.box)
 
     def _together(self, group: list[Solo], settings: Settings) -> Sketch:
         if len(group) == 1:
@@ -113,12 +132,11 @@ class ObjectSolver:
     def _contest(self, group: list[Solo], settings: Settings) -> Sketch:
         view = self._views.view(group[0].sketch.frame)
         prompts = [Prompt(view, settings.k, solo.marks) for solo in group]
-        nodes = label_nodes(prompts, [solo.odds for solo in group], settings)
-        labels = np.array([0, *(solo.label for solo in group)])
+        odds, labels = [solo.odds for solo in group], [solo.label for solo in group]
         marks = Runs.empty(self._views.shape)
         for solo, prompt in zip(group, prompts, strict=True):
             marks = prompt.marks.only(solo.label).over(marks).over(prompt.marks)
-        return Sketch(view.frame, view.paint(prompts[0].graph, labels[nodes]), marks)
+        return Sketch(view.frame, self._cut(prompts, odds, labels, settings)[1], marks)
 
 
 def _side(frame: Frame) -> float:
