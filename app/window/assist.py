@@ -1,5 +1,6 @@
 """The assist switch: installing, downloading, and encoding each image in the background."""
 
+import sys
 import threading
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.assist import availability
 
+from .background.engine import without_pauses
 from .background.lane import Lane
 from .commands import Actions
 from .dialogs.model import ask_model
@@ -174,8 +176,12 @@ class Assist(QObject):
 
 
 def _prepared(plate: Plate, model: str) -> Any:
-    from scribblecut.core.assist.sam import SamPredictor  # imports torch
+    from scribblecut.core.assist.sam import SamPredictor
 
     predictor = SamPredictor(model)
-    predictor.prepare(plate.picture.pixels)
+    prepare = partial(predictor.prepare, plate.picture.pixels)
+    if "torch" in sys.modules:
+        prepare()
+    else:
+        without_pauses(prepare)
     return predictor

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPixmap
@@ -15,6 +16,10 @@ _OPACITIES = {QIcon.Mode.Normal: 1.0, QIcon.Mode.Selected: 1.0, QIcon.Mode.Disab
 
 def icon(name: str) -> QIcon:
     return _line_icon(name, QGuiApplication.palette().windowText().color().name())
+
+
+def icon_file(name: str) -> Traversable:
+    return files("scribblecut.resources") / "icons" / f"{name}.svg"
 
 
 def logo(size: int) -> QIcon:
@@ -38,7 +43,7 @@ def _line_icon(name: str, colour: str) -> QIcon:
 
 
 def _renderer(name: str, colour: str) -> QSvgRenderer:
-    svg = (files("scribblecut.resources") / "icons" / f"{name}.svg").read_bytes()
+    svg = icon_file(name).read_bytes()
     return QSvgRenderer(svg.replace(b"currentColor", colour.encode()))
 
 

@@ -66,7 +66,7 @@ def start_application() -> "QApplication":
 
 def missing_library(loader_error: str) -> str:
     """What to install, given the dynamic loader's complaint."""
-    library = re.search(r"(lib[\w.+-]+): cannot open shared object", loader_error)
+    library = re.search(r"(lib[\w+-]+[\w.]*\.so[\d.]*): ", loader_error)
     if library is None:
         return f"Qt cannot be loaded: {loader_error}"
     return (

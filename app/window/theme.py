@@ -1,10 +1,13 @@
 """The light and dark looks."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
+
+from .icons import icon_file
 
 THEMES = ("system", "light", "dark")
 
@@ -43,10 +46,14 @@ QToolButton:focus, QSlider:focus {{ border: 1px solid {accent}; }}
 QToolButton::menu-indicator {{ image: none; }}
 QToolButton#small {{ padding: 1px; }}
 QMenu::separator {{ background: {line}; height: 1px; margin: 4px 8px; }}
-QCheckBox::indicator:unchecked, QMenu::indicator:non-exclusive:unchecked {{
-    border: 1px solid {faint}; border-radius: 2px; background: {field}; width: 12px; height: 12px;
+QCheckBox::indicator, QMenu::indicator:non-exclusive {{
+    border: 1px solid {faint}; border-radius: 3px; background: {field}; width: 12px; height: 12px;
 }}
-QCheckBox::indicator:unchecked:focus {{ border-color: {accent}; background: {chosen}; }}
+QCheckBox::indicator:checked, QMenu::indicator:non-exclusive:checked {{
+    border-color: {accent}; background: {accent}; image: url("{tick}");
+}}
+QCheckBox::indicator:focus {{ border-color: {text}; }}
+QCheckBox::indicator:disabled {{ border-color: {line}; background: {line}; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}
 QStatusBar QLabel {{ color: {faint}; padding: 0 6px; }}
@@ -80,7 +87,9 @@ def apply_theme(window: QWidget, theme: str) -> None:
     if QApplication.style().name() != "fusion":  # the one style that obeys a palette everywhere
         QApplication.setStyle("fusion")
     QApplication.setPalette(_palette(colours))
-    window.setStyleSheet(_STYLE.format(**colours._asdict()))
+    window.setStyleSheet(
+        _STYLE.format(tick=Path(str(icon_file("tick"))).as_posix(), **colours._asdict())
+    )
 
 
 def _palette(colours: Colours) -> QPalette:

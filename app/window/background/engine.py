@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from PySide6.QtCore import QObject, QProcess, Signal
 
 import scribblecut.core
 
-from .lane import Failed, Lane
+from .lane import Failed, Lane, Result
 
 _WARM_UP = "from scribblecut.app.window.background.engine import warm_up; warm_up()"
 
@@ -54,7 +55,7 @@ class Engine(QObject):
     def _load(self) -> None:
         """Also after a child that failed: loading then compiles, or meets the fault itself."""
         if not self._lane.busy:
-            self._lane.add(_load_without_pauses, lambda _: self._announce())
+            self._lane.add(lambda: without_pauses(warm_up), lambda _: self._announce())
 
     def _announce(self) -> None:
         Engine.loaded = self.ready = True
@@ -79,11 +80,11 @@ def warm_up() -> None:
         pass  # without the stamp, the next launch merely checks again in a child
 
 
-def _load_without_pauses() -> None:
-    """A full collection over numba's objects stops every thread for some 50 ms."""
+def without_pauses(load: Callable[[], Result]) -> Result:
+    """For large imports: a full collection over their objects stops every thread for 50 ms."""
     gc.disable()
     try:
-        warm_up()
+        return load()
     finally:
         gc.freeze()
         gc.enable()

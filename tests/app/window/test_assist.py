@@ -1,5 +1,6 @@
 """The switch's behaviour round a stand-in for the model. The real one is tested with the engine."""
 
+import gc
 import shutil
 import threading
 from types import SimpleNamespace
@@ -43,6 +44,7 @@ def model(monkeypatch):
                 raise Cancelled
         state.downloaded = True
 
+    monkeypatch.setattr(gc, "freeze", lambda: None)  # it would hide leaks from later tests
     monkeypatch.setattr(sam, "SamPredictor", StandIn)
     monkeypatch.setattr(availability, "is_installed", lambda: True)
     monkeypatch.setattr(availability, "is_downloaded", lambda _: state.downloaded)
