@@ -114,6 +114,14 @@ class Runs:
             return Box(0, 0, 0, 0)
         return Box(int(rows[0]), int(lefts.min()), int(rows[-1]) + 1, int(rights.max()))
 
+    @cached_property
+    def by_label(self) -> dict[int, "Runs"]:
+        """`only(label)` for every label but 0, in one pass."""
+        order = np.argsort(self.spans[3], kind="stable")
+        labels, firsts = np.unique(self.spans[3][order], return_index=True)
+        pieces = map(self.selected, np.split(order, firsts)[1:])
+        return dict(zip(labels.tolist(), pieces, strict=True))
+
     def at(self, flat: Array) -> Array:
         """The labels at flat pixel indices."""
         return self.values[np.searchsorted(self.starts, flat, side="right") - 1]

@@ -5,6 +5,7 @@ Solving objects apart is what keeps a new object from disturbing the earlier one
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -64,18 +65,24 @@ class ObjectSolver:
 
     def solo(self, marks: Runs, label: int, settings: Settings) -> Solo:
         """Another object's strokes count against this one only where it would cover them."""
+        own, against = marks.by_label[label], marks.by_label.get(BACKGROUND)
         heeded = [label, BACKGROUND]
         while True:
-            seen = sided(marks.only(*heeded), label)
-            solo = self._solos((seen, settings), lambda: self._zoomed(seen, label, settings))  # noqa: B023
-            others = marks.without(*heeded)
-            if not others or not (rivals := others.where(solo.sketch.enlarged()).areas):
+            solo = self._solos(
+                (own, against, settings), partial(self._zoomed, own, against, label, settings)
+            )
+            if marks.by_label.keys() <= set(heeded):
+                return solo
+            found = solo.sketch.enlarged
+            others = marks.clipped(found.box).without(*heeded)
+            if not others or not (rivals := others.where(found).areas):
                 return solo
             heeded += rivals
+            against = sided(marks.only(*heeded[1:]), label)
 
-    def _zoomed(self, marks: Runs, label: int, settings: Settings) -> Solo:
+    def _zoomed(self, own: Runs, against: Runs | None, label: int, settings: Settings) -> Solo:
         """Solve in ever closer views while the object is small and stays inside them."""
-        views, strokes = self._views, marks.only(label).box
+        views, strokes, marks = self._views, own.box, own.over(against) if against else own
         solo = None
         if gap := _crowding(marks, strokes, _CROWDED * _side(views.whole.frame)):
             solo = self._within(views.around(strokes, 3 * gap), marks, label, settings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Sketch:
     labels: Runs
     marks: Runs
 
+    @cached_property
     def enlarged(self) -> Runs:
         return self.labels.enlarged(self.frame.step, self.marks.shape)
 

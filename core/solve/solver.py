@@ -36,7 +36,7 @@ class Solver:
         self._refined: Memo[Runs] = Memo(_REMEMBERED)
 
     def preview(self, marks: Runs, settings: Settings, prior: Runs | None) -> Runs:
-        mask = self._solve(marks, settings, prior, Sketch.enlarged, lambda: False)
+        mask = self._solve(marks, settings, prior, lambda sketch: sketch.enlarged, lambda: False)
         return obeying(mask.unless(self._views.transparent), marks)
 
     def finish(self, marks: Runs, settings: Settings, prior: Runs | None, stop: Stop) -> Runs:

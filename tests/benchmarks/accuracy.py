@@ -81,15 +81,11 @@ def main():
     parser.add_argument("--folds", type=Path)
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--tools", nargs="+", default=[OURS, *RIVALS])
-    parser.add_argument(
-        "--quick", action="store_true", help="slow rivals are corrected on the first row only"
-    )
+    parser.add_argument("--quick", action="store_true", help="give the slow rivals fewer trials")
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
-    print(
-        "| Set | First strokes | Corrections | Tool | Jaccard | To 0.90 | Harmful | Breaking | After 20 |"
-    )
+    print("Set | Strokes | Corrections | Tool | Jaccard | To 0.90 | Harmful | Breaking | After 20")
     curves = {}
     with ProcessPoolExecutor(args.jobs) as pool:
         for name in args.sets:
@@ -97,16 +93,24 @@ def main():
             for style, correct, count in trials(photos):
                 plotted = (name, style, correct) == (args.sets[0], "drawn", dab)
                 for tool in args.tools:
-                    skipped = args.quick and not plotted and tool in ("grabCut", "random_walker")
-                    trial = style, correct, 0 if skipped else count, args.folds
+                    slow = args.quick and tool in ("grabCut", "random_walker")
+                    if slow and (style, correct, count) != trials(photos)[0]:
+                        continue
+                    corrected = not slow or (plotted and tool == "grabCut")
+                    trial = style, correct, count if corrected else 0, args.folds
                     jobs = [pool.submit(play, tool, photo, *trial) for photo in photos]
                     sessions = [job.result() for job in jobs]
                     kind = correct.__name__ if trial[2] else ""
                     print(
-                        f"| {name} ({len(photos)}) | {style} | {kind} | {tool} | {row(sessions)} |",
+                        f"{name} ({len(photos)})",
+                        style,
+                        kind,
+                        tool,
+                        row(sessions),
+                        sep=" | ",
                         flush=True,
                     )
-                    if plotted:
+                    if plotted and corrected:
                         curves[tool] = np.mean([session.jaccards for session in sessions], axis=0)
     if args.plot:
         plot(curves, args.plot)

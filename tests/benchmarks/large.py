@@ -47,7 +47,8 @@ def report(name, pixels, strokes, folder):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         reading, solving, peak = pool.submit(measure, path).result()
     print(
-        f"{name}: read {reading:.0f} ms, segment {solving:.0f} ms ({solving / reading:.2f}x), peak {peak:.0f} MB"
+        f"{name}: read {reading:.0f} ms, segment {solving:.0f} ms",
+        f"({solving / reading:.2f}x), peak {peak:.0f} MB",
     )
 
 
@@ -57,9 +58,8 @@ def exactness():
     (outline,), _ = cv2.findContours(truth, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     print(f"mean boundary error: {wrong / cv2.arcLength(outline, True):.3f} px")
     truth, strokes = scenes.small_object(TWELVE)
-    print(
-        f"60-pixel object: Jaccard {scenes.overlap(segment(scenes.render(truth), strokes), truth):.3f}"
-    )
+    mask = segment(scenes.render(truth), strokes)
+    print(f"60-pixel object: Jaccard {scenes.overlap(mask, truth):.3f}")
     truth, strokes, corrected, part = scenes.thin_part(TWELVE)
     pixels = scenes.render(truth)
     before, after = (

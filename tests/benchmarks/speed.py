@@ -93,12 +93,10 @@ def main():
     for photo in load_photos(args.data, ["scribbled"])[:: args.every]:
         for work, *pair in compare(photo, large=photo.truth.size == 500 * 375):
             times[work].append(pair)
-    print("| Work / rival | Ours, ms | Rival, ms | Times faster |")
+    print("Work / rival | Ours, ms | Rival, ms | Times faster")
     for work, pairs in times.items():
         ours, rival = np.array(pairs).T * 1000
-        print(
-            f"| {work} | {np.median(ours):.1f} | {np.median(rival):.1f} | {np.median(rival / ours):.1f} |"
-        )
+        print(work, *(f"{np.median(x):.2f}" for x in (ours, rival, rival / ours)), sep=" | ")
 
 
 if __name__ == "__main__":
