@@ -290,7 +290,8 @@ def many_strokes(user, shape):
         start = rng.uniform(0.05, 0.95, 2) * shape[::-1]
         end = start + rng.uniform(-0.03, 0.03, 2) * shape[0]
         if (side := inside[int(start[1]), int(start[0])]) == inside[int(end[1]), int(end[0])]:
-            user.draw(tuple(start), tuple(end), button=LEFT if side else RIGHT)
+            corners = path_through(tuple(start), tuple(end), steps=8)
+            user.draw(*corners, button=LEFT if side else RIGHT)
     yield "500th stroke", timed(user, lambda: user.draw(*placed(CUP[:2], shape)))
     yield "  its undo", timed(user, lambda: user.do("undo"))
     yield "  pointer to mask, p95", np.percentile(drag(user, CUP[2:4], LEFT), 95)

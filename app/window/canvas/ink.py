@@ -4,14 +4,15 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from scribblecut.core.files.palette import Colour
+from scribblecut.core.runs import Runs
 from scribblecut.core.strokes.stroke import Stroke, Tool
 
-from .layers import PREMULTIPLIED, marks
+from .layers import CASING, PREMULTIPLIED, marks
 from .scene import Scene
 from .viewport import Viewport
 
 _POINTS_AT_ONCE = 24  # QPainter holds the GIL, and a wide path that crosses itself is slow
-_CASING = QColor(255, 255, 255)  # keeps a stroke visible on a photo of its own colour
+_MOST_POINTS = 500  # drawn as paths, at 10 µs each; past that, the marked pixels are quicker
 
 
 class Ink:
@@ -23,18 +24,30 @@ class Ink:
     def layer(self, scene: Scene, viewport: Viewport) -> QImage:
         setting = viewport, scene.imported, scene.colours
         pieces = _added(self._strokes, scene.strokes) if setting == self._setting else None
+        marked = None
         if pieces is None:
             self._image = QImage(viewport.width, viewport.height, PREMULTIPLIED)
             self._image.fill(0)
+            marked, pieces = _from_scratch(scene)
         with QPainter(self._image) as painter:
-            if pieces is None and scene.imported:
-                marks(scene.imported, viewport, scene.colours).draw(painter)
+            if marked:
+                marks(marked, viewport, scene.colours).draw(painter)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setTransform(viewport.transform)
-            for stroke in scene.strokes if pieces is None else pieces:
+            for stroke in pieces:
                 _draw(painter, stroke, scene.colours.get(stroke.label), viewport.scale)
         self._setting, self._strokes = setting, scene.strokes
         return self._image
+
+
+def _from_scratch(scene: Scene) -> tuple[Runs | None, tuple[Stroke, ...]]:
+    """Pixels to fill, and the strokes to draw over them."""
+    engine_loaded = scene.photo.pyramid is not None
+    if not engine_loaded or sum(len(stroke.points) for stroke in scene.strokes) <= _MOST_POINTS:
+        return scene.imported, scene.strokes
+    from scribblecut.core.strokes.raster import rasterise
+
+    return rasterise(scene.strokes, scene.photo.picture.shape, scene.imported)[0], ()
 
 
 def _added(old: tuple[Stroke, ...], new: tuple[Stroke, ...]) -> tuple[Stroke, ...] | None:
@@ -55,11 +68,11 @@ def _draw(painter: QPainter, stroke: Stroke, colour: Colour | None, scale: float
     """Exact strokes and lassos leave no ink: they show in the mask itself."""
     mode, width = QPainter.CompositionMode, max(2 * stroke.radius, 1.5 / scale)
     if stroke.tool == Tool.ERASER:
-        coats = [(mode.CompositionMode_Clear, _CASING, width + 3 / scale)]
+        coats = [(mode.CompositionMode_Clear, QColor(*CASING), width + 3 / scale)]
     elif stroke.tool == Tool.BRUSH and colour is not None:
         coats = [
             (mode.CompositionMode_SourceOver, QColor(*colour), width),
-            (mode.CompositionMode_DestinationOver, _CASING, width + 2 / scale),
+            (mode.CompositionMode_DestinationOver, QColor(*CASING), width + 2 / scale),
         ]
     else:
         return

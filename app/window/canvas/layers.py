@@ -19,6 +19,7 @@ PREMULTIPLIED = QImage.Format.Format_ARGB32_Premultiplied
 _OUTLINE_WHITENESS = 0.65
 _HALO = (0, 0, 0), 0.55
 _GRID_LINE, _GRID_HALO = ((255, 255, 255), 0.6), ((0, 0, 0), 0.3)
+CASING = 255, 255, 255  # keeps a stroke visible on a photo of its own colour
 _STRONGEST_LINK = 0.85
 _LINK_SHADES = 32
 
@@ -72,9 +73,11 @@ def link_shades(grid: Grid, viewport: Viewport, colours: dict[int, Colour]) -> L
 
 
 def marks(picture: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
-    """A stroke picture, in solid colours."""
-    index, box = _sample_runs(_indexed(picture, colours), viewport, margin=0)
-    return Layer(_words(_colour_table(colours), 1, first=0).take(index), box)
+    """Marked pixels in solid colours, with a casing."""
+    index, box = _sample_runs(_indexed(picture, colours), viewport, margin=2)
+    words = _words(_colour_table(colours), 1, first=0).take(index)
+    words[np.logical_or(*_edges(index, 1)) & (index == 0)] = _word(CASING, 1)
+    return Layer(words, box)
 
 
 def _indexed(picture: Runs, colours: dict[int, Colour]) -> Runs:

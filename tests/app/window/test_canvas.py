@@ -52,6 +52,19 @@ def test_the_wheel_zooms_about_the_pointer_and_other_gestures_pan(drawn):
     assert canvas.viewport == fitted
 
 
+def test_many_strokes_look_the_same_when_redrawn_from_their_pixels(drawn):
+    drawn.key("V")
+    for y in range(10, 150, 10):
+        zigzag = [(10 + 20 * n, y + 4 * (n % 2)) for n in range(12)]
+        drawn.draw(*zigzag, button=RIGHT if y % 20 else LEFT)
+    drawn.leave()
+    as_paths = drawn.screen()
+    drawn.do("zoom_in")
+    drawn.settle()
+    drawn.key("F")
+    assert 0 < (np.abs(drawn.screen() - as_paths).max(axis=2) > 100).mean() < 0.1
+
+
 def test_the_far_end_of_a_very_wide_image_is_drawn(user, tmp_path):
     pixels = np.zeros((40, 70000), np.uint8)
     pixels[:, 69000:] = 200
