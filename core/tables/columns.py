@@ -15,6 +15,8 @@ from .sheet import Sheet
 MISSING = re.compile(r"|\?|n/?a|n\.a\.|nan|null|#n/a", re.IGNORECASE)
 _NO_NUMBER = re.compile(rf"{MISSING.pattern}|none|missing|[-–—.]+|#\S+|[-+]?inf", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?<![A-Za-z])(?i:id|index)(?![A-Za-z])|[a-z]I[Dd]$|^Unnamed: 0$")
+# Most cells are like this, with no doubt about their mark, and are read several times faster.
+_COMMON = re.compile(r"-?\d+(?:([.,])(?:\d\d?|\d{4,}))?")
 _GROUPING = " '’"
 _NUMBER = {
     decimal: re.compile(
@@ -87,8 +89,9 @@ class _Column(NamedTuple):
 
 def _readings(cell: str) -> tuple[float, float, bool]:
     """The value with a decimal point and with a decimal comma, and whether anything is there."""
-    if cell.isdecimal():
-        return float(cell), float(cell), True
+    if common := _COMMON.fullmatch(cell):
+        value, mark = float(cell.replace(",", ".")), common[1]
+        return np.nan if mark == "," else value, np.nan if mark == "." else value, True
     if _NO_NUMBER.fullmatch(cell):
         return np.nan, np.nan, False
     text, scale = (cell, 1.0) if _NUMBER["."].fullmatch(cell) else _undressed(cell)

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..arrays import Array
+from ..graph.neighbours import nearest_pairs
 
 # Chosen on the six tables of docs/methods.md, and checked on those that scikit-learn ships.
 _NEIGHBOURS = 10
@@ -62,8 +63,6 @@ def _nearest(points: Array, wanted: int) -> tuple[Array, Array]:
             points, wanted + 1, eps=0 if exact else _SLACK, p=1, workers=-1
         )
         return distance[:, 1:], index[:, 1:]
-    from ..graph.neighbours import nearest_pairs  # numba takes longer to load than most tables do
-
     axes = np.linalg.eigh(np.cov(points.T))[1][:, -_AXES:]
     planes = np.ascontiguousarray((points @ axes).T, np.float32)
     index = nearest_pairs(planes, _SHORTLIST)[1].reshape(-1, _SHORTLIST)
