@@ -43,7 +43,7 @@ def tint(
     """Each object in its colour, with an outline `line` screen pixels wide."""
     index, box = _sample_runs(_indexed(mask, colours), viewport, margin=line + 1)
     table = _colour_table(colours)
-    words = _words(table, opacity, first=0).take(index)
+    words = _words(_vivid(table), opacity, first=0).take(index)
     pale = table + (255 - table) * _OUTLINE_WHITENESS
     edge = np.flatnonzero(np.logical_or(*_edges(index, line)))
     words.ravel()[edge] = _words(pale, 1, first=_word(*_HALO))[index.ravel()[edge]]
@@ -93,6 +93,13 @@ def _indices(labels: Array, colours: dict[int, Colour]) -> Array:
 
 def _colour_table(colours: dict[int, Colour]) -> Array:
     return np.array(list(colours.values()), float).reshape(-1, 3)
+
+
+def _vivid(table: Array) -> Array:
+    """A pale tint over its opposite colour would mix to grey, as sky blue does on a brown horse."""
+    low, high = table.min(axis=1, keepdims=True), table.max(axis=1, keepdims=True)
+    vivid: Array = table - low * (high - table) / np.maximum(high - low, low + 1)
+    return vivid
 
 
 def _word(colour: Array | Colour, opacity: float) -> Array:

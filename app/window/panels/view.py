@@ -13,7 +13,7 @@ from ..open_image import Plate
 from .controls import BY_KEYBOARD, Section
 from .slider import LabelledSlider
 
-_OPACITY = Range(35.0, 0, 100)
+_OPACITY = Range(40.0, 0, 100)
 _BLACK, _WHITE = Range(0, -50, 99), Range(100, 1, 250)
 _COLOUR_NAMES = "Red", "Green", "Blue"
 _BOXES_IN_ROW = 3
