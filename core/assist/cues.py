@@ -15,6 +15,8 @@ from .lattice import Lattice
 _WHOLE_BONUS = 0.1
 _DISOBEDIENCE = 0.4  # for missing all the strokes of one kind
 _DOUBT = 0.01  # keeps log-odds within ±4.6
+_IGNORED = 0.15  # SAM's share of a stroked node, below which it has ignored the stroke
+_CHANGED = 0.3  # of a node, by the touch-ups
 _FAR = 2.5  # the logarithm of the path to strokes that do not exist
 
 
@@ -23,18 +25,23 @@ class Opinion(NamedTuple):
 
     logits: Array
     shares: Array  # (4, nodes)
-    trust: Array  # each candidate's logarithmic weight
+    trust: Array  # each candidate's merit
 
     @classmethod
     def of(cls, answer: Answer, prompt: Prompt, lattice: Lattice) -> "Opinion":
         shares = lattice.shares(answer.logits)
-        merit = answer.scores - _DISOBEDIENCE * _disobedience(shares, prompt).sum(axis=1)
-        merit[WHOLE] += _WHOLE_BONUS
-        return cls(answer.logits, shares, merit / SCORE_SCALE)
+        missed = _disobedience(shares, prompt).sum(axis=1)
+        return cls(answer.logits, shares, merit(answer.scores, missed))
 
     @property
     def fused(self) -> Array:
         return softmax(self.trust) @ self.shares
+
+
+def merit(scores: Array, missed: Array) -> Array:
+    """Each candidate's logarithmic weight, from SAM's score and the share of strokes it missed."""
+    bonus = _WHOLE_BONUS * (np.arange(len(scores)) == WHOLE)
+    return (scores + bonus - _DISOBEDIENCE * missed) / SCORE_SCALE
 
 
 def log_odds(shares: Array) -> Array:
@@ -49,9 +56,10 @@ def blend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: list[Opi
     masks += [settled.shares[WHOLE], *latest.shares]
     rows = [*log_odds(np.array(masks)), built_in.clip(-7, 7), 4 * now * (1 - now)]
     for kind, change in ((OBJECT_TOUCH_UP, now - before), (AGAINST_TOUCH_UP, before - now)):
-        asked = graph.attached(change > 0.3, prompt.cover[:, kind] > 0)
+        asked = graph.attached(change > _CHANGED, prompt.cover[:, kind] > 0)
         rows += [change * asked, change.clip(min=0) * ~asked]
-    for mass in np.sqrt(prompt.cover * graph.stats.area[:, None]).T:
+    ignored = (prompt.inside > 0) & (now < _IGNORED), (prompt.outside > 0) & (now > 1 - _IGNORED)
+    for mass in (*np.sqrt(prompt.cover * graph.stats.area[:, None]).T, *ignored):
         reach = terrain.reach(mass)
         rows.append(np.log(reach.path + 0.1) if reach else np.full(graph.count, _FAR))
     rows += [*np.sqrt(prompt.cover.T), np.log(graph.stats.area / graph.stats.area.mean())]

@@ -9,6 +9,7 @@ from .cues import Opinion
 from .lattice import Lattice
 
 _CLEAR = 0.85  # the share of a node that SAM must claim for the cut's other label to overrule it
+_BESIDE = 0.15  # of a border along overruled nodes: then SAM's outline there is overruled too
 _SPREAD = 2  # steps between touching nodes, over which a candidate's agreement is averaged
 _AGREEMENT = 40.0  # against a candidate's trust
 _LIMIT = 6.0  # of logits, so that no candidate outvotes the others by its certainty alone
@@ -19,8 +20,10 @@ def traced(prompt: Prompt, lattice: Lattice, latest: Opinion, chosen: Array) -> 
     graph = prompt.graph
     inside = lattice.on_pixels(_closest(prompt, lattice, latest, chosen)) > 0
     share = np.bincount(graph.regions[inside], minlength=graph.count) / graph.stats.area
-    added = graph.grown(chosen & (share < 1 - _CLEAR)) & chosen
-    removed = graph.grown(~chosen & (share > _CLEAR)) & ~chosen
+    added, removed = (
+        side & ((theirs > _CLEAR) | (graph.surround @ (side & (theirs > _CLEAR)) > _BESIDE))
+        for side, theirs in ((chosen, 1 - share), (~chosen, share))
+    )
     kept = graph.attached((share > 0) & ~removed | added, prompt.inside > 0)
     return (kept.view(np.uint8) + (kept & added)).take(graph.regions) + inside > 1
 
