@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QMimeData, QObject, QTimer, Signal
@@ -32,11 +33,17 @@ _PATIENCE_MS = 250  # a notice that came sooner would only flash
 Stamp = tuple[int, int] | None
 
 
+class Listing(NamedTuple):
+    folder: Folder
+    rows: dict[str, int]  # of each file name
+    resume_at: int
+
+
 class Opener(QObject):
     """The window keeps what it has until the new image has been read."""
 
     remembered = Signal(object)  # a path for the list of recent files
-    folder_opened = Signal(object, int)  # a Folder or None, and the index to resume at
+    folder_opened = Signal(object)  # a Listing, or None
     prepared = Signal()
 
     def __init__(self, editor: Editor, engine: Engine, keeper: Keeper, notices: Notices) -> None:
@@ -138,10 +145,10 @@ class Opener(QObject):
         self._want(job)
         self._lane.add(job, arrived, partial(self._refuse, job))
 
-    def _enter_folder(self, opened: tuple[Folder, int]) -> None:
+    def _enter_folder(self, listing: Listing) -> None:
         self._arrive()
-        self.remembered.emit(opened[0].path)
-        self.folder_opened.emit(*opened)
+        self.remembered.emit(listing.folder.path)
+        self.folder_opened.emit(listing)
 
     def _read(self, path: Path, folder: Folder | None, *, ahead: bool = False) -> None:
         def job() -> tuple[OpenImage, Stamp]:
@@ -181,7 +188,7 @@ class Opener(QObject):
     def _show(self, image: OpenImage | None) -> None:
         self._arrive()
         if self._alone:
-            self.folder_opened.emit(None, 0)
+            self.folder_opened.emit(None)
             if image is not None and image.plate.picture.path is not None:
                 self.remembered.emit(image.plate.picture.path)
         self._editor.show(image)
@@ -217,11 +224,12 @@ class _TooLargeAhead(Exception):
     """The image is read only when the user asks for it."""
 
 
-def _read_folder(path: Path) -> tuple[Folder, int]:
+def _read_folder(path: Path) -> Listing:
     folder = Folder(path)
     if not folder.images:
         raise InputError(f"{path}: there are no images in this folder")
-    return folder, folder.resume()
+    rows = {image.name: row for row, image in enumerate(folder.images)}
+    return Listing(folder, rows, folder.resume())
 
 
 def _stamp(path: Path) -> Stamp:

@@ -85,26 +85,22 @@ def _photo_layer(photo: Photo, viewport: Viewport) -> QImage:
     level = max(math.floor(-math.log2(viewport.scale)), 0)
     level = min(level, min(viewport.shape).bit_length() - 1)
     reduced, factor = photo.level(level), 1 << level
-    layer = QImage()
+    kind = layers.PREMULTIPLIED if photo.picture.has_alpha else QImage.Format.Format_RGB32
+    layer = QImage(viewport.width, viewport.height, kind)
+    layer.fill(0)
     rows = max(_BAND_PIXELS // viewport.width, 1)
     screen = viewport.on_screen(Box(0, 0, *viewport.shape))
     for top in range(screen.top, screen.bottom, rows):
         band = screen._replace(top=top, bottom=min(top + rows, screen.bottom))
         box = viewport.under(band).reduced(factor).grown(2, reduced.shape)
         shown = to_display(photo.picture, reduced[box.slices], photo.contrast, photo.channels)
-        source = as_qimage(shown)
-        if layer.isNull():
-            kind = layers.PREMULTIPLIED if source.hasAlphaChannel() else QImage.Format.Format_RGB32
-            layer = QImage(viewport.width, viewport.height, kind)
-            layer.fill(0)
+        source = as_qimage(shown).convertToFormat(kind)
         target = QRectF(_rectangle(box.scaled(factor)))
         with QPainter(layer) as painter:
             smooth = viewport.scale < _SQUARE_PIXELS_FROM
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
             painter.setClipRect(_rectangle(band))
-            painter.drawImage(
-                viewport.transform.mapRect(target), source.convertToFormat(layer.format())
-            )
+            painter.drawImage(viewport.transform.mapRect(target), source)
     return layer
 
 

@@ -11,7 +11,7 @@ from ..background.lane import Lane
 from ..commands import Actions
 from ..editor import Editor
 from ..open_image import OpenImage
-from ..opener import Opener
+from ..opener import Listing, Opener
 from .controls import action_button, row, text_label
 from .image_list import ImageList
 from .notices import Notices
@@ -59,18 +59,17 @@ class FolderPanel(QWidget):
         image = self._editor.image
         return bool(self.folder and image and image.store.image != self.list.images[self._row])
 
-    def _enter(self, folder: Folder | None, resume_at: int) -> None:
-        if folder is self.folder:
+    def _enter(self, listing: Listing | None) -> None:
+        if listing is None and self.folder is None:
             return
-        self.folder, self._done = folder, set()
-        images = folder.images if folder else []
-        self._rows = {image.name: index for index, image in enumerate(images)}
-        self.list.fill(images, list(self._rows))
-        self.entered.emit(folder is not None)
-        if folder is not None:
-            self.list.select(resume_at)
+        self.folder, self._rows = listing[:2] if listing else (None, {})
+        self._done = set()
+        self.list.fill(self.folder.images if self.folder else [], list(self._rows))
+        self.entered.emit(listing is not None)
+        if listing is not None:
+            self.list.select(listing.resume_at)
             self.list.scrollTo(self.list.currentIndex(), ImageList.ScrollHint.PositionAtCenter)
-            self._scan(folder, 0)
+            self._scan(listing.folder, 0)
         self._refresh()
 
     def _scan(self, folder: Folder, first: int) -> None:

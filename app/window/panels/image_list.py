@@ -25,6 +25,7 @@ Index = QModelIndex | QPersistentModelIndex
 
 _PICTURE, _PADDING = QSize(60, 45), 4
 _WIDTH = 200
+_ROW_PANEL = QStyle.PrimitiveElement.PE_PanelItemViewItem
 _STATES = {Status.NEW: "", Status.STARTED: "Started", Status.DONE: "Done"}
 
 
@@ -74,9 +75,7 @@ class _Row(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         view, palette = self._view, self._view.palette()
         path, status = view.images[index.row()], view.statuses.get(index.row(), Status.NEW)
-        view.style().drawPrimitive(
-            QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, view
-        )
+        view.style().drawPrimitive(_ROW_PANEL, option, painter, view)
         area = option.rect.adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING)
         frame, picture = QRect(area.topLeft(), _PICTURE), view.thumbnails.get(path)
         painter.save()
