@@ -72,6 +72,7 @@ class Assist(QObject):
         if (model := ask_model(self._window, self._model)) not in (None, self._model):
             self._model, self._untouched = model, None
             self._preferences.set("assist_model", model)
+            self._restart()  # an open question was about the other model
             if self._switch.isChecked():
                 self._check()
 
