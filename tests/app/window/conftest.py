@@ -28,8 +28,8 @@ def new_window(engine, qtbot, tmp_path):
     """Opens windows, and afterwards checks that none of their widgets is left."""
     before, drivers = set(QApplication.allWidgets()), []
 
-    def new():
-        drivers.append(Driver(tmp_path / "settings.ini"))
+    def new(**options):
+        drivers.append(Driver(tmp_path / "settings.ini", **options))
         return drivers[-1]
 
     yield new

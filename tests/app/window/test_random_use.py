@@ -53,7 +53,7 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
         if step % 500 == 0:  # quit in mid-solve
             if user is not None:
                 user.close()
-            user, before = new_window(), alive()
+            user, before = new_window(size=(800, 400)), alive()
             user.canvas.painted.connect(lambda user=user: watch(user))
         chance = rng.random()
         if user.editor.image is None or chance < 0.03:
