@@ -238,7 +238,7 @@ def feature_times(user, folder, shape):
         yield command, timed(user, lambda command=command: user.do(command))
         if window.commands[command].isCheckable():
             user.do("undo")
-    for method in [*METHODS.keys() - {DEFAULT_METHOD}]:
+    for method in (name for name in METHODS if name != DEFAULT_METHOD):
         yield f"method {method}", timed(user, lambda method=method: user.do(f"method:{method}"))
         user.do("undo")
     controls = {"opacity": window.sidebar.view.slider, "white": window.sidebar.image.white}
