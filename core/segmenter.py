@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array, Box
 from .errors import InputError
 from .graph.views import Views
+from .image.pyramid import Pyramid
 from .links.learned import LearnedPredictor
 from .links.prompt import Predictor, Prompt
 from .runs import Runs
@@ -180,7 +181,9 @@ def segment(
 
 
 def warm_up() -> None:
-    """Run the kernels that an 8-bit photo needs, so that they are compiled and loaded."""
+    """Run the kernels that usual images need, so that they are compiled and loaded."""
+    for deep in (np.zeros((2, 2), np.uint16), np.full((2, 2), np.nan, np.float32)):
+        Pyramid(deep).level(1)
     shape = 600, 600
     pixels = np.zeros((*shape, 3), np.uint8)
     pixels[Box(200, 200, 400, 400).slices] = 200

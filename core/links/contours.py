@@ -8,6 +8,7 @@ from ..kernel import kernel
 from ..superpixels.partition import find_root, number_roots
 
 _SHRINK = 0.72  # the share of regions left by one round of merging
+_LONGEST_CHAIN = 4  # regions joined in one round; more would be single linkage
 _SIZE_PULL = 0.25  # log-odds per e-fold of the smaller region's area, so that specks merge first
 
 
@@ -50,51 +51,48 @@ def _norms(vectors: Array) -> Array:
 def hierarchy(graph: NodeGraph, outline: Array, sizes: tuple[int, ...]) -> tuple[Array, Array]:
     """Merge nodes across their weakest borders, by mean log-odds, until one region is left.
 
-    Returns each node's region when at most each of `sizes` were left, and for each border how
+    Returns each node's region when about each of `sizes` were left, and for each border how
     late it fell, from 0 to 1. Closed outlines fall late even where they are faint.
     """
     stats = graph.stats
-    groups, left = _agglomerate(
-        stats.first, stats.second, outline * stats.length, stats.length, stats.area, np.array(sizes)
-    )
-    return groups, 1 - np.log(left) / np.log(max(graph.count, 2))
+    a, b, area = stats.first, stats.second, stats.area
+    sums = np.column_stack([outline * stats.length, stats.length])
+    rounds, counts = [np.arange(graph.count, dtype=np.int32)], [graph.count]
+    while len(area) > 1:
+        score = sums[:, 0] / sums[:, 1] + _SIZE_PULL * np.log(np.minimum(area[a], area[b]))
+        merged = _merge_weakest(a, b, np.argsort(score), len(area))
+        area = np.bincount(merged, area)
+        a, b, sums = _pool_borders(merged.take(a), merged.take(b), sums, len(area))
+        rounds.append(merged.take(rounds[-1]))
+        counts.append(len(area))
+    regions, left = np.array(rounds), np.array(counts)
+    fell = _first_joined(regions, stats.first, stats.second)
+    chosen = [max(np.count_nonzero(left > size * _SHRINK) - 1, 0) for size in sizes]
+    return regions[chosen], (1 - np.log(left) / np.log(max(graph.count, 2)))[fell]
 
 
 @kernel
-def _agglomerate(
-    first: Array, second: Array, total: Array, length: Array, area: Array, sizes: Array
-) -> tuple[Array, Array]:
-    count = len(area)
-    region = np.arange(count, dtype=np.int32)
-    groups = np.zeros((len(sizes), count), np.int32)
-    left = np.zeros(len(first))
-    a, b, sums = first.copy(), second.copy(), np.stack((total, length), axis=1)
-    size = area.copy()
-    while count > 1:
-        for level in range(len(sizes)):
-            if count > sizes[level] * _SHRINK:
-                groups[level] = region
-        parent = np.arange(count, dtype=np.uint32)
-        members = np.ones(count, np.int32)
-        score = sums[:, 0] / sums[:, 1] + _SIZE_PULL * np.log(np.minimum(size[a], size[b]))
-        wanted = max(int(count * (1 - _SHRINK)), 1)
-        for edge in np.argsort(score):
-            i = find_root(parent, a[edge])
-            j = find_root(parent, b[edge])
-            if i != j and members[i] + members[j] <= 4:  # a longer chain would be single linkage
-                parent[j] = i
-                members[i] += members[j]
-                wanted -= 1
-                if not wanted:
-                    break
-        merged = number_roots(parent)
-        region, size = merged[region], np.bincount(merged, size)
-        for edge in range(len(first)):
-            if not left[edge] and region[first[edge]] == region[second[edge]]:
-                left[edge] = len(size)
-        count = len(size)
-        a, b, sums = _pool_borders(merged[a], merged[b], sums, count)
-    return groups, left
+def _merge_weakest(a: Array, b: Array, order: Array, count: int) -> Array:
+    """One round: each region's number afterwards."""
+    parent, members = np.arange(count, dtype=np.uint32), np.ones(count, np.int32)
+    wanted = max(int(count * (1 - _SHRINK)), 1)
+    for edge in order:
+        i, j = find_root(parent, a[edge]), find_root(parent, b[edge])
+        if wanted and i != j and members[i] + members[j] <= _LONGEST_CHAIN:
+            parent[j] = i
+            members[i] += members[j]
+            wanted -= 1
+    return number_roots(parent)
+
+
+@kernel
+def _first_joined(regions: Array, first: Array, second: Array) -> Array:
+    """For each pair, the first row of `regions` in which its nodes share one."""
+    rounds = np.zeros(len(first), np.int64)
+    for pair in range(len(first)):
+        while regions[rounds[pair], first[pair]] != regions[rounds[pair], second[pair]]:
+            rounds[pair] += 1
+    return rounds
 
 
 @kernel

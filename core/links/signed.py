@@ -48,6 +48,9 @@ def link(
 
 
 def predicted_membership(affinity: csr_array, probability: Array) -> Array:
-    """P for (nodes, labels) probabilities. At β = 1 a node's links weigh as its affinities do."""
-    degree = affinity @ np.ones(len(probability))
-    return probability * (degree / np.sqrt(degree.sum()))[:, None]
+    """P for (nodes, labels) probabilities. At β = 1 a node's must-links weigh as its affinities do.
+
+    Each label is divided by its own volume, or a small object's links would vanish.
+    """
+    mass = probability * (affinity @ np.ones(len(probability)))[:, None]
+    return mass / np.sqrt(mass.sum(axis=0))

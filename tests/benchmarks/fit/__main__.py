@@ -23,7 +23,7 @@ BORDER_PHOTOS, BORDER_STEPS = 300, 2500
 # Each round records sessions with a network trained on the round before, so that corrections
 # fall where the predictor really errs. The first has no network, and is then left out.
 ROUNDS = ((150, 0), (1000, 900), (1100, 4000))  # sessions, and training steps before them
-STEPS = 24_000
+STEPS = 14_000
 
 
 def fit_border_network(photos, rng):

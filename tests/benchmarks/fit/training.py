@@ -8,7 +8,7 @@ from scribblecut.core.links.network import forward
 
 WIDTH = 24
 STATES = 5  # of one episode in each step
-BREAK_WEIGHT = 0.6
+BREAK_WEIGHT = 0.75
 RATE = 0.012
 DECAY = 0.03
 
