@@ -22,7 +22,7 @@ from .points import choose_points, heart
 BLEND_FILE = Path(__file__).with_name("blend.npz")
 CHAINS = (0, 1, 3, 4, 7)  # of the terrain's: those over neighbours and regions
 SHARPNESS = 2.0  # of SAM's log-odds: a node that it half covers is not in doubt, only cut through
-_CORRECTION_WEIGHT = 1.0  # of SAM against the built-in predictor, on a prior mask
+_CORRECTION_WEIGHT = 2.0  # of SAM against the built-in predictor, on a prior mask
 _FEWEST_CELLS = 40  # along a view's side; a closer view shows more than SAM has seen
 _COARSEST_CELL = 5  # view pixels, past which refinement could not mend SAM's outline
 
@@ -30,7 +30,7 @@ _COARSEST_CELL = 5  # view pixels, past which refinement could not mend SAM's ou
 class SamPredictor:
     """For one image. `prepare` it on any thread, then set it as a `Segmenter`'s assistant.
 
-    `blend` and `built_in` replace the shipped weights.
+    `blend` and `built_in` replace the shipped weights. An empty `blend` leaves SAM's word as it is.
     """
 
     def __init__(
@@ -72,6 +72,7 @@ class SamPredictor:
         return graph.attached(chosen, prompt.inside > 0)[graph.regions]
 
     def blends(self, prompt: Prompt) -> bool:
+        """Whether the prompt is one for the blend, rather than for the built-in predictor."""
         cells = prompt.graph.side / cell_size(prompt.view)
         return prompt.prior is None and cells >= _FEWEST_CELLS and bool(prompt.inside.any())
 
