@@ -14,6 +14,7 @@ from .lattice import Lattice
 # Both in units of SAM's score.
 _WHOLE_BONUS = 0.1
 _DISOBEDIENCE = 0.4  # for missing all the strokes of one kind
+BUILT_IN_LIMIT = 7.0  # of its log-odds, so that a certain SAM can outweigh it
 _DOUBT = 0.01  # keeps log-odds within ±4.6
 _IGNORED = 0.15  # SAM's share of a stroked node, below which it has ignored the stroke
 _CHANGED = 0.3  # of a node, by the touch-ups
@@ -54,7 +55,8 @@ def blend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: list[Opi
     before, now = settled.fused, latest.fused
     masks = [now, before, first.fused, glance.shares[WHOLE], first.shares[WHOLE]]
     masks += [settled.shares[WHOLE], *latest.shares]
-    rows = [*log_odds(np.array(masks)), built_in.clip(-7, 7), 4 * now * (1 - now)]
+    rows = [*log_odds(np.array(masks)), built_in.clip(-BUILT_IN_LIMIT, BUILT_IN_LIMIT)]
+    rows.append(4 * now * (1 - now))
     for kind, change in ((OBJECT_TOUCH_UP, now - before), (AGAINST_TOUCH_UP, before - now)):
         asked = graph.attached(change > _CHANGED, prompt.cover[:, kind] > 0)
         rows += [change * asked, change.clip(min=0) * ~asked]

@@ -13,7 +13,7 @@ from ..links.network import Weights, forward, load_weights
 from ..links.prompt import Prompt
 from ..links.terrain import Terrain
 from .availability import DEFAULT_MODEL, model_folder
-from .cues import Opinion, blend_cues, log_odds
+from .cues import BUILT_IN_LIMIT, Opinion, blend_cues, log_odds
 from .dialogue import Dialogue
 from .lattice import Lattice, cell_size
 from .outline import traced
@@ -62,7 +62,8 @@ class SamPredictor:
         # Only the whole view holds all of a prior mask, and there may be many closer ones.
         whole = prompt.view.frame.extent.grown(0, prompt.view.shape).shape == prompt.view.shape
         if prompt.prior is not None and whole:
-            return odds + _CORRECTION_WEIGHT * self._correction(prompt, prompt.prior)
+            correction = _CORRECTION_WEIGHT * self._correction(prompt, prompt.prior)
+            return odds.clip(-BUILT_IN_LIMIT, BUILT_IN_LIMIT) + correction
         return odds
 
     def trace(self, prompt: Prompt, chosen: Array) -> Array:

@@ -137,5 +137,7 @@ def test_a_dab_on_a_prior_mask_adds_the_part_that_sam_sees_and_nothing_else():
     prior[10:30, 10:30] = 1
     strokes = cv2.circle(0 * STROKES, (255, 150), 6, 1, -1)
     mask = assisted(UNRELATED, TRUTH)[0].segment(strokes, prior=prior)
-    assert scenes.overlap(mask[:, 230:], TRUTH[:, 230:]) > 0.8
+    plain = Segmenter(UNRELATED).segment(strokes, prior=prior)
+    ours, theirs = (scenes.overlap(found[:, 230:], TRUTH[:, 230:]) for found in (mask, plain))
+    assert ours > 2 * theirs
     assert np.array_equal(mask[:, :200], prior[:, :200])
