@@ -67,7 +67,7 @@ def hierarchy(graph: NodeGraph, outline: Array, sizes: tuple[int, ...]) -> tuple
         counts.append(len(area))
     regions, left = np.array(rounds), np.array(counts)
     fell = _first_joined(regions, stats.first, stats.second)
-    chosen = [max(np.count_nonzero(left > size * _SHRINK) - 1, 0) for size in sizes]
+    chosen = [max(int(np.sum(left > size * _SHRINK)) - 1, 0) for size in sizes]
     return regions[chosen], (1 - np.log(left) / np.log(max(graph.count, 2)))[fell]
 
 

@@ -60,15 +60,16 @@ class Prompt:
 def touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
     """Which strokes are touch-ups, and which are those or much thinner than the thickest.
 
-    The object's longest stroke is neither.
+    The object's longest stroke is no touch-up, and its largest is never among the latter.
     """
     length, thickness = parts.length, parts.thickness
     ours = length * (parts.label > 0)
     lesser = (ours < ours.max(initial=0)) | (parts.label < 0)
     limit = min(_TOUCH_UP_OF_LONGEST * length.max(initial=0), _TOUCH_UP_OF_VIEW * side)
     touch_up = lesser & (length < limit)
-    slight = touch_up | (lesser & (thickness < thickness.max(initial=0) / 2))
-    return touch_up, slight
+    bulk = parts.area * (parts.label > 0)
+    thinner = thickness < thickness.max(initial=0) / 2
+    return touch_up, (touch_up | thinner) & (bulk < bulk.max(initial=1))
 
 
 class Predictor(Protocol):

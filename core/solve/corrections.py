@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
+from ..graph.nodes import NodeGraph
 from ..graph.view import Frame
 from ..graph.views import Views
 from ..links.prompt import Predictor, Prompt
@@ -19,6 +20,8 @@ from .sketch import Sketch, sided
 Finish = Callable[[Sketch], Runs]
 
 _SURROUNDINGS = 16  # working pixels round a change, so that its band sees no false edge
+_ALIKE = 0.4  # of the contrast across a thin part's outline
+_THIN = 10  # working pixels
 _REMEMBERED = 1024
 
 
@@ -80,8 +83,13 @@ class Corrector:
         was = view.share(graph, old) > 0.5
         wrong = disobeyed(old, marks)
         moved, zone = np.zeros((2, graph.count), np.int32)
-        for value, wanted, had in ((label, inside, was), (-1, ~inside, ~was)):
+        for value, wanted, had, opposed in (
+            (label, inside, was, prompt.outside > 0),
+            (-1, ~inside, ~was, prompt.inside > 0),
+        ):
             anchors = view.share(graph, wrong.only(value)) > 0
+            if view is not self._views.whole:
+                wanted = wanted | _thin_continuation(graph, wanted, ~had & ~opposed, anchors)
             # The nodes next to a change may hold both the old outline and the new one.
             near = graph.grown(graph.attached(wanted & ~had, anchors) | anchors)
             moved[near & wanted] = value
@@ -90,6 +98,25 @@ class Corrector:
         labels = obeying(old.reduced(frame.step), view.paint(graph, moved))
         labels = labels.clipped(zones.box.grown(_SURROUNDINGS, labels.shape))
         return Sketch(frame, labels, marks), zones.enlarged(frame.step, old.shape)
+
+
+def _thin_continuation(graph: NodeGraph, wanted: Array, changeable: Array, anchors: Array) -> Array:
+    """The nodes that carry on a correction in its own colour, if together they are thin.
+
+    The predictor is wary of reaching far, which would leave the end off a whisker or a wire.
+    Only close views get this: on a whole photo it breaks more than it mends.
+    """
+    stats, changed = graph.stats, graph.attached(wanted & changeable, anchors)
+    a, b = stats.first, stats.second
+    outline = (changed[a] & ~wanted[b]) | (changed[b] & ~wanted[a])
+    if not outline.any():
+        return changed
+    distance = np.linalg.norm(stats.colour - np.median(stats.colour[changed], axis=0), axis=1)
+    alike = distance < _ALIKE * np.median(distance[np.where(changed[a], b, a)[outline]])
+    more = graph.attached(alike & changeable, changed)
+    part = more | changed
+    sides = stats.length[part[a] != part[b]].sum()
+    return more & (2 * stats.area[part].sum() < _THIN * sides)
 
 
 def _allowed(old: Array, new: Array, zone: Array) -> Array:
