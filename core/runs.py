@@ -31,6 +31,10 @@ class Runs:
         if not kept.all():
             starts, values = starts[kept], values[kept]
         new = _changes(values)
+        if len(new) == len(values):
+            return cls(
+                shape, starts.astype(np.int64, copy=False), values.astype(np.int32, copy=False)
+            )
         return cls(shape, starts[new].astype(np.int64, copy=False), values[new].astype(np.int32))
 
     @classmethod
@@ -60,7 +64,8 @@ class Runs:
         """1 on the union of flat intervals, which may overlap and come in any order."""
         if not len(starts):
             return cls.empty(shape)
-        starts, ends = np.sort(starts), np.sort(ends)
+        index = np.int32 if shape[0] * shape[1] < 2**31 else np.int64  # 32 bits sort twice as fast
+        starts, ends = np.sort(starts.astype(index)), np.sort(ends.astype(index))
         gap = starts[1:] > ends[:-1]
         edges = np.column_stack([starts[np.append(True, gap)], ends[np.append(gap, True)]])
         return cls.of(shape, np.append(0, edges), np.arange(edges.size + 1) % 2)
@@ -181,11 +186,15 @@ class Runs:
         if step == 1:
             return self
         rows, lefts, rights, values = self.spans
-        rows = (rows * step + np.arange(step)[:, None]).ravel()
-        order = np.argsort(rows, kind="stable")[: np.count_nonzero(rows < shape[0])]
-        span = order % max(len(values), 1)
-        rights = np.minimum(rights * step, shape[1])
-        return Runs.from_spans(shape, rows[order], lefts[span] * step, rights[span], values[span])
+        # Each row's spans are repeated as a block, once for each row that it becomes.
+        counts = np.bincount(rows, minlength=self.shape[0])
+        firsts, counts = (
+            column.repeat(step)[: shape[0]] for column in (counts.cumsum() - counts, counts)
+        )
+        span = np.arange(counts.sum()) + (firsts - counts.cumsum() + counts).repeat(counts)
+        lefts, rights = lefts * step, np.minimum(rights * step, shape[1])
+        rows = np.arange(shape[0]).repeat(counts)
+        return Runs.from_spans(shape, rows, lefts[span], rights[span], values[span])
 
     def mapped(self, function: Callable[[Array], Array]) -> "Runs":
         """The picture whose labels are `function` of these, which it gets as an array."""

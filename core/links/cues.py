@@ -49,28 +49,30 @@ def _stroke_sizes(prompt: Prompt, reach: Reach | None) -> Array:
     """The thickness and length of each node's nearest stroke, which set how far that speaks."""
     if reach is None:
         return np.full((2, prompt.graph.count), -6.0)
-    return np.log(prompt.reach[reach.origin].T + 2e-3)
+    return np.log(prompt.reach.astype(np.float32).take(reach.origin, axis=0).T + 2e-3)
 
 
 def _between(prompt: Prompt, one: Reach | None, other: Reach | None) -> Array:
     """The cosine between the ways to two sets: −1 between them, and 1 behind either."""
     if one is None or other is None:
         return np.zeros(prompt.graph.count)
-    place = prompt.graph.position @ (1, 1j)
-    turn = (place[one.nearest] - place) * (place[other.nearest] - place).conj()
+    place = prompt.graph.position.astype(np.float32).view(np.complex64)[:, 0]
+    turn = (place.take(one.nearest) - place) * (place.take(other.nearest) - place).conj()
     return turn.real / (np.abs(turn) + 1e-4)
 
 
 def _ellipse(prompt: Prompt, mass: Array) -> Array:
     """Distances along and across the object's strokes, and their spread in those directions."""
-    position = prompt.graph.position
+    position = np.ascontiguousarray(prompt.graph.position.T)
     weight = (mass + 1e-9) / (mass + 1e-9).sum()
-    offset = position - weight @ position
-    variance, axes = np.linalg.eigh(offset.T @ (offset * weight[:, None]))
+    offset = position - (position @ weight)[:, None]
+    variance, axes = np.linalg.eigh((offset * weight) @ offset.T)
     spread = np.sqrt(np.abs(variance))[:, None] + 0.015
-    along = np.abs(offset @ axes).T
-    radius = np.hypot(*(along / (spread + spread[1] / 3)))
-    return np.log([*(along + 0.02), radius + 0.2, *np.broadcast_to(spread, along.shape)])
+    along = np.abs(axes.T @ offset)
+    rows = np.empty((5, len(mass)), np.float32)
+    rows[:2], rows[3:] = along + 0.02, spread
+    rows[2] = np.sqrt(((along / (spread + spread[1] / 3)) ** 2).sum(axis=0)) + 0.2
+    return np.log(rows)
 
 
 def _context(prompt: Prompt, theirs: Reach | None) -> list[Array]:

@@ -14,7 +14,7 @@ Weights = Mapping[str, Any]
 Mixer = Callable[[Any], Any]
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
-_ROWS = 96  # per matrix product: few enough that BLAS starts no threads
+_PRODUCTS = 250_000  # per matrix product: OpenBLAS wakes its threads above 2**18, at a loss
 
 
 @cache
@@ -24,15 +24,24 @@ def load_weights(path: Path = WEIGHTS_FILE) -> Weights:
 
 
 @kernel
-def _affine(inputs: Array, weight: Array, bias: Array, floor: float) -> Array:
-    """max(inputs @ weight + bias, floor)."""
+def _affine(inputs: Array, weight: Array, bias: Array, floor: float, added: Array | None) -> Array:
+    """max(inputs @ weight + bias + added, floor)."""
     outputs = np.empty((len(inputs), len(bias)), np.float32)
-    for start in range(0, len(inputs), _ROWS):
-        block = outputs[start : start + _ROWS]
-        np.dot(inputs[start : start + _ROWS], weight, block)
+    rows = min(_PRODUCTS // weight.size, 512)
+    biases = np.empty(rows * len(bias), np.float32)
+    for row in range(rows):
+        for i in range(len(bias)):
+            biases[row * len(bias) + i] = bias[i]
+    for start in range(0, len(inputs), rows):
+        np.dot(inputs[start : start + rows], weight, outputs[start : start + rows])
+        block = outputs[start : start + rows].ravel()
+        if added is not None:
+            more = added[start : start + rows].ravel()
+            for i in range(len(block)):
+                block[i] += more[i]
         for i in range(len(block)):
-            for j in range(len(bias)):
-                block[i, j] = max(block[i, j] + bias[j], np.float32(floor))
+            value = block[i] + biases[i]
+            block[i] = value if value > np.float32(floor) else np.float32(floor)
     return outputs
 
 
@@ -41,7 +50,7 @@ def forward(
     name: str,
     cues: Any,
     mixers: Sequence[Mixer] = (),
-    affine: Callable[[Any, Any, Any, float], Any] = _affine,
+    affine: Callable[[Any, Any, Any, float, Any], Any] = _affine,
 ) -> Any:
     """One log-odds for each row of float32 `cues`, from the layers that begin with `name`.
 
@@ -49,14 +58,12 @@ def forward(
     passes its own `affine`, and so runs this same function on tensors.
     """
 
-    def layer(part: str, inputs: Any, floor: float = 0.0) -> Any:
-        return affine(
-            inputs, weights[f"{name}.{part}.weight"], weights[f"{name}.{part}.bias"], floor
-        )
+    def layer(part: str, inputs: Any, floor: float = -np.inf, added: Any = None) -> Any:
+        weight, bias = weights[f"{name}.{part}.weight"], weights[f"{name}.{part}.bias"]
+        return affine(inputs, weight, bias, floor, added)
 
-    state = layer("second", layer("first", cues))
+    state = layer("second", layer("first", cues, 0.0), 0.0)
     for index, mixer in enumerate(mixers):
-        context = layer(f"context{index}", mixer(state), -np.inf)
-        update = (layer(f"own{index}", state, -np.inf) + context).clip(min=0)
-        state = state + layer(f"update{index}", update, -np.inf)
-    return layer("last", state, -np.inf)[..., 0]
+        update = layer(f"own{index}", state, 0.0, layer(f"context{index}", mixer(state)))
+        state = layer(f"update{index}", update, added=state)
+    return layer("last", state)[..., 0]

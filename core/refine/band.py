@@ -23,19 +23,36 @@ class Band(NamedTuple):
 def near_boundaries(labels: Runs, radius: int) -> Runs:
     """1 within `radius` pixels of a place where neighbouring labels differ."""
     height, width = labels.shape
-    kept = labels.starts < (height - 1) * width
-    lowered = Runs.of(
-        labels.shape, np.append(0, labels.starts[kept] + width), np.append(0, labels.values[kept])
+    sideways = Runs.from_intervals(
+        labels.shape, *_boundaries(labels.starts, labels.values, height, width, radius)
     )
-    rows, lefts, rights, _ = combine(np.not_equal, labels, lowered).spans
-    lefts, rights, rows = lefts[rows > 0], rights[rows > 0], rows[rows > 0]
-    step_rows, columns = np.divmod(labels.starts[labels.starts % width > 0], width)
-    lefts = np.maximum(np.append(lefts, columns) - radius, 0)
-    rights = np.minimum(np.append(rights, columns) + radius, width)
-    rows = np.clip(np.append(rows, step_rows) + np.arange(-radius, radius)[:, None], 0, height - 1)
-    return Runs.from_intervals(
-        labels.shape, (rows * width + lefts).ravel(), (rows * width + rights).ravel()
-    )
+    rows, lefts, rights, _ = sideways.spans
+    rows = (rows + np.arange(-radius, radius)[:, None]).clip(0, height - 1) * width
+    return Runs.from_intervals(labels.shape, (rows + lefts).ravel(), (rows + rights).ravel())
+
+
+@kernel
+def _boundaries(
+    starts: Array, values: Array, height: int, width: int, radius: int
+) -> tuple[Array, Array]:
+    """Flat intervals round the pixels that differ from the one to their left, or above them."""
+    firsts, ends = [0][:0], [0][:0]
+    at, here, above, row_start = 0, 0, -1, 0
+    while at < height * width:
+        end = row_start + width
+        if here + 1 < len(starts):
+            end = min(end, starts[here + 1])
+        if above + 1 < len(starts):
+            end = min(end, starts[above + 1] + width)
+        differs = above >= 0 and values[above] != values[here]
+        if differs or (at == starts[here] and at > row_start):
+            firsts.append(max(at - radius, row_start))
+            ends.append(min((end if differs else at) + radius, row_start + width))
+        at = end
+        here += here + 1 < len(starts) and at == starts[here + 1]
+        above += above + 1 < len(starts) and at == starts[above + 1] + width
+        row_start += width * (at == row_start + width)
+    return np.array(firsts), np.array(ends)
 
 
 def list_band(labels: Runs, zone: Runs, radius: int) -> Band:
@@ -92,12 +109,12 @@ def _rivals(label: Array, first: Array, second: Array, radius: int) -> tuple[Arr
     """A city-block distance transform, in one sweep down and one up."""
     rival, depth = label.copy(), np.full(len(label), radius, np.int32)
     for pair in range(len(first)):
-        a, b = first[pair], second[pair]
+        a, b = np.uint32(first[pair]), np.uint32(second[pair])
         if label[a] != label[b]:
             rival[a], rival[b], depth[a], depth[b] = label[b], label[a], 0, 0
     for near, far in ((first[::1], second[::1]), (second[::-1], first[::-1])):
         for pair in range(len(first)):
-            a, b = near[pair], far[pair]
+            a, b = np.uint32(near[pair]), np.uint32(far[pair])
             if depth[a] + 1 < depth[b]:
                 rival[b], depth[b] = rival[a], depth[a] + 1
     return rival, depth

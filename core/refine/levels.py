@@ -8,14 +8,14 @@ from ..arrays import Array
 from ..cut.potts import FREE, Potts, minimise_potts
 from ..errors import Cancelled
 from ..graph.views import Views
-from ..runs import Runs
+from ..runs import Runs, combine
 from .band import Band, list_band, near_boundaries, repainted, values_at
 from .evidence import contrast, preference
 
 # These came from a coordinate search on the benchmark photos. The optimum is flat: the whole
 # search gained about 0.001 of mean Jaccard.
 _FREE = 3  # pixels each side of a boundary that may change
-_RADIUS = 5  # pixels each side whose colours are sampled
+_FREE_AGAIN = 2  # at later levels, where the boundary is off by one coarser pixel at most
 _INERTIA = 0.12  # the cost of changing a pixel's label, and again for each step of its depth
 _COLOUR_WEIGHT = 0.35
 _COLOUR_LIMIT = 6.0  # of the log-ratio
@@ -23,7 +23,8 @@ _TOLERANCE = 0.5  # of the mean squared step between neighbours, as is _EDGE
 _EDGE = 1.5
 _SMOOTHNESS = 2.0
 _FLOOR = 0.2  # of a Potts weight, at the sharpest edge
-_STROKE_TRUST = 3.0  # of a stroked pixel's colour, over the deepest other pixel's
+_SETTLED = 2.0  # a log-ratio for its own label that spares an inner pixel the cut
+_STROKE_TRUST = 2.0  # of a stroked pixel's colour, over the deepest other pixel's
 _STRIP = 24_000  # band pixels per cut, which holds the GIL for about 2 ms
 _OVERLAP = 4  # rows that a strip looks ahead, so that no seam shows
 
@@ -35,33 +36,35 @@ def refine(
     for finer in range(level, -1, -1):
         if finer < level:
             labels = labels.enlarged(2, views.level_shape(finer))
-        labels = _refine_level(views, labels, finer, marks.reduced(1 << finer), cancelled)
+        reach = _FREE if finer == level else _FREE_AGAIN
+        labels = _refine_level(views, labels, finer, reach, marks.reduced(1 << finer), cancelled)
     return labels
 
 
 def obeying(labels: Runs, marks: Runs) -> Runs:
     """`labels` with every marked pixel set as it is marked."""
-    return marks.over(labels).mapped(lambda values: np.maximum(values, 0))
+    return combine(lambda label, mark: np.where(mark, np.maximum(mark, 0), label), labels, marks)
 
 
 def _refine_level(
-    views: Views, labels: Runs, level: int, marks: Runs, cancelled: Callable[[], bool]
+    views: Views, labels: Runs, level: int, reach: int, marks: Runs, cancelled: Callable[[], bool]
 ) -> Runs:
-    labels = obeying(labels, marks)
-    zone = near_boundaries(labels, _RADIUS)
+    labels, radius = obeying(labels, marks), reach + 1  # one more ring, for its colours
+    zone = near_boundaries(labels, radius)
     if not zone:
         return labels
-    band = list_band(labels, zone, _RADIUS)
+    band = list_band(labels, zone, radius)
     colours = views.colours(level, band.flat)
     marked = values_at(marks, band.flat) != 0
-    free = (band.depth < _FREE) & ~marked
+    free = (band.depth < reach) & ~marked
     squares, mean_square = contrast(band, colours)
-    trust = np.where(marked, _STROKE_TRUST * _RADIUS, band.depth + 0.5).astype(np.float32)
+    trust = np.where(marked, _STROKE_TRUST * radius, band.depth + 0.5).astype(np.float32) ** 2
     width = labels.shape[1]
     liking = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
     to_change = _COLOUR_WEIGHT * liking.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
     to_change += _INERTIA * (1 + band.depth.astype(np.float32))
     weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_EDGE * mean_square))) + _FLOOR)
+    free &= (band.depth == 0) | (liking < _SETTLED)
     changed = _cut_strips(band, to_change, weights, free, width, cancelled)
     return repainted(labels, band.flat[changed], band.rival[changed])
 
@@ -84,7 +87,9 @@ def _cut_strips(
     costs = np.zeros((len(free), 2))
     costs[:, 1] = np.where(was_high, -to_change, to_change)
     contest = band.label + band.rival
-    weights = (weights * (contest[band.first] == contest[band.second])).astype(np.float64)
+    if np.ptp(contest[band.label != band.rival]):
+        weights = weights * (contest.take(band.first) == contest.take(band.second))
+    weights = weights.astype(np.float64)
     for start in range(0, len(free), _STRIP):
         if cancelled():
             raise Cancelled
@@ -93,8 +98,7 @@ def _cut_strips(
         low, high = np.searchsorted(band.flat, reach).tolist()
         pairs = slice(*np.searchsorted(band.first, np.array([low, high], np.int32)))
         first, second, weight = band.first[pairs] - low, band.second[pairs] - low, weights[pairs]
-        beyond = second >= high - low
-        second[beyond] = first[beyond]
+        second = np.where(second < high - low, second, first)
         strip = seeds[low:high]
         chosen = minimise_potts(costs[low:high], Potts(first, second, weight), strip, strip)
         seeds[start:end] = chosen[start - low : end - low]

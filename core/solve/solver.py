@@ -17,7 +17,6 @@ from .whole import sketch_whole
 _DETAIL_MARGIN = 0.25  # round a disobeyed stroke, as a share of its length
 _DETAIL_STEPS = 12  # and at least this many of the whole view's pixels, about a node
 _DISOBEYED_SHARE = 0.15  # of a stroke, below which it has only strayed over an outline
-_CRUMB = 50  # working pixels, about half a node
 _REMEMBERED = 1024
 
 
@@ -46,7 +45,6 @@ class Solver:
 
         mask = self._solve(marks, settings, prior, refined, stop)
         if self._views.whole.frame.level and predicts_objects(settings):
-            mask = mask if prior else self._without_crumbs(mask, marks)
             mask = self._detail(mask, marks, settings, refined, stop)
         return obeying(mask.unless(self._views.transparent), marks)
 
@@ -82,11 +80,6 @@ class Solver:
         """The strokes that the whole view resolves. `_detail` takes the rest."""
         parts = Parts(marks)
         return parts.chosen(~self._views.whole.too_fine(parts))
-
-    def _without_crumbs(self, mask: Runs, marks: Runs) -> Runs:
-        """Refinement can break a part that the working copy barely resolved into loose bits."""
-        parts, least = Parts(mask), _CRUMB * self._views.whole.frame.step**2
-        return parts.chosen((parts.area >= least) | (parts.under(marks) > 0))
 
     def _detail(
         self, mask: Runs, marks: Runs, settings: Settings, finish: Finish, stop: Stop

@@ -13,8 +13,9 @@ RATE = 0.012
 DECAY = 0.03
 
 
-def _affine(inputs, weight, bias, floor):
+def _affine(inputs, weight, bias, floor, added):
     outputs = functional.linear(inputs, weight.T, bias)
+    outputs = outputs if added is None else outputs + added
     return outputs.relu_() if floor == 0 else outputs
 
 

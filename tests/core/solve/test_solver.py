@@ -43,7 +43,7 @@ def test_a_small_object_in_a_large_image_is_found(background):
 
 
 def test_a_fine_correction_brings_back_a_thin_part():
-    truth, _, corrected, part = scenes.thin_part(LARGE)
+    truth, _, corrected, part = scenes.thin_part((1800, 3200))
     mask = segment(scenes.render(truth), corrected)
     assert scenes.overlap(mask[part], truth[part]) > 0.9
     assert scenes.overlap(mask, truth) > 0.99
