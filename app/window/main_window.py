@@ -139,7 +139,7 @@ class MainWindow(QMainWindow):
                 actions[name].setChecked(True)
         self._refresh_icons()
         self._arrange()
-        self.sidebar.ensurePolished()  # now, so that the first image does not wait for it
+        self.sidebar.grab()  # styles and glyphs load now, so that the first image does not wait
 
     def _arrange(self) -> None:
         image, folder, actions = self.editor.image, self.folder_panel.folder, self.commands

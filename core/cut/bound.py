@@ -25,7 +25,7 @@ class Labelling(NamedTuple):
 
     @classmethod
     def of(cls, graph: SignedGraph, labels: Array, count: int) -> "Labelling":
-        indicators = np.eye(count)[labels]
+        indicators = np.eye(count).take(labels, axis=0)
         pull = graph @ indicators
         association = np.einsum("nk,nk->k", indicators, pull)
         return cls(labels, indicators, pull, graph.degree @ indicators, association)

@@ -19,7 +19,7 @@ class Potts(NamedTuple):
     weight: Array
 
     def energy(self, labels: Array) -> float:
-        return float(self.weight[labels[self.first] != labels[self.second]].sum())
+        return float(self.weight[labels.take(self.first) != labels.take(self.second)].sum())
 
     def scaled(self, factor: float) -> "Potts":
         return self._replace(weight=self.weight * factor)

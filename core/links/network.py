@@ -15,6 +15,7 @@ Mixer = Callable[[Any], Any]
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 _PRODUCTS = 250_000  # per matrix product: OpenBLAS wakes its threads above 2**18, at a loss
+_TILE = 32  # rows taken as one, since a single row is too short to vectorise
 
 
 @cache
@@ -27,16 +28,17 @@ def load_weights(path: Path = WEIGHTS_FILE) -> Weights:
 def _affine(inputs: Array, weight: Array, bias: Array, floor: float, added: Array | None) -> Array:
     """max(inputs @ weight + bias + added, floor)."""
     outputs = np.empty((len(inputs), len(bias)), np.float32)
-    rows = min(_PRODUCTS // weight.size, 512)
-    biases = np.empty(rows * len(bias), np.float32)
-    for row in range(rows):
-        for i in range(len(bias)):
-            biases[row * len(bias) + i] = bias[i]
+    rows = _PRODUCTS // weight.size
     for start in range(0, len(inputs), rows):
         np.dot(inputs[start : start + rows], weight, outputs[start : start + rows])
-        block = outputs[start : start + rows].ravel()
+    biases = np.empty(_TILE * len(bias), np.float32)
+    for row in range(_TILE):
+        for i in range(len(bias)):
+            biases[row * len(bias) + i] = bias[i]
+    for start in range(0, len(inputs), _TILE):
+        block = outputs[start : start + _TILE].ravel()
         if added is not None:
-            more = added[start : start + rows].ravel()
+            more = added[start : start + _TILE].ravel()
             for i in range(len(block)):
                 block[i] += more[i]
         for i in range(len(block)):

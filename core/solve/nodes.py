@@ -19,7 +19,7 @@ from ..settings import Settings
 # a stroke fixes only its own pixels, unless the prediction agrees with it.
 _PINNING_SHARE = 0.4
 _MOST_STEPS = 10
-_SETTLED = 0.03  # a bound step that moves less than this share of the objects' nodes is the last
+_SETTLED = 0.05  # a bound step that moves less than this share of the objects' nodes is the last
 
 
 def probabilities(odds: Sequence[Array]) -> Array:

@@ -96,8 +96,7 @@ def main():
                     slow = args.quick and tool in ("grabCut", "random_walker")
                     if slow and (style, correct, count) != trials(photos)[0]:
                         continue
-                    corrected = not slow or (plotted and tool == "grabCut")
-                    trial = style, correct, count if corrected else 0, args.folds
+                    trial = style, correct, 0 if slow and not plotted else count, args.folds
                     jobs = [pool.submit(play, tool, photo, *trial) for photo in photos]
                     sessions = [job.result() for job in jobs]
                     kind = correct.__name__ if trial[2] else ""
@@ -110,7 +109,7 @@ def main():
                         sep=" | ",
                         flush=True,
                     )
-                    if plotted and corrected:
+                    if plotted:
                         curves[tool] = np.mean([session.jaccards for session in sessions], axis=0)
     if args.plot:
         plot(curves, args.plot)

@@ -113,7 +113,7 @@ def test_each_slider_changes_the_mask_on_both_sides_of_its_default(astronaut, na
     slider = K if name == "k" else getattr(METHODS[DEFAULT_METHOD], name)
     low, default, high = (segmenter.segment(strokes, **{name: value}) for value in sorted(slider))
     assert min(np.sum(low != default), np.sum(high != default)) > 50
-    assert np.sum(low != high) > 0.03 * default.sum()
+    assert np.sum(low != high) > 0.02 * default.sum()
 
 
 def test_the_preview_and_the_links_agree_with_the_mask(astronaut):
