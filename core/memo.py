@@ -11,8 +11,12 @@ class Memo(Generic[Value]):
     """`functools.lru_cache` on a method would keep every image alive until a garbage collection."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
+        self._size = self._spare = size
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
+
+    def make_room(self, count: int) -> None:
+        """Also hold `count` values that are all needed together, which LRU order would evict."""
+        self._size = max(self._size, self._spare + count)
 
     def __call__(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key not in self._values:

@@ -19,13 +19,8 @@ def connected_regions(mask: Runs, *, diagonal: bool = True) -> Runs:
 
 def each_label(mask: Runs) -> Iterator[tuple[int, Box, Array]]:
     """Each label in ascending order, its bounds, and where it lies within them."""
-    order = np.argsort(mask.spans[3], kind="stable")
-    labels, firsts = np.unique(mask.spans[3][order], return_index=True)
-    for label, own in zip(labels.tolist(), np.split(order, firsts)[1:], strict=True):
-        rows, lefts, rights = (part[own] for part in mask.spans[:3])
-        box = Box(int(rows[0]), int(lefts.min()), int(rows[-1]) + 1, int(rights.max()))
-        part = Runs.from_spans(box.shape, rows - box.top, lefts - box.left, rights - box.left, 1)
-        yield label, box, np.repeat(part.values > 0, part.lengths).reshape(box.shape)
+    for label, own in mask.by_label.items():
+        yield label, own.box, own.crop(own.box, dtype=bool)
 
 
 def regions_under(regions: Runs, picture: Runs) -> Array:

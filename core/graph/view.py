@@ -1,5 +1,6 @@
 """A working copy: some part of the image, at a scale that the solver can afford."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,6 +42,11 @@ class Frame(NamedTuple):
         """The box in full-size pixels. It may overhang the image by less than a step."""
         return self.box.scaled(self.step)
 
+    @property
+    def side(self) -> float:
+        """Of a square with the extent's area."""
+        return math.sqrt(math.prod(self.extent.shape))
+
 
 class View:
     def __init__(self, frame: Frame, colours: Array, shape: tuple[int, int]) -> None:
@@ -65,7 +71,7 @@ class View:
 
     def too_fine(self, parts: Parts) -> Array:
         """Which strokes a closer view would resolve and this one does not."""
-        step, side = self.frame.step, np.sqrt(np.prod(self.frame.extent.shape))
+        step, side = self.frame.step, self.frame.side
         thin = parts.thickness < _FINE_THICKNESS * step
         return thin & (parts.length < _FINE_LENGTH * side) & (step > 1)
 

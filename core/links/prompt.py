@@ -39,7 +39,7 @@ class Prompt:
     ) -> None:
         """`whole` keeps every stroke, for when no closer view will follow."""
         self.view, self.graph = view, view.graph(k)
-        side = self.graph.side * view.frame.step
+        side = view.frame.side
         parts = Parts(marks.clipped(view.frame.extent))
         touch_up, slight = touch_ups(parts, side)
         touch_up |= prior is not None

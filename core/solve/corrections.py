@@ -22,7 +22,7 @@ Finish = Callable[[Sketch], Runs]
 _SURROUNDINGS = 16  # working pixels round a change, so that its band sees no false edge
 _ALIKE = 0.4  # of the contrast across a thin part's outline
 _THIN = 10  # working pixels
-_REMEMBERED = 1024
+_SPARE = 16
 
 
 def disobeyed(mask: Runs, marks: Runs) -> Runs:
@@ -39,7 +39,7 @@ def touching(changes: Runs, marks: Runs) -> Runs:
 class Corrector:
     def __init__(self, views: Views, predictor: Predictor) -> None:
         self._views, self._predictor = views, predictor
-        self._proposals: Memo[tuple[Sketch, Runs]] = Memo(_REMEMBERED)
+        self.proposals: Memo[tuple[Sketch, Runs]] = Memo(_SPARE)
 
     def changes(
         self, frame: Frame, mask: Runs, marks: Runs, settings: Settings, finish: Finish
@@ -66,7 +66,7 @@ class Corrector:
         self, frame: Frame, old: Runs, marks: Runs, label: int, settings: Settings, finish: Finish
     ) -> Runs:
         key = frame, old, marks, settings
-        sketch, zone = self._proposals(
+        sketch, zone = self.proposals(
             key, lambda: self._propose(frame, old, marks, label, settings)
         )
         new = obeying(finish(sketch), marks)

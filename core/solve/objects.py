@@ -29,7 +29,7 @@ _CROWDED = 0.05
 _MARGIN = 0.9  # round a small object, as a share of its size
 _MOST_ZOOMS = 3
 _TRACED_SMOOTHNESS = 0.25  # of γ: the full default trims thin parts that SAM has right
-_REMEMBERED = 1024  # objects; each holds a few kilobytes
+_SPARE = 16  # results kept beyond the current objects', for undo and for sliders
 
 
 @dataclass(frozen=True)
@@ -46,20 +46,22 @@ class Solo:
 class ObjectSolver:
     def __init__(self, views: Views, predictor: Predictor) -> None:
         self._views, self._predictor = views, predictor
-        self._solos: Memo[Solo] = Memo(_REMEMBERED)
-        self._groups: Memo[Sketch] = Memo(_REMEMBERED)
+        self._solos: Memo[Solo] = Memo(_SPARE)
+        self._groups: Memo[Sketch] = Memo(_SPARE)
 
     def sketches(
         self, marks: Runs, labels: Sequence[int], settings: Settings, stop: Stop
     ) -> list[Sketch]:
         """The objects of `labels`, those to be painted on top last."""
+        for memo in (self._solos, self._groups):
+            memo.make_room(3 * len(marks.by_label))  # alone, then against rivals
         by_frame: dict[Frame, list[Solo]] = {}
         for label in labels:
             if stop():
                 raise Cancelled
             solo = self.solo(marks, label, settings)
             by_frame.setdefault(solo.sketch.frame, []).append(solo)
-        frames = sorted(by_frame, key=lambda frame: -np.prod(frame.extent.shape))
+        frames = sorted(by_frame, key=lambda frame: -frame.side)
         groups = [group for frame in frames for group in _overlapping(by_frame[frame])]
         return [self._together(group, settings) for group in groups]
 
@@ -84,7 +86,7 @@ class ObjectSolver:
         """Solve in ever closer views while the object is small and stays inside them."""
         views, strokes, marks = self._views, own.box, own.over(against) if against else own
         solo = None
-        if gap := _crowding(marks, strokes, _CROWDED * _side(views.whole.frame)):
+        if gap := _crowding(marks, strokes, _CROWDED * views.whole.frame.side):
             solo = self._within(views.around(strokes, 3 * gap), marks, label, settings)
         solo = solo or self._solve(views.whole.frame, marks, label, settings)
         for _ in range(_MOST_ZOOMS):
@@ -92,7 +94,7 @@ class ObjectSolver:
             found = solo.sketch.labels.box.scaled(frame.step)
             found = found.joined(strokes) if solo.sketch.labels else strokes
             size = max(found.shape)
-            if size >= _SMALL * _side(frame):
+            if size >= _SMALL * frame.side:
                 break
             closer = views.around(found, _MARGIN * size)
             if closer == frame or not (zoomed := self._within(closer, marks, label, settings)):
@@ -144,10 +146,6 @@ class ObjectSolver:
         for solo, prompt in zip(group, prompts, strict=True):
             marks = prompt.marks.only(solo.label).over(marks).over(prompt.marks)
         return Sketch(view.frame, self._cut(prompts, odds, labels, settings)[1], marks)
-
-
-def _side(frame: Frame) -> float:
-    return float(np.sqrt(np.prod(frame.extent.shape)))
 
 
 def _crowding(marks: Runs, strokes: Box, limit: float) -> int:

@@ -17,7 +17,7 @@ from .whole import sketch_whole
 _DETAIL_MARGIN = 0.25  # round a disobeyed stroke, as a share of its length
 _DETAIL_STEPS = 12  # and at least this many of the whole view's pixels, about a node
 _DISOBEYED_SHARE = 0.15  # of a stroke, below which it has only strayed over an outline
-_REMEMBERED = 1024
+_SPARE = 16
 
 
 def predicts_objects(settings: Settings) -> bool:
@@ -33,7 +33,7 @@ class Solver:
         self._views = views
         self.objects = ObjectSolver(views, predictor)
         self._corrector = Corrector(views, predictor)
-        self._refined: Memo[Runs] = Memo(_REMEMBERED)
+        self._refined: Memo[Runs] = Memo(_SPARE)
 
     def preview(self, marks: Runs, settings: Settings, prior: Runs | None) -> Runs:
         mask = self._solve(marks, settings, prior, lambda sketch: sketch.enlarged, lambda: False)
@@ -52,6 +52,7 @@ class Solver:
         self, marks: Runs, settings: Settings, prior: Runs | None, finish: Finish, stop: Stop
     ) -> Runs:
         labels = [label for label in marks.areas if label > 0]
+        self._make_room(len(labels) + len(prior.areas if prior else ()))
         if not prior:
             return self._afresh(marks, labels, settings, finish, stop)
         if not predicts_objects(settings):
@@ -67,6 +68,10 @@ class Solver:
         broad = self._broad(marks.without(*new))
         changes = self._corrector.changes(self._views.whole.frame, mask, broad, settings, finish)
         return obeying(mask, changes)
+
+    def _make_room(self, pieces: int) -> None:
+        self._refined.make_room(pieces)
+        self._corrector.proposals.make_room(pieces)
 
     def _afresh(
         self, marks: Runs, labels: list[int], settings: Settings, finish: Finish, stop: Stop
@@ -87,6 +92,7 @@ class Solver:
         """Correct the mask round each stroke that it disobeys, in a view close enough for that."""
         views, parts = self._views, Parts(marks)
         missed = parts.under(disobeyed(mask, marks)) > _DISOBEYED_SHARE * parts.area
+        self._make_room(len(mask.areas) + 2 * int(missed.sum()))
         for part in missed.nonzero()[0].tolist():
             box = parts.box(part)
             if not disobeyed(mask.clipped(box), marks.clipped(box)):

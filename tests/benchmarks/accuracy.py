@@ -52,12 +52,12 @@ def trials(photos):
     return [(style, dab, 20 if style == STYLES[0] else 0) for style in STYLES]
 
 
-def row(sessions):
-    jaccards = np.mean([session.jaccards for session in sessions], axis=0)
+def row(sequences):
+    jaccards = np.mean([sequence.jaccards for sequence in sequences], axis=0)
     if len(jaccards) == 1:
         return f"{jaccards[0]:.3f} | | | |"
     needed, harmful, breaking = np.mean(
-        [(s.needed, s.harmful, s.breaking) for s in sessions], axis=0
+        [(s.needed, s.harmful, s.breaking) for s in sequences], axis=0
     )
     return f"{jaccards[0]:.3f} | {needed:.2f} | {harmful:.1%} | {breaking:.1%} | {jaccards[-1]:.3f}"
 
@@ -98,19 +98,21 @@ def main():
                         continue
                     trial = style, correct, 0 if slow and not plotted else count, args.folds
                     jobs = [pool.submit(play, tool, photo, *trial) for photo in photos]
-                    sessions = [job.result() for job in jobs]
+                    sequences = [job.result() for job in jobs]
                     kind = correct.__name__ if trial[2] else ""
                     print(
                         f"{name} ({len(photos)})",
                         style,
                         kind,
                         tool,
-                        row(sessions),
+                        row(sequences),
                         sep=" | ",
                         flush=True,
                     )
                     if plotted:
-                        curves[tool] = np.mean([session.jaccards for session in sessions], axis=0)
+                        curves[tool] = np.mean(
+                            [sequence.jaccards for sequence in sequences], axis=0
+                        )
     if args.plot:
         plot(curves, args.plot)
 

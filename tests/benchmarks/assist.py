@@ -104,7 +104,7 @@ TOOLS = {
 
 
 def play(tool, photo, args):
-    """A session, and the share of its masks that disobeyed a stroked pixel.
+    """A sequence, and the share of its masks that disobeyed a stroked pixel.
 
     The strokes are then painted over each mask, so that SAM is not charged for them twice.
     """
@@ -166,8 +166,8 @@ def main():
     for name in args.tools:
         tools = (TOOLS[name](photo, args, decoder_for(photo, args.cache)) for photo in photos)
         results = [play(tool, photo, args) for tool, photo in zip(tools, photos, strict=True)]
-        sessions, disobeyed = zip(*results, strict=True)
-        print(f"| {name} | {row(sessions)} | {1 - np.mean(disobeyed):.0%} |", flush=True)
+        sequences, disobeyed = zip(*results, strict=True)
+        print(f"| {name} | {row(sequences)} | {1 - np.mean(disobeyed):.0%} |", flush=True)
     times = defaultdict(list)
     for photo in photos[:TIMED_PHOTOS] if photos[0].strokes is not None and not args.style else ():
         for work, ours, call in update_times(photo, args):

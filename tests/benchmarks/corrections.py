@@ -58,7 +58,7 @@ def varied(strokes, mask, truth, rng):
     return np.where((drawn > 0) & (truth == (OBJECT if label > 0 else 0)), np.int16(label), strokes)
 
 
-class Session(NamedTuple):
+class Sequence(NamedTuple):
     """The Jaccard before each correction and after the last, and what each one broke."""
 
     jaccards: list
@@ -81,12 +81,12 @@ class Session(NamedTuple):
 def simulate(update, strokes, truth, correct=dab, count=20, rng=None):
     """`update(strokes)` gives a mask. It is called first, and again after each correction."""
     mask = update(strokes)
-    session = Session([jaccard(mask, truth)], [])
+    sequence = Sequence([jaccard(mask, truth)], [])
     for _ in range(count):
         was_wrong = np.logical_or(*errors(mask, truth))
         strokes = correct(strokes, mask, truth, rng)
         mask = update(strokes)
         spoilt = np.logical_or(*errors(mask, truth)) & ~was_wrong
-        session.jaccards.append(jaccard(mask, truth))
-        session.broken.append(np.count_nonzero(spoilt) / np.count_nonzero(truth == OBJECT))
-    return session
+        sequence.jaccards.append(jaccard(mask, truth))
+        sequence.broken.append(np.count_nonzero(spoilt) / np.count_nonzero(truth == OBJECT))
+    return sequence

@@ -4,7 +4,7 @@
 
 OUT receives `fold0.npz` to `fold2.npz`, each fitted without its fold's photos, and `weights.npz`,
 fitted on all, which ships as `core/links/weights.npz`. It also keeps the border network and the
-recorded sessions, and a second run starts from those.
+recorded sequences, and a second run starts from those.
 """
 
 import argparse
@@ -20,9 +20,9 @@ from .photos import FOLDS, NEVER_SCORED, load_photos
 from .training import fit_borders, fit_nodes, new_node_network
 
 BORDER_PHOTOS, BORDER_STEPS = 300, 2500
-# Each round records sessions with a network trained on the round before, so that corrections
+# Each round records sequences with a network trained on the round before, so that corrections
 # fall where the predictor really errs. The first has no network, and is then left out.
-ROUNDS = ((150, 0), (1000, 900), (1100, 4000))  # sessions, and training steps before them
+ROUNDS = ((150, 0), (1000, 900), (1100, 4000))  # sequences, and training steps before them
 STEPS = 14_000
 
 
@@ -38,10 +38,10 @@ def fit_node_network(episodes, steps, rng):
 
 def record_rounds(photos, border, rng):
     rounds = []
-    for sessions, steps in ROUNDS:
+    for sequences, steps in ROUNDS:
         weights = border | (fit_node_network(rounds[-1], steps, rng) if rounds else {})
         rounds.append(
-            [e for _ in range(sessions) for e in record(draw_photo(photos, rng), weights, rng)]
+            [e for _ in range(sequences) for e in record(draw_photo(photos, rng), weights, rng)]
         )
     return [episode for episodes in rounds[1:] for episode in episodes]
 
@@ -66,7 +66,7 @@ def main():
     torch.manual_seed(0)
     photos, rng = load_photos(args.data), np.random.default_rng(0)
     border = kept(args.out / "border.pickle", lambda: fit_border_network(photos, rng))
-    episodes = kept(args.out / "sessions.pickle", lambda: record_rounds(photos, border, rng))
+    episodes = kept(args.out / "sequences.pickle", lambda: record_rounds(photos, border, rng))
     for name in args.only:
         seen = [episode for episode in episodes if f"fold{episode.fold}" != name]
         np.savez(args.out / name, **border, **fit_node_network(seen, STEPS, rng))

@@ -5,7 +5,7 @@
 FOLDS is the folder that `tests.benchmarks.fit` writes: each photo is played with built-in weights
 that never saw it. OUT receives `fold0.npz` to `fold2.npz`, each fitted without its fold's photos,
 and `blend.npz`, fitted on all, which ships as `core/assist/blend.npz`. It also keeps the recorded
-sessions, and a second run starts from those.
+sequences, and a second run starts from those.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from .episodes import Recorder
 from .photos import FOLDS
 from .training import Network, fit_nodes
 
-CORRECTIONS = 5  # in each session
+CORRECTIONS = 5  # in each sequence
 STYLE_ODDS = 0.4, 0.15, 0.15, 0.1, 0.2
 PART_TRIES = 4
 GOOD_ENOUGH = 0.985
@@ -99,7 +99,7 @@ def deaf(decoder, photo, rng):
 
 
 def record(photo, folds, cache, rng):
-    """Sessions from the drawn strokes, from generated ones, for a part, and against a deaf SAM."""
+    """Sequences from the drawn strokes, from generated ones, for a part, and against a deaf SAM."""
     weights, decoder = load_weights(folds / f"fold{photo.fold}.npz"), decoder_for(photo, cache)
     part = with_part(photo, decoder, rng)
     trials = [(photo, photo.strokes, decoder), (photo, None, decoder), (part, None, decoder)]
@@ -133,7 +133,7 @@ def main():
     rng = np.random.default_rng(0)
     photos = [photo for name in PHOTOS for photo in some_photos(args.data, name)]
     episodes = kept(
-        args.out / "sessions.pickle",
+        args.out / "sequences.pickle",
         lambda: [e for photo in photos for e in record(photo, args.folds, args.cache, rng)],
     )
     for name in [*(f"fold{fold}" for fold in range(FOLDS)), "blend"]:

@@ -80,7 +80,7 @@ def draw_photo(photos, rng):
 
 
 def record(photo, weights, rng):
-    """Play one session with the current weights, and a few other openings."""
+    """Play one sequence with the current weights, and a few other openings."""
     recorder = Recorder(weights, photo)
     segmenter = Segmenter(photo.pixels, predictor=recorder)
     for _ in range(_OTHER_OPENINGS):
