@@ -31,7 +31,7 @@ DEFAULT_METHOD = "sncut-mrf"
 _HARD_LINKS = Range(100, 0, 1000)  # the paper's β per pair; results barely change above 10
 # The paper's methods have defaults from grid searches on the 76 photos of docs/methods.md.
 METHODS = {
-    DEFAULT_METHOD: Method("SNCut&MRF, predicted links", Range(3, 0, 10), Range(0.05, 0, 2)),
+    DEFAULT_METHOD: Method("SNCut&MRF, predicted links", Range(3, 0, 5), Range(0.05, 0, 2)),
     "sncut-mrf-plain": Method("SNCut&MRF, stroke links only", Range(1, 0, 10), Range(0.03, 0, 1)),
     "kernel-cut": Method("Kernel Cut", None, Range(0.3, 0, 5)),
     "ssncut": Method("SSNCut", Range(0.003, 0, 0.1), None),

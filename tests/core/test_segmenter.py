@@ -108,12 +108,13 @@ def astronaut():
 
 
 @pytest.mark.parametrize("name", ["k", "beta", "gamma"])
-def test_each_slider_changes_the_mask_on_both_sides_of_its_default(astronaut, name):
+def test_each_slider_changes_the_mask_in_both_halves_of_its_range(astronaut, name):
     segmenter, strokes = astronaut
     slider = K if name == "k" else getattr(METHODS[DEFAULT_METHOD], name)
-    low, default, high = (segmenter.segment(strokes, **{name: value}) for value in sorted(slider))
-    assert min(np.sum(low != default), np.sum(high != default)) > 50
-    assert np.sum(low != high) > 0.02 * default.sum()
+    values = slider.low, slider.high / 10, slider.high  # sliders are logarithmic
+    low, middle, high = (segmenter.segment(strokes, **{name: value}) for value in values)
+    assert min(np.sum(low != middle), np.sum(high != middle)) > 50
+    assert np.sum(low != high) > 0.02 * middle.sum()
 
 
 def test_the_preview_and_the_links_agree_with_the_mask(astronaut):

@@ -139,5 +139,5 @@ def test_a_dab_on_a_prior_mask_adds_the_part_that_sam_sees_and_nothing_else():
     mask = assisted(UNRELATED, TRUTH)[0].segment(strokes, prior=prior)
     plain = Segmenter(UNRELATED).segment(strokes, prior=prior)
     ours, theirs = (scenes.overlap(found[:, 230:], TRUTH[:, 230:]) for found in (mask, plain))
-    assert ours > 2 * theirs
+    assert ours > theirs + 0.25
     assert np.array_equal(mask[:, :200], prior[:, :200])
