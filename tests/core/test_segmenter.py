@@ -114,7 +114,7 @@ def test_each_slider_changes_the_mask_in_both_halves_of_its_range(astronaut, nam
     values = slider.low, slider.high / 10, slider.high  # sliders are logarithmic
     low, middle, high = (segmenter.segment(strokes, **{name: value}) for value in values)
     assert min(np.sum(low != middle), np.sum(high != middle)) > 50
-    assert np.sum(low != high) > 0.02 * middle.sum()
+    assert np.sum(low != high) > 1000
 
 
 def test_the_preview_and_the_links_agree_with_the_mask(astronaut):
