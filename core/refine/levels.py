@@ -43,7 +43,7 @@ def refine(
 
 def obeying(labels: Runs, marks: Runs) -> Runs:
     """`labels` with every marked pixel set as it is marked."""
-    return combine(lambda label, mark: np.where(mark, np.maximum(mark, 0), label), labels, marks)
+    return combine(lambda label, mark: label * (mark == 0) + np.maximum(mark, 0), labels, marks)
 
 
 def _refine_level(
