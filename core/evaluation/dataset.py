@@ -11,10 +11,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..files.listing import list_images
-from ..files.masks import read_mask, require_same_size
+from ..files.masks import mask_and_void, require_same_size
 from ..files.picture import Picture
 from ..files.reader import read_image
 from ..files.stroke_picture import read_strokes
+from ..runs import combine
 from .metrics import OBJECT, UNSCORED
 from .scribbles import generate_strokes
 from .styles import STYLES
@@ -80,7 +81,7 @@ def list_cases(folder: Path) -> list[Case]:
 
 
 def read_truth(path: Path, shape: tuple[int, int]) -> Array:
-    """A picture of 0, UNSCORED and OBJECT as it is, and any other mask as 0 and OBJECT."""
+    """A picture of 0, UNSCORED and OBJECT as it is, and any other mask in those values."""
     picture = read_image(path, raw=True)
     require_same_size(picture, shape, "truth")
     values = picture.values
@@ -88,7 +89,9 @@ def read_truth(path: Path, shape: tuple[int, int]) -> Array:
     is_grey = not picture.has_alpha and (values == values[..., :1]).all()
     if is_grey and ((grey == 0) | (grey == UNSCORED) | (grey == OBJECT)).all():
         return grey.astype(np.uint8)
-    return read_mask(path, shape).mapped(lambda labels: (labels != 0) * OBJECT).dense(np.uint8)
+    mask, void = mask_and_void(picture)
+    truth = combine(lambda label, void: OBJECT * (label != 0) + UNSCORED * (void != 0), mask, void)
+    return truth.dense(np.uint8)
 
 
 def _by_stem(folder: Path) -> dict[str, list[Path]]:

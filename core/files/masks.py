@@ -58,12 +58,21 @@ def read_mask(path: Path, shape: tuple[int, int]) -> Runs:
     """Object ids from a label picture, a black and white or soft mask, or a cut-out."""
     picture = read_image(path, raw=True)
     require_same_size(picture, shape, "mask")
+    mask, _ = mask_and_void(picture)
+    lone = len(mask.areas) == 1 and mask.values.max() > _LAST_KEY
+    return mask.mapped(np.sign) if lone else mask
+
+
+def mask_and_void(picture: Picture) -> tuple[Runs, Runs]:
+    """The labels of a raw picture, and the pixels that it marks as void, which have none."""
     indices = _palette_indices(picture)
     mask = Runs.from_dense(_labels(picture) if indices is None else indices)
     if mask.values.min() < 0 or mask.values.max() > MAX_LABEL:
-        raise InputError(f"{path}: a mask's labels must run from 0 to {MAX_LABEL}")
-    lone = len(mask.areas) == 1 and mask.values.max() > _LAST_KEY
-    return mask.mapped(np.sign) if lone else mask
+        raise InputError(f"{picture.path}: a mask's labels must run from 0 to {MAX_LABEL}")
+    # White is void only beside other labels. Alone, it is the object.
+    voided = len(mask.areas) > 1 and (indices is not None or _has_grey_void(mask, picture))
+    void = mask.only(VOID) if voided else Runs.empty(mask.shape)
+    return mask.unless(void), void
 
 
 def require_same_size(picture: Picture, shape: tuple[int, ...], kind: str) -> None:
@@ -83,9 +92,7 @@ def _palette_indices(picture: Picture) -> Array | None:
         palette = image.getpalette() if image.mode == "P" else None
         if not palette or any(palette[:3]) or palette[::3] == palette[1::3] == palette[2::3]:
             return None
-        indices = upright(np.asarray(image)[..., None], picture.orientation)[..., 0]
-    voided = np.where(indices == VOID, 0, indices)
-    return voided if voided.any() else indices
+        return upright(np.asarray(image)[..., None], picture.orientation)[..., 0]
 
 
 def _labels(picture: Picture) -> Array:
@@ -103,11 +110,15 @@ def _labels(picture: Picture) -> Array:
     levels = list(runs.areas)
     if len(levels) == 1:
         return grey > 0 if levels[0] > MAX_LABEL else grey
-    if len(levels) > 1 and levels[-1] == full == VOID and levels[-2] <= _MOST_CLASSES:
-        return np.where(grey == VOID, 0, grey)
-    if len(levels) > 1 and levels[-1] > full / 4 and _is_blurred(runs):
+    if levels and levels[-1] > full / 4 and not _has_grey_void(runs, picture) and _is_blurred(runs):
         return _thresholded(grey, picture)
     return grey
+
+
+def _has_grey_void(runs: Runs, picture: Picture) -> bool:
+    """Whether these are 8-bit class numbers beside white."""
+    *others, highest = runs.areas
+    return highest == opaque_value(picture.pixels) == VOID and max(others) <= _MOST_CLASSES
 
 
 def _is_blurred(runs: Runs) -> bool:
