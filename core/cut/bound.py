@@ -68,7 +68,16 @@ def descend(graph: SignedGraph, potts: Potts, start: Array, seeds: Array) -> Ite
             shifts.pop(0)
 
 
-def minimise(graph: SignedGraph, potts: Potts, start: Array, seeds: Array, steps: int) -> Array:
-    """The labelling after at most `steps` steps of `descend`."""
-    *_, labels = islice(descend(graph, potts, start, seeds), steps + 1)
+def minimise(
+    graph: SignedGraph, potts: Potts, start: Array, seeds: Array, steps: int, settled: float = 0
+) -> Array:
+    """The labelling after at most `steps` steps of `descend`.
+
+    A step that moves less than the share `settled` of the nodes outside label 0 is the last.
+    """
+    labels = start
+    for lower in islice(descend(graph, potts, start, seeds), 1, steps + 1):
+        moved, labels = np.count_nonzero(lower != labels), lower
+        if moved < settled * np.count_nonzero(labels):
+            break
     return labels

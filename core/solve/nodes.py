@@ -1,13 +1,12 @@
 """From strokes and predictions on one graph to a label for each node."""
 
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 from scipy.special import expit
 
 from ..arrays import Array
-from ..cut.bound import descend
+from ..cut.bound import minimise
 from ..cut.potts import FREE
 from ..graph.nodes import NodeGraph
 from ..links.elementwise import signed_graph
@@ -76,10 +75,4 @@ def _descend(graph: NodeGraph, probability: Array, seeds: Array, settings: Setti
     signed = signed_graph(graph.affinity, membership, graph.points, settings)
     potts = graph.potts.scaled(settings.potts_weight)
     seeds = np.where(seeds == FREE, FREE, index[seeds])
-    steps = descend(signed, potts, index[start], seeds)
-    labels = next(steps)
-    for lower in islice(steps, _MOST_STEPS):
-        moved, labels = np.count_nonzero(lower != labels), lower
-        if moved < _SETTLED * np.count_nonzero(labels):
-            break
-    return np.flatnonzero(used)[labels]
+    return np.flatnonzero(used)[minimise(signed, potts, index[start], seeds, _MOST_STEPS, _SETTLED)]
