@@ -42,9 +42,7 @@ class Segmenter:
     ) -> None:
         self._views = Views(np.asarray(pixels))
         self.shape = self._views.shape
-        self._predictor = predictor or LearnedPredictor()
-        self._solver = Solver(self._views, self._predictor)
-        self._assisted: tuple[Predictor, Solver] | None = None
+        self._solver = self._assisted = Solver(self._views, predictor or LearnedPredictor())
         self.assistant: Predictor | None = None
         if assist:
             from .assist.sam import SamPredictor  # imports torch
@@ -111,12 +109,7 @@ class Segmenter:
         cancelled: Stop = lambda: False,
     ) -> Runs:
         """The result on pixels. Raises `Cancelled` soon after `cancelled` returns true."""
-        assistant = self.assistant
-        if assistant is None:
-            return self._solver.finish(marks, settings, prior, cancelled)
-        if self._assisted is None or self._assisted[0] is not assistant:
-            self._assisted = assistant, Solver(self._views, assistant)
-        return self._assisted[1].finish(marks, settings, prior, cancelled)
+        return self._best_solver().finish(marks, settings, prior, cancelled)
 
     def superpixels(self, settings: Settings) -> tuple[Array, int]:
         """The nodes of the whole image, and how many image pixels one of their pixels spans."""
@@ -144,10 +137,17 @@ class Segmenter:
 
     def _odds(self, marks: Runs, label: int, settings: Settings, prior: Runs | None) -> Array:
         old = prior.only(label) if prior and label in prior.areas else None
-        seen = (
-            sided(marks, label) if old else self._solver.objects.solo(marks, label, settings).marks
-        )
-        return self._predictor.predict(Prompt(self._views.whole, settings.k, seen, old))
+        solver = self._best_solver()
+        seen = sided(marks, label) if old else solver.objects.solo(marks, label, settings).marks
+        return solver.predictor.predict(Prompt(self._views.whole, settings.k, seen, old))
+
+    def _best_solver(self) -> Solver:
+        """The assistant's, if there is one."""
+        if self.assistant is None:
+            return self._solver
+        if self._assisted.predictor is not self.assistant:
+            self._assisted = Solver(self._views, self.assistant)
+        return self._assisted
 
     def _checked(self, name: str, picture: ArrayLike, lowest: int) -> Runs:
         array = np.asarray(picture)

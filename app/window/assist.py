@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -41,7 +42,8 @@ class Assist(QObject):
         self._lane = Lane(self, "assist", self._fail)
         self._model = preferences.get("assist_model", availability.DEFAULT_MODEL)
         self._usable = False  # switched on, installed and downloaded
-        self._encoding = False
+        self._encoding: Plate | None = None
+        self._unwanted = threading.Event()  # stops that encoding
         self._called_off = threading.Event()
         # Saved work keeps its mask until the user edits it or asks for assist on it.
         self._untouched: object = None
@@ -79,6 +81,7 @@ class Assist(QObject):
     def _restart(self) -> threading.Event:
         """Disown whatever is under way."""
         self._usable = False
+        self._want(None)
         self._called_off.set()
         self._called_off = threading.Event()
         self._notices.clear(_TOPIC)
@@ -147,6 +150,7 @@ class Assist(QObject):
         elif _TOPIC not in self._notices.shown:
             self._notices.working("Assist is reading this image. You can draw meanwhile.", _TOPIC)
         if image is None:
+            self._want(None)
             return
         document = image.document
         if self._model not in image.plate.assistants:
@@ -156,31 +160,35 @@ class Assist(QObject):
             if document.work.recipe != self._untouched and not document.work.is_blank:
                 self._editor.amend(image, lambda edited: edited.set_predictor(self._model))
         upcoming = self._opener.upcoming
-        for plate in (image.plate, *([upcoming.plate] if upcoming else [])):
-            if self._model not in plate.assistants and not self._encoding:
-                self._encode(plate, self._model)
+        plates = image.plate, *([upcoming.plate] if upcoming else [])
+        self._want(next((plate for plate in plates if self._model not in plate.assistants), None))
 
-    def _encode(self, plate: Plate, model: str) -> None:
+    def _want(self, plate: Plate | None) -> None:
+        """Encode `plate`, and stop encoding any other, for which nobody is waiting."""
+        if plate is self._encoding:
+            return
+        self._encoding, model = plate, self._model
+        self._unwanted.set()
+        self._unwanted = unwanted = threading.Event()
+        if plate is None:
+            return
+
         def done(predictor: object) -> None:
-            self._encoding, plate.assistants = False, {model: predictor}
+            plate.assistants = {model: predictor}
             self._review()
 
-        def failed(error: BaseException) -> None:
-            self._encoding = False
-            if self._usable and model == self._model:
-                self._fail(error)
-            else:
-                self._review()
-
-        self._encoding = True
-        self._lane.add(partial(_prepared, plate, model), done, failed)
+        self._lane.add(
+            partial(_prepared, plate, model, lambda: unwanted.is_set() or self._lane.closed),
+            done,
+            lambda error: None if unwanted.is_set() else self._fail(error),
+        )
 
 
-def _prepared(plate: Plate, model: str) -> Any:
+def _prepared(plate: Plate, model: str, cancelled: Callable[[], bool]) -> Any:
     from scribblecut.core.assist.sam import SamPredictor
 
     predictor = SamPredictor(model)
-    prepare = partial(predictor.prepare, plate.picture.pixels)
+    prepare = partial(predictor.prepare, plate.picture.pixels, cancelled)
     if "torch" in sys.modules:
         prepare()
     else:

@@ -1,6 +1,6 @@
 """SAM 2.1 itself: loading it, encoding an image, and asking for masks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from transformers.utils import logging
 from ..arrays import Array
 from ..errors import InputError
 from .decoder import Tensor, decode, subpixel_order
+from .encoder import encode
 from .photo import as_photo
 
 # ImageNet's, with which SAM was trained.
@@ -52,12 +53,14 @@ class Sam:
         self.side = self.network.prompt_encoder.input_image_size
         self._places = subpixel_order(self.network.get_image_wide_positional_embeddings()[0], 0)
 
-    def embeddings(self, pixels: Array) -> list[Tensor]:
+    def embeddings(
+        self, pixels: Array, cancelled: Callable[[], bool] = lambda: False
+    ) -> list[Tensor]:
         """The encoder's three feature maps, as transformers has them. This is the slow step."""
         photo = ((as_photo(pixels, self.side) / 255 - _MEAN) / _SPREAD).astype(np.float32)
         batch = torch.from_numpy(photo).permute(2, 0, 1)[None].to(self.device)
         with _reported("could not encode the image"):
-            return self.network.get_image_embeddings(batch)
+            return encode(self.network, batch, cancelled)
 
     def masks(
         self, encoding: Encoding, points: Array, inside: Array, earlier: Array | None = None

@@ -1,5 +1,6 @@
 """The predictor of links that asks SAM 2.1, and blends its masks with the built-in prediction."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -47,13 +48,16 @@ class SamPredictor:
         self._last: tuple[Prompt, list[Opinion]] | None = None
         self.dialogue: Dialogue | None = None
 
-    def prepare(self, pixels: Array) -> None:
-        """Load the model, after downloading it if need be, and encode the image: seconds."""
+    def prepare(self, pixels: Array, cancelled: Callable[[], bool] = lambda: False) -> None:
+        """Load the model, after downloading it if need be, and encode the image: seconds.
+
+        Encoding raises `Cancelled` soon after `cancelled` returns true.
+        """
         folder = model_folder(self._model)
         from .model import Encoding, load  # imports torch
 
         sam = load(folder)
-        self.dialogue = Dialogue(partial(sam.masks, Encoding.of(sam.embeddings(pixels))))
+        self.dialogue = Dialogue(partial(sam.masks, Encoding.of(sam.embeddings(pixels, cancelled))))
 
     def predict(self, prompt: Prompt) -> Array:
         if self.blends(prompt):

@@ -30,7 +30,7 @@ class Solver:
     what was asked before."""
 
     def __init__(self, views: Views, predictor: Predictor) -> None:
-        self._views = views
+        self._views, self.predictor = views, predictor
         self.objects = ObjectSolver(views, predictor)
         self._corrector = Corrector(views, predictor)
         self._refined: Memo[Runs] = Memo(_SPARE)

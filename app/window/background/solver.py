@@ -127,7 +127,7 @@ class Solver(QObject):
             return  # the user is only leafing through, so the image need not be analysed
         preview = self._preview(request, plate)
         if request.superpixels or request.links:
-            post(self.inspected.emit, request, *_inspect(request, _segmenter(plate)))
+            post(self.inspected.emit, request, *_inspect(request, plate))
         if request.dragging and (work.predictor or superseded.wait(_REST_SECONDS)):
             return
         if superseded.is_set():
@@ -154,25 +154,26 @@ class Solver(QObject):
         return preview
 
 
-def _segmenter(plate: Plate) -> "Segmenter":
+def _segmenter(plate: Plate, model: str | None = None) -> "Segmenter":
+    """Assisted by `model`, if that has encoded the plate."""
     from scribblecut.core.segmenter import Segmenter
 
     segmenter = plate.segmenter = plate.segmenter or Segmenter(plate.picture.pixels)
+    segmenter.assistant = plate.assistants.get(model or "")
     return segmenter
 
 
 def _finish(plate: Plate, work: Work, cancelled: Callable[[], bool]) -> Runs:
     from scribblecut.core.document.solve import finished_mask
 
-    segmenter = _segmenter(plate)
-    segmenter.assistant = plate.assistants.get(work.predictor or "")
-    return finished_mask(work, segmenter, cancelled)
+    return finished_mask(work, _segmenter(plate, work.predictor), cancelled)
 
 
-def _inspect(request: Request, segmenter: "Segmenter") -> tuple[Grid | None, Grid | None]:
+def _inspect(request: Request, plate: Plate) -> tuple[Grid | None, Grid | None]:
     from scribblecut.core.strokes.raster import rasterise
 
     work = request.snapshot.work
+    segmenter = _segmenter(plate, None if request.dragging else work.predictor)
     superpixels = links = None
     if request.superpixels:
         superpixels = Grid(*segmenter.superpixels(work.settings))

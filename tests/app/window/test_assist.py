@@ -21,14 +21,16 @@ def model(monkeypatch):
     state = SimpleNamespace(
         encoded=[], predictions=0, downloaded=True, may_finish=threading.Event(), fault=None
     )
+    state.begun = state.stopped = 0
     state.may_finish.set()
 
     class StandIn:
         def __init__(self, name):
             self._built_in = LearnedPredictor()
 
-        def prepare(self, pixels):
-            assert state.may_finish.wait(60)
+        def prepare(self, pixels, cancelled):
+            state.begun += 1
+            wait_unless(cancelled)
             state.encoded.append(pixels)
 
         def predict(self, prompt):
@@ -37,11 +39,15 @@ def model(monkeypatch):
                 raise state.fault
             return self._built_in.predict(prompt)
 
-    def download(name, progress, cancelled):
-        progress(1, 4)
+    def wait_unless(cancelled):
         while not state.may_finish.wait(0.001):
             if cancelled():
+                state.stopped += 1
                 raise Cancelled
+
+    def download(name, progress, cancelled):
+        progress(1, 4)
+        wait_unless(cancelled)
         state.downloaded = True
 
     monkeypatch.setattr(gc, "freeze", lambda: None)  # it would hide leaks from later tests
@@ -110,6 +116,40 @@ def test_the_next_image_is_encoded_ahead_and_only_once(user, photo, model):
     assert user.work.predictor
     user.settle()
     assert len(model.encoded) == 2
+
+
+def test_an_image_that_was_left_is_not_encoded_to_the_end(user, photo, model):
+    shutil.copy(photo, photo.with_name("next.png"))
+    user.open(photo.parent)
+    model.may_finish.clear()
+    user.do("assist")
+    wait_until(lambda: model.begun)
+    user.key("D")
+    wait_until(lambda: (model.begun, model.stopped) == (2, 1))
+    model.may_finish.set()
+    user.settle()
+    assert model.encoded[0] is user.window.editor.image.plate.picture.pixels
+
+
+def test_switching_off_stops_the_encoding_and_switching_on_starts_it_again(drawn, model):
+    model.may_finish.clear()
+    drawn.do("assist")
+    wait_until(lambda: model.begun)
+    drawn.do("assist")
+    wait_until(lambda: model.stopped)
+    model.may_finish.set()
+    drawn.do("assist")
+    drawn.settle()
+    assert drawn.work.predictor
+
+
+def test_quitting_stops_the_encoding(drawn, model):
+    model.may_finish.clear()
+    drawn.do("assist")
+    wait_until(lambda: model.begun)
+    drawn.close()
+    wait_until(lambda: model.stopped)
+    assert not model.encoded
 
 
 def test_a_failing_model_is_reported_and_the_built_in_one_takes_over(drawn, model):

@@ -38,6 +38,22 @@ def test_assist_cuts_out_objects_that_the_built_in_predictor_cannot(capfd):
     assert np.array_equal(mask[strokes != 0], strokes[strokes != 0].clip(min=0))
 
 
+def test_our_encoder_gives_the_features_of_transformers_and_can_be_stopped():
+    import torch
+
+    from scribblecut.core.assist.encoder import encode
+    from scribblecut.core.assist.model import load
+
+    sam = load(model_folder(DEFAULT_MODEL))
+    photo = torch.tensor(cv2.resize(data.chelsea(), (1024, 1024)), device=sam.device)
+    photo = photo.permute(2, 0, 1)[None] / 64 - 2
+    features = encode(sam.network, photo, lambda: False), sam.network.get_image_embeddings(photo)
+    for ours, theirs in zip(*features, strict=True):
+        np.testing.assert_allclose(ours.cpu(), theirs.cpu(), atol=0.001)
+    with pytest.raises(Cancelled):
+        sam.embeddings(data.chelsea(), iter([False, False, True]).__next__)
+
+
 def test_our_decoder_gives_the_masks_of_transformers():
     import torch
 

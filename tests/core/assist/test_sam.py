@@ -45,6 +45,11 @@ def test_the_mask_follows_sam_where_colours_say_nothing():
     assert scenes.overlap(assisted(UNRELATED, TRUTH)[0].segment(STROKES), TRUTH) > 0.93
 
 
+def test_the_links_on_view_are_those_that_made_the_mask():
+    label, _, _ = assisted(UNRELATED, TRUTH)[0].links(Runs.from_dense(STROKES), Settings())
+    assert scenes.overlap(label, TRUTH) > 0.9
+
+
 def test_the_outline_runs_inside_the_nodes():
     flat = np.zeros(SHAPE, np.uint8)
     segmenter = assisted(flat, TRUTH)[0]
