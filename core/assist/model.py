@@ -20,6 +20,9 @@ from .photo import as_photo
 
 # ImageNet's, with which SAM was trained.
 _MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+# Each size learnt its own order of candidates. By its encoder's number of blocks, these put them as
+# the blend expects: SAM's single best guess, the whole object, a small part and a larger part.
+_ORDERS = {12: [0, 1, 2, 3], 16: [0, 3, 1, 2], 24: [0, 1, 2, 3], 48: [0, 2, 1, 3]}
 _LOADING = Lock()
 
 
@@ -50,6 +53,9 @@ class Sam:
         if report["missing_keys"]:
             raise ValueError("some of its weights are missing")
         self.network = network.to(self.device).eval().requires_grad_(False)
+        if (blocks := len(network.vision_encoder.backbone.blocks)) not in _ORDERS:
+            raise ValueError("it has none of the four sizes")
+        self._order = _ORDERS[blocks]
         self.side = self.network.prompt_encoder.input_image_size
         self._places = subpixel_order(self.network.get_image_wide_positional_embeddings()[0], 0)
 
@@ -78,7 +84,7 @@ class Sam:
             cells = encoding.cells + dense[0].flatten(1).T
             decoder = self.network.mask_decoder
             logits, scores = decode(decoder, prompt[0, 0], cells, self._places, encoding.details)
-            return logits.cpu().numpy(), scores.cpu().numpy()
+            return logits[self._order].cpu().numpy(), scores[self._order].cpu().numpy()
 
     def _tensor(self, values: Array) -> Tensor:
         return torch.from_numpy(np.array(values, np.float32))[None, None].to(self.device)

@@ -79,6 +79,18 @@ def test_our_decoder_gives_the_masks_of_transformers():
         earlier = logits[1]
 
 
+@pytest.mark.parametrize("name", availability.MODELS[:2])
+def test_each_size_gives_its_candidates_in_one_order(name):
+    from scribblecut.core.assist.model import Encoding, load
+
+    sam = load(model_folder(name))
+    encoding = Encoding.of(sam.embeddings(data.astronaut()))
+    places = (0.23, 0.44), (0.55, 0.3), (0.7, 0.4), (0.9, 0.75), (0.3, 0.8)
+    answers = np.array([sam.masks(encoding, np.array([place]), np.ones(1))[0] for place in places])
+    _, whole, small, larger = np.log((answers > 0).sum(axis=(2, 3)) + 1).mean(axis=0)
+    assert whole > larger > small
+
+
 @pytest.mark.parametrize("fault", ["empty", "truncated", "another model", "no JSON"])
 def test_a_folder_without_a_whole_model_is_refused_in_one_line(tmp_path, fault):
     if fault != "empty":
