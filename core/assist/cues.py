@@ -14,10 +14,12 @@ from .lattice import Lattice
 # Both in units of SAM's score.
 _WHOLE_BONUS = 0.1
 _DISOBEDIENCE = 0.4  # for missing all the strokes of one kind
-BUILT_IN_LIMIT = 7.0  # of its log-odds, so that a certain SAM can outweigh it
+_SHARPNESS = 2.0  # of SAM's log-odds: a node that it half covers is not in doubt, only cut through
+_BUILT_IN_LIMIT = 7.0  # of its log-odds, so that a certain SAM can outweigh it
 _DOUBT = 0.01  # keeps log-odds within ±4.6
 _IGNORED = 0.15  # SAM's share of a stroked node, below which it has ignored the stroke
 _CHANGED = 0.3  # of a node, by the touch-ups
+_PLACE_CUES = slice(3)  # of the terrain's: a node's size, and its nearness to the border
 _FAR = 2.5  # the logarithm of the path to strokes that do not exist
 
 
@@ -50,23 +52,43 @@ def log_odds(shares: Array) -> Array:
 
 
 def blend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: list[Opinion]) -> Array:
-    """(nodes, cues) in float32. The first is SAM's own log-odds, to which the blend adds."""
-    graph, (glance, first, settled, latest) = prompt.graph, said
-    before, now = settled.fused, latest.fused
-    masks = [now, before, first.fused, glance.shares[WHOLE], first.shares[WHOLE]]
-    masks += [settled.shares[WHOLE], *latest.shares]
-    rows = [*log_odds(np.array(masks)), built_in.clip(-BUILT_IN_LIMIT, BUILT_IN_LIMIT)]
-    rows.append(4 * now * (1 - now))
+    """(nodes, cues) in float32, from the `Answers` to strokes. The first is added to the result."""
+    glance, first, settled, latest = said
+    earlier = [first.fused, *(opinion.shares[WHOLE] for opinion in (glance, first, settled))]
+    rows = [_SHARPNESS * log_odds(latest.fused), *log_odds(np.array(earlier)), _limited(built_in)]
+    return _with_common_cues(rows, prompt, terrain, settled.fused, latest)
+
+
+def mend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: Opinion) -> Array:
+    """The same for strokes that correct a prior mask, where the built-in prediction leads."""
+    assert prompt.prior is not None
+    rows = [_limited(built_in), log_odds(said.fused)]
+    return _with_common_cues(rows, prompt, terrain, prompt.prior, said)
+
+
+def _limited(built_in: Array) -> Array:
+    return built_in.clip(-_BUILT_IN_LIMIT, _BUILT_IN_LIMIT)
+
+
+def _with_common_cues(
+    rows: list[Array], prompt: Prompt, terrain: Terrain, before: Array, latest: Opinion
+) -> Array:
+    """`before` is each node's share in the mask that the touch-ups correct."""
+    graph, now = prompt.graph, latest.fused
+    rows = [*rows, log_odds(before), *log_odds(latest.shares), 4 * now * (1 - now)]
     for kind, change in ((OBJECT_TOUCH_UP, now - before), (AGAINST_TOUCH_UP, before - now)):
         asked = graph.attached(change > _CHANGED, prompt.cover[:, kind] > 0)
         rows += [change * asked, change.clip(min=0) * ~asked]
-    ignored = (prompt.inside > 0) & (now < _IGNORED), (prompt.outside > 0) & (now > 1 - _IGNORED)
-    for mass in (*np.sqrt(prompt.cover * graph.stats.area[:, None]).T, *ignored):
+    ours, theirs, claimed = prompt.inside > 0, prompt.outside > 0, now > 0.5
+    ignored = ours & (now < _IGNORED), theirs & (now > 1 - _IGNORED)
+    body = graph.attached(claimed, ours)
+    for mass in (*np.sqrt(prompt.cover * graph.stats.area[:, None]).T, *ignored, body):
         reach = terrain.reach(mass)
         rows.append(np.log(reach.path + 0.1) if reach else np.full(graph.count, _FAR))
-    rows += [*np.sqrt(prompt.cover.T), np.log(graph.stats.area / graph.stats.area.mean())]
+    holes = ~claimed & ~graph.attached(~claimed, theirs | (graph.stats.rim > 0))
+    rows += [claimed & ~body, holes, *np.sqrt(prompt.cover.T), *terrain.cues[_PLACE_CUES]]
     missed = _disobedience(now[None], prompt)[0]
-    rows += [np.full(graph.count, 3 * share) for share in missed[:2]]
+    rows += [np.full(graph.count, 3 * share) for share in missed]
     return np.array(rows, np.float32).T.copy()
 
 

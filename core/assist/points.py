@@ -55,7 +55,14 @@ def choose_points(marks: Runs, *, correcting: bool = False) -> Points:
     )
 
 
-def heart(prompt: Prompt, chosen: Array) -> Point:
+def correcting_points(prompt: Prompt, prior: Array) -> tuple[Point, ...]:
+    """A point in what the strokes leave of the `prior` nodes, then the strokes' own, or none."""
+    points = choose_points(prompt.all_marks, correcting=True).touch_ups
+    kept = (prior > 0.5) & (prompt.outside == 0)
+    return (_heart(prompt, kept), *points) if points and kept.any() else ()
+
+
+def _heart(prompt: Prompt, chosen: Array) -> Point:
     """A point deep inside the `chosen` nodes of the whole view."""
     depth = chosen.astype(np.float32)
     for _ in range(_DEPTH):

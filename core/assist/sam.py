@@ -14,16 +14,17 @@ from ..links.network import Weights, forward, load_weights
 from ..links.prompt import Prompt
 from ..links.terrain import Terrain
 from .availability import DEFAULT_MODEL, model_folder
-from .cues import BUILT_IN_LIMIT, Opinion, blend_cues, log_odds
+from .cues import Opinion, blend_cues, log_odds, mend_cues
 from .dialogue import Dialogue
+from .disputed import decided_whole
 from .lattice import Lattice, cell_size
 from .outline import traced
-from .points import choose_points, heart
+from .points import choose_points, correcting_points
 
 BLEND_FILE = Path(__file__).with_name("blend.npz")
 CHAINS = (0, 1, 3, 4, 7)  # of the terrain's: those over neighbours and regions
-SHARPNESS = 2.0  # of SAM's log-odds: a node that it half covers is not in doubt, only cut through
-_CORRECTION_WEIGHT = 2.0  # of SAM against the built-in predictor, on a prior mask
+BLEND, MEND = "blend", "mend"  # the networks for strokes alone, and for strokes on a prior mask
+_PRIOR_PULL = 1.5  # log-odds: spoiling a right part of a mask is worse than leaving a wrong one
 _FEWEST_CELLS = 40  # along a view's side; a closer view shows more than SAM has seen
 _COARSEST_CELL = 5  # view pixels, past which refinement could not mend SAM's outline
 
@@ -31,7 +32,7 @@ _COARSEST_CELL = 5  # view pixels, past which refinement could not mend SAM's ou
 class SamPredictor:
     """For one image. `prepare` it on any thread, then set it as a `Segmenter`'s assistant.
 
-    `blend` and `built_in` replace the shipped weights. An empty `blend` leaves SAM's word as it is.
+    `blend` and `built_in` replace the shipped weights. An empty `blend` adjusts nothing.
     """
 
     def __init__(
@@ -60,47 +61,43 @@ class SamPredictor:
         self.dialogue = Dialogue(partial(sam.masks, Encoding.of(sam.embeddings(pixels, cancelled))))
 
     def predict(self, prompt: Prompt) -> Array:
-        if self.blends(prompt):
-            return self.judge(self.cues(prompt), self._built_in.prepare(prompt.graph))
-        odds = self._built_in.predict(prompt)
-        # Only the whole view holds all of a prior mask, and there may be many closer ones.
-        whole = prompt.view.frame.extent.grown(0, prompt.view.shape).shape == prompt.view.shape
-        if prompt.prior is not None and whole:
-            correction = _CORRECTION_WEIGHT * self._correction(prompt, prompt.prior)
-            return odds.clip(-BUILT_IN_LIMIT, BUILT_IN_LIMIT) + correction
-        return odds
+        if (task := self.task(prompt)) is None:
+            return self._built_in.predict(prompt)
+        odds = self.judge(task, self.cues(prompt), self._built_in.prepare(prompt.graph))
+        if prompt.prior is None:
+            return decided_whole(prompt, self._opinions(prompt)[-1], odds)
+        return odds + _PRIOR_PULL * (2 * prompt.prior - 1)
 
     def trace(self, prompt: Prompt, chosen: Array) -> Array:
         graph = prompt.graph
-        if self.blends(prompt) and cell_size(prompt.view) <= _COARSEST_CELL:
+        if self.task(prompt) == BLEND and cell_size(prompt.view) <= _COARSEST_CELL:
             return traced(prompt, self._lattice(prompt), self._opinions(prompt)[-1], chosen)
         return graph.attached(chosen, prompt.inside > 0)[graph.regions]
 
-    def blends(self, prompt: Prompt) -> bool:
-        """Whether the prompt is one for the blend, rather than for the built-in predictor."""
-        cells = prompt.graph.side / cell_size(prompt.view)
-        return prompt.prior is None and cells >= _FEWEST_CELLS and bool(prompt.inside.any())
+    def task(self, prompt: Prompt) -> str | None:
+        """The network that the prompt is for, or None if it is for the built-in predictor."""
+        view = prompt.view
+        if prompt.prior is None:
+            seen = prompt.graph.side / cell_size(view) >= _FEWEST_CELLS
+            return BLEND if seen and prompt.inside.any() else None
+        # Only the whole view holds all of a prior mask, and there may be many closer ones.
+        whole = view.frame.extent.grown(0, view.shape).shape == view.shape
+        return MEND if whole and correcting_points(prompt, prompt.prior) else None
 
     def cues(self, prompt: Prompt) -> Array:
         terrain, odds = self._built_in.prepare(prompt.graph), self._built_in.predict(prompt)
-        return blend_cues(prompt, terrain, odds, self._opinions(prompt))
-
-    def judge(self, cues: Array, terrain: Terrain) -> Array:
-        if not self._blend:
-            return SHARPNESS * cues[:, 0]
-        mixers = [terrain.mixers[index] for index in CHAINS]
-        return SHARPNESS * cues[:, 0] + forward(self._blend, "blend", cues, mixers)
-
-    def _correction(self, prompt: Prompt, prior: Array) -> Array | float:
-        """SAM's log-odds for a prior mask that the strokes correct, or 0 if it cannot be asked."""
-        points = choose_points(prompt.all_marks, correcting=True).touch_ups
-        kept = (prior > 0.5) & (prompt.outside == 0)
-        if not points or not kept.any():
-            return 0.0
+        if prompt.prior is None:
+            return blend_cues(prompt, terrain, odds, self._opinions(prompt))
         lattice = self._lattice(prompt)
-        earlier = log_odds(prior).astype(np.float32)[lattice.node_of_cell]
-        answer = self._dialogue().correcting((heart(prompt, kept), *points), earlier)
-        return log_odds(Opinion.of(answer, prompt, lattice).fused)
+        earlier = log_odds(prompt.prior).astype(np.float32)[lattice.node_of_cell]
+        answer = self._dialogue().correcting(correcting_points(prompt, prompt.prior), earlier)
+        return mend_cues(prompt, terrain, odds, Opinion.of(answer, prompt, lattice))
+
+    def judge(self, task: str, cues: Array, terrain: Terrain) -> Array:
+        if not self._blend:
+            return cues[:, 0]
+        mixers = [terrain.mixers[index] for index in CHAINS]
+        return cues[:, 0] + forward(self._blend, task, cues, mixers)
 
     def _dialogue(self) -> Dialogue:
         if self.dialogue is None:

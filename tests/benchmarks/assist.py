@@ -10,6 +10,7 @@ weights are used, which is fair only on other photos.
 import argparse
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -30,7 +31,9 @@ from scribblecut.core.settings import Settings
 
 from .accuracy import row
 from .corrections import dab, simulate, varied
-from .fit.embeddings import decoder_for, embeddings, sam, some_photos
+from .fit.embeddings import decoder_for, embeddings, sam
+from .fit.episodes import flawed
+from .fit.photos import NEVER_SCORED, load_photos
 
 TIMED_PHOTOS, TIMED_DABS = 12, 3
 
@@ -112,6 +115,9 @@ def play(tool, photo, args):
     drawn = args.style is None and photo.strokes is not None
     first = photo.strokes if drawn else generate_strokes(photo.truth, args.style or STYLES[0], rng)
 
+    if args.prior:
+        tool, first = partial(tool, prior=flawed(photo.truth, rng)), 0 * first
+
     def update(strokes):
         mask = tool(strokes) > 0
         painted = np.where(strokes != 0, strokes > 0, mask)
@@ -156,10 +162,13 @@ def main():
     parser.add_argument("--style", choices=STYLES, help="generate the first strokes")
     parser.add_argument("--dabs", type=int, default=20)
     parser.add_argument("--varied", action="store_true", help="correct with lines of any size too")
+    parser.add_argument("--prior", action="store_true", help="our tools correct a flawed truth")
     args = parser.parse_args()
+    if args.prior:
+        args.tools = [name for name in args.tools if not name.endswith("sam")]
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    photos = some_photos(args.data, args.set)
+    photos = [photo for photo in load_photos(args.data, [args.set]) if photo.fold != NEVER_SCORED]
     print(
         f"| {len(photos)} photos | Jaccard | To 0.90 | Harmful | Breaking | At the end | Obeyed |"
     )
@@ -169,7 +178,11 @@ def main():
         sequences, disobeyed = zip(*results, strict=True)
         print(f"| {name} | {row(sequences)} | {1 - np.mean(disobeyed):.0%} |", flush=True)
     times = defaultdict(list)
-    for photo in photos[:TIMED_PHOTOS] if photos[0].strokes is not None and not args.style else ():
+    for photo in (
+        photos[:TIMED_PHOTOS]
+        if photos[0].strokes is not None and not (args.style or args.prior)
+        else ()
+    ):
         for work, ours, call in update_times(photo, args):
             times[work].append((ours / call, 1000 * ours, 1000 * call))
     for work, taken in times.items():

@@ -1,4 +1,4 @@
-"""Fit the blend of SAM's masks with the built-in prediction. Needs the assist extra.
+"""Fit the two networks that blend SAM's masks with the built-in prediction. Needs the extra.
 
     python -m tests.benchmarks.fit.assist DATA FOLDS OUT --cache EMBEDDINGS
 
@@ -9,6 +9,9 @@ sequences, and a second run starts from those.
 """
 
 import argparse
+import multiprocessing
+import pickle
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,42 +20,50 @@ import torch
 
 from scribblecut.core import Segmenter
 from scribblecut.core.assist.dialogue import WHOLE, Dialogue
-from scribblecut.core.assist.sam import CHAINS, SHARPNESS, SamPredictor
+from scribblecut.core.assist.sam import BLEND, CHAINS, MEND, SamPredictor
 from scribblecut.core.evaluation.metrics import OBJECT, jaccard
 from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
+from scribblecut.core.links.learned import LearnedPredictor
 from scribblecut.core.links.network import load_weights
+from scribblecut.core.runs import Runs
+from scribblecut.core.settings import Settings
 from tests.benchmarks.corrections import dab, varied
 
 from .__main__ import kept
-from .embeddings import PHOTOS, decoder_for, some_photos
-from .episodes import Recorder
-from .photos import FOLDS
+from .embeddings import decoder_for
+from .episodes import Recorder, flawed
+from .photos import FOLDS, load_photos
 from .training import Network, fit_nodes
 
-CORRECTIONS = 5  # in each sequence
+SEQUENCES = "sequences.pickle"
+CORRECTIONS = 4  # in each sequence
+OTHER_OPENINGS = 3
 STYLE_ODDS = 0.4, 0.15, 0.15, 0.1, 0.2
 PART_TRIES = 4
 GOOD_ENOUGH = 0.985
-WIDTH, STEPS, RATE = 16, 2000, 0.008
+DRAWN_WEIGHT = 3  # of a sequence from a person's strokes, against one from generated strokes
+WIDTH, RATE = 16, 0.008
+STEPS = {BLEND: 5000, MEND: 3000}
 
 
 class AssistRecorder(Recorder):
-    """Plays with SAM's masks alone, and records the cues that the blend would have had."""
+    """Plays without the network for `task`, and records the cues that it would have had."""
 
-    def __init__(self, weights, photo, dialogue):
+    def __init__(self, task, weights, photo, decoder):
         super().__init__(weights, photo)
         self._assistant = SamPredictor(blend={}, built_in=weights)
-        self._assistant.dialogue = dialogue
-        self.cues, self.judge = self._assistant.cues, self._assistant.judge
-        self.trace = self._assistant.trace
+        self._assistant.dialogue = Dialogue(decoder)
+        self.cues, self.judge = self._assistant.cues, partial(self._assistant.judge, task)
+        self.trace, self._task = self._assistant.trace, task
 
     def predict(self, prompt):
-        return (super() if self._assistant.blends(prompt) else self._assistant).predict(prompt)
+        recorded = self._assistant.task(prompt) == self._task
+        return (super() if recorded else self._assistant).predict(prompt)
 
 
 class Blend(Network):
     def __call__(self, cues, chains):
-        own = SHARPNESS * torch.from_numpy(cues[..., 0]).float()
+        own = torch.from_numpy(cues[..., 0]).float()
         return own + super().__call__(cues, [chains[index] for index in CHAINS])
 
 
@@ -73,17 +84,29 @@ def with_part(photo, decoder, rng):
     return None
 
 
-def play(photo, strokes, weights, dialogue, rng):
-    recorder = AssistRecorder(weights, photo, dialogue)
+def opening(photo, rng):
+    return generate_strokes(photo.truth, rng.choice(STYLES, p=STYLE_ODDS), rng)
+
+
+def play(recorder, rng, prior=None, other_openings=0):
+    photo = recorder.photo
     segmenter = Segmenter(photo.pixels, predictor=recorder)
-    mask = segmenter.segment(strokes)
+    for _ in range(other_openings):
+        segmenter.preview(Runs.from_dense(opening(photo, rng)), Settings())
+        recorder.begin()
+    if prior is not None:
+        strokes = np.zeros(prior.shape, np.int16)
+    else:
+        strokes = opening(photo, rng) if photo.strokes is None else photo.strokes
+    mask = segmenter.segment(strokes, prior=prior)
     for _ in range(CORRECTIONS):
         if jaccard(mask, photo.truth) > GOOD_ENOUGH:
             break
         strokes = (dab if rng.random() < 0.7 else varied)(strokes, mask, photo.truth, rng)
         recorder.turn += 1
-        mask = segmenter.segment(strokes)
-    return [episode for episode in recorder.episodes.values() if episode.inside.any()]
+        mask = segmenter.segment(strokes, prior=prior)
+    episodes = [episode for episode in recorder.episodes.values() if episode.inside.any()]
+    return episodes * (DRAWN_WEIGHT if prior is None and photo.strokes is not None else 1)
 
 
 def deaf(decoder, photo, rng):
@@ -98,24 +121,46 @@ def deaf(decoder, photo, rng):
     return lambda *prompt: (logits, scores)
 
 
-def record(photo, folds, cache, rng):
-    """Sequences from the drawn strokes, from generated ones, for a part, and against a deaf SAM."""
-    weights, decoder = load_weights(folds / f"fold{photo.fold}.npz"), decoder_for(photo, cache)
-    part = with_part(photo, decoder, rng)
-    trials = [(photo, photo.strokes, decoder), (photo, None, decoder), (part, None, decoder)]
-    trials.append((part if part and rng.random() < 0.6 else photo, None, deaf(decoder, photo, rng)))
-    episodes = []
-    for target, strokes, sam in trials:
-        if target is not None:
-            if strokes is None:
-                strokes = generate_strokes(target.truth, rng.choice(STYLES, p=STYLE_ODDS), rng)
-            episodes += play(target, strokes, weights, Dialogue(sam), rng)
-    return episodes
+def record(folds, cache, photo):
+    """Each network's sequences: for the object, for a part of it, and against a deaf SAM."""
+    rng = np.random.default_rng(list(photo.name.encode()))
+    weights = load_weights(folds / f"fold{max(photo.fold, 0)}.npz")
+    decoder = decoder_for(photo, cache)
+    part, unstroked = with_part(photo, decoder, rng), photo._replace(strokes=None)
+
+    def played(task, target, sam, **options):
+        return play(AssistRecorder(task, weights, target, sam), rng, **options)
+
+    blend = played(BLEND, photo, decoder, other_openings=OTHER_OPENINGS)
+    if part and rng.random() < 0.7:
+        blend += played(BLEND, part, decoder)
+    if rng.random() < 0.5:
+        target = part if part and rng.random() < 0.6 else unstroked
+        blend += played(BLEND, target, deaf(decoder, photo, rng))
+    own = Segmenter(photo.pixels, predictor=LearnedPredictor(weights)).segment(opening(photo, rng))
+    mend = played(MEND, photo, decoder, prior=own)
+    target = part if part and rng.random() < 0.3 else photo
+    sam = deaf(decoder, photo, rng) if rng.random() < 0.2 else decoder
+    mend += played(MEND, target, sam, prior=flawed(target.truth, rng))
+    return {BLEND: blend, MEND: mend}
 
 
-def fit_blend(episodes, rng):
-    sample = np.concatenate([cues[::10] for episode in episodes for cues in episode.cues])
-    return fit_nodes(Blend("blend", sample, len(CHAINS), WIDTH), episodes, STEPS, rng, RATE)
+def fit(out, name):
+    """Write the weights that are called `name`, which have not seen the fold of that name."""
+    weights, records = {}, pickle.loads((out / SEQUENCES).read_bytes())
+    for task, steps in STEPS.items():
+        seen = [e for record in records for e in record[task] if f"fold{e.fold}" != name]
+        sample = np.concatenate([cues[::40] for episode in seen for cues in episode.cues])
+        torch.manual_seed(0)
+        network = Blend(task, sample, len(CHAINS), WIDTH)
+        weights |= fit_nodes(network, seen, steps, np.random.default_rng(1), RATE)
+    np.savez(out / name, **weights)
+
+
+def use_one_core():
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    cv2.setNumThreads(1)
 
 
 def main():
@@ -124,21 +169,13 @@ def main():
     )
     for name in ("data", "folds", "out"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--cache", type=Path, required=True, help="a folder for 2 GB of embeddings")
+    parser.add_argument("--cache", type=Path, required=True, help="a folder for 5 GB of embeddings")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    torch.manual_seed(0)
-    rng = np.random.default_rng(0)
-    photos = [photo for name in PHOTOS for photo in some_photos(args.data, name)]
-    episodes = kept(
-        args.out / "sequences.pickle",
-        lambda: [e for photo in photos for e in record(photo, args.folds, args.cache, rng)],
-    )
-    for name in [*(f"fold{fold}" for fold in range(FOLDS)), "blend"]:
-        seen = [episode for episode in episodes if f"fold{episode.fold}" != name]
-        np.savez(args.out / name, **fit_blend(seen, np.random.default_rng(1)))
+    with multiprocessing.get_context("spawn").Pool(initializer=use_one_core) as pool:
+        recorded = partial(record, args.folds, args.cache)
+        kept(args.out / SEQUENCES, lambda: pool.map(recorded, load_photos(args.data), 1))
+        pool.map(partial(fit, args.out), [*(f"fold{fold}" for fold in range(FOLDS)), "blend"], 1)
 
 
 if __name__ == "__main__":

@@ -7,19 +7,9 @@ import torch
 from scribblecut.core.assist.availability import DEFAULT_MODEL, model_folder
 from scribblecut.core.assist.model import Encoding, load
 
-from .photos import NEVER_SCORED, load_photos
-
-PHOTOS = {"scribbled": 76, "masked": 42, "grey": 9}  # the first so many of each set
-
 
 def sam():
     return load(model_folder(DEFAULT_MODEL))
-
-
-def some_photos(data, name):
-    return [photo for photo in load_photos(data, [name]) if photo.fold != NEVER_SCORED][
-        : PHOTOS[name]
-    ]
 
 
 def embeddings(photo, cache):

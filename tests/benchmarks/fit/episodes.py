@@ -114,7 +114,7 @@ def _correct(recorder, segmenter, strokes, mask, prior, count, rng):
         mask = segmenter.segment(strokes, prior=prior)
 
 
-def _flawed(truth, rng):
+def flawed(truth, rng):
     """The truth without its thin parts or its gaps, or with a patch added or taken away."""
     prior = (truth == OBJECT).astype(np.uint8)
     side = np.sqrt(prior.sum())
@@ -140,7 +140,7 @@ def _flawed(truth, rng):
 def _record_prior(photo, prior, weights, rng):
     """Correct our own first mask or a flawed truth, perhaps from close by."""
     if rng.random() < 0.55 or photo.set == "generated":
-        prior = _flawed(photo.truth, rng)
+        prior = flawed(photo.truth, rng)
     wrong = np.argwhere(np.logical_or(*errors(prior, photo.truth)))
     if len(wrong) and rng.random() < 0.4:
         half = rng.integers(50, 150, 2)

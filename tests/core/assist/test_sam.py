@@ -84,6 +84,28 @@ def test_a_background_stroke_removes_a_neighbour_that_sam_keeps():
     assert scenes.overlap(mask, truth * (truth == 1)) > 0.9
 
 
+@pytest.mark.parametrize(("lean", "kept"), [(-1, 0), (1, 1)])
+def test_a_part_that_only_one_candidate_has_is_kept_or_dropped_whole(lean, kept):
+    part = scenes.line(0 * TRUTH, (200, 150), (200, 35), 1, 70) * (TRUTH == 0)
+    small, large = Scripted(TRUTH), Scripted(TRUTH + part)
+
+    def decoder(*question):
+        logits, scores = small(*question)
+        logits[1] = large(*question)[0][1]
+        return logits, scores
+
+    def wavering(task, cues, terrain):
+        """Sure of the object and the background, and near even odds on the part."""
+        regions, _ = segmenter.superpixels(Settings())
+        noise = np.random.default_rng(0).normal(lean, 3, len(cues))[regions]
+        odds = np.where(part, noise, 12.0 * TRUTH - 6)
+        return np.bincount(regions.ravel(), odds.ravel()) / np.bincount(regions.ravel())
+
+    segmenter = assisted(UNRELATED, TRUTH)[0]
+    segmenter.assistant.dialogue, segmenter.assistant.judge = Dialogue(decoder), wavering
+    assert segmenter.segment(STROKES)[part > 0].mean() == pytest.approx(kept, abs=0.1)
+
+
 def test_several_objects_each_get_their_own_mask():
     truth, strokes = scenes.discs(SHAPE, [(90, 150), (185, 150), (320, 200)], 50)
     assert scenes.overlap(assisted(UNRELATED, truth)[0].segment(strokes), truth) > 0.9
