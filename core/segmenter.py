@@ -138,8 +138,11 @@ class Segmenter:
     def _odds(self, marks: Runs, label: int, settings: Settings, prior: Runs | None) -> Array:
         old = prior.only(label) if prior and label in prior.areas else None
         solver = self._best_solver()
-        seen = sided(marks, label) if old else solver.objects.solo(marks, label, settings).marks
-        return solver.predictor.predict(Prompt(self._views.whole, settings.k, seen, old))
+        seen = [sided(marks, label)]
+        if not old:
+            seen = [solo.marks for solo in solver.objects.solos(marks, [label], settings)]
+        prompts = (Prompt(self._views.whole, settings.k, each, old) for each in seen)
+        return np.max([solver.predictor.predict(prompt) for prompt in prompts], axis=0)
 
     def _best_solver(self) -> Solver:
         """The assistant's, if there is one."""

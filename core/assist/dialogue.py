@@ -41,8 +41,11 @@ class Dialogue:
         self._decoder = decoder
         self._answers: Memo[Answer] = Memo(_REMEMBERED)
 
+    def glance(self, ends: tuple[Point, ...]) -> Answer:
+        return self._ask(ends, None, lambda: None)
+
     def about(self, points: Points) -> Answers:
-        glance = self._ask(points.ends, None, lambda: None)
+        glance = self.glance(points.ends)
         first = self._ask(points.strokes, (1, points.ends), lambda: glance.logits[WHOLE])
 
         def likeliest() -> Array:

@@ -1,6 +1,7 @@
 """SAM's outline inside the nodes, wherever the cut agrees with SAM."""
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import softmax
 
 from ..arrays import Array
@@ -10,6 +11,7 @@ from .lattice import Lattice
 
 _CLEAR = 0.85  # the share of a node that SAM must claim for the cut's other label to overrule it
 _BESIDE = 0.15  # of a border along overruled nodes: then SAM's outline there is overruled too
+_GAP = 3  # pixels: a neck that SAM's masks are too coarse to show may be this long
 _SPREAD = 2  # steps between touching nodes, over which a candidate's agreement is averaged
 _AGREEMENT = 40.0  # against a candidate's trust
 _LIMIT = 6.0  # of logits, so that no candidate outvotes the others by its certainty alone
@@ -25,7 +27,15 @@ def traced(prompt: Prompt, lattice: Lattice, latest: Opinion, chosen: Array) -> 
         for side, theirs in ((chosen, 1 - share), (~chosen, share))
     )
     kept = graph.attached((share > 0) & ~removed | added, prompt.inside > 0)
-    return (kept.view(np.uint8) + (kept & added)).take(graph.regions) + inside > 1
+    pixels = (kept.view(np.uint8) + (kept & added)).take(graph.regions) + inside > 1
+    return _stroked_parts(prompt, pixels)
+
+
+def _stroked_parts(prompt: Prompt, pixels: Array) -> Array:
+    """The parts of `pixels` that reach a stroked node. One node can span a gap between things."""
+    part, _ = ndimage.label(ndimage.maximum_filter(pixels, _GAP), np.ones((3, 3)))
+    stroked = pixels & (prompt.inside > 0)[prompt.graph.regions]
+    return pixels & np.isin(part, np.unique(part[stroked]))
 
 
 def _closest(prompt: Prompt, lattice: Lattice, latest: Opinion, chosen: Array) -> Array:

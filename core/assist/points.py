@@ -49,10 +49,14 @@ def choose_points(marks: Runs, *, correcting: bool = False) -> Points:
         return tuple(point for part in chosen for point in _along(parts, part, shares))
 
     return Points(
-        along(ours[:1], _ENDS),
+        ends_of(parts, ours[0]) if len(ours) else (),
         along(ours[:1], _THREE) + along(ours[1:], _TWO) + along(theirs, _TWO),
         along(rest, _TWO),
     )
+
+
+def ends_of(parts: Parts, part: int) -> tuple[Point, ...]:
+    return tuple(_along(parts, part, _ENDS))
 
 
 def correcting_points(prompt: Prompt, prior: Array) -> tuple[Point, ...]:

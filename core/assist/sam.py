@@ -13,6 +13,7 @@ from ..links.learned import LearnedPredictor
 from ..links.network import Weights, forward, load_weights
 from ..links.prompt import Prompt
 from ..links.terrain import Terrain
+from ..runs import Runs
 from .availability import DEFAULT_MODEL, model_folder
 from .cues import Opinion, blend_cues, log_odds, mend_cues
 from .dialogue import Dialogue
@@ -20,6 +21,7 @@ from .disputed import decided_whole
 from .lattice import Lattice, cell_size
 from .outline import traced
 from .points import choose_points, correcting_points
+from .things import Things
 
 BLEND_FILE = Path(__file__).with_name("blend.npz")
 CHAINS = (0, 1, 3, 4, 7)  # of the terrain's: those over neighbours and regions
@@ -46,6 +48,7 @@ class SamPredictor:
         self._blend = load_weights(BLEND_FILE) if blend is None else blend
         self._built_in = LearnedPredictor(built_in)
         self._lattices: WeakKeyDictionary[NodeGraph, Lattice] = WeakKeyDictionary()
+        self._things: Things | None = None
         self._last: tuple[Prompt, list[Opinion]] | None = None
         self.dialogue: Dialogue | None = None
 
@@ -68,11 +71,15 @@ class SamPredictor:
             return decided_whole(prompt, self._opinions(prompt)[-1], odds)
         return odds + _PRIOR_PULL * (2 * prompt.prior - 1)
 
+    def can_trace(self, prompt: Prompt) -> bool:
+        return self.task(prompt) == BLEND and cell_size(prompt.view) <= _COARSEST_CELL
+
     def trace(self, prompt: Prompt, chosen: Array) -> Array:
-        graph = prompt.graph
-        if self.task(prompt) == BLEND and cell_size(prompt.view) <= _COARSEST_CELL:
-            return traced(prompt, self._lattice(prompt), self._opinions(prompt)[-1], chosen)
-        return graph.attached(chosen, prompt.inside > 0)[graph.regions]
+        return traced(prompt, self._lattice(prompt), self._opinions(prompt)[-1], chosen)
+
+    def separate(self, strokes: Runs) -> list[Runs]:
+        self._things = self._things or Things(self._dialogue())
+        return self._things.separate(strokes)
 
     def task(self, prompt: Prompt) -> str | None:
         """The network that the prompt is for, or None if it is for the built-in predictor."""

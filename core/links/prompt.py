@@ -83,8 +83,19 @@ class Predictor(Protocol):
 class Tracer(Protocol):
     """A predictor that also sees where an outline runs inside the nodes."""
 
+    def can_trace(self, prompt: Prompt) -> bool:
+        """Whether it does for this prompt."""
+
     def trace(self, prompt: Prompt, chosen: Array) -> Array:
         """Which of the view's (h, w) pixels make up the object that has the `chosen` nodes.
 
         Those may include parts that touch no stroke, since a neck can be thinner than a node.
         """
+
+
+@runtime_checkable
+class Separator(Protocol):
+    """A predictor that must be asked about one thing at a time."""
+
+    def separate(self, strokes: Runs) -> list[Runs]:
+        """One object's own `strokes`, grouped by the thing that they lie on."""

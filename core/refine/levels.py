@@ -30,14 +30,22 @@ _OVERLAP = 4  # rows that a strip looks ahead, so that no seam shows
 
 
 def refine(
-    views: Views, labels: Runs, level: int, marks: Runs, cancelled: Callable[[], bool]
+    views: Views,
+    labels: Runs,
+    level: int,
+    marks: Runs,
+    cancelled: Callable[[], bool],
+    firmness: float = 1.0,
 ) -> Runs:
-    """Bring `labels` from a pyramid level to full size, obeying the full-size `marks`."""
+    """Bring `labels` from a pyramid level to full size, obeying the full-size `marks`.
+
+    `firmness` multiplies the cost of moving their outline at that first level.
+    """
     for finer in range(level, -1, -1):
         if finer < level:
             labels = labels.enlarged(2, views.level_shape(finer))
-        reach = _FREE if finer == level else _FREE_AGAIN
-        labels = _refine_level(views, labels, finer, reach, marks.reduced(1 << finer), cancelled)
+        leeway = (_FREE, firmness * _INERTIA) if finer == level else (_FREE_AGAIN, _INERTIA)
+        labels = _refine_level(views, labels, finer, leeway, marks.reduced(1 << finer), cancelled)
     return labels
 
 
@@ -47,8 +55,14 @@ def obeying(labels: Runs, marks: Runs) -> Runs:
 
 
 def _refine_level(
-    views: Views, labels: Runs, level: int, reach: int, marks: Runs, cancelled: Callable[[], bool]
+    views: Views,
+    labels: Runs,
+    level: int,
+    leeway: tuple[int, float],
+    marks: Runs,
+    cancelled: Callable[[], bool],
 ) -> Runs:
+    reach, inertia = leeway
     labels, radius = obeying(labels, marks), reach + 1  # one more ring, for its colours
     zone = near_boundaries(labels, radius)
     if not zone:
@@ -62,7 +76,7 @@ def _refine_level(
     width = labels.shape[1]
     liking = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
     to_change = _COLOUR_WEIGHT * liking.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
-    to_change += _INERTIA * (1 + band.depth.astype(np.float32))
+    to_change += inertia * (1 + band.depth.astype(np.float32))
     weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_EDGE * mean_square))) + _FLOOR)
     free &= (band.depth == 0) | (liking < _SETTLED)
     changed = _cut_strips(band, to_change, weights, free, width, cancelled)

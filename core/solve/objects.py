@@ -14,7 +14,7 @@ from ..errors import Cancelled
 from ..graph.adjacency import connected_parts
 from ..graph.view import Frame
 from ..graph.views import Views
-from ..links.prompt import Predictor, Prompt, Tracer
+from ..links.prompt import Predictor, Prompt, Separator, Tracer
 from ..memo import Memo
 from ..runs import Runs
 from ..settings import Settings
@@ -29,6 +29,7 @@ _CROWDED = 0.05
 _MARGIN = 0.9  # round a small object, as a share of its size
 _MOST_ZOOMS = 3
 _TRACED_SMOOTHNESS = 0.25  # of γ: the full default trims thin parts that SAM has right
+_TRACED_FIRMNESS = 4.0  # colours mostly roughen SAM's outline, unless the edge is crisp
 _SPARE = 16  # results kept beyond the current objects', for undo and for sliders
 
 
@@ -53,22 +54,32 @@ class ObjectSolver:
         self, marks: Runs, labels: Sequence[int], settings: Settings, stop: Stop
     ) -> list[Sketch]:
         """The objects of `labels`, those to be painted on top last."""
-        for memo in (self._solos, self._groups):
-            memo.make_room(3 * len(marks.by_label))  # alone, then against rivals
         by_frame: dict[Frame, list[Solo]] = {}
-        for label in labels:
-            if stop():
-                raise Cancelled
-            solo = self.solo(marks, label, settings)
+        for solo in self.solos(marks, labels, settings, stop):
             by_frame.setdefault(solo.sketch.frame, []).append(solo)
         frames = sorted(by_frame, key=lambda frame: -frame.side)
         groups = [group for frame in frames for group in _overlapping(by_frame[frame])]
         return [self._together(group, settings) for group in groups]
 
-    def solo(self, marks: Runs, label: int, settings: Settings) -> Solo:
+    def solos(
+        self, marks: Runs, labels: Sequence[int], settings: Settings, stop: Stop = lambda: False
+    ) -> list[Solo]:
+        """One for each label or, if the predictor separates them, for each thing of a label."""
+        things = [(label, marks.by_label[label]) for label in labels]
+        if isinstance(predictor := self._predictor, Separator):
+            things = [(label, own) for label, all_ in things for own in predictor.separate(all_)]
+        for memo in (self._solos, self._groups):  # for each alone, then against rivals
+            memo.make_room(3 * (len(marks.by_label) + len(things) - len(labels)))
+        solos = []
+        for label, own in things:
+            if stop():
+                raise Cancelled
+            solos.append(self._solo(marks, own, label, settings))
+        return solos
+
+    def _solo(self, marks: Runs, own: Runs, label: int, settings: Settings) -> Solo:
         """Another object's strokes count against this one only where it would cover them."""
-        own, against = marks.by_label[label], marks.by_label.get(BACKGROUND)
-        heeded = [label, BACKGROUND]
+        against, heeded = marks.by_label.get(BACKGROUND), [label, BACKGROUND]
         while True:
             solo = self._solos(
                 (own, against, settings), partial(self._zoomed, own, against, label, settings)
@@ -110,27 +121,34 @@ class ObjectSolver:
     def _solve(self, frame: Frame, marks: Runs, label: int, settings: Settings) -> Solo:
         prompt = Prompt(self._views.view(frame), settings.k, marks)
         odds = self._predictor.predict(prompt)
-        nodes, painted = self._cut([prompt], [odds], [label], settings)
-        return Solo(label, marks, odds, nodes > 0, Sketch(frame, painted, prompt.marks))
+        nodes, sketch = self._cut([prompt], [odds], [label], prompt.marks, settings)
+        return Solo(label, marks, odds, nodes > 0, sketch)
 
     def _cut(
-        self, prompts: list[Prompt], odds: list[Array], objects: list[int], settings: Settings
-    ) -> tuple[Array, Runs]:
+        self,
+        prompts: list[Prompt],
+        odds: list[Array],
+        objects: list[int],
+        marks: Runs,
+        settings: Settings,
+    ) -> tuple[Array, Sketch]:
         """What `label_nodes` gives, and its picture in the labels of `objects`."""
         view, graph, labels = prompts[0].view, prompts[0].graph, np.array([0, *objects], np.int16)
-        if not isinstance(self._predictor, Tracer):
+        tracer = self._predictor
+        if not (isinstance(tracer, Tracer) and all(map(tracer.can_trace, prompts))):
             nodes = label_nodes(prompts, odds, settings)
-            return nodes, view.paint(graph, labels[nodes])
+            return nodes, Sketch(view.frame, view.paint(graph, labels[nodes]), marks)
         gamma = _TRACED_SMOOTHNESS * settings.potts_weight
         nodes = label_nodes(prompts, odds, replace(settings, gamma=gamma, everywhere=True))
         pixels = np.zeros(graph.regions.shape, np.int16)
         for index, prompt in enumerate(prompts, start=1):
-            traced = self._predictor.trace(prompt, nodes == index)
+            traced = tracer.trace(prompt, nodes == index)
             if index > 1:
                 traced = traced & ((pixels == 0) | (nodes == index)[graph.regions])
             pixels[traced] = labels[index]
-        shape = self._views.level_shape(view.frame.level)
-        return nodes, Runs.from_dense(pixels).placed(shape, view.frame.box)
+        painted = Runs.from_dense(pixels)
+        painted = painted.placed(self._views.level_shape(view.frame.level), view.frame.box)
+        return nodes, Sketch(view.frame, painted, marks, _TRACED_FIRMNESS)
 
     def _together(self, group: list[Solo], settings: Settings) -> Sketch:
         if len(group) == 1:
@@ -145,7 +163,7 @@ class ObjectSolver:
         marks = Runs.empty(self._views.shape)
         for solo, prompt in zip(group, prompts, strict=True):
             marks = prompt.marks.only(solo.label).over(marks).over(prompt.marks)
-        return Sketch(view.frame, self._cut(prompts, odds, labels, settings)[1], marks)
+        return self._cut(prompts, odds, labels, marks, settings)[1]
 
 
 def _crowding(marks: Runs, strokes: Box, limit: float) -> int:

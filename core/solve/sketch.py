@@ -21,13 +21,14 @@ class Sketch:
     frame: Frame
     labels: Runs
     marks: Runs
+    firmness: float = 1.0  # of its outline, against one that follows the nodes
 
     @cached_property
     def enlarged(self) -> Runs:
         return self.labels.enlarged(self.frame.step, self.marks.shape)
 
     def refined(self, views: Views, cancelled: Stop) -> Runs:
-        return refine(views, self.labels, self.frame.level, self.marks, cancelled)
+        return refine(views, self.labels, self.frame.level, self.marks, cancelled, self.firmness)
 
 
 def sided(marks: Runs, label: int) -> Runs:

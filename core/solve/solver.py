@@ -78,7 +78,9 @@ class Solver:
     ) -> Runs:
         if labels and not predicts_objects(settings):
             return finish(sketch_whole(self._views.whole, marks, labels, settings))
-        masks = [finish(sketch) for sketch in self.objects.sketches(marks, labels, settings, stop)]
+        sketches = self.objects.sketches(marks, labels, settings, stop)
+        self._make_room(len(sketches))
+        masks = [finish(sketch) for sketch in sketches]
         return _stacked(masks) if masks else Runs.empty(marks.shape)
 
     def _broad(self, marks: Runs) -> Runs:

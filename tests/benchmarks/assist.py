@@ -23,6 +23,7 @@ from scribblecut.core.assist.cues import merit
 from scribblecut.core.assist.dialogue import Dialogue
 from scribblecut.core.assist.points import choose_points
 from scribblecut.core.assist.sam import SamPredictor
+from scribblecut.core.assist.things import Things
 from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
 from scribblecut.core.links.learned import LearnedPredictor
 from scribblecut.core.links.network import load_weights
@@ -35,7 +36,7 @@ from .fit.embeddings import decoder_for, embeddings, sam
 from .fit.episodes import flawed
 from .fit.photos import NEVER_SCORED, load_photos
 
-TIMED_PHOTOS, TIMED_DABS = 12, 3
+TIMED_PHOTOS, TIMED_DABS, TIMED_ENCODINGS = 12, 3, 3
 
 
 class UsualSam:
@@ -86,6 +87,20 @@ class TunedSam(UsualSam):
         return np.tensordot(softmax(merit(scores, missed)), logits, 1)
 
 
+class SeparateSam:
+    """One `TunedSam` for each thing, with the strokes grouped as assist groups them."""
+
+    def __init__(self, decoder):
+        self.things, self.sams = Things(Dialogue(decoder)), defaultdict(partial(TunedSam, decoder))
+
+    def __call__(self, strokes):
+        masks = []
+        for own in self.things.separate(Runs.from_dense(strokes.clip(min=0))):
+            sam = self.sams[choose_points(own).ends]
+            masks.append(sam(strokes.clip(max=0) + own.dense(np.int16)))
+        return np.any(masks, axis=0)
+
+
 def segmenter_for(photo, args, decoder=None):
     built_in, blend = (
         load_weights(folder / f"fold{photo.fold}.npz") if folder else None
@@ -101,6 +116,7 @@ def segmenter_for(photo, args, decoder=None):
 TOOLS = {
     "assist": lambda photo, args, decoder: segmenter_for(photo, args, decoder).segment,
     "tuned-sam": lambda photo, args, decoder: TunedSam(decoder),
+    "separate-sam": lambda photo, args, decoder: SeparateSam(decoder),
     "usual-sam": lambda photo, args, decoder: UsualSam(decoder),
     "built-in": lambda photo, args, decoder: segmenter_for(photo, args).segment,
 }
@@ -149,6 +165,21 @@ def update_times(photo, args):
     yield "a slider", timed(segmenter.segment, strokes, gamma=0.2)[0], call
 
 
+def report_times(photos, args):
+    times = defaultdict(list)
+    for photo in photos[:TIMED_PHOTOS]:
+        for work, ours, call in update_times(photo, args):
+            times[f"Update after {work}, in decoder calls"].append((ours / call, ours, call))
+    batch = torch.zeros(1, 3, sam().side, sam().side, device=sam().device)
+    for photo in photos[:TIMED_ENCODINGS]:
+        ours, _ = timed(sam().embeddings, photo.pixels)
+        call, _ = timed(sam().network.get_image_embeddings, batch)
+        times["Encoding, in encoder calls"].append((ours / call, ours, call))
+    for work, taken in times.items():
+        ratio, ours, call = np.median(taken, axis=0)
+        print(f"{work}: {ratio:.2f} ({1000 * ours:.0f} ms against {1000 * call:.0f} ms)")
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -177,17 +208,8 @@ def main():
         results = [play(tool, photo, args) for tool, photo in zip(tools, photos, strict=True)]
         sequences, disobeyed = zip(*results, strict=True)
         print(f"| {name} | {row(sequences)} | {1 - np.mean(disobeyed):.0%} |", flush=True)
-    times = defaultdict(list)
-    for photo in (
-        photos[:TIMED_PHOTOS]
-        if photos[0].strokes is not None and not (args.style or args.prior)
-        else ()
-    ):
-        for work, ours, call in update_times(photo, args):
-            times[work].append((ours / call, 1000 * ours, 1000 * call))
-    for work, taken in times.items():
-        ratio, ours, call = np.median(taken, axis=0)
-        print(f"Update after {work}: {ratio:.2f} calls ({ours:.0f} ms against {call:.0f} ms)")
+    if photos[0].strokes is not None and not (args.style or args.prior):
+        report_times(photos, args)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ from tests.benchmarks.corrections import dab, varied
 from .__main__ import kept
 from .embeddings import decoder_for
 from .episodes import Recorder, flawed
-from .photos import FOLDS, load_photos
+from .photos import FOLDS, NEVER_SCORED, Photo, load_photos
+from .scenes import crowd_scene
 from .training import Network, fit_nodes
 
 SEQUENCES = "sequences.pickle"
@@ -40,6 +41,7 @@ CORRECTIONS = 4  # in each sequence
 OTHER_OPENINGS = 3
 STYLE_ODDS = 0.4, 0.15, 0.15, 0.1, 0.2
 PART_TRIES = 4
+CROWDS, THINGS_PER_CROWD = 48, 2
 GOOD_ENOUGH = 0.985
 DRAWN_WEIGHT = 3  # of a sequence from a person's strokes, against one from generated strokes
 WIDTH, RATE = 16, 0.008
@@ -54,7 +56,8 @@ class AssistRecorder(Recorder):
         self._assistant = SamPredictor(blend={}, built_in=weights)
         self._assistant.dialogue = Dialogue(decoder)
         self.cues, self.judge = self._assistant.cues, partial(self._assistant.judge, task)
-        self.trace, self._task = self._assistant.trace, task
+        self.trace, self.can_trace = self._assistant.trace, self._assistant.can_trace
+        self._task = task
 
     def predict(self, prompt):
         recorded = self._assistant.task(prompt) == self._task
@@ -145,6 +148,24 @@ def record(folds, cache, photo):
     return {BLEND: blend, MEND: mend}
 
 
+def record_crowd(folds, cache, number):
+    """The same for some things in a generated crowd. Photos have few that are small and alike."""
+    rng = np.random.default_rng(number)
+    pixels, labels = crowd_scene(rng)
+    scene = Photo("crowd", str(number), NEVER_SCORED, pixels, None, None)
+    weights, decoder = load_weights(folds / "fold0.npz"), decoder_for(scene, cache)
+    sequences = {BLEND: [], MEND: []}
+    for label in rng.choice(labels[labels > 0], THINGS_PER_CROWD):
+        target = scene._replace(truth=np.uint8(OBJECT) * (labels == label))
+        sequences[BLEND] += play(AssistRecorder(BLEND, weights, target, decoder), rng, None, 2)
+    return sequences
+
+
+def record_all(pool, args):
+    photos = pool.map(partial(record, args.folds, args.cache), load_photos(args.data), 1)
+    return photos + pool.map(partial(record_crowd, args.folds, args.cache), range(CROWDS), 1)
+
+
 def fit(out, name):
     """Write the weights that are called `name`, which have not seen the fold of that name."""
     weights, records = {}, pickle.loads((out / SEQUENCES).read_bytes())
@@ -169,12 +190,11 @@ def main():
     )
     for name in ("data", "folds", "out"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--cache", type=Path, required=True, help="a folder for 5 GB of embeddings")
+    parser.add_argument("--cache", type=Path, required=True, help="a folder for 6 GB of embeddings")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     with multiprocessing.get_context("spawn").Pool(initializer=use_one_core) as pool:
-        recorded = partial(record, args.folds, args.cache)
-        kept(args.out / SEQUENCES, lambda: pool.map(recorded, load_photos(args.data), 1))
+        kept(args.out / SEQUENCES, partial(record_all, pool, args))
         pool.map(partial(fit, args.out), [*(f"fold{fold}" for fold in range(FOLDS)), "blend"], 1)
 
 

@@ -24,9 +24,30 @@ def random_scene(rng):
     image = _paste(image, alpha, palette[6], rng)
     if rng.random() < 0.2:  # a part in another colour
         image = _paste(image, np.minimum(alpha, _figure(shape, 2 * scale, rng)), palette[7], rng)
+    return _photographed(image, rng), np.uint8(255) * (alpha > 127)
+
+
+def crowd_scene(rng):
+    """An RGB image of many like things, as under a microscope, and a label for each thing."""
+    shape = tuple(rng.integers(300, 560, 2))
+    size, palette = min(shape) * np.exp(rng.uniform(-4, -2.4)), _palette(rng)
+    image, labels = _surface(shape, palette[0], rng), np.zeros(shape, np.int16)
+    faintest = rng.uniform(0.2, 1)
+    for label in range(1, int(rng.uniform(0.04, 0.2) * np.prod(shape) / size**2) + 2):
+        alpha = np.zeros(shape, np.uint8)
+        axes = 2 * size * rng.uniform(0.7, 1.3) * np.array([1, rng.uniform(0.5, 1)])
+        oval = rng.uniform(0, shape[::-1]).tolist(), axes.tolist(), rng.uniform(0, 180)
+        cv2.ellipse(alpha, oval, 255, -1, cv2.LINE_AA)
+        if not labels[alpha > 127].any():
+            colour = palette[0] + rng.uniform(faintest, 1) * (palette[6] - palette[0])
+            image, labels[alpha > 127] = _paste(image, alpha, colour, rng), label
+    return _photographed(image, rng), labels
+
+
+def _photographed(image, rng):
     image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 1.2))
     image += rng.choice([0, 1, 3, 6, 12, 20]) * rng.standard_normal(image.shape, np.float32)
-    return image.clip(0, 255).astype(np.uint8), np.uint8(255) * (alpha > 127)
+    return image.clip(0, 255).astype(np.uint8)
 
 
 def _palette(rng):

@@ -38,6 +38,15 @@ def test_assist_cuts_out_objects_that_the_built_in_predictor_cannot(capfd):
     assert np.array_equal(mask[strokes != 0], strokes[strokes != 0].clip(min=0))
 
 
+def test_two_coins_with_one_label_do_not_bring_the_table_or_other_coins():
+    strokes = np.zeros(data.coins().shape, np.int16)
+    strokes[48:52, 90:110] = strokes[260:264, 290:310] = 1
+    mask = Segmenter(data.coins(), assist=True).segment(strokes)
+    _, _, boxes, _ = cv2.connectedComponentsWithStats(mask)
+    assert len(boxes) == 3
+    assert np.all((boxes[1:, 2:4] > 30) & (boxes[1:, 2:4] < 60))
+
+
 def test_our_encoder_gives_the_features_of_transformers_and_can_be_stopped():
     import torch
 

@@ -106,6 +106,36 @@ def test_a_part_that_only_one_candidate_has_is_kept_or_dropped_whole(lean, kept)
     assert segmenter.segment(STROKES)[part > 0].mean() == pytest.approx(kept, abs=0.1)
 
 
+def test_separate_things_with_one_label_are_asked_about_apart():
+    truth, strokes = scenes.discs(SHAPE, [(70, 150), (200, 150), (330, 150)], 40)
+    strokes[strokes == 2] = 0
+    segmenter, apart = assisted(UNRELATED, truth)
+
+    def flooding(points, inside, earlier):
+        """As SAM does, it takes the ground too when the points lie on several things."""
+        logits, scores = apart(points, inside, earlier)
+        return logits + 20 * (np.ptp(points[inside > 0, 1]) > 0.5), scores
+
+    segmenter.assistant.dialogue = Dialogue(flooding)
+    assert scenes.overlap(segmenter.segment(strokes.clip(max=1)), truth % 2) > 0.9
+    calls = apart.calls
+    segmenter.segment(cv2.circle(strokes.clip(max=1), (70, 175), 3, 1, -1))
+    assert (calls, apart.calls) == (6, 7)
+
+
+def test_strokes_on_things_that_touch_stay_together():
+    truth, strokes = scenes.discs(SHAPE, [(60, 150), (220, 150), (140, 150), (350, 150)], 40)
+    groups = assisted(UNRELATED, truth)[0].assistant.separate(Runs.from_dense(1 * (strokes > 0)))
+    labels = sorted(np.unique(truth[group.dense() > 0]).tolist() for group in groups)
+    assert labels == [[1, 2, 3], [4]]
+
+
+def test_a_neighbour_that_touches_no_stroke_stays_out_even_across_a_narrow_gap():
+    truth, strokes = scenes.discs(SHAPE, [(140, 150), (247, 150)], 50)
+    mask = assisted(np.zeros(SHAPE), truth.clip(max=1))[0].segment(strokes * (strokes < 2))
+    assert scenes.overlap(mask, truth % 2) > 0.9
+
+
 def test_several_objects_each_get_their_own_mask():
     truth, strokes = scenes.discs(SHAPE, [(90, 150), (185, 150), (320, 200)], 50)
     assert scenes.overlap(assisted(UNRELATED, truth)[0].segment(strokes), truth) > 0.9
