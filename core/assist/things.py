@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array
+from ..links.prompt import touch_ups
 from ..memo import Memo
 from ..runs import Runs
 from ..strokes.parts import Parts
@@ -16,6 +17,7 @@ from .lattice import CELLS
 from .points import Point, ends_of
 
 _TOUCH = 2  # cells of SAM's masks, across which two things still touch
+_CORRECTS = 50  # cells, within which a touch-up corrects a thing rather than marks another
 _MOST_GLANCES = 64  # each takes a call of the decoder; shorter strokes then join the longest
 _REMEMBERED = 256  # glances of 64 KB each
 
@@ -33,10 +35,13 @@ class Things:
         rows, lefts, rights, _ = strokes.spans
         middles = np.column_stack([rows + 0.5, (lefts + rights) / 2]) * CELLS / strokes.shape
         of_cell, of_part = np.zeros((CELLS, CELLS), int), np.zeros(len(parts.area), int)
+        slight, _ = touch_ups(parts, float(np.sqrt(np.prod(strokes.shape))))
         glances = 0  # which also number the things
         for part in np.argsort(-parts.length, kind="stable"):
             cells = tuple(middles[parts.of_span == part].astype(int).T)
-            of_part[part] = of_cell[cells].max()
+            of_part[part] = of_cell[cells].max() or _nearest(
+                of_cell, cells, _CORRECTS * slight[part]
+            )
             if not of_part[part] and glances < _MOST_GLANCES:
                 glances += 1
                 found = self._under(ends_of(parts, part)).copy()
@@ -56,3 +61,10 @@ class Things:
             return logits[scores.argmax()] > 0
 
         return self._seen(ends, glance)
+
+
+def _nearest(of_cell: Array, cells: tuple[Array, ...], reach: int) -> int:
+    """The thing nearest to the middle of `cells`, or 0 if there is none within `reach`."""
+    taken = np.argwhere(of_cell)
+    distance = np.linalg.norm(taken - np.mean(cells, axis=1), axis=1)
+    return int(of_cell[*taken[distance.argmin()]]) if (distance < reach).any() else 0

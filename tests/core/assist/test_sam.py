@@ -130,6 +130,14 @@ def test_strokes_on_things_that_touch_stay_together():
     assert labels == [[1, 2, 3], [4]]
 
 
+@pytest.mark.parametrize(("x", "groups"), [(160, 1), (350, 2)])
+def test_a_dab_corrects_a_thing_nearby_but_marks_one_far_away(x, groups):
+    truth, strokes = scenes.discs(SHAPE, [(70, 150)], 55)
+    cv2.circle(truth, (x, 150), 12, 2, -1)
+    marks = Runs.from_dense(cv2.circle(strokes.clip(min=0), (x, 150), 3, 1, -1))
+    assert len(assisted(UNRELATED, truth)[0].assistant.separate(marks)) == groups
+
+
 def test_a_neighbour_that_touches_no_stroke_stays_out_even_across_a_narrow_gap():
     truth, strokes = scenes.discs(SHAPE, [(140, 150), (247, 150)], 50)
     mask = assisted(np.zeros(SHAPE), truth.clip(max=1))[0].segment(strokes * (strokes < 2))
