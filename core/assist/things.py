@@ -39,9 +39,7 @@ class Things:
         glances = 0  # which also number the things
         for part in np.argsort(-parts.length, kind="stable"):
             cells = tuple(middles[parts.of_span == part].astype(int).T)
-            of_part[part] = of_cell[cells].max() or _nearest(
-                of_cell, cells, _CORRECTS * slight[part]
-            )
+            of_part[part] = _known(of_cell, cells, slight[part])
             if not of_part[part] and glances < _MOST_GLANCES:
                 glances += 1
                 found = self._under(ends_of(parts, part)).copy()
@@ -63,8 +61,10 @@ class Things:
         return self._seen(ends, glance)
 
 
-def _nearest(of_cell: Array, cells: tuple[Array, ...], reach: int) -> int:
-    """The thing nearest to the middle of `cells`, or 0 if there is none within `reach`."""
+def _known(of_cell: Array, cells: tuple[Array, ...], touch_up: bool) -> int:
+    """The thing under a stroke's `cells` or, for a touch-up, one nearby. 0 if there is none."""
+    if (under := int(of_cell[cells].max())) or not touch_up:
+        return under
     taken = np.argwhere(of_cell)
     distance = np.linalg.norm(taken - np.mean(cells, axis=1), axis=1)
-    return int(of_cell[*taken[distance.argmin()]]) if (distance < reach).any() else 0
+    return int(of_cell[*taken[distance.argmin()]]) if (distance < _CORRECTS).any() else 0
