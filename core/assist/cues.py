@@ -52,18 +52,19 @@ def log_odds(shares: Array) -> Array:
 
 
 def blend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: list[Opinion]) -> Array:
-    """(nodes, cues) in float32, from the `Answers` to strokes. The first is added to the result."""
+    """(nodes, cues) in float32, from the `Answers` to strokes. The network adjusts the first."""
     glance, first, settled, latest = said
     earlier = [first.fused, *(opinion.shares[WHOLE] for opinion in (glance, first, settled))]
     rows = [_SHARPNESS * log_odds(latest.fused), *log_odds(np.array(earlier)), _limited(built_in)]
     return _with_common_cues(rows, prompt, terrain, settled.fused, latest)
 
 
-def mend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: Opinion) -> Array:
+def mend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: list[Opinion]) -> Array:
     """The same for strokes that correct a prior mask, where the built-in prediction leads."""
     assert prompt.prior is not None
-    rows = [_limited(built_in), log_odds(said.fused)]
-    return _with_common_cues(rows, prompt, terrain, prompt.prior, said)
+    (latest,) = said
+    rows = [_limited(built_in), log_odds(latest.fused)]
+    return _with_common_cues(rows, prompt, terrain, prompt.prior, latest)
 
 
 def _limited(built_in: Array) -> Array:

@@ -1,6 +1,6 @@
 """The predictor of links that asks SAM 2.1, and blends its masks with the built-in prediction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -16,7 +16,7 @@ from ..links.terrain import Terrain
 from ..runs import Runs
 from .availability import DEFAULT_MODEL, model_folder
 from .cues import Opinion, blend_cues, log_odds, mend_cues
-from .dialogue import Dialogue
+from .dialogue import Answer, Dialogue
 from .disputed import decided_whole
 from .lattice import Lattice, cell_size
 from .outline import traced
@@ -89,16 +89,12 @@ class SamPredictor:
             return BLEND if seen and prompt.inside.any() else None
         # Only the whole view holds all of a prior mask, and there may be many closer ones.
         whole = view.frame.extent.grown(0, view.shape).shape == view.shape
-        return MEND if whole and correcting_points(prompt, prompt.prior) else None
+        return MEND if whole and self._opinions(prompt) else None
 
     def cues(self, prompt: Prompt) -> Array:
         terrain, odds = self._built_in.prepare(prompt.graph), self._built_in.predict(prompt)
-        if prompt.prior is None:
-            return blend_cues(prompt, terrain, odds, self._opinions(prompt))
-        lattice = self._lattice(prompt)
-        earlier = log_odds(prompt.prior).astype(np.float32)[lattice.node_of_cell]
-        answer = self._dialogue().correcting(correcting_points(prompt, prompt.prior), earlier)
-        return mend_cues(prompt, terrain, odds, Opinion.of(answer, prompt, lattice))
+        cues = blend_cues if prompt.prior is None else mend_cues
+        return cues(prompt, terrain, odds, self._opinions(prompt))
 
     def judge(self, task: str, cues: Array, terrain: Terrain) -> Array:
         if not self._blend:
@@ -118,7 +114,15 @@ class SamPredictor:
 
     def _opinions(self, prompt: Prompt) -> list[Opinion]:
         if self._last is None or self._last[0] is not prompt:
-            answers = self._dialogue().about(choose_points(prompt.all_marks))
-            lattice = self._lattice(prompt)
+            answers, lattice = self._answers(prompt), self._lattice(prompt)
             self._last = prompt, [Opinion.of(answer, prompt, lattice) for answer in answers]
         return self._last[1]
+
+    def _answers(self, prompt: Prompt) -> Sequence[Answer]:
+        """The four to strokes alone. On a prior mask one, or none if there is nothing to ask."""
+        if prompt.prior is None:
+            return self._dialogue().about(choose_points(prompt.all_marks))
+        if not (points := correcting_points(prompt, prompt.prior)):
+            return ()
+        earlier = log_odds(prompt.prior).astype(np.float32)[self._lattice(prompt).node_of_cell]
+        return (self._dialogue().correcting(points, earlier),)

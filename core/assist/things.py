@@ -35,11 +35,11 @@ class Things:
         rows, lefts, rights, _ = strokes.spans
         middles = np.column_stack([rows + 0.5, (lefts + rights) / 2]) * CELLS / strokes.shape
         of_cell, of_part = np.zeros((CELLS, CELLS), int), np.zeros(len(parts.area), int)
-        slight, _ = touch_ups(parts, float(np.sqrt(np.prod(strokes.shape))))
+        touch_up, _ = touch_ups(parts, float(np.sqrt(np.prod(strokes.shape))))
         glances = 0  # which also number the things
         for part in np.argsort(-parts.length, kind="stable"):
             cells = tuple(middles[parts.of_span == part].astype(int).T)
-            of_part[part] = _known(of_cell, cells, slight[part])
+            of_part[part] = _known(of_cell, cells, touch_up[part])
             if not of_part[part] and glances < _MOST_GLANCES:
                 glances += 1
                 found = self._under(ends_of(parts, part)).copy()

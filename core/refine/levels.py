@@ -41,11 +41,13 @@ def refine(
 
     `firmness` multiplies the cost of moving their outline at that first level.
     """
+    reach, inertia = _FREE, firmness * _INERTIA
     for finer in range(level, -1, -1):
         if finer < level:
             labels = labels.enlarged(2, views.level_shape(finer))
-        leeway = (_FREE, firmness * _INERTIA) if finer == level else (_FREE_AGAIN, _INERTIA)
-        labels = _refine_level(views, labels, finer, leeway, marks.reduced(1 << finer), cancelled)
+        reduced = marks.reduced(1 << finer)
+        labels = _refine_level(views, labels, finer, reach, inertia, reduced, cancelled)
+        reach, inertia = _FREE_AGAIN, _INERTIA
     return labels
 
 
@@ -58,11 +60,11 @@ def _refine_level(
     views: Views,
     labels: Runs,
     level: int,
-    leeway: tuple[int, float],
+    reach: int,
+    inertia: float,
     marks: Runs,
     cancelled: Callable[[], bool],
 ) -> Runs:
-    reach, inertia = leeway
     labels, radius = obeying(labels, marks), reach + 1  # one more ring, for its colours
     zone = near_boundaries(labels, radius)
     if not zone:
