@@ -7,22 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .errors import InputError
-from .strokes.stroke import BACKGROUND
+from .masks.stroke import BACKGROUND
 
 if TYPE_CHECKING:
-    from .files.reader import read_image
-    from .segmenter import Segmenter, segment
+    from .io.images.reader import read_image
+    from .pipeline.segmenter import Segmenter, segment
     from .superpixels.partition import egbis
     from .tables.clustering import cluster
 
 __all__ = ["BACKGROUND", "InputError", "Segmenter", "cluster", "egbis", "read_image", "segment"]
 
 _HOMES = {
-    "Segmenter": ".segmenter",
+    "Segmenter": ".pipeline.segmenter",
     "cluster": ".tables.clustering",
     "egbis": ".superpixels.partition",
-    "read_image": ".files.reader",
-    "segment": ".segmenter",
+    "read_image": ".io.images.reader",
+    "segment": ".pipeline.segmenter",
 }
 
 

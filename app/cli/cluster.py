@@ -30,7 +30,7 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from scribblecut.core.files.atomic import refuse_overwriting, write_bytes
+    from scribblecut.core.io.atomic import refuse_overwriting, write_bytes
     from scribblecut.core.tables.columns import read_features
     from scribblecut.core.tables.filling import fill_labels
     from scribblecut.core.tables.sheet import read_sheet

@@ -55,12 +55,12 @@ def _sweep(text: str) -> tuple[str, list[float]]:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from scribblecut.core.evaluation.dataset import list_cases
+    from scribblecut.core.evaluation.cases import list_cases
     from scribblecut.core.evaluation.report import score_rows, summary, worst_first_sheet
     from scribblecut.core.evaluation.trials import Experiment, run_experiment
-    from scribblecut.core.files.atomic import write_bytes
-    from scribblecut.core.files.encoding import picture_file
-    from scribblecut.core.files.spreadsheet import csv_bytes
+    from scribblecut.core.io.atomic import write_bytes
+    from scribblecut.core.io.images.encoding import picture_file
+    from scribblecut.core.io.spreadsheet import csv_bytes
 
     cases, trials = list_cases(options.folder), _trials(options)
     _check_outputs(options, [path for case in cases for path in case.files])
@@ -98,8 +98,8 @@ def _trials(options: argparse.Namespace) -> tuple[Settings, ...]:
 
 def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:
     """Before the run, which may be long."""
-    from scribblecut.core.export.overlay import OVERLAY_SUFFIXES
-    from scribblecut.core.files.atomic import refuse_overwriting, require_suffix
+    from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES
+    from scribblecut.core.io.atomic import refuse_overwriting, require_suffix
 
     for path, kind, suffixes in (
         (options.output, "table of scores", (".csv",)),

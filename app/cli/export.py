@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from scribblecut.core.export.formats import FORMATS
+from scribblecut.core.io.datasets.formats import FORMATS
 
 from .options import Subparsers, say, show_progress
 
@@ -37,8 +37,8 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
+    from scribblecut.core.document.export import export_folder
     from scribblecut.core.document.folder import Folder
-    from scribblecut.core.export.dataset import export_folder
 
     report = export_folder(
         Folder(options.folder),

@@ -4,19 +4,19 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from scribblecut.core.cutout.cutout import CUTOUT_SUFFIXES, cutout_file, require_growth
+from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES, overlay_file
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Cleanup, Work
 from scribblecut.core.errors import InputError
-from scribblecut.core.export.cutout import CUTOUT_SUFFIXES, cutout_file, require_growth
-from scribblecut.core.export.overlay import OVERLAY_SUFFIXES, overlay_file
-from scribblecut.core.files.atomic import refuse_overwriting, require_suffix, write_together
-from scribblecut.core.files.masks import mask_png, read_mask
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.files.reader import read_image
-from scribblecut.core.files.stroke_picture import read_strokes
-from scribblecut.core.runs import Runs
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.io.atomic import refuse_overwriting, require_suffix, write_together
+from scribblecut.core.io.images.masks import mask_png, read_mask
+from scribblecut.core.io.images.reader import read_image
+from scribblecut.core.io.images.stroke_picture import read_strokes
+from scribblecut.core.masks.runs import Runs
 
 from .options import chosen_settings, say
 
@@ -81,7 +81,7 @@ def _saved_work(store: Store, options: Namespace) -> Work:
 
 def _edit(document: Document, picture: Picture, options: Namespace) -> None:
     if options.assist:
-        from scribblecut.core.assist.availability import DEFAULT_MODEL
+        from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL
 
         document.set_predictor(DEFAULT_MODEL if options.assist is True else options.assist)
     if options.prior:
@@ -105,7 +105,7 @@ def _mask(work: Work, picture: Picture) -> Runs:
     if work.mask is not None:
         return work.mask
     from scribblecut.core.document.solve import finished_mask
-    from scribblecut.core.segmenter import Segmenter
+    from scribblecut.core.pipeline.segmenter import Segmenter
 
     return finished_mask(work, Segmenter(picture.pixels, assist=work.predictor or False))
 

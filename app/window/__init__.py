@@ -2,5 +2,5 @@
 
 A stroke goes from `canvas.pointer` through `editing` to the `editor`, which hands it to the
 document and to `background.solver`. The `presenter` turns each result into a scene for the canvas,
-and the `keeper` saves it. `commands` has every key, and `main_window` joins the parts.
+and the `autosaver` saves it. `commands` has every key, and `main_window` joins the parts.
 """

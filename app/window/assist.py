@@ -9,10 +9,10 @@ from typing import Any
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from scribblecut.core.assist import availability
+from scribblecut.core.predictors.sam import availability
 
 from .background.engine import without_pauses
-from .background.lane import Lane
+from .background.worker import Worker
 from .commands import Actions
 from .dialogs.model import ask_model
 from .editor import Editor
@@ -39,7 +39,7 @@ class Assist(QObject):
         super().__init__(window)
         self._window, self._editor, self._opener = window, editor, opener
         self._switch, self._notices, self._preferences = actions["assist"], notices, preferences
-        self._lane = Lane(self, "assist", self._fail)
+        self._worker = Worker(self, "assist", self._fail)
         self._model = preferences.get("assist_model", availability.DEFAULT_MODEL)
         self._usable = False  # switched on, installed and downloaded
         self._encoding: Plate | None = None
@@ -127,16 +127,16 @@ class Assist(QObject):
             )
             self._notices.problem(question, _TOPIC, {"Download": self._download})
 
-        self._lane.add(partial(missing_bytes, self._model), checked)
+        self._worker.add(partial(missing_bytes, self._model), checked)
 
     def _download(self) -> None:
         model, called_off = self._model, self._restart()
         self._switch.setChecked(True)
         self._notices.working(f"Downloading {model}…", _TOPIC, self._switch.trigger)
-        progress = partial(self._lane.post, self._notices.progress, _TOPIC)
-        self._lane.add(
+        progress = partial(self._worker.post, self._notices.progress, _TOPIC)
+        self._worker.add(
             lambda: availability.download(
-                model, progress, lambda: called_off.is_set() or self._lane.closed
+                model, progress, lambda: called_off.is_set() or self._worker.closed
             ),
             lambda _: None if called_off.is_set() else self._toggle(),
         )
@@ -177,15 +177,15 @@ class Assist(QObject):
             plate.assistants = {model: predictor}
             self._review()
 
-        self._lane.add(
-            partial(_prepared, plate, model, lambda: unwanted.is_set() or self._lane.closed),
+        self._worker.add(
+            partial(_prepared, plate, model, lambda: unwanted.is_set() or self._worker.closed),
             done,
             lambda error: None if unwanted.is_set() else self._fail(error),
         )
 
 
 def _prepared(plate: Plate, model: str, cancelled: Callable[[], bool]) -> Any:
-    from scribblecut.core.assist.sam import SamPredictor
+    from scribblecut.core.predictors.sam.sam import SamPredictor
 
     predictor = SamPredictor(model)
     prepare = partial(predictor.prepare, plate.picture.pixels, cancelled)

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.work import Cleanup, Item, Work
+from scribblecut.core.masks.stroke import BACKGROUND, Stroke, Tool
 from scribblecut.core.settings import METHODS
-from scribblecut.core.strokes.stroke import BACKGROUND, Stroke, Tool
 
 from .canvas.pointer import Pointer
 from .canvas.viewport import Point

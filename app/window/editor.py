@@ -8,11 +8,11 @@ from PySide6.QtCore import QObject, Signal
 
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.work import Work
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
 
 from .background.engine import Engine
-from .background.lane import Failed, Result
 from .background.solver import Request, Solver
+from .background.worker import Failed, Result
 from .canvas.scene import Grid
 from .open_image import OpenImage, Plate
 

@@ -15,17 +15,17 @@ from scribblecut.core.arrays import Array
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
-from scribblecut.core.files.atomic import refuse_overwriting, write_bytes
-from scribblecut.core.files.masks import write_mask
-from scribblecut.core.runs import Runs
+from scribblecut.core.io.atomic import refuse_overwriting, write_bytes
+from scribblecut.core.io.images.masks import write_mask
+from scribblecut.core.masks.runs import Runs
 
-from .background.lane import Lane, Result
+from .autosaver import Autosaver
+from .background.worker import Result, Worker
 from .canvas.frames import as_qimage
 from .commands import Actions
-from .dialogs import dataset, paths
-from .dialogs.dataset import DatasetChoice
+from .dialogs import export, paths
+from .dialogs.export import DatasetChoice
 from .editor import Editor
-from .keeper import Keeper
 from .open_image import OpenImage
 from .panels.cutout import CutoutSection
 from .panels.folder import FolderPanel
@@ -33,7 +33,7 @@ from .panels.notices import Notices
 from .preferences import Preferences
 
 if TYPE_CHECKING:
-    from scribblecut.core.export.dataset import Report
+    from scribblecut.core.document.export import Report
 
 Writer = Callable[[Path, OpenImage, Work, Runs], None]
 
@@ -45,17 +45,17 @@ class Exports(QObject):
         self,
         window: QWidget,
         editor: Editor,
-        keeper: Keeper,
+        autosaver: Autosaver,
         panels: tuple[CutoutSection, FolderPanel],
         actions: Actions,
         notices: Notices,
         preferences: Preferences,
     ) -> None:
         super().__init__(window)
-        self._window, self._editor, self._keeper = window, editor, keeper
+        self._window, self._editor, self._autosaver = window, editor, autosaver
         self._cutout, self._folder = panels
         self._notices, self._preferences = notices, preferences
-        self._lane = Lane(self, "exports", notices.failure)
+        self._worker = Worker(self, "exports", notices.failure)
         self.under_way = 0
         actions.serve(
             export_mask=partial(self._ask, "mask", (".png",), _write_mask),
@@ -103,7 +103,7 @@ class Exports(QObject):
         grow, crop = self._cutout.grow, self._cutout.crop.isChecked()
 
         def job(image: OpenImage, work: Work, mask: Runs) -> Array:
-            from scribblecut.core.export.cutout import cut_out
+            from scribblecut.core.cutout.cutout import cut_out
 
             return cut_out(image.plate_for(work.page).picture, mask, grow=grow, crop=crop)
 
@@ -127,7 +127,7 @@ class Exports(QObject):
         else:
             return
         last_format = self._preferences.get("format", "")
-        if choice := dataset.ask_dataset(self._window, source, count, last_format):
+        if choice := export.ask_dataset(self._window, source, count, last_format):
             self._preferences.set("format", choice.format)
             self._export_dataset(folder, choice)
 
@@ -137,9 +137,9 @@ class Exports(QObject):
         topic = self._begin("Exporting…", cancelled.set)
 
         def job() -> "Report":
-            from scribblecut.core.export.dataset import export_folder
+            from scribblecut.core.document.export import export_folder
 
-            progress = partial(self._lane.post, self._notices.progress, topic)
+            progress = partial(self._worker.post, self._notices.progress, topic)
             source = folder or _folder_of_one(current)
             return export_folder(
                 source,
@@ -151,14 +151,14 @@ class Exports(QObject):
             )
 
         def when_saved(_: object) -> None:
-            if self._keeper.unsaved:
+            if self._autosaver.unsaved:
                 self._end(topic)
                 self._notices.problem("Nothing was exported, since some work is not saved.")
             else:
                 self._start(topic, job, partial(self._report, choice.out))
 
         def when_finished(*_: object) -> None:
-            self._lane.add(self._keeper.flush, when_saved)
+            self._worker.add(self._autosaver.flush, when_saved)
 
         if current is None:
             when_finished()
@@ -168,7 +168,7 @@ class Exports(QObject):
     def _report(self, out: Path, report: "Report") -> None:
         text = f"{report.summary} See {out}" if report.exported else report.summary
         if report.skipped:
-            listing = partial(dataset.show_skipped, self._window, report.skipped)
+            listing = partial(export.show_skipped, self._window, report.skipped)
             self._notices.problem(text, "exported", {"List skipped": listing})
         else:
             self._notices.say(text, "exported")
@@ -198,8 +198,8 @@ class Exports(QObject):
         return topic
 
     def _start(self, topic: str, job: Callable[[], Result], done: Callable[[Result], None]) -> None:
-        future = self._lane.add(job, done, partial(self._notices.failure, topic="exported"))
-        future.add_done_callback(lambda _: self._lane.post(self._end, topic))
+        future = self._worker.add(job, done, partial(self._notices.failure, topic="exported"))
+        future.add_done_callback(lambda _: self._worker.post(self._end, topic))
 
     def _end(self, topic: str) -> None:
         self.under_way -= 1
@@ -222,7 +222,7 @@ def _write_mask(path: Path, image: OpenImage, work: Work, mask: Runs) -> None:
 
 
 def _write_overlay(path: Path, image: OpenImage, work: Work, mask: Runs) -> None:
-    from scribblecut.core.export.overlay import overlay_file
+    from scribblecut.core.cutout.overlay import overlay_file
 
     colours = {item.id: image.colour(item.id, item.class_id) for item in work.objects}
     write_bytes(path, overlay_file(path, image.plate_for(work.page).picture, mask, colours))
@@ -231,7 +231,7 @@ def _write_overlay(path: Path, image: OpenImage, work: Work, mask: Runs) -> None
 def _write_cutout(
     path: Path, image: OpenImage, work: Work, mask: Runs, *, grow: int, crop: bool
 ) -> None:
-    from scribblecut.core.export.cutout import cutout_file
+    from scribblecut.core.cutout.cutout import cutout_file
 
     picture = image.plate_for(work.page).picture
     write_bytes(path, cutout_file(path, picture, mask, grow=grow, crop=crop))

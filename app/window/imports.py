@@ -8,11 +8,11 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.document import Document
-from scribblecut.core.files.masks import read_mask
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.runs import Runs
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.io.images.masks import read_mask
+from scribblecut.core.masks.runs import Runs
 
-from .background.lane import Lane
+from .background.worker import Worker
 from .commands import Actions
 from .dialogs import paths
 from .editor import Editor
@@ -26,7 +26,7 @@ class Imports(QObject):
     ) -> None:
         super().__init__(window)
         self._window, self._editor, self._tools, self._notices = window, editor, tools, notices
-        self._lane = Lane(self, "imports", notices.failure)
+        self._worker = Worker(self, "imports", notices.failure)
         self._folder: Path | None = None  # a model's outputs lie together, away from the images
         actions.serve(
             import_mask=partial(self._ask, "Import Mask", _read_mask, Document.import_mask),
@@ -60,7 +60,7 @@ class Imports(QObject):
             if image is self._editor.image and objects and self._tools.object not in objects:
                 self._tools.choose(objects[0])
 
-        self._lane.add(partial(read, path, picture), done)
+        self._worker.add(partial(read, path, picture), done)
 
 
 def _read_mask(path: Path, picture: Picture) -> Runs:
@@ -68,6 +68,6 @@ def _read_mask(path: Path, picture: Picture) -> Runs:
 
 
 def _read_strokes(path: Path, picture: Picture) -> Runs:
-    from scribblecut.core.files.stroke_picture import read_strokes
+    from scribblecut.core.io.images.stroke_picture import read_strokes
 
     return read_strokes(path, picture)

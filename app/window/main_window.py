@@ -8,8 +8,9 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QSplitter, QStackedWidget
 
 from .assist import Assist
+from .autosaver import Autosaver
 from .background.engine import Engine
-from .background.lane import Lane
+from .background.worker import Worker
 from .canvas.canvas import Canvas
 from .canvas.pointer import Pointer
 from .commands import Actions
@@ -19,7 +20,6 @@ from .editor import Editor
 from .exports import Exports
 from .icons import logo
 from .imports import Imports
-from .keeper import Keeper
 from .opener import Opener
 from .panels.folder import FolderPanel
 from .panels.guidance import Guidance
@@ -59,22 +59,22 @@ class MainWindow(QMainWindow):
         editor = self.editor = Editor(self, engine, notices.failure)
         editor.opened.connect(self._arrange)  # first, so that the canvas has its size for the rest
         tools = self.tools = Tools(self)
-        self.keeper = Keeper(editor, actions, notices)
-        self.opener = Opener(editor, engine, self.keeper, notices)
+        self.autosaver = Autosaver(editor, actions, notices)
+        self.opener = Opener(editor, engine, self.autosaver, notices)
         self.canvas = Canvas(notices.failure)
         pointer = Pointer(self.canvas, tools)
         Editing(self, editor, tools, pointer, actions, notices)
         self.toolbar = Toolbar(editor, tools, actions)
         self.folder_panel = FolderPanel(editor, self.opener, actions, notices)
         sidebar = self.sidebar = Sidebar(editor, tools, actions, notices.failure)
-        self.status = StatusBar(editor, tools, self.canvas, self.keeper, actions)
+        self.status = StatusBar(editor, tools, self.canvas, self.autosaver, actions)
         Presenter(editor, tools, self.canvas, pointer, actions, sidebar)
         Guidance(editor, engine, notices, self.preferences)
         Assist(self, editor, self.opener, actions, notices, self.preferences)
         Imports(self, editor, tools, actions, notices)
         panels = sidebar.cutout, self.folder_panel
         self.exports = Exports(
-            self, editor, self.keeper, panels, actions, notices, self.preferences
+            self, editor, self.autosaver, panels, actions, notices, self.preferences
         )
 
         self._welcome = Welcome(actions)
@@ -88,14 +88,14 @@ class MainWindow(QMainWindow):
         self._columns.setStretchFactor(1, 1)
         self.setCentralWidget(self._columns)
         self._closing = QTimer(self, singleShot=True, interval=_CLOSING_POLL_MS)
-        self._lanes = self.findChildren(Lane)
+        self._workers = self.findChildren(Worker)
         self._connect()
         self._restore()
 
     @property
     def busy(self) -> bool:
         """Whether any thread has something left to do or to report."""
-        working = any(lane.busy for lane in self._lanes)
+        working = any(worker.busy for worker in self._workers)
         return working or self.editor.owing or self.exports.under_way > 0
 
     def _connect(self) -> None:
@@ -207,13 +207,13 @@ class MainWindow(QMainWindow):
         if self.exports.under_way or (self.editor.owing and self.engine.ready):
             self._closing.start()
             event.ignore()
-        elif not self.keeper.settle() and not self._may_lose_work():
+        elif not self.autosaver.settle() and not self._may_lose_work():
             event.ignore()
         else:
             self._shut_down()
 
     def _may_lose_work(self) -> bool:
-        causes = "\n".join(map(str, self.keeper.unsaved.values()))
+        causes = "\n".join(map(str, self.autosaver.unsaved.values()))
         buttons = QMessageBox.StandardButton
         box = QMessageBox(self, textFormat=Qt.TextFormat.PlainText)
         box.setWindowTitle("Work Not Saved")
@@ -233,7 +233,7 @@ class MainWindow(QMainWindow):
         }.items():
             self.preferences.set(key, value)
         self._closing.stop()
-        for lane in self._lanes:
-            lane.close()
+        for worker in self._workers:
+            worker.close()
         self.engine.close()
-        self.keeper.close()
+        self.autosaver.close()

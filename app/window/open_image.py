@@ -8,16 +8,16 @@ from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import InputError
-from scribblecut.core.files.display import auto_contrast
-from scribblecut.core.files.palette import BACKGROUND_COLOUR, Colour, object_colour
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.files.pixel_size import PixelSize
-from scribblecut.core.files.reader import read_image
-from scribblecut.core.strokes.stroke import BACKGROUND
+from scribblecut.core.image.display import auto_contrast
+from scribblecut.core.image.palette import BACKGROUND_COLOUR, Colour, object_colour
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.io.images.reader import read_image
+from scribblecut.core.masks.stroke import BACKGROUND
 
 if TYPE_CHECKING:
     from scribblecut.core.image.pyramid import Pyramid
-    from scribblecut.core.segmenter import Segmenter
+    from scribblecut.core.pipeline.segmenter import Segmenter
 
     from .background.steady import Anchor
 

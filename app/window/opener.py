@@ -16,13 +16,13 @@ from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import InputError
-from scribblecut.core.files.picture import Picture, require_size
-from scribblecut.core.files.reader import read_header, read_image
+from scribblecut.core.image.picture import Picture, require_size
+from scribblecut.core.io.images.reader import read_header, read_image
 
+from .autosaver import Autosaver
 from .background.engine import Engine
-from .background.lane import Lane, Result
+from .background.worker import Result, Worker
 from .editor import Editor
-from .keeper import Keeper
 from .open_image import OpenImage
 from .panels.notices import Notices
 
@@ -46,10 +46,17 @@ class Opener(QObject):
     folder_opened = Signal(object)  # a Listing, or None
     prepared = Signal()
 
-    def __init__(self, editor: Editor, engine: Engine, keeper: Keeper, notices: Notices) -> None:
+    def __init__(
+        self, editor: Editor, engine: Engine, autosaver: Autosaver, notices: Notices
+    ) -> None:
         super().__init__(editor)
-        self._editor, self._engine, self._keeper, self._notices = editor, engine, keeper, notices
-        self._lane = Lane(self, "reader", notices.failure)
+        self._editor, self._engine, self._autosaver, self._notices = (
+            editor,
+            engine,
+            autosaver,
+            notices,
+        )
+        self._worker = Worker(self, "reader", notices.failure)
         self.kept: dict[Path, tuple[OpenImage, Stamp]] = {}
         self._reading: dict[Path, Future[tuple[OpenImage, Stamp]]] = {}
         self._nearby: list[Path] = []
@@ -57,10 +64,10 @@ class Opener(QObject):
         self._alone = False  # the wanted image is to replace the open folder
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._slow.timeout.connect(lambda: notices.working("Opening…", "opening"))
-        keeper.changed.connect(self._adopt_loose)
-        keeper.changed.connect(self._forget)
+        autosaver.changed.connect(self._adopt_loose)
+        autosaver.changed.connect(self._forget)
         editor.paid.connect(self._forget)
-        keeper.reload_wanted.connect(self._reload)
+        autosaver.reload_wanted.connect(self._reload)
 
     @property
     def upcoming(self) -> OpenImage | None:
@@ -143,7 +150,7 @@ class Opener(QObject):
                 done(result)
 
         self._want(job)
-        self._lane.add(job, arrived, partial(self._refuse, job))
+        self._worker.add(job, arrived, partial(self._refuse, job))
 
     def _enter_folder(self, listing: Listing) -> None:
         self._arrive()
@@ -154,7 +161,7 @@ class Opener(QObject):
         def job() -> tuple[OpenImage, Stamp]:
             if ahead and np.prod(read_header(path).shape) > _LARGEST_AHEAD:
                 raise _TooLargeAhead
-            self._keeper.flush()
+            self._autosaver.flush()
             stamp = _stamp(path)
             classes = folder.classes if folder else Classes(path.parent)
             return self._reduced(OpenImage.read(path, classes)), stamp
@@ -167,7 +174,7 @@ class Opener(QObject):
                 self._read(path, folder)
 
         if path not in self._reading:
-            self._reading[path] = self._lane.add(job, partial(self._keep, path), failed)
+            self._reading[path] = self._worker.add(job, partial(self._keep, path), failed)
 
     def _reduced(self, image: OpenImage) -> OpenImage:
         if self._engine.ready:
@@ -203,7 +210,7 @@ class Opener(QObject):
             or path == self._wanted
             or image is self._editor.image
             or image.debts
-            or self._keeper.holds(image)
+            or self._autosaver.holds(image)
         }
 
     def _refuse(self, what: object, error: BaseException) -> None:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject
 
-from scribblecut.core.files.palette import Colour
-from scribblecut.core.strokes.stroke import BACKGROUND
+from scribblecut.core.image.palette import Colour
+from scribblecut.core.masks.stroke import BACKGROUND
 
 from .canvas.canvas import Canvas
 from .canvas.pointer import Pointer

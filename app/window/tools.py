@@ -4,7 +4,7 @@ import math
 
 from PySide6.QtCore import QObject, Signal
 
-from scribblecut.core.strokes.stroke import BACKGROUND, Tool
+from scribblecut.core.masks.stroke import BACKGROUND, Tool
 
 MIN_SIZE, MAX_SIZE = 1, 4000
 _SIZE_STEP = 1.2

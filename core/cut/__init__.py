@@ -1,1 +1,1 @@
-"""Step 5: the signed normalised cut."""
+"""SNCut&MRF, and the paper's other methods."""

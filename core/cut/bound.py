@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..links.signed import SignedGraph
-from .potts import Potts, minimise_potts
+from ..graph.potts import Potts, minimise_potts
+from ..graph.signed import SignedGraph
 
 # δ = 1 always gives a true bound but barely moves, so bolder shifts are tried first.
 _SHIFTS = (0.0, 0.25, 1.0)

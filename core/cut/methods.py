@@ -9,13 +9,13 @@ from scipy.spatial import KDTree
 
 from ..arrays import Array
 from ..graph.adjacency import Adjacency
+from ..graph.elementwise import signed_graph
 from ..graph.neighbours import nearest_pairs
 from ..graph.nodes import NodeGraph
-from ..links.elementwise import signed_graph
-from ..links.signed import SignedGraph
+from ..graph.potts import FREE
+from ..graph.signed import SignedGraph
 from ..settings import Settings
 from .bound import minimise
-from .potts import FREE
 from .spectral import (
     each_against_the_rest,
     midway,

@@ -11,9 +11,9 @@ from scipy.sparse import diags_array
 from scipy.sparse.linalg import ArpackNoConvergence
 
 from ..arrays import Array
-from ..links.signed import SignedGraph
+from ..graph.potts import FREE
+from ..graph.signed import SignedGraph
 from .eigen import RIDGE, inverse, leading_eigenvectors
-from .potts import FREE
 
 _RESTARTS = 100  # about 2,500 products, after which factorising is the better bet
 _SETTLED = 0.999  # agreement that the next eigenvector, being orthogonal, cannot improve on

@@ -8,8 +8,8 @@ from typing import Annotated
 import msgspec
 
 from ..errors import InputError
-from ..files.atomic import write_bytes
-from ..files.palette import Colour, object_colour
+from ..image.palette import Colour, object_colour
+from ..io.atomic import write_bytes
 from .places import is_read_only, make_stand_in, newest_first, stand_in
 from .schema import VERSION, Id
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
-from ..files.pixel_size import PixelSize
-from ..runs import Runs
+from ..image.pixel_size import PixelSize
+from ..masks.runs import Runs
+from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from ..settings import Settings
-from ..strokes.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from .history import History
 from .work import Baseline, Cleanup, Item, Work
 

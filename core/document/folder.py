@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..files.listing import list_images
+from ..io.listing import list_images
 from .classes import Classes
 from .places import SUFFIX, newest_first, stand_in
 from .schema import FORMAT, VERSION, Heading

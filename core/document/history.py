@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from ..runs import Runs
+from ..masks.runs import Runs
 from .work import Work
 
 UNDO_STEPS = 500  # bounds memory: steps share their strokes, but each keeps its own mask

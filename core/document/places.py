@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from ..errors import InputError
-from ..files.atomic import make_folder, write_bytes
+from ..io.atomic import make_folder, write_bytes
 
 SUFFIX = ".scribble.json"
 _ORIGIN = "folder.txt"  # in each stand-in, the path of the folder that it stands in for

@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 
 from ..errors import InputError
-from ..files.picture import require_size
-from ..files.pixel_size import PixelSize
-from ..runs import Runs
+from ..image.picture import require_size
+from ..image.pixel_size import PixelSize
+from ..masks.runs import Runs
+from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from ..settings import Settings
-from ..strokes.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from . import schema
 from .work import Baseline, Cleanup, Item, Work
 

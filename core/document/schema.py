@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ..strokes.stroke import BACKGROUND, MAX_LABEL, Tool
+from ..masks.stroke import BACKGROUND, MAX_LABEL, Tool
 
 FORMAT: Literal["scribblecut"] = "scribblecut"
 VERSION = 1

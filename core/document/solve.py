@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..runs import Runs, combine
+from ..masks.cleanup import clean
+from ..masks.raster import rasterise
+from ..masks.regions import connected_regions, regions_under
+from ..masks.runs import Runs, combine
+from ..masks.stroke import BACKGROUND, Tool
 from ..settings import Settings
-from ..strokes.raster import rasterise
-from ..strokes.stroke import BACKGROUND, Tool
-from .cleanup import clean
-from .regions import connected_regions, regions_under
 from .work import Baseline, Work
 
 if TYPE_CHECKING:
-    from ..segmenter import Segmenter
+    from ..pipeline.segmenter import Segmenter
 
 Solver = Callable[[Runs, Settings, Runs | None], Runs]
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..files.atomic import atomic_write, make_folder, write_bytes
-from ..files.encoding import picture_file
-from ..files.picture import Picture
-from ..files.reader import open_image_file
+from ..image.picture import Picture
+from ..io.atomic import atomic_write, make_folder, write_bytes
+from ..io.images.encoding import picture_file
+from ..io.images.reader import open_image_file
 from .classes import Classes
 from .places import (
     SUFFIX,

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ..files.pixel_size import PixelSize
-from ..runs import Runs
+from ..image.pixel_size import PixelSize
+from ..masks.runs import Runs
+from ..masks.stroke import Stroke
 from ..settings import Settings
-from ..strokes.stroke import Stroke
 
 
 @dataclass(frozen=True)

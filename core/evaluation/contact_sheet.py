@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..arrays import Array
-from ..files.display import to_display
-from ..files.stroke_picture import PAINTS
-from ..runs import Runs
-from ..strokes.stroke import BACKGROUND
-from .dataset import Example
+from ..image.display import to_display
+from ..io.images.stroke_picture import PAINTS
+from ..masks.runs import Runs
+from ..masks.stroke import BACKGROUND
+from .cases import Example
 from .metrics import OBJECT
 
 _WIDTH, _HEIGHT, _CAPTION, _GAP = 192, 144, 16, 4  # of a tile, in pixels

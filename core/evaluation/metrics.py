@@ -8,7 +8,7 @@ from scipy.ndimage import distance_transform_edt
 
 from ..arrays import Array
 from ..errors import InputError
-from ..runs import Runs
+from ..masks.runs import Runs
 
 # The values of a truth array, whose background is 0.
 OBJECT = 255

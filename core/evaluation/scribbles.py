@@ -10,8 +10,8 @@ from skimage.measure import find_contours
 
 from ..arrays import Array
 from ..errors import InputError
-from ..strokes.raster import rasterise
-from ..strokes.stroke import BACKGROUND, Stroke
+from ..masks.raster import rasterise
+from ..masks.stroke import BACKGROUND, Stroke
 from .metrics import OBJECT
 from .styles import STYLES
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..segmenter import segment, warm_up
+from ..pipeline.segmenter import segment, warm_up
 from ..settings import METHODS, Settings
+from .cases import Case
 from .contact_sheet import Miniature
-from .dataset import Case
 from .metrics import Scores, score
 
 _SOLVES_PER_PROCESS = 16  # below which starting a process costs more than it saves

@@ -1,1 +1,1 @@
-"""Step 3: the graph whose nodes are the regions."""
+"""The region graph, its Potts weights and its signed links."""

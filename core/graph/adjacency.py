@@ -1,11 +1,10 @@
-"""Sparse matrices and connected parts of a graph that is given as a list of pairs."""
+"""Sparse matrices of a graph that is given as a list of pairs."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Array
 from ..kernel import kernel
-from ..superpixels.partition import find_root, number_roots
 
 
 class Adjacency:
@@ -46,14 +45,3 @@ def _layout(count: int, first: Array, second: Array) -> tuple[Array, Array, Arra
             neighbours[place[a]], pair[place[a]] = b, i
             place[a] += 1
     return starts, neighbours, pair
-
-
-@kernel
-def connected_parts(count: int, first: Array, second: Array) -> Array:
-    """Each node's connected part, numbered from 0."""
-    parent = np.arange(count, dtype=np.uint32)
-    for i in range(len(first)):
-        a = find_root(parent, first[i])
-        b = find_root(parent, second[i])
-        parent[max(a, b)] = min(a, b)
-    return number_roots(parent)

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Array
-from ..cut.potts import Potts
-from ..runs import Runs
-from .adjacency import Adjacency, connected_parts
+from ..masks.runs import Runs
+from ..masks.union_find import connected_parts
+from .adjacency import Adjacency
 from .neighbours import nearest_pairs
+from .potts import Potts
 from .statistics import measure
 
 _NEIGHBOURS = 10

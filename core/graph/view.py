@@ -9,9 +9,9 @@ import numpy as np
 from ..arrays import Array, Box
 from ..image.blur import blur
 from ..kernel import kernel
-from ..runs import Runs
+from ..masks.components import Parts
+from ..masks.runs import Runs
 from ..settings import K
-from ..strokes.parts import Parts
 from ..superpixels.edges import SortedEdges, sorted_edges
 from ..superpixels.partition import merge_regions
 from .nodes import NodeGraph

@@ -8,8 +8,8 @@ from ..arrays import Array, Box
 from ..image.colour import ColourSpace
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
+from ..masks.runs import Runs
 from ..memo import Memo
-from ..runs import Runs
 from .view import Frame, View
 
 _WHOLE_PIXELS = 320_000  # the most in the working copy of a whole image: 640 × 480 is not reduced

@@ -1,1 +1,1 @@
-"""Step 1: the working copy of an image, and its features."""
+"""Pixels, their colours, and the working copies of an image."""

@@ -9,6 +9,11 @@ _TAIL = 0.5  # per cent of pixels at each end that may be hot or dead
 _OPAQUE_SHARE = 0.25  # the rest may be soft edges and shadows
 
 
+def opaque_value(pixels: Array) -> float:
+    """Full scale: white for a colour channel, and opaque for alpha."""
+    return np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1.0
+
+
 def sample(pixels: Array) -> Array:
     """An even (n, C) sample of an image's pixels."""
     step = max(int(np.sqrt(pixels.shape[0] * pixels.shape[1] / _SAMPLES)), 1)

@@ -1,1 +1,1 @@
-"""Step 6: from a labelling of nodes to exact pixels."""
+"""From a labelling of nodes to exact pixels, by min-cuts on a band."""

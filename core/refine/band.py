@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernel import kernel
-from ..runs import Runs, combine
+from ..masks.runs import Runs, combine
 
 
 class Band(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
-from ..cut.potts import FREE, Potts, minimise_potts
 from ..errors import Cancelled
+from ..graph.potts import FREE, Potts, minimise_potts
 from ..graph.views import Views
-from ..runs import Runs, combine
+from ..masks.runs import Runs, combine
 from .band import Band, list_band, near_boundaries, repainted, values_at
 from .evidence import contrast, preference
 

@@ -1,1 +1,1 @@
-"""Step 2: EGBIS regions."""
+"""EGBIS superpixels."""

@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..image.blur import blur
 from ..image.pixels import as_image
 from ..kernel import kernel
+from ..masks.union_find import find_root, number_roots
 from ..settings import require_number
 from .edges import SortedEdges, sorted_edges
 
@@ -57,33 +58,6 @@ def egbis(pixels: ArrayLike, k: float = 100, sigma: float = 0.8, min_size: int =
 def merge_regions(edges: SortedEdges, k: float, min_size: float, max_size: float) -> Array:
     """Each pixel's region. Only the pass that removes small regions may exceed `max_size`."""
     return _merge(*edges, float(k), int(np.ceil(min_size)), int(max_size))
-
-
-@kernel
-def find_root(parent: Array, node: int) -> int:
-    """Union-find lookup. The first hops are taken untested, as most trees are that shallow.
-
-    Parents are unsigned, which spares numba's test for negative indices.
-    """
-    root = parent[parent[np.uint32(node)]]
-    while parent[root] != root:
-        root = parent[root]
-    parent[np.uint32(node)] = root
-    return root
-
-
-@kernel
-def number_roots(parent: Array) -> Array:
-    """Each node's set, numbered from 0 in the order of the sets' first nodes."""
-    numbers = np.full(len(parent), -1, np.int32)
-    count = 0
-    for node in range(len(parent)):
-        root = find_root(parent, node)
-        if numbers[root] < 0:
-            numbers[root] = count
-            count += 1
-        numbers[node] = numbers[root]
-    return numbers
 
 
 @kernel

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
-from ..cut.potts import FREE
 from ..errors import InputError
+from ..graph.potts import FREE
 from .constraints import Constraints
 from .embedding import cluster_costs
 from .graph import RowGraph, row_graph

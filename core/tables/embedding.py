@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from ..arrays import Array
 from ..cut.spectral import relax
-from ..links.signed import SignedGraph
+from ..graph.signed import SignedGraph
 from .constraints import Constraints
 from .graph import RowGraph
 

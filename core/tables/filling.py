@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cut.potts import FREE
 from ..errors import InputError
+from ..graph.potts import FREE
 from .clustering import cluster
 from .columns import MISSING, Features
 from .sheet import Sheet

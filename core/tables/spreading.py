@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from ..arrays import Array
-from ..cut.potts import FREE
 from ..cut.spectral import each_against_the_rest, relax, separating_vector, side_membership
-from ..links.signed import SignedGraph, link
+from ..graph.potts import FREE
+from ..graph.signed import SignedGraph, link
 from .graph import RowGraph
 
 _LINK_WEIGHT = 1e5  # a labelled node's links over the mean degree, which makes them all but hard

@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 
 from scribblecut.core import Segmenter
 from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
-from scribblecut.core.links.learned import LearnedPredictor
-from scribblecut.core.links.network import load_weights
+from scribblecut.core.predictors.network.layers import load_weights
+from scribblecut.core.predictors.network.learned import LearnedPredictor
 
 from .corrections import TARGET, dab, simulate, varied
 from .fit.photos import NEVER_SCORED, SETS, load_photos

@@ -19,15 +19,15 @@ import torch
 from scipy.special import softmax
 
 from scribblecut.core import Segmenter
-from scribblecut.core.assist.cues import merit
-from scribblecut.core.assist.dialogue import Dialogue
-from scribblecut.core.assist.points import choose_points
-from scribblecut.core.assist.sam import SamPredictor
-from scribblecut.core.assist.things import Things
 from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
-from scribblecut.core.links.learned import LearnedPredictor
-from scribblecut.core.links.network import load_weights
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.predictors.network.layers import load_weights
+from scribblecut.core.predictors.network.learned import LearnedPredictor
+from scribblecut.core.predictors.sam.cues import merit
+from scribblecut.core.predictors.sam.dialogue import Dialogue
+from scribblecut.core.predictors.sam.points import choose_points
+from scribblecut.core.predictors.sam.sam import SamPredictor
+from scribblecut.core.predictors.sam.things import Things
 from scribblecut.core.settings import Settings
 
 from .accuracy import row

@@ -14,7 +14,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from scribblecut.core import cluster
-from scribblecut.core.files.spreadsheet import csv_bytes
+from scribblecut.core.io.spreadsheet import csv_bytes
 
 SIZES = ((500, 10, 2), (20_000, 10, 2), (20_000, 10, 10), (20_000, 100, 2), (100_000, 10, 2))
 LABELLED, PAIRS = 20, 500

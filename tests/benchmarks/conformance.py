@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from scribblecut.core import read_image
-from scribblecut.core.files.display import to_display
+from scribblecut.core.image.display import to_display
 
 
 def unit_rgba(pixels):

@@ -16,15 +16,15 @@ from scipy import ndimage
 from skimage import data
 
 from scribblecut.core import read_image
+from scribblecut.core.cutout.cutout import cut_out, cutout_file
+from scribblecut.core.cutout.overlay import overlay_file
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Work
-from scribblecut.core.export.cutout import cut_out, cutout_file
-from scribblecut.core.export.formats import FORMATS
-from scribblecut.core.export.instances import measured_regions
-from scribblecut.core.export.overlay import overlay_file
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.runs import Runs
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.measure.instances import measured_regions
 from scribblecut.core.settings import Settings
 
 COMMAND = Path(sys.executable).with_name("scribblecut")

@@ -17,8 +17,8 @@ import numpy as np
 from PIL import Image
 
 from scribblecut.core import BACKGROUND, read_image, segment
-from scribblecut.core.export.formats import FORMATS
-from scribblecut.core.segmenter import warm_up
+from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.pipeline.segmenter import warm_up
 from scribblecut.core.settings import METHODS
 from tests import scenes
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from scribblecut.app.cli import main as scribblecut
-from scribblecut.core.files.listing import list_images
+from scribblecut.core.io.listing import list_images
 
 REQUIRED = 0.9
 

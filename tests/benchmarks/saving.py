@@ -17,8 +17,8 @@ from PIL import Image
 from scribblecut.core.document.autosave import Autosave
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Work
-from scribblecut.core.runs import Runs
-from scribblecut.core.strokes.stroke import Stroke
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke
 
 SHAPE = 3000, 4000
 KILLS = 100

@@ -13,11 +13,11 @@ import numpy as np
 from skimage.segmentation import felzenszwalb
 
 from scribblecut.core import Segmenter, egbis, segment
-from scribblecut.core.runs import Runs
-from scribblecut.core.segmenter import warm_up
+from scribblecut.core.masks.raster import rasterise
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke
+from scribblecut.core.pipeline.segmenter import warm_up
 from scribblecut.core.settings import Settings
-from scribblecut.core.strokes.raster import rasterise
-from scribblecut.core.strokes.stroke import Stroke
 
 from .corrections import dab
 from .fit.photos import load_photos

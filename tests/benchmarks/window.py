@@ -24,9 +24,9 @@ import skimage.data
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt, QTimer
 
-from scribblecut.app.window.dialogs import dataset
+from scribblecut.app.window.dialogs import export
 from scribblecut.app.window.launch import start_application
-from scribblecut.core.export.formats import FORMATS
+from scribblecut.core.io.datasets.formats import FORMATS
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS
 from tests import scenes
 from tests.app.window.driver import LEFT, RIGHT, Driver, path_through, pause, wait_until
@@ -261,8 +261,8 @@ def feature_times(user, folder, shape):
         )
     yield "copy cut-out", exported(user, lambda: user.do("copy"))
     for name in FORMATS:
-        choice = dataset.DatasetChoice(name, out / name, only_done=False)
-        with patch.object(dataset, "ask_dataset", return_value=choice):
+        choice = export.DatasetChoice(name, out / name, only_done=False)
+        with patch.object(export, "ask_dataset", return_value=choice):
             yield f"export as {name}", exported(user, lambda: user.do("export_folder"))
     yield from many_strokes(user, shape)
     for count in (2, 20):

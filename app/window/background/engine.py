@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, QProcess, Signal
 
 import scribblecut.core
 
-from .lane import Failed, Lane, Result
+from .worker import Failed, Result, Worker
 
 _WARM_UP = "from scribblecut.app.window.background.engine import warm_up; warm_up()"
 
@@ -28,7 +28,7 @@ class Engine(QObject):
         self.ready = Engine.loaded
         self.compiling = False
         self._failed = failed
-        self._lane = Lane(self, "engine", self._give_up)
+        self._worker = Worker(self, "engine", self._give_up)
         self._child = QProcess(self)
         self._child.finished.connect(self._load)
         self._child.errorOccurred.connect(self._load)
@@ -37,10 +37,10 @@ class Engine(QObject):
     def start(self) -> None:
         if not self._started:
             self._started = True
-            self._lane.add(lambda: _stamp().exists(), self._compile_or_load)
+            self._worker.add(lambda: _stamp().exists(), self._compile_or_load)
 
     def close(self) -> None:
-        self._lane.close()
+        self._worker.close()
         self._child.kill()
         self._child.waitForFinished()
 
@@ -54,8 +54,8 @@ class Engine(QObject):
 
     def _load(self) -> None:
         """Also after a child that failed: loading then compiles, or meets the fault itself."""
-        if not self._lane.busy:
-            self._lane.add(lambda: without_pauses(warm_up), lambda _: self._announce())
+        if not self._worker.busy:
+            self._worker.add(lambda: without_pauses(warm_up), lambda _: self._announce())
 
     def _announce(self) -> None:
         Engine.loaded = self.ready = True
@@ -70,7 +70,7 @@ class Engine(QObject):
 def warm_up() -> None:
     """Import and run all that the solver's thread will call."""
     import scribblecut.core.document.solve  # noqa: F401
-    from scribblecut.core import segmenter
+    from scribblecut.core.pipeline import segmenter
 
     segmenter.warm_up()
     try:

@@ -11,16 +11,16 @@ from PySide6.QtCore import QObject, Signal
 from scribblecut.core.document.history import Snapshot
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import Cancelled
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
 
 from ..canvas.scene import Grid
 from ..open_image import OpenImage, Plate
 from .engine import Engine
-from .lane import Failed, Lane
 from .steady import Anchor
+from .worker import Failed, Worker
 
 if TYPE_CHECKING:
-    from scribblecut.core.segmenter import Segmenter
+    from scribblecut.core.pipeline.segmenter import Segmenter
 
 # A hand that rests this long has stopped, whereas a moving pointer reports every 8 to 16 ms.
 _REST_SECONDS = 0.1
@@ -52,7 +52,7 @@ class Solver(QObject):
     def __init__(self, parent: QObject, engine: Engine, failed: Failed) -> None:
         super().__init__(parent)
         self._engine = engine
-        self._lane = Lane(self, "solver", failed)
+        self._worker = Worker(self, "solver", failed)
         self.debts = 0
         self._latest: Request | None = None
         self._debt_yields = threading.Event()
@@ -67,7 +67,7 @@ class Solver(QObject):
             self._debt_yields.set()
             self._debt_yields = threading.Event()
             failed = partial(self.failed.emit, request.image, request.snapshot.work)
-            self._lane.replace(partial(self._serve, request), failed=failed)
+            self._worker.replace(partial(self._serve, request), failed=failed)
 
     def owe(self, image: OpenImage, work: Work, then: Callable[[Runs | None], object]) -> None:
         """Finish `work` whatever the user does next. `then` gets its mask, or None on failure."""
@@ -87,7 +87,7 @@ class Solver(QObject):
         def job() -> Runs | None:
             try:
                 plate = image.plate_for(work.page)
-                return _finish(plate, work, lambda: yields.is_set() or self._lane.closed)
+                return _finish(plate, work, lambda: yields.is_set() or self._worker.closed)
             except Cancelled:
                 return None
 
@@ -106,7 +106,7 @@ class Solver(QObject):
             then(None)
             self.paid.emit()
 
-        self._lane.add(job, done, failed)
+        self._worker.add(job, done, failed)
 
     def _resume(self) -> None:
         debts, self._waiting_debts = self._waiting_debts, []
@@ -114,7 +114,7 @@ class Solver(QObject):
             pay()
 
     def _serve(self, request: Request) -> None:
-        work, post, superseded = request.snapshot.work, self._lane.post, request.superseded
+        work, post, superseded = request.snapshot.work, self._worker.post, request.superseded
         plate = request.image.plate_for(work.page)
         ready, reduced = self._engine.ready, plate.pyramid is not None
         if ready:
@@ -132,7 +132,7 @@ class Solver(QObject):
             return
         if superseded.is_set():
             return
-        mask = _finish(plate, work, lambda: superseded.is_set() or self._lane.closed)
+        mask = _finish(plate, work, lambda: superseded.is_set() or self._worker.closed)
         if work.mask is None:
             post(self.solved.emit, request.image, work, mask)
         plate.anchor = Anchor(preview, mask) if mask else None
@@ -142,7 +142,7 @@ class Solver(QObject):
 
     def _preview(self, request: Request, plate: Plate) -> Runs:
         from scribblecut.core.document.solve import preview_mask
-        from scribblecut.core.strokes.raster import rasterise
+        from scribblecut.core.masks.raster import rasterise
 
         work = request.snapshot.work
         shown = preview = preview_mask(work, _segmenter(plate))
@@ -150,13 +150,13 @@ class Solver(QObject):
             if plate.anchor is not None and preview:
                 _, exact = rasterise(work.strokes[-1:], work.shape)
                 shown = plate.anchor.steady(preview, exact)
-            self._lane.post(self.previewed.emit, request, shown)
+            self._worker.post(self.previewed.emit, request, shown)
         return preview
 
 
 def _segmenter(plate: Plate, model: str | None = None) -> "Segmenter":
     """Assisted by `model`, if that has encoded the plate."""
-    from scribblecut.core.segmenter import Segmenter
+    from scribblecut.core.pipeline.segmenter import Segmenter
 
     segmenter = plate.segmenter = plate.segmenter or Segmenter(plate.picture.pixels)
     segmenter.assistant = plate.assistants.get(model or "")
@@ -170,7 +170,7 @@ def _finish(plate: Plate, work: Work, cancelled: Callable[[], bool]) -> Runs:
 
 
 def _inspect(request: Request, plate: Plate) -> tuple[Grid | None, Grid | None]:
-    from scribblecut.core.strokes.raster import rasterise
+    from scribblecut.core.masks.raster import rasterise
 
     work = request.snapshot.work
     segmenter = _segmenter(plate, None if request.dragging else work.predictor)

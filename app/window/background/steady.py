@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from scribblecut.core.arrays import Array
-from scribblecut.core.runs import Runs, combine
+from scribblecut.core.masks.runs import Runs, combine
 
 _SLIVER_SHARE = 0.015  # of the image's mean side: about the width of a superpixel
 
@@ -43,7 +43,7 @@ class Anchor:
     @cached_property
     def _slivers(self) -> tuple[Runs, Array]:
         """The numbered regions that refinement changed, and which of them are thin."""
-        from scribblecut.core.document.regions import connected_regions
+        from scribblecut.core.masks.regions import connected_regions
 
         moved = combine(lambda old, new: (old != new) * (new + 1), self._preview, self._refined)
         regions = connected_regions(moved)

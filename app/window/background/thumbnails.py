@@ -9,11 +9,11 @@ from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QImage, QImageReader
 
 from scribblecut.core.errors import InputError
-from scribblecut.core.files.display import to_display
-from scribblecut.core.files.reader import read_header, read_image
+from scribblecut.core.image.display import to_display
+from scribblecut.core.io.images.reader import read_header, read_image
 
 from ..canvas.frames import as_qimage
-from .lane import Failed, Lane
+from .worker import Failed, Worker
 
 _SIZE = QSize(128, 96)  # twice the size on screen, for HiDPI
 _KEPT = 500
@@ -27,7 +27,7 @@ class Thumbnails(QObject):
     def __init__(self, parent: QObject, visible: Callable[[], list[Path]], failed: Failed) -> None:
         super().__init__(parent)
         self._visible = visible
-        self._lane = Lane(self, "thumbnails", failed)
+        self._worker = Worker(self, "thumbnails", failed)
         self._made: OrderedDict[Path, QImage] = OrderedDict()
         self.unreadable: set[Path] = set()
 
@@ -42,10 +42,10 @@ class Thumbnails(QObject):
         self.unreadable.clear()
 
     def _continue(self) -> None:
-        if not self._lane.busy:
+        if not self._worker.busy:
             path = next((path for path in self._visible() if path not in self._made), None)
             if path is not None:
-                self._lane.add(partial(_thumbnail, path), partial(self._take, path))
+                self._worker.add(partial(_thumbnail, path), partial(self._take, path))
 
     def _take(self, path: Path, image: QImage | None) -> None:
         if image is None:

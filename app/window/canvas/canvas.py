@@ -6,10 +6,10 @@ from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from scribblecut.core.files.palette import Colour
+from scribblecut.core.image.palette import Colour
 
-from ..background.lane import Failed, Lane
-from .frames import Composer, Frame
+from ..background.worker import Failed, Worker
+from .frames import Composer, Rendering
 from .scene import Scene
 from .viewport import Point, Viewport
 
@@ -33,10 +33,10 @@ class Canvas(QWidget):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setMinimumSize(320, 240)
         self.viewport = Viewport((1, 1), 1, 1)
-        self.frame: Frame | None = None
+        self.frame: Rendering | None = None
         self._scene: Scene | None = None
         self._composer = Composer()
-        self._lane = Lane(self, "frames", failed)
+        self._worker = Worker(self, "frames", failed)
         self._showing = object()  # stands for the image, so that no frame of an earlier one shows
         self._ring: tuple[QPointF, float, Colour] | None = None
         self._guide: tuple[Point, ...] = ()
@@ -44,7 +44,7 @@ class Canvas(QWidget):
     def start(self, shape: tuple[int, int] | None) -> None:
         """Turn to another image, or to none. The old frame stays until the new one is ready."""
         self._showing, self._scene = object(), None
-        self._lane.add(self._composer.forget)
+        self._worker.add(self._composer.forget)
         if shape is None:
             self.frame = None
         else:
@@ -153,9 +153,9 @@ class Canvas(QWidget):
         if self._scene is not None:
             surround, ratio = self.palette().dark().color(), self.devicePixelRatioF()
             job = partial(self._composer.frame, self._scene, self.viewport, surround, ratio)
-            self._lane.replace(job, partial(self._present, self._showing))
+            self._worker.replace(job, partial(self._present, self._showing))
 
-    def _present(self, showing: object, frame: Frame) -> None:
+    def _present(self, showing: object, frame: Rendering) -> None:
         if showing is self._showing:
             self.frame = frame
             self.update()

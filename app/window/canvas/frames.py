@@ -8,8 +8,8 @@ from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter
 
 from scribblecut.core.arrays import Array, Box
-from scribblecut.core.files.display import to_display
-from scribblecut.core.files.palette import Colour
+from scribblecut.core.image.display import to_display
+from scribblecut.core.image.palette import Colour
 
 from . import layers
 from .ink import Ink
@@ -24,7 +24,7 @@ _CHECKER = 8, QColor("#ffffff"), QColor("#cfcfcf")
 _INK_OPACITY = 0.9
 
 
-class Frame(NamedTuple):
+class Rendering(NamedTuple):
     image: QImage
     viewport: Viewport
     scene: Scene
@@ -37,7 +37,7 @@ class Composer:
         self._kept: dict[Callable[..., object], tuple[object, object]] = {}
         self._ink = Ink()
 
-    def frame(self, scene: Scene, viewport: Viewport, surround: QColor, ratio: float) -> Frame:
+    def frame(self, scene: Scene, viewport: Viewport, surround: QColor, ratio: float) -> Rendering:
         """`ratio` is the display's scale, which sets the width of lines."""
         line, colours = max(round(ratio), 1), scene.colours
         photo = self._keep(_photo_layer, scene.photo, viewport)
@@ -62,7 +62,7 @@ class Composer:
             if scene.strokes or scene.imported:
                 painter.setOpacity(_INK_OPACITY)
                 painter.drawImage(area, self._ink.layer(scene, viewport), area)
-        return Frame(image, viewport, scene)
+        return Rendering(image, viewport, scene)
 
     def forget(self) -> None:
         self._kept.clear()

@@ -3,9 +3,9 @@
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from scribblecut.core.files.palette import Colour
-from scribblecut.core.runs import Runs
-from scribblecut.core.strokes.stroke import Stroke, Tool
+from scribblecut.core.image.palette import Colour
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke, Tool
 
 from .layers import CASING, PREMULTIPLIED, marks
 from .scene import Scene
@@ -45,7 +45,7 @@ def _from_scratch(scene: Scene) -> tuple[Runs | None, tuple[Stroke, ...]]:
     engine_loaded = scene.photo.pyramid is not None
     if not engine_loaded or sum(len(stroke.points) for stroke in scene.strokes) <= _MOST_POINTS:
         return scene.imported, scene.strokes
-    from scribblecut.core.strokes.raster import rasterise
+    from scribblecut.core.masks.raster import rasterise
 
     return rasterise(scene.strokes, scene.photo.picture.shape, scene.imported)[0], ()
 

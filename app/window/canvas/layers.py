@@ -6,9 +6,9 @@ import numpy as np
 from PySide6.QtGui import QImage, QPainter
 
 from scribblecut.core.arrays import Array, Box
-from scribblecut.core.files.palette import Colour
-from scribblecut.core.runs import Runs
-from scribblecut.core.strokes.stroke import BACKGROUND
+from scribblecut.core.image.palette import Colour
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import BACKGROUND
 
 from .scene import Grid
 from .viewport import Viewport

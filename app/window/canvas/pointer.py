@@ -14,8 +14,8 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 
-from scribblecut.core.files.palette import Colour
-from scribblecut.core.strokes.stroke import Stroke, Tool
+from scribblecut.core.image.palette import Colour
+from scribblecut.core.masks.stroke import Stroke, Tool
 
 from ..tools import Tools
 from .canvas import Canvas

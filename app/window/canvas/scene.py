@@ -5,11 +5,11 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from scribblecut.core.arrays import Array
-from scribblecut.core.files.display import Contrast
-from scribblecut.core.files.palette import Colour
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.runs import Runs
-from scribblecut.core.strokes.stroke import Stroke
+from scribblecut.core.image.display import Contrast
+from scribblecut.core.image.palette import Colour
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke
 
 if TYPE_CHECKING:
     from scribblecut.core.image.pyramid import Pyramid

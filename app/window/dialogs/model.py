@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
-from scribblecut.core.assist.availability import MODELS
+from scribblecut.core.predictors.sam.availability import MODELS
 
 from ..panels.controls import row, tipped
 from . import paths

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from scribblecut.core.files.listing import IMAGE_SUFFIXES
+from scribblecut.core.io.listing import IMAGE_SUFFIXES
 
 
 def ask_image(parent: QWidget, title: str, start: Path) -> Path | None:

@@ -4,7 +4,7 @@ import math
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from scribblecut.core.files.pixel_size import PixelSize
+from scribblecut.core.image.pixel_size import PixelSize
 
 from ..canvas.viewport import Point
 from ..panels.controls import row, tipped

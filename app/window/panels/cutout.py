@@ -5,11 +5,11 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
 
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.runs import Runs
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.masks.runs import Runs
 from scribblecut.core.settings import Range
 
-from ..background.lane import Failed, Lane
+from ..background.worker import Failed, Worker
 from ..canvas.scene import Backdrop, Photo
 from ..commands import Actions
 from ..editor import Editor
@@ -29,7 +29,7 @@ class CutoutSection(Section):
     def __init__(self, editor: Editor, actions: Actions, failed: Failed) -> None:
         super().__init__("Cut-out")
         self._editor, self._switch = editor, actions["cutout"]
-        self._lane = Lane(self, "matte", failed)
+        self._worker = Worker(self, "matte", failed)
         self.matte: Photo | None = None
         self._wanted: tuple[Plate, Runs, int] | None = None
         self.backdrops = QComboBox()
@@ -81,7 +81,7 @@ class CutoutSection(Section):
 
     def _make(self) -> None:
         if self._wanted is not None:
-            self._lane.replace(partial(_matted, *self._wanted), partial(self._take, self._wanted))
+            self._worker.replace(partial(_matted, *self._wanted), partial(self._take, self._wanted))
 
     def _take(self, made_for: tuple[Plate, Runs, int], matte: Photo) -> None:
         if self._wanted and made_for[:2] == self._wanted[:2]:
@@ -92,7 +92,7 @@ class CutoutSection(Section):
 
 
 def _matted(source: Plate, mask: Runs, grow: int) -> Photo:
-    from scribblecut.core.export.cutout import cut_out
+    from scribblecut.core.cutout.cutout import cut_out
 
     plate = Plate(Picture.of(cut_out(source.picture, mask, grow=grow)))
     if source.pyramid is not None:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from scribblecut.core.document.folder import Folder, Status
 
-from ..background.lane import Lane
+from ..background.worker import Worker
 from ..commands import Actions
 from ..editor import Editor
 from ..open_image import OpenImage
@@ -25,7 +25,7 @@ class FolderPanel(QWidget):
     def __init__(self, editor: Editor, opener: Opener, actions: Actions, notices: Notices) -> None:
         super().__init__()
         self._editor, self._opener, self._actions, self._notices = editor, opener, actions, notices
-        self._lane = Lane(self, "statuses", notices.failure)
+        self._worker = Worker(self, "statuses", notices.failure)
         self.folder: Folder | None = None
         self._rows: dict[str, int] = {}
         self._done: set[int] = set()
@@ -82,7 +82,7 @@ class FolderPanel(QWidget):
                 self._scan(folder, first + len(statuses))
 
         images = folder.images[first : first + _SCANNED_AT_ONCE]
-        self._lane.add(lambda: [folder.status(image) for image in images], take)
+        self._worker.add(lambda: [folder.status(image) for image in images], take)
 
     def _set_status(self, index: int, status: Status) -> None:
         self.list.statuses[index] = status

@@ -16,8 +16,8 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from scribblecut.core.document.folder import Status
 
-from ..background.lane import Failed
 from ..background.thumbnails import Thumbnails
+from ..background.worker import Failed
 from ..icons import ICON_SIZE, icon
 from .controls import BY_KEYBOARD
 

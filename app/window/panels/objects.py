@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from scribblecut.core.document.work import Item
-from scribblecut.core.files.pixel_size import PixelSize
+from scribblecut.core.image.pixel_size import PixelSize
 
 from ..commands import Actions
 from ..dialogs.classes import ClassDialog

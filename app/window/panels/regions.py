@@ -6,9 +6,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLabel
 
 from scribblecut.core.document.work import Work
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
 
-from ..background.lane import Failed, Lane
+from ..background.worker import Failed, Worker
 from ..editor import Editor
 
 _MOST_OUTLINED = 2**16 - 2  # the canvas numbers what it outlines in 16 bits
@@ -24,7 +24,7 @@ class RegionCount(QLabel):
         self.setObjectName("faint")
         self.setToolTip("Each region gets a row of its own in the measurements")
         self._editor = editor
-        self._lane = Lane(self, "regions", failed)
+        self._worker = Worker(self, "regions", failed)
         self._wanted: object = None
         self.pieces: tuple[Runs, dict[int, int]] | None = None
         editor.changed.connect(self._review)
@@ -37,7 +37,7 @@ class RegionCount(QLabel):
         if wanted != self._wanted:
             self._wanted, self.pieces = wanted, None
             if work is not None and counting and work.mask is not None:
-                self._lane.replace(partial(_pieces, work, work.mask), partial(self._take, wanted))
+                self._worker.replace(partial(_pieces, work, work.mask), partial(self._take, wanted))
             self.changed.emit()
 
     def _take(self, made_for: object, pieces: tuple[Runs, dict[int, int]]) -> None:
@@ -49,8 +49,8 @@ class RegionCount(QLabel):
 
 
 def _pieces(work: Work, mask: Runs) -> tuple[Runs, dict[int, int]]:
-    from scribblecut.core.document.regions import region_labels
-    from scribblecut.core.export.instances import measured_regions
+    from scribblecut.core.masks.regions import region_labels
+    from scribblecut.core.measure.instances import measured_regions
 
     regions = measured_regions(work, mask)
     objects = region_labels(regions, mask)

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from ..background.lane import Failed
+from ..background.worker import Failed
 from ..commands import Actions
 from ..editor import Editor
 from ..tools import Tools

@@ -2,12 +2,12 @@
 
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
-from scribblecut.core.strokes.stroke import Tool
+from scribblecut.core.masks.stroke import Tool
 
+from ..autosaver import Autosaver
 from ..canvas.canvas import Canvas
 from ..commands import Actions
 from ..editor import Editor
-from ..keeper import Keeper
 from ..tools import Tools
 from .controls import text_label
 
@@ -24,18 +24,18 @@ _LINKS_HINT = (
 
 class StatusBar(QStatusBar):
     def __init__(
-        self, editor: Editor, tools: Tools, canvas: Canvas, keeper: Keeper, actions: Actions
+        self, editor: Editor, tools: Tools, canvas: Canvas, autosaver: Autosaver, actions: Actions
     ) -> None:
         super().__init__(sizeGripEnabled=False)
         self._editor, self._tools, self._canvas = editor, tools, canvas
-        self._keeper, self._links = keeper, actions["links"]
+        self._autosaver, self._links = autosaver, actions["links"]
         self.hint, self.state, self._size, self._zoom = (text_label() for _ in range(4))
         self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._zoom.setMinimumWidth(self.fontMetrics().horizontalAdvance("6400%") + 16)
         self.addPermanentWidget(self.hint, 1)
         for label in (self.state, self._size, self._zoom):
             self.addPermanentWidget(label)
-        for signal in (editor.stepped, tools.changed, keeper.changed, self._links.toggled):
+        for signal in (editor.stepped, tools.changed, autosaver.changed, self._links.toggled):
             signal.connect(self._refresh)
         canvas.moved.connect(self._show_zoom)
 
@@ -51,7 +51,7 @@ class StatusBar(QStatusBar):
             size += f", {scale.width:.4g} {scale.unit} per pixel"
         self._size.setText(size)
         self.hint.setText(self._hint(work.is_blank))
-        if image in self._keeper.unsaved:
+        if image in self._autosaver.unsaved:
             self.state.setText("Not saved")
         elif self._editor.stuck:
             self.state.setText("The mask is out of date")

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSlider, QToolBar, QToolButton, QWidget
 
-from scribblecut.core.files.palette import BACKGROUND_COLOUR, object_colour
+from scribblecut.core.image.palette import BACKGROUND_COLOUR, object_colour
 from scribblecut.core.settings import Range
 
 from ..commands import Actions

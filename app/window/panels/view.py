@@ -3,8 +3,8 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
-from scribblecut.core.files.display import Contrast
-from scribblecut.core.files.picture import Picture
+from scribblecut.core.image.display import Contrast
+from scribblecut.core.image.picture import Picture
 from scribblecut.core.settings import Range
 
 from ..commands import Actions

@@ -15,8 +15,8 @@ from scribblecut.core import segment
 from scribblecut.core.document.saved import decode
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Work
-from scribblecut.core.runs import Runs
-from scribblecut.core.strokes.stroke import Stroke
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke
 
 PHOTO = data.coffee()[::2, ::2]
 STROKES = np.zeros(PHOTO.shape[:2], np.int16)

@@ -4,7 +4,7 @@ from PIL import Image
 from PySide6.QtWidgets import QApplication
 
 from scribblecut.app.window.background.engine import Engine
-from scribblecut.core.segmenter import warm_up
+from scribblecut.core.pipeline.segmenter import warm_up
 from tests import scenes
 from tests.app.window.driver import Driver
 

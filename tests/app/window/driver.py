@@ -76,7 +76,7 @@ class Driver:
 
     def saved(self):
         self.settle()
-        self.window.keeper.settle()
+        self.window.autosaver.settle()
 
     def open(self, path):
         self.window.opener.open(path)

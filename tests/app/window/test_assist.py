@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from scribblecut.core import InputError
-from scribblecut.core.assist import availability, sam
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import Cancelled
-from scribblecut.core.links.learned import LearnedPredictor
+from scribblecut.core.predictors.network.learned import LearnedPredictor
+from scribblecut.core.predictors.sam import availability, sam
 from tests.app.window.driver import wait_until
 
 

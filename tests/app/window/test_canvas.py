@@ -5,8 +5,8 @@ from PIL import Image
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 
-from scribblecut.core.files.palette import BACKGROUND_COLOUR, object_colour
-from scribblecut.core.strokes.raster import rasterise
+from scribblecut.core.image.palette import BACKGROUND_COLOUR, object_colour
+from scribblecut.core.masks.raster import rasterise
 from tests.app.window.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, span
 
 

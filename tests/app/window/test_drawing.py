@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QApplication
 
 from scribblecut.core import BACKGROUND, Segmenter, read_image, segment
 from scribblecut.core.errors import Cancelled
-from scribblecut.core.strokes.raster import rasterise
-from scribblecut.core.strokes.stroke import Tool
+from scribblecut.core.masks.raster import rasterise
+from scribblecut.core.masks.stroke import Tool
 from tests import scenes
 from tests.app.window.driver import LEFT, NO_BUTTON, NO_KEYS, RIGHT, wait_until
 

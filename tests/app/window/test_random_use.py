@@ -13,7 +13,7 @@ from scribblecut.app.window.open_image import OpenImage, Plate
 from scribblecut.core import Segmenter, read_image
 from scribblecut.core.document.solve import finished_mask
 from scribblecut.core.document.store import Store
-from scribblecut.core.files.picture import Picture
+from scribblecut.core.image.picture import Picture
 from tests import scenes
 from tests.app.window.driver import LEFT, RIGHT, pause
 

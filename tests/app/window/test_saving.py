@@ -92,7 +92,7 @@ def test_work_that_a_full_disk_refused_survives_leaving_the_image(drawn, photo, 
         disk.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Cancel)
         assert not drawn.window.close()
     drawn.answer("Try again")
-    drawn.window.keeper.flush()
+    drawn.window.autosaver.flush()
     assert len(Store(photo).work.strokes) == 2
 
 

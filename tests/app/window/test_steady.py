@@ -1,7 +1,7 @@
 import numpy as np
 
 from scribblecut.app.window.background.steady import Anchor
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
 
 SHAPE = 400, 400
 

@@ -19,13 +19,13 @@ import numpy as np
 import torch
 
 from scribblecut.core import Segmenter
-from scribblecut.core.assist.dialogue import WHOLE, Dialogue
-from scribblecut.core.assist.sam import BLEND, CHAINS, MEND, SamPredictor
 from scribblecut.core.evaluation.metrics import OBJECT, jaccard
 from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
-from scribblecut.core.links.learned import LearnedPredictor
-from scribblecut.core.links.network import load_weights
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.predictors.network.layers import load_weights
+from scribblecut.core.predictors.network.learned import LearnedPredictor
+from scribblecut.core.predictors.sam.dialogue import WHOLE, Dialogue
+from scribblecut.core.predictors.sam.sam import BLEND, CHAINS, MEND, SamPredictor
 from scribblecut.core.settings import Settings
 from tests.benchmarks.corrections import dab, varied
 

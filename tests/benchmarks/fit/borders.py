@@ -4,8 +4,8 @@ import numpy as np
 
 from scribblecut.core.evaluation.metrics import OBJECT
 from scribblecut.core.graph.views import Views
-from scribblecut.core.links.contours import border_cues
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.predictors.network.contours import border_cues
 from scribblecut.core.settings import K
 
 _BACKGROUND_WEIGHT = 0.25  # the background is full of other objects' outlines

@@ -4,8 +4,8 @@ from functools import partial
 
 import torch
 
-from scribblecut.core.assist.availability import DEFAULT_MODEL, model_folder
-from scribblecut.core.assist.model import Encoding, load
+from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
+from scribblecut.core.predictors.sam.model import Encoding, load
 
 
 def sam():

@@ -8,9 +8,9 @@ import numpy as np
 from scribblecut.core import Segmenter
 from scribblecut.core.evaluation.metrics import OBJECT, jaccard
 from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
-from scribblecut.core.links.cues import node_cues
-from scribblecut.core.links.learned import LearnedPredictor
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.predictors.network.cues import node_cues
+from scribblecut.core.predictors.network.learned import LearnedPredictor
 from scribblecut.core.settings import Settings
 from tests.benchmarks.corrections import dab, errors, varied
 

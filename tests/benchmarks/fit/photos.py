@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from scribblecut.core.evaluation.dataset import list_cases
+from scribblecut.core.evaluation.cases import list_cases
 from scribblecut.core.evaluation.metrics import OBJECT
 
 SETS = ("scribbled", "masked", "grey")

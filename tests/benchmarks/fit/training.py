@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from scribblecut.core.links.network import forward
+from scribblecut.core.predictors.network.layers import forward
 
 WIDTH = 24
 STATES = 5  # of one episode in each step

@@ -7,8 +7,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from scribblecut.core.cut.bound import Labelling, bound, descend, energy
-from scribblecut.core.cut.potts import FREE, Potts, minimise_potts
-from scribblecut.core.links.signed import link
+from scribblecut.core.graph.potts import FREE, Potts, minimise_potts
+from scribblecut.core.graph.signed import link
 
 
 def problem(seed, nodes, labels):

@@ -6,8 +6,8 @@ from sklearn.cluster import KMeans
 
 from scribblecut.core.cut.spectral import relax, separating_vector, side_membership
 from scribblecut.core.cut.ssncut import ssncut_vector, two_means_threshold
-from scribblecut.core.links.elementwise import signed_graph
-from scribblecut.core.links.signed import SignedGraph, link
+from scribblecut.core.graph.elementwise import signed_graph
+from scribblecut.core.graph.signed import SignedGraph, link
 from scribblecut.core.settings import Settings
 
 

@@ -8,10 +8,10 @@ from scribblecut.core import BACKGROUND, Segmenter
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.solve import finished_mask, preview_mask
 from scribblecut.core.document.work import Cleanup, Work
-from scribblecut.core.files.pixel_size import PixelSize
-from scribblecut.core.runs import Runs
+from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke, Tool
 from scribblecut.core.settings import Settings
-from scribblecut.core.strokes.stroke import Stroke, Tool
 
 SHAPE = 120, 240
 ROWS, COLUMNS = np.indices(SHAPE) + 0.5

@@ -9,7 +9,7 @@ from scribblecut.core.document.classes import FILE_NAME, Classes
 from scribblecut.core.document.folder import Folder, Status
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Item, Work
-from scribblecut.core.strokes.stroke import Stroke
+from scribblecut.core.masks.stroke import Stroke
 
 DRAWN = {"shape": (60, 80), "strokes": (Stroke(1, 2, ((4, 4),)),)}
 

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from scribblecut.core import InputError
 from scribblecut.core.document.saved import Saved, decode, encode
 from scribblecut.core.document.work import Baseline, Cleanup, Item, Work
-from scribblecut.core.files.pixel_size import PixelSize
-from scribblecut.core.runs import Runs
+from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke, Tool
 from scribblecut.core.settings import Settings
-from scribblecut.core.strokes.stroke import Stroke, Tool
 
 # Never rewrite this file: it stands for the work that users have saved.
 VERSION_1 = Path(__file__).with_name("version-1.scribble.json")

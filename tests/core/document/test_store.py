@@ -16,10 +16,10 @@ from scribblecut.core.document.autosave import Autosave
 from scribblecut.core.document.saved import decode
 from scribblecut.core.document.store import ConflictError, Store
 from scribblecut.core.document.work import Work
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.runs import Runs
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke
 from scribblecut.core.settings import Settings
-from scribblecut.core.strokes.stroke import Stroke
 
 SHAPE = 60, 80
 

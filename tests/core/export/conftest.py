@@ -5,7 +5,7 @@ from PIL import Image
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Item, Work
-from scribblecut.core.runs import Runs
+from scribblecut.core.masks.runs import Runs
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from scipy import ndimage
 from skimage import data
 
 from scribblecut.core import InputError, read_image
-from scribblecut.core.export.cutout import cut_out, cutout_file
-from scribblecut.core.export.overlay import overlay_file
-from scribblecut.core.files.palette import object_colour
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.runs import Runs
+from scribblecut.core.cutout.cutout import cut_out, cutout_file
+from scribblecut.core.cutout.overlay import overlay_file
+from scribblecut.core.image.palette import object_colour
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.masks.runs import Runs
 
 RADIUS = np.hypot(*(np.indices((300, 400)) - np.array([150, 200])[:, None, None]))
 ALPHA = ndimage.gaussian_filter(np.clip(110.5 - RADIUS, 0, 1), 1.5)

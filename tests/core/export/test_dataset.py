@@ -14,11 +14,11 @@ from scipy import ndimage
 from skimage import data
 
 from scribblecut.core.document.classes import Classes
+from scribblecut.core.document.export import export_folder
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import Cancelled, InputError
-from scribblecut.core.export.dataset import export_folder
-from scribblecut.core.export.formats import FORMATS
-from scribblecut.core.export.sample import unique_stems
+from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.sample import unique_stems
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
@@ -238,7 +238,7 @@ def test_no_export_lands_on_its_sources(tmp_path, label, format, out):
 def test_a_cancelled_export_leaves_nothing_and_none_loads_the_solver(
     tmp_path, label, format, monkeypatch
 ):
-    monkeypatch.setitem(sys.modules, "scribblecut.core.segmenter", None)
+    monkeypatch.setitem(sys.modules, "scribblecut.core.pipeline.segmenter", None)
     for name in "abc":
         label(tmp_path / f"{name}.png", SHAPES["ring"])
     steps = []

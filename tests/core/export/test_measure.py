@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import tifffile
 
+from scribblecut.core.document.export import export_folder
 from scribblecut.core.document.folder import Folder
-from scribblecut.core.export.dataset import export_folder
-from scribblecut.core.export.instances import split_touching
-from scribblecut.core.export.outline import perimeter
-from scribblecut.core.files.pixel_size import PixelSize
-from scribblecut.core.runs import Runs
+from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.masks.outline import perimeter
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.measure.instances import split_touching
 from scribblecut.core.settings import Settings
 
 ROWS, COLUMNS = np.indices((200, 260))

@@ -4,9 +4,9 @@ from scipy import ndimage
 
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.graph.views import Views
+from scribblecut.core.masks.runs import Runs
 from scribblecut.core.refine import levels
 from scribblecut.core.refine.band import list_band, near_boundaries
-from scribblecut.core.runs import Runs
 from tests import scenes
 
 

@@ -1,0 +1,129 @@
+"""Saving after each change, and telling the user whenever that goes otherwise than planned."""
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Signal
+
+from scribblecut.core.document.autosave import Autosave
+from scribblecut.core.document.store import ConflictError, Store
+from scribblecut.core.errors import InputError
+
+from .commands import Actions
+from .editor import Editor
+from .open_image import OpenImage
+from .panels.notices import Choices, Notices
+
+
+class Autosaver(QObject):
+    """`unsaved` holds the images whose last save failed. They stay in memory until one succeeds."""
+
+    changed = Signal()
+    reload_wanted = Signal(object)
+    _reported = Signal(object, object)
+
+    def __init__(self, editor: Editor, actions: Actions, notices: Notices) -> None:
+        super().__init__(editor)
+        self._editor, self._notices = editor, notices
+        self._autosave = Autosave(self._reported.emit)
+        self._images: dict[Store, OpenImage] = {}
+        self.unsaved: dict[OpenImage, InputError] = {}
+        self._told: Store | None = None
+        self._asked = False
+        self._reported.connect(self._take_report)
+        editor.committed.connect(self.save)
+        editor.opened.connect(self._review)
+        actions["save"].triggered.connect(self._save_now)
+
+    def save(self, image: OpenImage, *, take_over: bool = False) -> None:
+        if not image.abandoned:
+            self._images[image.store] = image
+            self._autosave.save(image.store, image.document.committed, take_over=take_over)
+
+    def holds(self, image: OpenImage) -> bool:
+        """Whether its latest work has yet to reach the disk."""
+        return image.store in self._images
+
+    def retry(self) -> None:
+        for image in self.unsaved:
+            self.save(image)
+
+    def flush(self) -> None:
+        """From any thread. The reports follow through the event loop."""
+        self._autosave.flush()
+
+    def settle(self) -> bool:
+        """Wait for every save, trying failed ones again. Returns whether all succeeded."""
+        self.retry()
+        self.flush()
+        QCoreApplication.sendPostedEvents(self, QEvent.Type.MetaCall)
+        return not self.unsaved
+
+    def close(self) -> None:
+        self._autosave.close()
+
+    def _save_now(self) -> None:
+        self.retry()
+        if self._editor.image is not None:
+            self._asked = True
+            self.save(self._editor.image)
+
+    def _review(self) -> None:
+        self._notices.clear("saved file", "changed image", "place")
+        if (image := self._editor.image) is None:
+            return
+        store = image.store
+        if store.problem:
+            kept = "That file is left as it is, and new work goes to your data folder."
+            self._notices.problem(f"{store.problem}. {kept}", "saved file")
+        elif store.classes is not None and store.classes.problem:
+            self._notices.problem(store.classes.problem, "saved file")
+        elif store.changed:
+            self._notices.problem(
+                f"{store.change_notice}. Check the mask.",
+                "changed image",
+                {"It still fits": lambda: self.save(image, take_over=True)},
+            )
+
+    def _take_report(self, store: Store, error: InputError | None) -> None:
+        image = self._images.get(store)
+        if image is None or image.abandoned:
+            self._images.pop(store, None)
+            return
+        if error is not None:
+            self.unsaved[image] = error
+            self._complain(image, error)
+        else:
+            if self.unsaved.pop(image, None) and not self.unsaved:
+                self._notices.clear("saving")
+            work = image.document.committed
+            if store.work == work or (store.work is None and work.is_blank and not work.done):
+                del self._images[store]
+            if image is self._editor.image:
+                self._say_where(store)
+        self.changed.emit()
+
+    def _say_where(self, store: Store) -> None:
+        asked, self._asked = self._asked, False
+        if store.work is None:
+            if asked:
+                self._notices.say("There is nothing to save yet. Work saves itself as you draw.")
+        elif store.in_data_folder and (asked or store is not self._told):
+            self._told = store
+            self._notices.say(
+                f"Your work is saved in your data folder: {store.path.parent}", "place"
+            )
+        elif asked:
+            self._notices.say(f"Your work saves itself, to {store.path.name} beside the image.")
+
+    def _complain(self, image: OpenImage, error: InputError) -> None:
+        choices: Choices = {"Try again": self.retry}
+        if isinstance(error, ConflictError):
+            choices = {
+                "Keep mine": lambda: self.save(image, take_over=True),
+                "Load theirs": lambda: self._give_way(image),
+            }
+        self._notices.problem(f"Not saved: {error}", "saving", choices)
+
+    def _give_way(self, image: OpenImage) -> None:
+        image.abandoned = True
+        self.unsaved.pop(image, None)
+        self._images.pop(image.store, None)
+        self.reload_wanted.emit(image.store.image)

@@ -1,0 +1,71 @@
+"""Asking how to export a folder, and listing what an export skipped."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QWidget,
+)
+
+from scribblecut.core.io.datasets.formats import FORMATS
+
+from ..panels.controls import row, tipped
+from . import paths
+from .form import Form
+
+
+class DatasetChoice(NamedTuple):
+    format: str
+    out: Path
+    only_done: bool
+
+
+def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> DatasetChoice | None:
+    """`source` is the folder, or the one image."""
+    images = f"the {count:,} images in {source.name}" if count > 1 else source.name
+    form = Form(parent, "Export Dataset", f"Write the saved masks of {images}.", "Export")
+    form.setMinimumWidth(480)
+    formats = tipped(QComboBox(), "What to write")
+    for name, title in FORMATS.items():
+        formats.addItem(title, name)
+    out = tipped(QLineEdit(), "The folder to write into. It is made if need be")
+    browse = tipped(QPushButton("Choose…", autoDefault=False), "Choose the folder to write into")
+    only_done = tipped(QCheckBox("Only images marked done"), "Skip images still being worked on")
+
+    def suggest() -> None:
+        if not out.isModified():
+            out.setText(str(source.parent / f"{source.stem}-{formats.currentData()}"))
+
+    def choose() -> None:
+        if folder := paths.ask_folder(form, "Export Into", source.parent):
+            out.setText(str(folder))
+            out.setModified(True)
+
+    formats.setCurrentIndex(max(formats.findData(format), 0))
+    formats.currentIndexChanged.connect(suggest)
+    browse.clicked.connect(choose)
+    suggest()
+    form.fields.addRow("Format", formats)
+    form.fields.addRow("Into", row(out, browse))
+    if count > 1:
+        form.fields.addRow("", only_done)
+    formats.setFocus()
+    if not form.ask() or not out.text().strip():
+        return None
+    target = source.parent / Path(out.text()).expanduser()
+    return DatasetChoice(formats.currentData(), target, only_done.isChecked())
+
+
+def show_skipped(parent: QWidget, lines: list[str]) -> None:
+    form = Form(parent, "Skipped Images", "These images are not in the export.")
+    text = tipped(QPlainTextEdit(readOnly=True), "Each image, and why it was skipped")
+    text.setPlainText("\n".join(lines))
+    text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+    text.setMinimumSize(620, 280)
+    form.fields.addRow(text)
+    form.ask()

@@ -1,0 +1,1 @@
+"""Cut-outs and overlays, from finished masks."""

@@ -1,0 +1,101 @@
+"""A folder of `images/`, `truth/` and, if people drew some, `strokes/`."""
+
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..image.picture import Picture
+from ..io.images.masks import mask_and_void, require_same_size
+from ..io.images.reader import read_image
+from ..io.images.stroke_picture import read_strokes
+from ..io.listing import list_images
+from ..masks.runs import combine
+from .metrics import OBJECT, UNSCORED
+from .scribbles import generate_strokes
+from .styles import STYLES
+
+
+class Example(NamedTuple):
+    name: str
+    picture: Picture
+    truth: Array  # uint8: OBJECT, UNSCORED or 0
+    strokes: Array  # int16, as `segment` takes them
+
+
+@dataclass(frozen=True)
+class Case:
+    """An image and the files that go with it. `strokes` is None if the set has none at all."""
+
+    image: Path
+    truth: tuple[Path, ...]
+    strokes: tuple[Path, ...] | None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.image, *self.truth, *(self.strokes or ())
+
+    def load(self, style: str | None = None, seed: int = 0) -> Example:
+        """With a `style`, or without drawn strokes, they are generated from the name and `seed`."""
+        picture = read_image(self.image)
+        truth_path = self._only(self.truth, "truth")
+        truth = read_truth(truth_path, picture.shape)
+        if not (truth == OBJECT).any():
+            raise InputError(f"{truth_path}: the truth has no object")
+        if style is None and self.strokes is not None:
+            strokes = read_strokes(self._only(self.strokes, "strokes"), picture).dense(np.int16)
+        else:
+            rng = np.random.default_rng([seed, zlib.crc32(bytes(Path(self.image.stem)))])
+            strokes = generate_strokes(truth, style or STYLES[0], rng)
+        return Example(self.image.name, picture, truth, strokes)
+
+    def _only(self, paths: tuple[Path, ...], folder: str) -> Path:
+        if len(paths) != 1:
+            found = " and ".join(path.name for path in paths) or "none"
+            raise InputError(
+                f"{self.image}: expected one file of this name in {folder}/, and found {found}"
+            )
+        return paths[0]
+
+
+def list_cases(folder: Path) -> list[Case]:
+    """One case for each file in `images/`. Files belong together by name, whatever the suffix."""
+    images = list_images(folder / "images")
+    if not images:
+        raise InputError(f"{folder / 'images'}: there are no images here")
+    truths = _by_stem(folder / "truth")
+    strokes = _by_stem(folder / "strokes") if (folder / "strokes").is_dir() else None
+
+    def partners(image: Path, files: dict[str, list[Path]]) -> tuple[Path, ...]:
+        return tuple(files.get(image.name) or files.get(image.stem, ()))
+
+    return [
+        Case(image, partners(image, truths), partners(image, strokes) if strokes else None)
+        for image in images
+    ]
+
+
+def read_truth(path: Path, shape: tuple[int, int]) -> Array:
+    """A picture of 0, UNSCORED and OBJECT as it is, and any other mask in those values."""
+    picture = read_image(path, raw=True)
+    require_same_size(picture, shape, "truth")
+    values = picture.values
+    grey = values[..., 0]
+    is_grey = not picture.has_alpha and (values == values[..., :1]).all()
+    if is_grey and ((grey == 0) | (grey == UNSCORED) | (grey == OBJECT)).all():
+        return grey.astype(np.uint8)
+    mask, void = mask_and_void(picture)
+    truth = combine(lambda label, void: OBJECT * (label != 0) + UNSCORED * (void != 0), mask, void)
+    return truth.dense(np.uint8)
+
+
+def _by_stem(folder: Path) -> dict[str, list[Path]]:
+    files = defaultdict(list)
+    for path in list_images(folder):
+        files[path.stem].append(path)
+    return files

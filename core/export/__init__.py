@@ -1,1 +1,0 @@
-"""Step 7: datasets, cut-outs and measurements from finished masks."""

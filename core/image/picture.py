@@ -1,0 +1,82 @@
+"""What the reader gives back, and the largest image that it takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..arrays import Array
+from ..errors import InputError
+from .pixel_size import PixelSize
+
+MAX_PIXELS = 400_000_000  # twice the largest phone photo
+MAX_BYTES = 4 * 2**30  # of one decoded page, since depth and channels multiply the pixels
+LOSSY_FORMATS = ("JPEG", "WEBP", "AVIF", "HEIF")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """What is known of one page of a file before it is decoded."""
+
+    shape: tuple[int, int]  # upright
+    format: str = ""  # Pillow's name for it
+    mode: str = ""  # Pillow's too, and empty for a TIFF
+    page: int = 0
+    pages: int = 1
+    orientation: int = 1  # the EXIF code of the turn that makes the stored pixels upright
+    pixel_size: PixelSize | None = None
+    profile: bytes | None = None  # the file's ICC profile, if it is for RGB and is not sRGB
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Picture(Header):
+    """Upright (H, W) or (H, W, C) pixels in the file's own depth.
+
+    `channels` counts those that hold data. After them comes alpha, if any pixel is not opaque.
+    """
+
+    pixels: Array
+    channels: int
+    is_colour: bool  # red, green and blue, as against grey or a microscope's channels
+    has_alpha: bool
+    path: Path | None = None
+    checksum: str = ""  # of the upright stored values, so that no other tag of the file alters it
+
+    @classmethod
+    def of(cls, pixels: Array) -> "Picture":
+        """For grey, RGB or RGBA pixels that came from no file."""
+        count = pixels.shape[2] if pixels.ndim == 3 else 1
+        alpha = count in (2, 4)
+        shape = pixels.shape[0], pixels.shape[1]
+        return cls(
+            shape=shape, pixels=pixels, channels=count - alpha, is_colour=count > 2, has_alpha=alpha
+        )
+
+    @property
+    def values(self) -> Array:
+        """(H, W, channels), without alpha."""
+        return self.pixels.reshape(*self.shape, -1)[..., : self.channels]
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """A decoder's (H, W, C) pixels, as stored."""
+
+    pixels: Array
+    space: str  # "rgb", "cmyk", or "data" for grey and for channels that are no colours
+    has_alpha: bool
+
+
+def require_size(height: int, width: int, bytes_per_pixel: int = 1) -> None:
+    if height * width > MAX_PIXELS:
+        raise InputError(
+            f"the image is too large: {width} × {height} pixels is over the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels"
+        )
+    if height * width * bytes_per_pixel > MAX_BYTES:
+        raise InputError(
+            f"the image is too large: a page is over the limit of {MAX_BYTES >> 30} GB"
+        )
+
+
+def require_page(page: int, pages: int) -> None:
+    if not 0 <= page < pages:
+        raise InputError(f"there is no page {page + 1}: the file has {pages}")

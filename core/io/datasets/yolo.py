@@ -1,0 +1,31 @@
+"""YOLO segmentation labels, as Ultralytics reads them."""
+
+from typing import Any
+
+from ...masks.outline import polygon
+from ...masks.regions import each_label
+from .sample import Sample, Writer
+
+
+class YoloWriter(Writer):
+    def write(self, sample: Sample) -> None:
+        suffix, data = sample.training_image()
+        lines = []
+        for label, box, inside in each_label(sample.mask):
+            # Pixel centres, because the reader truncates.
+            points = (polygon(inside) + box[:2] + 0.5) / sample.mask.shape
+            numbers = " ".join(f"{value:.6f}" for value in points[:, ::-1].ravel().tolist())
+            lines.append(f"{sample.class_ids[label] - 1} {numbers}\n")
+        self.out.write(f"images/train/{sample.stem}{suffix}", data)
+        self.out.write(f"labels/train/{sample.stem}.txt", "".join(lines).encode())
+
+    def finish(self, results: list[Any]) -> None:
+        names = [f"  {index}: {_quoted(name)}" for index, name in enumerate(self.class_names())]
+        lines = ["train: images/train", "val: images/train", f"nc: {len(names)}", "names:", *names]
+        self.out.write("data.yaml", "\n".join([*lines, ""]).encode())
+
+
+def _quoted(text: str) -> str:
+    """A YAML string, whatever it holds: unquoted, `no` would be false and `1.10` a number."""
+    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text)
+    return f'"{"".join(escaped)}"'

@@ -1,0 +1,1 @@
+"""Images, masks and stroke pictures as files."""

@@ -1,0 +1,139 @@
+"""Strokes that were painted in another program, on a blank, a layer or a copy of the photo."""
+
+from functools import reduce
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...errors import InputError
+from ...image.display import auto_contrast, to_display
+from ...image.picture import LOSSY_FORMATS, Picture
+from ...masks.regions import connected_regions
+from ...masks.runs import Runs, combine
+from ...masks.stroke import BACKGROUND
+from .masks import require_same_size
+from .reader import read_image
+
+
+class Paint(NamedTuple):
+    """The ranges are wide, because no paint program's stock colours are pure."""
+
+    pure: tuple[int, int, int]
+    hues: tuple[int, int]  # degrees
+    chroma: int  # the least, of 255
+    brightness: int = 0
+
+
+# A dark stock green has a chroma of 128. Further objects need more, and the mixed hues must be
+# bright, which a soft green edge that runs into a red one is not.
+PAINTS = {
+    BACKGROUND: Paint((255, 0, 0), (-22, 20), 70),
+    1: Paint((0, 255, 0), (75, 165), 70),
+    2: Paint((0, 0, 255), (196, 262), 130),
+    3: Paint((255, 255, 0), (48, 68), 160, 220),
+    4: Paint((255, 0, 255), (285, 320), 160, 220),
+    5: Paint((0, 255, 255), (172, 192), 160, 220),
+}
+_COLOURED = min(paint.chroma for paint in PAINTS.values())
+_CHANGED = 40  # levels by which paint differs from the photo, beyond what saving as JPEG does
+_RINGING = 12  # pixels: the largest patch that lossy saving was seen to change by more than that
+_SAMPLE = 256  # pixels along a side that are enough to tell what was painted on
+_STRIP_PIXELS = 2**19
+
+
+def read_strokes(path: Path, image: Picture | Array) -> Runs:
+    """The marks in a stroke picture for `image`: green is object 1 and red is BACKGROUND."""
+    photo = image if isinstance(image, Picture) else Picture.of(image)
+    painted = read_image(path)
+    require_same_size(painted, photo.shape, "stroke picture")
+    paint = to_display(painted)
+    if painted.has_alpha:  # half of the layer's own opacity is the edge of a soft brush
+        paint = paint[..., :3] * (paint[..., 3:] > paint[..., 3].max() // 2)
+    contrast, grid = auto_contrast(photo), slice(None, None, max(photo.shape) // _SAMPLE + 1)
+    samples = paint[grid, grid], to_display(photo, photo.pixels[grid, grid], contrast)[..., :3]
+    on_photo = _is_on_photo(*samples, path)
+    lossy = painted.format in LOSSY_FORMATS or (on_photo and np.median(_difference(*samples)) > 0)
+    labels = np.zeros(photo.shape, np.int8)
+    rows = _STRIP_PIXELS // photo.shape[1] + 1
+    for top in range(0, photo.shape[0], rows):
+        strip = slice(top, top + rows)
+        under = to_display(photo, photo.pixels[strip], contrast)[..., :3] if on_photo else None
+        labels[strip] = _labels(paint[strip], under, lossy=bool(lossy))
+    marks = Runs.from_dense(labels)
+    if lossy:
+        marks = _without_ringing(marks)
+    if not marks:
+        raise InputError(
+            f"{path}: no strokes were found; paint the object green and the background red"
+        )
+    return marks
+
+
+def _is_on_photo(paint: Array, photo: Array, path: Path) -> bool:
+    """Whether the photo's own colours are still there, or have given way to a blank and paint."""
+    coloured = _chroma(photo) >= _CHANGED
+    if not coloured.any():
+        return bool(np.isin(paint, (0, 255)).mean() < 0.5)
+    paint, photo = paint[coloured], photo[coloured]
+    kept = _difference(paint, photo) < _CHANGED / 2
+    _, colour, counts = np.unique(paint @ (65536, 256, 1), return_inverse=True, return_counts=True)
+    flat = np.isin(colour, np.argsort(counts)[-len(PAINTS) :]) | (_chroma(paint) < _CHANGED / 2)
+    if len(paint) > _SAMPLE and np.mean(flat | (_difference(paint, photo) < _CHANGED)) < 0.4:
+        raise InputError(
+            f"{path}: this is neither strokes on a blank nor strokes on a copy of the image"
+        )
+    return bool(kept.sum() >= (flat & ~kept).sum())
+
+
+def _labels(paint: Array, under: Array | None, *, lossy: bool) -> Array:
+    found = _chroma(paint) >= _COLOURED
+    if under is not None:
+        found &= _difference(paint, under) >= _CHANGED
+        if lossy:
+            found[found] = ~_is_blend(paint[found], under, *np.nonzero(found))
+    colours = paint[found].astype(np.float32)
+    red, green, blue = colours.T
+    hue = np.degrees(np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue))
+    chroma, brightness = _chroma(colours), reduce(np.maximum, colours.T)
+    change = None if under is None else colours - under[found]
+    values = np.zeros(len(colours), np.int8)
+    for label, kind in PAINTS.items():
+        is_paint = (hue - kind.hues[0]) % 360 <= kind.hues[1] - kind.hues[0]
+        is_paint &= (chroma >= kind.chroma) & (brightness >= kind.brightness)
+        if change is not None:  # a leaf under the faint edge of a red stroke is changed, and green
+            is_paint &= change @ (np.array(kind.pure) - np.mean(kind.pure)) > 0
+        values[is_paint] = label
+    labels = np.zeros(found.shape, np.int8)
+    labels[found] = values
+    return labels
+
+
+def _is_blend(colours: Array, photo: Array, rows: Array, columns: Array) -> Array:
+    """Whether each colour lies among those round it in the photo, as where JPEG blurs an edge."""
+    around = [
+        photo[(rows + down).clip(0, len(photo) - 1), (columns + across).clip(0, photo.shape[1] - 1)]
+        for down, across in product((-1, 0, 1), repeat=2)
+    ]
+    nearest = colours.clip(reduce(np.minimum, around), reduce(np.maximum, around))
+    return _difference(colours, nearest) < _CHANGED / 2
+
+
+def _without_ringing(marks: Runs) -> Runs:
+    regions = connected_regions(marks)
+    areas = np.bincount(regions.values, regions.lengths)
+    return combine(lambda label, region: label * (areas[region] > _RINGING), marks, regions)
+
+
+def _chroma(colours: Array) -> Array:
+    planes = np.moveaxis(colours, -1, 0)
+    chroma: Array = reduce(np.maximum, planes) - reduce(np.minimum, planes)
+    return chroma
+
+
+def _difference(first: Array, second: Array) -> Array:
+    gaps = np.maximum(first, second) - np.minimum(first, second)
+    largest: Array = reduce(np.maximum, np.moveaxis(gaps, -1, 0))
+    return largest

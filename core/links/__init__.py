@@ -1,1 +1,0 @@
-"""Step 4: must-links and cannot-links, drawn and predicted."""

@@ -1,0 +1,80 @@
+"""The connected parts of a label picture.
+
+A stroke array has no order and no brush sizes, so these parts stand for the user's strokes.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array, Box
+from ..kernel import kernel
+from .runs import Runs
+from .union_find import connected_parts
+
+
+class Parts:
+    """Pixels of one label that touch, at corners too if `diagonal`.
+
+    All arrays but `of_span` are per part.
+    """
+
+    def __init__(self, picture: Runs, *, diagonal: bool = True) -> None:
+        self.picture = picture
+        rows, lefts, rights, values = picture.spans
+        reach = rights if diagonal else rights - 1
+        self.of_span = connected_parts(len(rows), *_touching(rows, lefts, reach, values))
+        self.area = np.bincount(self.of_span, rights - lefts)
+        self.label = np.zeros(len(self.area), np.int32)
+        self.label[self.of_span] = values
+
+    @cached_property
+    def _bounds(self) -> Array:
+        rows, lefts, rights, _ = self.picture.spans
+        bounds = np.zeros((4, len(self.area)), np.int64)
+        bounds[:2] = max(self.picture.shape)
+        np.minimum.at(bounds[0], self.of_span, rows)
+        np.minimum.at(bounds[1], self.of_span, lefts)
+        np.maximum.at(bounds[2], self.of_span, rows + 1)
+        np.maximum.at(bounds[3], self.of_span, rights)
+        return bounds
+
+    @cached_property
+    def length(self) -> Array:
+        """The diagonal of each part's box."""
+        return np.hypot(*(self._bounds[2:] - self._bounds[:2]))
+
+    @property
+    def thickness(self) -> Array:
+        return self.area / self.length
+
+    def box(self, part: int) -> Box:
+        return Box(*self._bounds[:, part].tolist())
+
+    def under(self, other: Runs) -> Array:
+        """The number of each part's pixels where `other` is not 0."""
+        rows, lefts, rights, _ = self.picture.spans
+        numbered = Runs.from_spans(other.shape, rows, lefts, rights, self.of_span + 1).where(other)
+        return np.bincount(numbered.values, numbered.lengths, len(self.area) + 1)[1:]
+
+    def chosen(self, parts: Array) -> Runs:
+        """The picture of the parts for which `parts` is true."""
+        return self.picture if parts.all() else self.picture.selected(parts[self.of_span])
+
+
+@kernel
+def _touching(rows: Array, lefts: Array, rights: Array, values: Array) -> tuple[Array, Array]:
+    """Pairs of spans of one label that touch from one row to the next."""
+    first, second = [np.int32(0)][:0], [np.int32(0)][:0]
+    oldest = 0
+    for span in range(len(rows)):
+        above = rows[span] - 1
+        while rows[oldest] < above or (rows[oldest] == above and rights[oldest] < lefts[span]):
+            oldest += 1
+        other = oldest
+        while rows[other] == above and lefts[other] <= rights[span]:
+            if values[other] == values[span]:
+                first.append(np.int32(other))
+                second.append(np.int32(span))
+            other += 1
+    return np.array(first), np.array(second)

@@ -1,0 +1,36 @@
+"""Connected regions of a run-length mask, at a cost that follows its outline and not its area."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Array, Box
+from .runs import Runs
+
+
+def connected_regions(mask: Runs, *, diagonal: bool = True) -> Runs:
+    """Number from 1, in reading order, each connected set of pixels that share a label."""
+    from .components import Parts  # loads numba, which most exports can do without
+
+    rows, lefts, rights, _ = mask.spans
+    numbers = Parts(mask, diagonal=diagonal).of_span + 1
+    return Runs.from_spans(mask.shape, rows, lefts, rights, numbers)
+
+
+def each_label(mask: Runs) -> Iterator[tuple[int, Box, Array]]:
+    """Each label in ascending order, its bounds, and where it lies within them."""
+    for label, own in mask.by_label.items():
+        yield label, own.box, own.crop(own.box, dtype=bool)
+
+
+def regions_under(regions: Runs, picture: Runs) -> Array:
+    """The numbers of the regions in which some pixel of `picture` is not 0."""
+    found = np.unique(regions.where(picture).values)
+    return found[found > 0]
+
+
+def region_labels(regions: Runs, mask: Runs) -> Array:
+    """The label in `mask` of each region, by its number."""
+    labels = np.zeros(regions.values.max() + 1, np.int32)
+    labels[regions.values] = mask.at(regions.starts)
+    return labels

@@ -1,0 +1,49 @@
+"""Areas, perimeters and intensities."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..document.work import Work
+from ..image.picture import Picture
+from ..image.pixel_size import UNSCALED
+from ..masks.outline import perimeter
+from ..masks.regions import each_label, region_labels
+from ..masks.runs import Runs
+from .instances import measured_regions
+
+
+class Measurement(NamedTuple):
+    object: int
+    region: int  # its value in the label TIFF
+    pixels: int
+    area: float  # in `unit` squared
+    unit: str
+    perimeter: float
+    means: tuple[float, ...]  # of each channel, leaving out NaN
+
+
+def measure(picture: Picture, work: Work, mask: Runs) -> list[Measurement]:
+    """Read `picture` with `raw=True`, so that the means are those of the stored values."""
+    scale = work.scale or picture.pixel_size or UNSCALED
+    regions = measured_regions(work, mask)
+    objects = region_labels(regions, mask)
+    return [
+        Measurement(
+            int(objects[region]),
+            region,
+            regions.areas[region],
+            regions.areas[region] * scale.area,
+            scale.unit,
+            perimeter(inside, (scale.height, scale.width)),
+            tuple(_mean(plane[inside]) for plane in np.moveaxis(picture.values[box.slices], 2, 0)),
+        )
+        for region, box, inside in each_label(regions)
+    ]
+
+
+def _mean(values: Array) -> float:
+    if values.dtype.kind == "f":
+        values = values[np.isfinite(values)]
+    return float(values.mean(dtype=np.float64)) if len(values) else np.nan

@@ -1,0 +1,1 @@
+"""The ways from strokes to a mask."""

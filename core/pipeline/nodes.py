@@ -1,0 +1,78 @@
+"""From strokes and predictions on one graph to a label for each node."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from ..arrays import Array
+from ..cut.bound import minimise
+from ..graph.elementwise import signed_graph
+from ..graph.nodes import NodeGraph
+from ..graph.potts import FREE
+from ..graph.signed import predicted_membership
+from ..predictors.contract import Prompt
+from ..settings import Settings
+
+# A dab beside an outline often lies in a node that is mostly on the other side. Below this share
+# a stroke fixes only its own pixels, unless the prediction agrees with it.
+_PINNING_SHARE = 0.4
+_MOST_STEPS = 10
+_SETTLED = 0.05  # a bound step that moves less than this share of the objects' nodes is the last
+
+
+def probabilities(odds: Sequence[Array]) -> Array:
+    """(nodes, 1 + objects) from each object's log-odds. The background takes what is left."""
+    objects = expit(np.column_stack(odds).astype(np.float64))
+    shares = np.column_stack([np.maximum(1 - objects.sum(axis=1), 0), objects])
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def pin(cover: Array, guess: Array | None = None) -> Array:
+    """Seeds from each node's share under each label's strokes. Every stroked label gets a node,
+    if there are nodes enough."""
+    most = cover.argmax(axis=1)
+    share = cover.max(axis=1)
+    pinned = share > 0
+    if guess is not None:
+        pinned &= (share >= _PINNING_SHARE) | (most == guess)
+    seeds = np.where(pinned, most, FREE)
+    for label in range(cover.shape[1] - 1, -1, -1):
+        owned = np.bincount(seeds + 1, minlength=cover.shape[1] + 1)
+        claim = cover[:, label] * ((seeds == FREE) | (owned[seeds + 1] > 1))
+        if not owned[label + 1] and claim.any():
+            seeds[claim.argmax()] = label
+    return seeds
+
+
+def label_nodes(prompts: Sequence[Prompt], odds: Sequence[Array], settings: Settings) -> Array:
+    """SNCut&MRF with predicted links: 0 for background, and i + 1 for the object of prompt i."""
+    graph = prompts[0].graph
+    probability = probabilities(odds)
+    inside = np.column_stack([prompt.inside for prompt in prompts])
+    # What is against every one of these objects is background to them all.
+    cover = np.column_stack([np.min([prompt.outside for prompt in prompts], axis=0), inside])
+    seeds = pin(cover, probability.argmax(axis=1))
+    pinned = seeds != FREE
+    probability[pinned] = np.eye(cover.shape[1])[seeds[pinned]]
+    labels = _descend(graph, probability, seeds, settings)
+    if settings.everywhere or prompts[0].prior is not None:
+        return labels
+    attached = np.zeros_like(labels)
+    for label, touched in enumerate(inside.T > 0, start=1):
+        attached[graph.attached(labels == label, touched)] = label
+    return attached
+
+
+def _descend(graph: NodeGraph, probability: Array, seeds: Array, settings: Settings) -> Array:
+    """Bound steps from the likeliest labels, among the labels that have any node."""
+    start = probability.argmax(axis=1)
+    used = np.bincount(start, minlength=probability.shape[1]) > 0
+    if used.sum() < 2:
+        return start
+    index = np.cumsum(used) - 1
+    membership = predicted_membership(graph.affinity, probability[:, used])
+    signed = signed_graph(graph.affinity, membership, graph.points, settings)
+    potts = graph.potts.scaled(settings.potts_weight)
+    seeds = np.where(seeds == FREE, FREE, index[seeds])
+    return np.flatnonzero(used)[minimise(signed, potts, index[start], seeds, _MOST_STEPS, _SETTLED)]

@@ -1,0 +1,1 @@
+"""The sources of predicted links, behind one contract."""

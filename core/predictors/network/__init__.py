@@ -1,0 +1,1 @@
+"""The built-in predictor: a small graph network over the superpixels."""

@@ -1,0 +1,116 @@
+"""How likely each border between nodes is to be an object's outline."""
+
+import numpy as np
+
+from ...arrays import Array
+from ...graph.nodes import NodeGraph
+from ...kernel import kernel
+from ...masks.union_find import find_root, number_roots
+
+_SHRINK = 0.72  # the share of regions left by one round of merging
+_LONGEST_CHAIN = 4  # regions joined in one round; more would be single linkage
+_SIZE_PULL = 0.25  # log-odds per e-fold of the smaller region's area, so that specks merge first
+
+
+def border_cues(graph: NodeGraph) -> Array:
+    """(pairs, cues) for the network that scores borders. None depends on a pair's order."""
+    stats = graph.stats
+    a, b = stats.first, stats.second
+    colour = stats.colour.astype(np.float32)
+    ring = graph.surround @ colour
+    step = np.abs(colour[a] - colour[b])
+    texture = np.log(stats.texture + 0.3)
+    grain = texture.sum(axis=1) / 2
+    slant = texture[:, 0] - texture[:, 1]
+    spread, area = np.log(stats.spread + 0.5), np.log(stats.area / stats.area.mean())
+    far = np.log(stats.gradient[:, 1] + 0.5)
+    perimeter = graph.touching.totals(stats.length)
+    busy = graph.touching.totals(far * stats.length) / np.maximum(perimeter, 1)
+    columns = [
+        np.log(step[:, 0] + 0.5) - 2,
+        np.log(_norms(step[:, 1:]) + 0.5) - 1,
+        np.log(graph.contrast + 0.05),
+        np.log(_norms(ring[a] - ring[b]) + 0.5) - 2,
+        np.log(stats.gradient[:, 0] + 0.3) - 1.5,
+        far - 2,
+        np.full(len(a), far.sum() / max(len(a), 1) - 2),
+        np.abs(slant[a] - slant[b]),
+        np.log(stats.length / np.sqrt(stats.area.mean())) + 1,
+        np.log(stats.length / np.minimum(perimeter[a], perimeter[b])) + 2,
+        (colour[a, 0] + colour[b, 0]) / 50 - 2,
+    ]
+    for value in (grain, spread - 1, area, busy - 2, _norms(colour[:, 1:]) / 30):
+        columns += [np.minimum(value[a], value[b]), np.maximum(value[a], value[b])]
+    return np.array(columns, np.float32).T.copy()
+
+
+def _norms(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
+
+
+def hierarchy(graph: NodeGraph, outline: Array, sizes: tuple[int, ...]) -> tuple[Array, Array]:
+    """Merge nodes across their weakest borders, by mean log-odds, until one region is left.
+
+    Returns each node's region when about each of `sizes` were left, and for each border how
+    late it fell, from 0 to 1. Closed outlines fall late even where they are faint.
+    """
+    stats = graph.stats
+    a, b, area = stats.first, stats.second, stats.area
+    sums = np.column_stack([outline * stats.length, stats.length])
+    rounds, counts = [np.arange(graph.count, dtype=np.int32)], [graph.count]
+    while len(area) > 1:
+        score = sums[:, 0] / sums[:, 1] + _SIZE_PULL * np.log(np.minimum(area[a], area[b]))
+        merged = _merge_weakest(a, b, np.argsort(score), len(area))
+        area = np.bincount(merged, area)
+        a, b, sums = _pool_borders(merged.take(a), merged.take(b), sums, len(area))
+        rounds.append(merged.take(rounds[-1]))
+        counts.append(len(area))
+    regions, left = np.array(rounds), np.array(counts)
+    fell = _first_joined(regions, stats.first, stats.second)
+    chosen = [max(int(np.sum(left > size * _SHRINK)) - 1, 0) for size in sizes]
+    return regions[chosen], (1 - np.log(left) / np.log(max(graph.count, 2)))[fell]
+
+
+@kernel
+def _merge_weakest(a: Array, b: Array, order: Array, count: int) -> Array:
+    """One round: each region's number afterwards."""
+    parent, members = np.arange(count, dtype=np.uint32), np.ones(count, np.int32)
+    wanted = max(int(count * (1 - _SHRINK)), 1)
+    for edge in order:
+        i, j = find_root(parent, a[edge]), find_root(parent, b[edge])
+        if wanted and i != j and members[i] + members[j] <= _LONGEST_CHAIN:
+            parent[j] = i
+            members[i] += members[j]
+            wanted -= 1
+    return number_roots(parent)
+
+
+@kernel
+def _first_joined(regions: Array, first: Array, second: Array) -> Array:
+    """For each pair, the first row of `regions` in which its nodes share one."""
+    rounds = np.zeros(len(first), np.int64)
+    for pair in range(len(first)):
+        while regions[rounds[pair], first[pair]] != regions[rounds[pair], second[pair]]:
+            rounds[pair] += 1
+    return rounds
+
+
+@kernel
+def _pool_borders(a: Array, b: Array, sums: Array, count: int) -> tuple[Array, Array, Array]:
+    """Add up the borders that now lie between the same two regions, and drop inner ones."""
+    newest, older = np.full(count, -1), np.empty(len(a), np.int64)
+    pooled = np.zeros_like(sums)
+    found = 0
+    for i in range(len(a)):
+        low, high = min(a[i], b[i]), max(a[i], b[i])
+        if low == high:
+            continue
+        edge = newest[low]
+        while edge >= 0 and b[edge] != high:
+            edge = older[edge]
+        if edge < 0:
+            edge, found = found, found + 1
+            a[edge], b[edge], older[edge], newest[low] = low, high, newest[low], edge
+        pooled[edge, 0] += sums[i, 0]
+        pooled[edge, 1] += sums[i, 1]
+    return a[:found], b[:found], pooled[:found]

@@ -1,1 +1,0 @@
-"""Strokes as vectors, and the pixels that they mark."""

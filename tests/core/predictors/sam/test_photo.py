@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from skimage import data, exposure, transform
+
+from scribblecut.core.predictors.sam.photo import as_photo
+
+COLOUR = data.chelsea()
+GREY = data.camera()
+
+
+def difference(photo, reference):
+    wanted = transform.resize(np.atleast_3d(reference), (128, 128), preserve_range=True)
+    return np.abs(photo - wanted).mean()
+
+
+@pytest.mark.parametrize(
+    ("pixels", "reference"),
+    [
+        (COLOUR, COLOUR),
+        (COLOUR / 255, COLOUR),
+        (COLOUR.astype(np.uint16) * 257, COLOUR),
+        (np.dstack([COLOUR, np.full(COLOUR.shape[:2], 255, np.uint8)]), COLOUR),
+        (GREY, GREY),
+        (GREY[:-1, :-3], GREY[:-1, :-3]),
+        (GREY.astype(np.uint16) * 16, exposure.rescale_intensity(GREY, (4, 241))),
+    ],
+)
+def test_any_depth_becomes_the_photo_that_a_person_would_see(pixels, reference):
+    photo = as_photo(pixels, 128)
+    assert (photo.shape, photo.dtype) == ((128, 128, 3), np.uint8)
+    assert difference(photo, reference) < 4
+
+
+def test_colours_hidden_by_transparency_are_not_shown():
+    pixels = np.dstack([COLOUR, np.full(COLOUR.shape[:2], 255, np.uint8)])
+    pixels[:150, :, 3] = 0
+    assert np.ptp(as_photo(pixels, 128)[:60]) == 0
+
+
+@pytest.mark.parametrize("channels", [2, 4, 7])
+def test_an_object_in_the_last_channel_is_visible(channels):
+    pixels = np.random.default_rng(0).integers(100, 900, (64, 64, channels), np.uint16)
+    pixels[16:48, 16:48, -1] += 3000
+    photo = as_photo(pixels, 64).astype(float)
+    assert np.abs(photo[20:44, 20:44].mean(axis=(0, 1)) - photo[:12].mean(axis=(0, 1))).max() > 30
