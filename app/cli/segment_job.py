@@ -85,7 +85,9 @@ def _edit(document: Document, picture: Picture, options: Namespace) -> None:
 
         document.set_predictor(DEFAULT_MODEL if options.assist is True else options.assist)
     if options.prior:
-        document.import_mask(read_mask(options.prior, picture.shape))
+        prior = read_mask(options.prior, picture.shape)
+        say(prior.report)
+        document.import_mask(prior.labels)
     if options.strokes:
         document.import_strokes(read_strokes(options.strokes, picture))
     cleanup = document.work.cleanup

@@ -38,7 +38,7 @@ class Imports(QObject):
     def _ask(
         self,
         title: str,
-        read: Callable[[Path, Picture], Runs],
+        read: Callable[[Path, Picture], tuple[Runs, str]],
         apply: Callable[[Document, Runs, int], None],
     ) -> None:
         if (image := self._editor.image) is None:
@@ -49,13 +49,16 @@ class Imports(QObject):
             return
         self._folder = path.parent
 
-        def done(labels: Runs) -> None:
+        def done(found: tuple[Runs, str]) -> None:
+            labels, report = found
             if not labels:
                 self._notices.problem(f"{path}: there is nothing in this mask")
                 return
             self._editor.amend(
                 image, lambda document: apply(document, labels, self._tools.class_id)
             )
+            if report:
+                self._notices.say(report)
             objects = [label for label in labels.areas if label > 0]
             if image is self._editor.image and objects and self._tools.object not in objects:
                 self._tools.choose(objects[0])
@@ -63,11 +66,11 @@ class Imports(QObject):
         self._worker.add(partial(read, path, picture), done)
 
 
-def _read_mask(path: Path, picture: Picture) -> Runs:
+def _read_mask(path: Path, picture: Picture) -> tuple[Runs, str]:
     return read_mask(path, picture.shape)
 
 
-def _read_strokes(path: Path, picture: Picture) -> Runs:
+def _read_strokes(path: Path, picture: Picture) -> tuple[Runs, str]:
     from scribblecut.core.io.images.stroke_picture import read_strokes
 
-    return read_strokes(path, picture)
+    return read_strokes(path, picture), ""

@@ -259,4 +259,5 @@ def _pasted(image: QImage) -> Picture:
         image = image.convertedToColorSpace(QColorSpace(QColorSpace.NamedColorSpace.SRgb))
     image = image.convertToFormat(QImage.Format.Format_RGBA8888)
     pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
-    return Picture.of(pixels[..., : 3 if pixels[..., 3].min() == 255 else 4].copy())
+    alpha = bool(pixels[..., 3].min() < 255)
+    return Picture.of(pixels[..., : 3 + alpha].copy(), alpha=alpha)

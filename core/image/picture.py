@@ -21,8 +21,13 @@ class Header:
     mode: str = ""  # Pillow's too, and empty for a TIFF
     page: int = 0
     pages: int = 1
+    # What the page number runs through, slowest first, as in (("T", 5), ("Z", 20)). T is time, Z is
+    # slices, and I is anything else or several series. A single page has none.
+    axes: tuple[tuple[str, int], ...] = ()
     orientation: int = 1  # the EXIF code of the turn that makes the stored pixels upright
     pixel_size: PixelSize | None = None
+    slice_spacing: float | None = None  # in the pixel size's unit
+    frame_interval: float | None = None  # seconds
     profile: bytes | None = None  # the file's ICC profile, if it is for RGB and is not sRGB
 
 
@@ -41,13 +46,12 @@ class Picture(Header):
     checksum: str = ""  # of the upright stored values, so that no other tag of the file alters it
 
     @classmethod
-    def of(cls, pixels: Array) -> "Picture":
-        """For grey, RGB or RGBA pixels that came from no file."""
-        count = pixels.shape[2] if pixels.ndim == 3 else 1
-        alpha = count in (2, 4)
+    def of(cls, pixels: Array, *, alpha: bool = False) -> "Picture":
+        """For pixels that came from no file. With `alpha`, the last channel is opacity."""
+        count = (pixels.shape[2] if pixels.ndim == 3 else 1) - alpha
         shape = pixels.shape[0], pixels.shape[1]
         return cls(
-            shape=shape, pixels=pixels, channels=count - alpha, is_colour=count > 2, has_alpha=alpha
+            shape=shape, pixels=pixels, channels=count, is_colour=count == 3, has_alpha=alpha
         )
 
     @property

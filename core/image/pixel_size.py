@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..settings import require_number
 
+_LARGEST = 1e9  # a TIFF's resolution is a ratio of two 32-bit numbers
+
 
 @dataclass(frozen=True)
 class PixelSize:
@@ -16,8 +18,13 @@ class PixelSize:
     unit: str
 
     def __post_init__(self) -> None:
-        require_number("a pixel's width", self.width, positive=True)
-        require_number("a pixel's height", self.height, positive=True)
+        for side, size in (("width", self.width), ("height", self.height)):
+            require_number(f"a pixel's {side}", size, positive=True)
+            if not 1 / _LARGEST <= size <= _LARGEST:
+                raise InputError(
+                    f"a pixel's {side} must lie between {1 / _LARGEST:g} and {_LARGEST:g}, "
+                    f"not {size:g}; choose another unit"
+                )
 
     @classmethod
     def from_line(

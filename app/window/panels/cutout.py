@@ -94,7 +94,7 @@ class CutoutSection(Section):
 def _matted(source: Plate, mask: Runs, grow: int) -> Photo:
     from scribblecut.core.cutout.cutout import cut_out
 
-    plate = Plate(Picture.of(cut_out(source.picture, mask, grow=grow)))
+    plate = Plate(Picture.of(cut_out(source.picture, mask, grow=grow), alpha=True))
     if source.pyramid is not None:
         plate.reduce()
     return Photo(plate.picture, plate.contrast, None, plate.pyramid)

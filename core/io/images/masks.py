@@ -3,6 +3,7 @@
 import io
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -23,6 +24,11 @@ VOID = 255  # VOC's label for pixels that are not scored
 _MOST_CLASSES = 200  # a soft edge has brighter greys than this just under white
 _LAST_KEY = 9  # a lone label above this is a grey level, and means object 1
 _SLIVER = 3  # pixels: each grey of a blurred edge is narrower, and a labelled object wider
+
+
+class ImportedMask(NamedTuple):
+    labels: Runs
+    report: str  # one line: the file, how many objects it holds, and what was changed to get them
 
 
 def write_mask(path: Path, mask: Runs) -> None:
@@ -54,13 +60,15 @@ def _grey_png(values: Array) -> bytes:
     )
 
 
-def read_mask(path: Path, shape: tuple[int, int]) -> Runs:
+def read_mask(path: Path, shape: tuple[int, int], page: int = 0) -> ImportedMask:
     """Object ids from a label picture, a black and white or soft mask, or a cut-out."""
-    picture = read_image(path, raw=True)
+    picture = read_image(path, page, raw=True)
     require_same_size(picture, shape, "mask")
     mask, _ = mask_and_void(picture)
     lone = len(mask.areas) == 1 and mask.values.max() > _LAST_KEY
-    return mask.mapped(np.sign) if lone else mask
+    count = len(mask.areas)
+    report = f"{path.name}: found {count} object{'' if count == 1 else 's'}"
+    return ImportedMask(mask.mapped(np.sign) if lone else mask, report)
 
 
 def mask_and_void(picture: Picture) -> tuple[Runs, Runs]:

@@ -73,6 +73,7 @@ class PhotoPage:
             mode=image.mode,
             page=page,
             pages=pages,
+            axes=(("I" if image.format == "HEIF" else "T", pages),) if pages > 1 else (),
             orientation=orientation,
         )
 

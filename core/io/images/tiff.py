@@ -2,6 +2,7 @@
 
 import math
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -15,7 +16,7 @@ from ...image.pixel_size import PixelSize
 from ...image.tones import opaque_value
 from .orientation import ORIENTATION_TAG, is_transposed, upright_shape, valid_orientation
 from .photo import from_pillow
-from .tiff_scale import read_pixel_size
+from .tiff_scale import Calibration, ome_calibration, tag_calibration
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _WITHIN_PAGE = "YXCS"
@@ -39,7 +40,7 @@ class TiffPage:
         require_size(height, width, self._series.nbytes // counts[which] // (height * width))
         self.profile: bytes | None = self._key.iccprofile
         orientation = valid_orientation(self._key.tags.valueof(ORIENTATION_TAG))
-        size = read_pixel_size(tiff, self._key, which)
+        size, spacing, interval = _calibration(tiff, self._series, which)
         if size and is_transposed(orientation):
             size = PixelSize(size.height, size.width, size.unit)
         self.header = Header(
@@ -49,6 +50,9 @@ class TiffPage:
             pages=sum(counts),
             orientation=orientation,
             pixel_size=size,
+            axes=_page_axes(self._series) if len(stacks) == 1 else (("I", sum(counts)),),
+            slice_spacing=spacing,
+            frame_interval=interval,
         )
 
     def decode(self) -> Decoded:
@@ -128,6 +132,22 @@ def _axes(series: Any) -> str:
     if axes == "QYX" and series.shape[2] <= _MOST_SAMPLES < min(series.shape[:2]):
         return "YXS"
     return axes
+
+
+def _calibration(tiff: tifffile.TiffFile, series: Any, which: int) -> Calibration:
+    if series.kind == "ome":
+        images = ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")
+        return ome_calibration(images[which].attrib)
+    return tag_calibration(series.keyframe, tiff.imagej_metadata or {})
+
+
+def _page_axes(series: Any) -> tuple[tuple[str, int], ...]:
+    sizes = zip(_axes(series), series.shape, strict=True)
+    return tuple(
+        (axis if axis in "TZ" else "I", size)
+        for axis, size in sizes
+        if axis not in _WITHIN_PAGE and size > 1
+    )
 
 
 def _page_count(series: Any) -> int:

@@ -24,7 +24,7 @@ def test_a_written_mask_reads_back_in_pillow_and_here(tmp_path, top, mode):
     with Image.open(tmp_path / "m.png") as image:
         assert image.mode == mode
         assert np.array_equal(image, labels * 255 if top == 1 else labels)
-    assert np.array_equal(read_mask(tmp_path / "m.png", labels.shape).dense(), labels)
+    assert np.array_equal(read_mask(tmp_path / "m.png", labels.shape).labels.dense(), labels)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_written_mask_reads_back_in_pillow_and_here(tmp_path, top, mode):
 )
 def test_masks_from_other_programs_are_understood(tmp_path, name, pixels, wanted):
     Image.fromarray(pixels).save(tmp_path / name)
-    assert np.array_equal(read_mask(tmp_path / name, DISC.shape).dense(), wanted)
+    assert np.array_equal(read_mask(tmp_path / name, DISC.shape).labels.dense(), wanted)
 
 
 @pytest.mark.parametrize("photo", [data.astronaut(), data.camera() // 2])
