@@ -3,21 +3,23 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import Cancelled, InputError
 from ..io.datasets.coco import CocoWriter
-from ..io.datasets.label_pictures import MaskWriter, TiffWriter, VocWriter
-from ..io.datasets.sample import Sample, Writer, unique_stems
+from ..io.datasets.label_pictures import MaskWriter, VocWriter
+from ..io.datasets.names import Names
+from ..io.datasets.sample import Category, Counting, Sample
 from ..io.datasets.staging import staged
+from ..io.datasets.writer import Writer
 from ..io.datasets.yolo import YoloWriter
 from ..io.images.reader import read_header, read_image
-from ..masks.runs import Runs
+from ..measure.label_stack import LabelStackWriter
 from ..measure.table import TableWriter
 from .folder import Folder, Status
-from .work import Work
 
 _WRITERS: dict[str, type[Writer]] = {
     "masks": MaskWriter,
@@ -25,7 +27,7 @@ _WRITERS: dict[str, type[Writer]] = {
     "yolo": YoloWriter,
     "voc": VocWriter,
     "csv": TableWriter,
-    "tiff": TiffWriter,
+    "tiff": LabelStackWriter,
 }
 _MOST_THREADS = 4  # each may hold a whole decoded image
 
@@ -63,23 +65,22 @@ def export_folder(
         raise InputError(folder.classes.problem)
     names_file = format == "csv" and out.suffix.lower() == ".csv"
     report, results = Report(), []
+    writer = _WRITERS[format](Names(folder.images), partial(_categories, folder))
+    if names_file and isinstance(writer, TableWriter):
+        writer.name = out.name
     with staged(out.parent if names_file else out, folder.images) as staging:
-        writer = _WRITERS[format](staging, folder.classes)
-        if names_file and isinstance(writer, TableWriter):
-            writer.name = out.name
 
-        def export(image: Path, stem: str) -> tuple[bool, Any] | InputError:
+        def export(image: Path) -> tuple[bool, list[Any]] | InputError:
             try:
-                work = _saved_work(folder, image, only_done, allow_changed)
-                if split_touching is not None:
-                    work = replace(work, split_touching=split_touching)
-                return work.done, writer.write(Sample(image, stem, work, _mask(image, work)))
+                samples = _samples(folder, image, only_done, allow_changed, split_touching)
+                with staging.part() as part:
+                    return all(sample.done for sample in samples), writer.write(part, samples)
             except InputError as error:
                 return error.with_traceback(None)
 
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
         try:
-            for outcome in pool.map(export, folder.images, unique_stems(folder.images)):
+            for outcome in pool.map(export, folder.images):
                 if cancelled():
                     raise Cancelled
                 if isinstance(outcome, InputError):
@@ -87,37 +88,50 @@ def export_folder(
                 else:
                     report.exported += 1
                     report.unfinished += not outcome[0]
-                    results.append(outcome[1])
+                    results += outcome[1]
                 progress(report.exported + len(report.skipped), len(folder.images))
         finally:
             pool.shutdown(cancel_futures=True)
-        if results:
-            writer.finish(results)
+        if report.exported:
+            writer.finish(staging, results)
     return report
 
 
-def _saved_work(folder: Folder, image: Path, only_done: bool, allow_changed: bool) -> Work:
+def _categories(folder: Folder) -> list[Category]:
+    return [Category(entry.id, entry.name, entry.colour) for entry in folder.classes.all]
+
+
+def _samples(
+    folder: Folder, image: Path, only_done: bool, allow_changed: bool, split_touching: bool | None
+) -> list[Sample]:
+    """One for each labelled page, in order. Where there is none, InputError says why."""
     store = None if folder.status(image) == Status.NEW else folder.store(image)
     if store and store.problem:
         raise InputError(store.problem)
-    if not store or not store.work or (store.work.is_blank and not store.work.done):
+    if not store or not (work := store.work) or (work.is_blank and not work.done):
         raise InputError(f"{image}: nothing has been drawn on it")
-    if only_done and not store.work.done:
+    if only_done and not work.done:
         raise InputError(f"{image}: it is not marked as done")
-    if store.changed and not (
-        allow_changed and read_header(image, store.work.page).shape == store.work.shape
-    ):
+    if store.changed and not (allow_changed and read_header(image, work.page).shape == work.shape):
         raise InputError(store.change_notice)
-    return store.work
+    if (mask := work.mask) is None:  # the program stopped between a stroke and its result
+        if work.predictor:
+            raise InputError(
+                f"{image}: its assisted mask was never finished; open it in the window"
+            )
+        from ..pipeline.segmenter import Segmenter
+        from .solve import finished_mask
 
-
-def _mask(image: Path, work: Work) -> Runs:
-    """Only work that was cut off between a stroke and its result needs solving."""
-    if work.mask is not None:
-        return work.mask
-    if work.predictor:
-        raise InputError(f"{image}: its assisted mask was never finished; open it in the window")
-    from ..pipeline.segmenter import Segmenter
-    from .solve import finished_mask
-
-    return finished_mask(work, Segmenter(read_image(image, work.page).pixels))
+        mask = finished_mask(work, Segmenter(read_image(image, work.page).pixels))
+    classes = {item.id: folder.classes[item.class_id] for item in work.objects}
+    split = work.split_touching if split_touching is None else split_touching
+    sample = Sample(
+        image=image,
+        page=work.page,
+        mask=mask,
+        categories={label: Category(c.id, c.name, c.colour) for label, c in classes.items()},
+        scale=work.scale,
+        counting=Counting.of(regions=work.settings.everywhere, split=split),
+        done=work.done,
+    )
+    return [sample]

@@ -6,7 +6,7 @@ from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
 from ..arrays import Array
-from ..document.work import Work
+from ..io.datasets.sample import Counting
 from ..masks.regions import connected_regions, each_label
 from ..masks.runs import Runs
 
@@ -17,12 +17,12 @@ _WORKING_SIDE = 600  # pixels, beyond which the search for necks takes seconds
 _SMOOTHING = 1.0  # pixels, to take the staircase out of the distances
 
 
-def measured_regions(work: Work, mask: Runs) -> Runs:
-    """The objects or, with `everywhere`, their separate regions numbered from 1."""
-    if not work.settings.everywhere:
+def measured_regions(mask: Runs, counting: Counting) -> Runs:
+    """The objects or else their separate regions numbered from 1."""
+    if counting is Counting.OBJECTS:
         return mask
     regions = connected_regions(mask, diagonal=False)  # cells that meet at a corner are two
-    return split_touching(regions) if work.split_touching and regions else regions
+    return split_touching(regions) if counting is Counting.SPLIT_CLUMPS and regions else regions
 
 
 def split_touching(regions: Runs) -> Runs:

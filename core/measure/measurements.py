@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..document.work import Work
 from ..image.picture import Picture
-from ..image.pixel_size import UNSCALED
+from ..image.pixel_size import UNSCALED, PixelSize
+from ..io.datasets.sample import Counting
 from ..masks.outline import perimeter
 from ..masks.regions import each_label, region_labels
 from ..masks.runs import Runs
@@ -24,10 +24,16 @@ class Measurement(NamedTuple):
     means: tuple[float, ...]  # of each channel, leaving out NaN
 
 
-def measure(picture: Picture, work: Work, mask: Runs) -> list[Measurement]:
+def measure(
+    picture: Picture,
+    mask: Runs,
+    *,
+    scale: PixelSize | None = None,
+    counting: Counting = Counting.OBJECTS,
+) -> list[Measurement]:
     """Read `picture` with `raw=True`, so that the means are those of the stored values."""
-    scale = work.scale or picture.pixel_size or UNSCALED
-    regions = measured_regions(work, mask)
+    scale = scale or picture.pixel_size or UNSCALED
+    regions = measured_regions(mask, counting)
     objects = region_labels(regions, mask)
     return [
         Measurement(

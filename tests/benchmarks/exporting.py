@@ -23,9 +23,9 @@ from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Work
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.sample import Counting
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.instances import measured_regions
-from scribblecut.core.settings import Settings
 
 COMMAND = Path(sys.executable).with_name("scribblecut")
 
@@ -98,8 +98,8 @@ def large_folder(scratch):
 def nuclei(folder):
     truth = read_image(folder / "nuclei/instances.png").pixels
     for split in (False, True):
-        work = Work(truth.shape, settings=Settings(everywhere=True), split_touching=split)
-        count = len(measured_regions(work, Runs.from_dense(truth > 0)).areas)
+        counting = Counting.of(regions=True, split=split)
+        count = len(measured_regions(Runs.from_dense(truth > 0), counting).areas)
         print(f"regions among {len(np.unique(truth)) - 1} nuclei, split {split}: {count}")
 
 

@@ -49,9 +49,10 @@ class RegionCount(QLabel):
 
 
 def _pieces(work: Work, mask: Runs) -> tuple[Runs, dict[int, int]]:
+    from scribblecut.core.io.datasets.sample import Counting
     from scribblecut.core.masks.regions import region_labels
     from scribblecut.core.measure.instances import measured_regions
 
-    regions = measured_regions(work, mask)
+    regions = measured_regions(mask, Counting.of(regions=True, split=work.split_touching))
     objects = region_labels(regions, mask)
     return regions, {region: int(objects[region]) for region in regions.areas}

@@ -7,17 +7,22 @@ import numpy as np
 
 from ...arrays import Array, Box
 from ...masks.regions import each_label
-from .sample import Sample, Writer
+from .sample import Sample
+from .staging import Staging
+from .training_image import training_image
+from .writer import Writer
 
 
 class CocoWriter(Writer):
-    def write(self, sample: Sample) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        suffix, data = sample.training_image()
-        name, (height, width) = sample.stem + suffix, sample.mask.shape
-        self.out.write(f"images/{name}", data)
+    def write_page(
+        self, out: Staging, sample: Sample, stem: str
+    ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        suffix, data = training_image(sample)
+        name, (height, width) = stem + suffix, sample.mask.shape
+        out.write(f"images/{name}", data)
         annotations = [
             {
-                "category_id": sample.class_ids[label],
+                "category_id": sample.categories[label].id,
                 "segmentation": {
                     "size": [height, width],
                     "counts": _compressed(_counts(inside, box, height, width)),
@@ -30,21 +35,21 @@ class CocoWriter(Writer):
         ]
         return {"file_name": name, "width": width, "height": height}, annotations
 
-    def finish(self, results: list[Any]) -> None:
+    def finish(self, out: Staging, results: list[Any]) -> None:
         # Ids start at 1, because pycocotools takes 0 for "not matched".
         found = [(n, entry) for n, (_, entries) in enumerate(results, 1) for entry in entries]
         dataset = {
             "info": {"description": "Exported by ScribbleCut"},
             "licenses": [],
             "categories": [
-                {"id": c.id, "name": c.name, "supercategory": ""} for c in self.classes.all
+                {"id": c.id, "name": c.name, "supercategory": ""} for c in self.categories()
             ],
             "images": [{"id": n, **image} for n, (image, _) in enumerate(results, 1)],
             "annotations": [
                 {"id": n, "image_id": image, **entry} for n, (image, entry) in enumerate(found, 1)
             ],
         }
-        self.out.write("annotations.json", json.dumps(dataset).encode())
+        out.write("annotations.json", json.dumps(dataset).encode())
 
 
 def _counts(inside: Array, box: Box, height: int, width: int) -> Array:

@@ -1,73 +1,54 @@
-"""The formats that store a label for every pixel: PNG masks, Pascal VOC and ImageJ TIFF."""
+"""The formats that store a label for every pixel as a PNG: plain masks, and Pascal VOC."""
 
-import io
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import tifffile
 
-from ...errors import InputError
 from ...image.palette import png_palette
-from ...measure.instances import measured_regions
 from ..images.masks import labels_png, mask_png
-from ..images.tiff_scale import imagej_unit
 from ..spreadsheet import csv_bytes
-from .sample import Sample, Writer
+from .sample import Category, Sample
+from .staging import Staging
+from .training_image import training_image
+from .writer import Writer
 
 
 class MaskWriter(Writer):
-    def write(self, sample: Sample) -> list[list[object]]:
-        name = f"{sample.stem}.png"
-        self.out.write(name, mask_png(sample.mask))
-        classes = {label: self.classes[sample.class_ids[label]] for label in sample.mask.areas}
-        return [[sample.image.name, name, label, c.name] for label, c in classes.items()]
+    def write_page(self, out: Staging, sample: Sample, stem: str) -> list[list[object]]:
+        name = f"{stem}.png"
+        out.write(name, mask_png(sample.mask))
+        return [
+            [sample.image.name, name, label, sample.categories[label].name, sample.page + 1]
+            for label in sample.mask.areas
+        ]
 
-    def finish(self, results: list[Any]) -> None:
+    def finish(self, out: Staging, results: list[Any]) -> None:
         rows = [row for rows in results for row in rows]
-        self.out.write("objects.csv", csv_bytes([["file", "mask", "object", "class"], *rows]))
+        out.write("objects.csv", csv_bytes([["file", "mask", "object", "class", "page"], *rows]))
 
 
 class VocWriter(Writer):
-    def write(self, sample: Sample) -> str:
-        _, image = sample.training_image(("JPEG",))
-        class_of = np.zeros(max(sample.class_ids, default=0) + 1, np.int32)
-        class_of[list(sample.class_ids)] = list(sample.class_ids.values())
+    def write_page(self, out: Staging, sample: Sample, stem: str) -> str:
+        _, image = training_image(sample, ("JPEG",))
+        class_of = np.zeros(max(sample.categories, default=0) + 1, np.int32)
+        class_of[list(sample.categories)] = [category.id for category in sample.categories.values()]
         classes = sample.mask.mapped(lambda labels: class_of[labels])
-        stem, (class_palette, object_palette) = sample.stem, self._palettes
-        self.out.write(f"JPEGImages/{stem}.jpg", image)
-        self.out.write(f"SegmentationClass/{stem}.png", labels_png(classes, class_palette))
-        self.out.write(f"SegmentationObject/{stem}.png", labels_png(sample.mask, object_palette))
+        class_palette = _palette(*self.categories())
+        out.write(f"JPEGImages/{stem}.jpg", image)
+        out.write(f"SegmentationClass/{stem}.png", labels_png(classes, class_palette))
+        out.write(f"SegmentationObject/{stem}.png", labels_png(sample.mask, _palette()))
         return stem
 
-    def finish(self, results: list[Any]) -> None:
+    def finish(self, out: Staging, results: list[Any]) -> None:
         for split in ("train", "trainval"):
-            self.out.write(f"ImageSets/Segmentation/{split}.txt", _lines(results))
-        self.out.write("class_names.txt", _lines(["background", *self.class_names()]))
-
-    @cached_property
-    def _palettes(self) -> tuple[bytes, bytes]:
-        return png_palette({entry.id: entry.colour for entry in self.classes.all}), png_palette()
+            out.write(f"ImageSets/Segmentation/{split}.txt", _lines(results))
+        out.write("class_names.txt", _lines(["background", *self.class_names()]))
 
 
-class TiffWriter(Writer):
-    def write(self, sample: Sample) -> None:
-        regions = measured_regions(sample.work, sample.mask)
-        top, scale = regions.values.max(), sample.work.scale or sample.header.pixel_size
-        if top > np.iinfo(np.uint16).max:
-            raise InputError(f"{sample.image}: its {top} regions do not fit a 16-bit TIFF")
-        unit = {"unit": imagej_unit(scale.unit)} if scale else {}
-        file = io.BytesIO()
-        tifffile.imwrite(
-            file,
-            regions.dense(np.min_scalar_type(top)),
-            imagej=True,
-            compression="zlib",
-            compressionargs={"level": 1},
-            resolution=(1 / scale.width, 1 / scale.height) if scale else None,
-            metadata={"min": 0, "max": max(int(top), 1), **unit},  # or it would open all black
-        )
-        self.out.write(f"{sample.stem}.tif", file.getvalue())
+@lru_cache(maxsize=2)
+def _palette(*categories: Category) -> bytes:
+    return png_palette({category.id: category.colour for category in categories})
 
 
 def _lines(names: list[str]) -> bytes:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from ...errors import InputError
 from ..atomic import make_folder
@@ -18,10 +19,21 @@ class Staging:
 
     def write(self, name: str, data: bytes) -> None:
         """`name` is relative to the output folder, with forward slashes."""
+        with self.open(name) as file:
+            file.write(data)
+
+    def open(self, name: str) -> BinaryIO:
         path = self._root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
         self.names.append(name)
+        return path.open("wb")
+
+    @contextmanager
+    def part(self) -> Iterator["Staging"]:
+        """For the files of one image, which join the export only if the block succeeds."""
+        part = Staging(self._root)
+        yield part
+        self.names.extend(part.names)
 
 
 @contextmanager

@@ -4,25 +4,28 @@ from typing import Any
 
 from ...masks.outline import polygon
 from ...masks.regions import each_label
-from .sample import Sample, Writer
+from .sample import Sample
+from .staging import Staging
+from .training_image import training_image
+from .writer import Writer
 
 
 class YoloWriter(Writer):
-    def write(self, sample: Sample) -> None:
-        suffix, data = sample.training_image()
+    def write_page(self, out: Staging, sample: Sample, stem: str) -> None:
+        suffix, data = training_image(sample)
         lines = []
         for label, box, inside in each_label(sample.mask):
             # Pixel centres, because the reader truncates.
             points = (polygon(inside) + box[:2] + 0.5) / sample.mask.shape
             numbers = " ".join(f"{value:.6f}" for value in points[:, ::-1].ravel().tolist())
-            lines.append(f"{sample.class_ids[label] - 1} {numbers}\n")
-        self.out.write(f"images/train/{sample.stem}{suffix}", data)
-        self.out.write(f"labels/train/{sample.stem}.txt", "".join(lines).encode())
+            lines.append(f"{sample.categories[label].id - 1} {numbers}\n")
+        out.write(f"images/train/{stem}{suffix}", data)
+        out.write(f"labels/train/{stem}.txt", "".join(lines).encode())
 
-    def finish(self, results: list[Any]) -> None:
+    def finish(self, out: Staging, results: list[Any]) -> None:
         names = [f"  {index}: {_quoted(name)}" for index, name in enumerate(self.class_names())]
         lines = ["train: images/train", "val: images/train", f"nc: {len(names)}", "names:", *names]
-        self.out.write("data.yaml", "\n".join([*lines, ""]).encode())
+        out.write("data.yaml", "\n".join([*lines, ""]).encode())
 
 
 def _quoted(text: str) -> str:

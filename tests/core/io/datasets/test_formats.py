@@ -18,7 +18,7 @@ from scribblecut.core.document.export import export_folder
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import Cancelled, InputError
 from scribblecut.core.io.datasets.formats import FORMATS
-from scribblecut.core.io.datasets.sample import unique_stems
+from scribblecut.core.io.datasets.names import Names
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
@@ -189,7 +189,8 @@ def test_images_with_one_stem_do_not_collide(tmp_path, label):
         assert np.array_equal(
             opened(tmp_path / "out" / row["mask"]) > 0, SHAPES[names[row["file"]]]
         )
-    stems = unique_stems([tmp_path / name for name in ("A.jpg", "a.jpg", "b:.png", "b?.png")])
+    images = [tmp_path / name for name in ("A.jpg", "a.jpg", "b:.png", "b?.png")]
+    stems = map(Names(images).of_image, images)
     assert len({stem.lower() for stem in stems}) == 4
 
 

@@ -1,0 +1,61 @@
+"""Label pictures and stacks as ImageJ TIFFs."""
+
+from collections.abc import Mapping
+from typing import BinaryIO
+
+import numpy as np
+import tifffile
+
+from ...arrays import Array
+from ...image.picture import Header
+from ...image.pixel_size import PixelSize
+from ...masks.runs import Runs
+from ..images.tiff_scale import imagej_unit
+
+
+def write_label_stack(
+    file: BinaryIO, labels: Mapping[int, Runs], source: Header, scale: PixelSize | None = None
+) -> None:
+    """One plane for each page of `source`, made one at a time. Pages not in `labels` are 0.
+
+    `scale` overrules the source's pixel size.
+    """
+    top = max(int(page.values.max()) for page in labels.values())
+    dtype = np.min_scalar_type(top) if top < 2**16 else np.dtype(np.float32)  # ImageJ's 32 bits
+    axes, pages = _hyperstack(source)
+    blank, scale = Runs.empty(source.shape), scale or source.pixel_size
+    tifffile.imwrite(
+        file,
+        (labels.get(page, blank).dense(dtype) for page in pages.ravel().tolist()),
+        shape=(*pages.shape, *source.shape),
+        dtype=dtype,
+        imagej=True,
+        compression="zlib",
+        compressionargs={"level": 1},
+        resolution=(1 / scale.width, 1 / scale.height) if scale else None,
+        # Without a display range it would open all black.
+        metadata={"axes": f"{axes}YX", "min": 0, "max": max(top, 1), **_calibration(source, scale)},
+    )
+
+
+def _hyperstack(source: Header) -> tuple[str, Array]:
+    """ImageJ's axes, which are time and then slices, and the page at each place along them."""
+    pages, names = np.arange(source.pages), "".join(name for name, _ in source.axes)
+    if source.pages == 1:
+        return "", pages.reshape(())
+    if len(names) < 2:
+        return "T" if names == "T" else "Z", pages
+    pages = pages.reshape([size for _, size in source.axes])
+    slices = names.index("Z") if "Z" in names else names.rindex("I")
+    return "TZ", np.moveaxis(pages, slices, -1).reshape(-1, pages.shape[slices])
+
+
+def _calibration(source: Header, scale: PixelSize | None) -> dict[str, str | float]:
+    settings: dict[str, str | float] = {"unit": imagej_unit(scale.unit)} if scale else {}
+    if source.slice_spacing and source.pixel_size:
+        settings["spacing"] = source.slice_spacing
+        if (unit := imagej_unit(source.pixel_size.unit)) != settings["unit"]:
+            settings["zunit"] = unit
+    if source.frame_interval:
+        settings["finterval"] = source.frame_interval
+    return settings

@@ -1,0 +1,54 @@
+"""What the files of each image and page are called in an export."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from .sample import Sample
+
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*\x85\u2028\u2029\ud800-\udfff]|^\s|\s$')
+_LONGEST = 255 - len(".jpeg")  # bytes: file systems take 255, suffix included
+
+
+class Names:
+    """Stems that differ on any file system. `a.jpg` gives `a`, but beside `a.png`, `a_jpg`."""
+
+    def __init__(self, images: Sequence[Path]) -> None:
+        self._stems = {image: _UNSAFE.sub("_", image.stem) for image in images}
+        counts = Counter(map(_folded, self._stems.values()))
+        self._taken = set(counts)
+        for image, stem in self._stems.items():
+            if counts[_folded(stem)] > 1:
+                self._stems[image] = self._free(f"{stem}_{image.suffix[1:]}")
+                self._taken.add(_folded(self._stems[image]))
+
+    def of_image(self, image: Path) -> str:
+        return _shortened(self._stems[image])
+
+    def of_page(self, sample: Sample) -> str:
+        """The seventh of 120 pages of `a.tif` gives `a_p007`, and an only page gives `a`."""
+        pages = sample.header.pages
+        if pages == 1:
+            return self.of_image(sample.image)
+        number = str(sample.page + 1).zfill(len(str(pages)))
+        return _shortened(self._free(f"{self._stems[sample.image]}_p{number}"))
+
+    def _free(self, stem: str) -> str:
+        while _folded(stem) in self._taken:
+            stem += "_"
+        return stem
+
+
+def _folded(stem: str) -> str:
+    return unicodedata.normalize("NFC", stem).casefold()
+
+
+def _shortened(stem: str) -> str:
+    whole = stem.encode()
+    if len(whole) <= _LONGEST:
+        return stem
+    ending = f"~{hashlib.sha256(whole).hexdigest()[:12]}"
+    return whole[: _LONGEST - len(ending)].decode(errors="ignore") + ending
