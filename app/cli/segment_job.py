@@ -109,7 +109,7 @@ def _mask(work: Work, picture: Picture) -> Runs:
     from scribblecut.core.document.solve import finished_mask
     from scribblecut.core.pipeline.segmenter import Segmenter
 
-    return finished_mask(work, Segmenter(picture.pixels, assist=work.predictor or False))
+    return finished_mask(work, Segmenter(picture, assist=work.predictor or False))
 
 
 def _files(picture: Picture, mask: Runs, options: Namespace) -> dict[Path, bytes]:

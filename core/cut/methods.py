@@ -44,11 +44,9 @@ def cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
     if (seeds != FREE).all():
         return seeds.copy()
     labels = _METHODS[settings.method](graph, seeds, settings)
-    if not settings.everywhere:
-        for label in range(1, seeds.max() + 1):
-            chosen = labels == label
-            labels[chosen & ~graph.attached(chosen, seeds == label)] = 0
-    return labels
+    if settings.everywhere:
+        return labels
+    return graph.stroked_parts(labels, seeds == np.arange(1, seeds.max() + 1)[:, None])
 
 
 def _ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:

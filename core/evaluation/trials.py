@@ -80,7 +80,7 @@ def _attempt(experiment: Experiment, case: Case) -> Outcome | str:
     for settings in experiment.trials:
         start = time.perf_counter()
         try:
-            mask = segment(example.picture.pixels, example.strokes, **asdict(settings))
+            mask = segment(example.picture, example.strokes, **asdict(settings))
         except InputError as error:
             return f"{case.image}: {error}"
         outcome.seconds.append(time.perf_counter() - start)

@@ -18,6 +18,7 @@ _POSITION_WEIGHT = 3  # against features, when looking for neighbours
 _LEAST_SPREAD = 3  # of a colour axis, so that the noise of a grey photo's chroma is not magnified
 _TEXTURE_WEIGHT = 0.6
 _SURROUND_WEIGHT = 0.5
+_NEAR_BORDER = 25  # per cent of the border, nearest the strokes, that the object may reach
 
 
 class NodeGraph:
@@ -76,3 +77,15 @@ class NodeGraph:
         inner = passable[first] & passable[second]
         part = connected_parts(self.count, first[inner], second[inner])
         return chosen & (np.bincount(part, anchors) > 0)[part]
+
+    def stroked_parts(self, labels: Array, stroked: Array) -> Array:
+        """`labels` with 0 on the parts of label i + 1 that reach no node of `stroked[i]`."""
+        kept = np.zeros_like(labels)
+        for label, anchors in enumerate(stroked, start=1):
+            kept[self.attached(labels == label, anchors)] = label
+        return kept
+
+    def far_border(self, distance: Array) -> Array:
+        """The border nodes that stand in for a background stroke, by `distance` from the object."""
+        rim = self.stats.rim > 0
+        return rim & (distance >= np.percentile(distance[rim], _NEAR_BORDER))

@@ -9,7 +9,6 @@ import numpy as np
 from ..arrays import Array, Box
 from ..image.blur import blur
 from ..kernel import kernel
-from ..masks.components import Parts
 from ..masks.runs import Runs
 from ..settings import K
 from ..superpixels.edges import SortedEdges, sorted_edges
@@ -47,11 +46,17 @@ class Frame(NamedTuple):
         """Of a square with the extent's area."""
         return math.sqrt(math.prod(self.extent.shape))
 
+    def too_fine(self, thickness: Array | float, length: Array | float) -> Array:
+        """Which strokes of these full-size measures only a closer frame would resolve."""
+        thin = np.less(thickness, _FINE_THICKNESS * self.step)
+        return thin & (length < _FINE_LENGTH * self.side) & (self.step > 1)
+
 
 class View:
     def __init__(self, frame: Frame, colours: Array, shape: tuple[int, int]) -> None:
         """`colours` are the (C, h, w) planes of the frame, and `shape` is the whole image's."""
         self.frame, self.shape = frame, shape
+        self._level_shape = Box(0, 0, *shape).reduced(frame.step).shape
         self._sharp, self._smooth = colours, blur(colours, _SIGMA)
         self._graph: tuple[float, NodeGraph] | None = None
 
@@ -69,12 +74,6 @@ class View:
             self._graph = k, NodeGraph(regions, self._sharp, self._smooth)
         return self._graph[1]
 
-    def too_fine(self, parts: Parts) -> Array:
-        """Which strokes a closer view would resolve and this one does not."""
-        step, side = self.frame.step, self.frame.side
-        thin = parts.thickness < _FINE_THICKNESS * step
-        return thin & (parts.length < _FINE_LENGTH * side) & (step > 1)
-
     def cover(self, graph: NodeGraph, picture: Runs, amounts: Array) -> Array:
         """The mean over each node of `amounts`, which has a row for each span of `picture`."""
         rows, lefts, rights, _ = picture.spans
@@ -90,8 +89,11 @@ class View:
 
     def paint(self, graph: NodeGraph, labels: Array) -> Runs:
         """A label for each node, as a picture of the whole image at this view's level."""
-        shape = Box(0, 0, *self.shape).reduced(self.frame.step).shape
-        return graph.outlines.mapped(labels.take).placed(shape, self.frame.box)
+        return graph.outlines.mapped(labels.take).placed(self._level_shape, self.frame.box)
+
+    def placed(self, labels: Array) -> Runs:
+        """The same from an (h, w) label for each of the view's pixels."""
+        return Runs.from_dense(labels).placed(self._level_shape, self.frame.box)
 
 
 @kernel

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Array, Box
+from ..errors import InputError
 from ..image.colour import ColourSpace
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
@@ -20,16 +21,19 @@ _REMEMBERED = 32
 
 
 class Views:
-    def __init__(self, pixels: Array) -> None:
+    def __init__(self, pixels: Array, alpha: bool = False) -> None:
+        """With `alpha`, the last channel of `pixels` is opacity."""
         image = as_image(pixels)
+        if alpha and image.shape[2] < 2:
+            raise InputError(f"pixels with alpha need two channels or more, not {pixels.shape}")
         self.shape = image.shape[0], image.shape[1]
         self._pyramid = Pyramid(image)
-        self._space = ColourSpace(image)
+        self._space = ColourSpace(image, alpha)
         frame = self._frame(Box(0, 0, *self.shape), _WHOLE_PIXELS)
         self.whole = self._make(frame)
         self._close: Memo[View] = Memo(_REMEMBERED)
         self.transparent = Runs.empty(self.shape)
-        if self._space.alpha:
+        if alpha:
             self.transparent = Runs.from_dense(image[..., -1] == 0)
 
     def level_shape(self, level: int) -> tuple[int, int]:

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..kernel import kernel
 from .pixels import read_only
-from .tones import has_alpha, sample, value_range
+from .tones import sample, value_range
 
 _HEADROOM = 1.5  # ranges kept beyond the percentiles, for objects too small to move them
 _CHROMA = 1.5  # against lightness: shading changes within objects more than hue does
@@ -34,8 +34,9 @@ class ColourSpace:
     the first axis is their mean.
     """
 
-    def __init__(self, image: Array) -> None:
-        self.alpha = has_alpha(image)
+    def __init__(self, image: Array, alpha: bool = False) -> None:
+        """With `alpha`, the last channel is opacity."""
+        self.alpha = alpha
         self._channels = image.shape[2] - self.alpha
         self._scaled = image.dtype != np.uint8 or self._channels != 3
         if self._scaled:

@@ -23,7 +23,7 @@ class Parts:
         self.picture = picture
         rows, lefts, rights, values = picture.spans
         reach = rights if diagonal else rights - 1
-        self.of_span = connected_parts(len(rows), *_touching(rows, lefts, reach, values))
+        self.of_span = connected_parts(len(rows), *_adjoining(rows, lefts, reach, values))
         self.area = np.bincount(self.of_span, rights - lefts)
         self.label = np.zeros(len(self.area), np.int32)
         self.label[self.of_span] = values
@@ -48,8 +48,16 @@ class Parts:
     def thickness(self) -> Array:
         return self.area / self.length
 
-    def box(self, part: int) -> Box:
-        return Box(*self._bounds[:, part].tolist())
+    def box(self, parts: Array) -> Box:
+        """The bounds of the parts for which `parts` is true."""
+        bounds = self._bounds[:, parts]
+        return Box(*bounds[:2].min(axis=1).tolist(), *bounds[2:].max(axis=1).tolist())
+
+    def gaps(self, box: Box) -> Array:
+        """The distance from each part's bounds to `box`."""
+        corners = np.array(box)[:, None]
+        apart = np.maximum(self._bounds[:2] - corners[2:], corners[:2] - self._bounds[2:])
+        return np.hypot(*apart.clip(0))
 
     def under(self, other: Runs) -> Array:
         """The number of each part's pixels where `other` is not 0."""
@@ -62,8 +70,14 @@ class Parts:
         return self.picture if parts.all() else self.picture.selected(parts[self.of_span])
 
 
+def touching(changes: Runs, marks: Runs) -> Runs:
+    """The 8-connected parts of one label in `changes` that hold a pixel of `marks`."""
+    parts = Parts(changes)
+    return parts.chosen(parts.under(marks) > 0)
+
+
 @kernel
-def _touching(rows: Array, lefts: Array, rights: Array, values: Array) -> tuple[Array, Array]:
+def _adjoining(rows: Array, lefts: Array, rights: Array, values: Array) -> tuple[Array, Array]:
     """Pairs of spans of one label that touch from one row to the next."""
     first, second = [np.int32(0)][:0], [np.int32(0)][:0]
     oldest = 0

@@ -16,9 +16,16 @@ from ..settings import Settings
 
 # A dab beside an outline often lies in a node that is mostly on the other side. Below this share
 # a stroke fixes only its own pixels, unless the prediction agrees with it.
-_PINNING_SHARE = 0.4
+PINNING_SHARE = 0.4
+# Among nodes, a heavier Potts term drops whole limbs. Beyond this, γ acts on the pixels.
+_MOST_SMOOTHNESS = 0.1
 _MOST_STEPS = 10
 _SETTLED = 0.05  # a bound step that moves less than this share of the objects' nodes is the last
+
+
+def node_smoothness(settings: Settings) -> float:
+    """The Potts weight among nodes: γ at its default, and never more than twice that."""
+    return _MOST_SMOOTHNESS * settings.potts_weight / (settings.potts_weight + _MOST_SMOOTHNESS / 2)
 
 
 def probabilities(odds: Sequence[Array]) -> Array:
@@ -35,7 +42,7 @@ def pin(cover: Array, guess: Array | None = None) -> Array:
     share = cover.max(axis=1)
     pinned = share > 0
     if guess is not None:
-        pinned &= (share >= _PINNING_SHARE) | (most == guess)
+        pinned &= (share >= PINNING_SHARE) | (most == guess)
     seeds = np.where(pinned, most, FREE)
     for label in range(cover.shape[1] - 1, -1, -1):
         owned = np.bincount(seeds + 1, minlength=cover.shape[1] + 1)
@@ -55,13 +62,7 @@ def label_nodes(prompts: Sequence[Prompt], odds: Sequence[Array], settings: Sett
     seeds = pin(cover, probability.argmax(axis=1))
     pinned = seeds != FREE
     probability[pinned] = np.eye(cover.shape[1])[seeds[pinned]]
-    labels = _descend(graph, probability, seeds, settings)
-    if settings.everywhere or prompts[0].prior is not None:
-        return labels
-    attached = np.zeros_like(labels)
-    for label, touched in enumerate(inside.T > 0, start=1):
-        attached[graph.attached(labels == label, touched)] = label
-    return attached
+    return _descend(graph, probability, seeds, settings)
 
 
 def _descend(graph: NodeGraph, probability: Array, seeds: Array, settings: Settings) -> Array:

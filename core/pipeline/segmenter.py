@@ -1,27 +1,30 @@
 """The public way from pixels and strokes to a mask."""
 
 import os
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Array, Box
 from ..errors import InputError
 from ..graph.views import Views
+from ..image.picture import Picture
 from ..image.pyramid import Pyramid
 from ..masks.raster import rasterise
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
-from ..predictors.contract import Predictor, Prompt
+from ..predictors.contract import Predictor
 from ..predictors.network.learned import LearnedPredictor
 from ..settings import DEFAULT_METHOD, K, Settings
-from .nodes import probabilities
-from .sketch import Stop, sided
-from .solver import Solver, predicts_objects
-from .whole import node_scale, whole_links
+from .coarse import Stop
+from .solver import Solver
 
+Links = tuple[NDArray[np.int32], NDArray[np.float32], int]
 Assist = bool | str | os.PathLike[str]
+
+
+def _never() -> bool:
+    return False
 
 
 class Segmenter:
@@ -29,8 +32,10 @@ class Segmenter:
 
     Parameters
     ----------
-    pixels : (H, W) or (H, W, C) array
+    image : (H, W) or (H, W, C) array, or a `Picture` from `read_image`
         Of any real type. It is not copied, so do not change it afterwards.
+    alpha : bool
+        Whether an array's last channel is opacity. A `Picture` says so itself.
     assist : bool, str or path
         Predict links with SAM 2.1: True for the default model, or a model's name or folder.
     predictor : Predictor, optional
@@ -38,9 +43,15 @@ class Segmenter:
     """
 
     def __init__(
-        self, pixels: ArrayLike, *, assist: Assist = False, predictor: Predictor | None = None
+        self,
+        image: ArrayLike | Picture,
+        *,
+        alpha: bool = False,
+        assist: Assist = False,
+        predictor: Predictor | None = None,
     ) -> None:
-        self._views = Views(np.asarray(pixels))
+        pixels = image.pixels if isinstance(image, Picture) else np.asarray(image)
+        self._views = Views(pixels, image.has_alpha if isinstance(image, Picture) else bool(alpha))
         self.shape = self._views.shape
         self._solver = self._assisted = Solver(self._views, predictor or LearnedPredictor())
         self.assistant: Predictor | None = None
@@ -48,7 +59,7 @@ class Segmenter:
             from ..predictors.sam.sam import SamPredictor  # imports torch
 
             assistant = SamPredictor() if assist is True else SamPredictor(os.fspath(assist))
-            assistant.prepare(np.asarray(pixels))
+            assistant.prepare(pixels)
             self.assistant = assistant
 
     def segment(
@@ -98,51 +109,70 @@ class Segmenter:
         return mask.dense(np.uint8 if mask.values.max() <= 255 else np.int16)
 
     def preview(self, marks: Runs, settings: Settings, prior: Runs | None = None) -> Runs:
-        """The result on superpixels, from the built-in predictor: fast enough to follow a drag."""
-        return self._solver.preview(marks, settings, prior)
+        """The result of all strokes at once, unrefined: fast enough to follow a drag."""
+        return self._best_solver().solve(marks, settings, prior, False, _never)
 
     def finish(
-        self,
-        marks: Runs,
-        settings: Settings,
-        prior: Runs | None = None,
-        cancelled: Stop = lambda: False,
+        self, marks: Runs, settings: Settings, prior: Runs | None = None, cancelled: Stop = _never
     ) -> Runs:
-        """The result on pixels. Raises `Cancelled` soon after `cancelled` returns true."""
-        return self._best_solver().finish(marks, settings, prior, cancelled)
+        """The same on pixels. Raises `Cancelled` soon after `cancelled` returns true."""
+        return self._best_solver().solve(marks, settings, prior, True, cancelled)
 
-    def superpixels(self, settings: Settings) -> tuple[Array, int]:
-        """The nodes of the whole image, and how many image pixels one of their pixels spans."""
-        view = self._views.whole
-        return view.graph(node_scale(settings)).regions, view.frame.step
+    def edit(
+        self,
+        mask: Runs,
+        stroke: Runs,
+        earlier: Runs,
+        settings: Settings,
+        *,
+        refined: bool = True,
+        cancelled: Stop = _never,
+    ) -> Runs:
+        """What one stroke changes of one object. It depends on the arguments alone.
 
-    def links(
-        self, marks: Runs, settings: Settings, prior: Runs | None = None
-    ) -> tuple[Array, Array, int]:
-        """At the scale of `superpixels`: the label that each pixel is pulled to, how strongly
-        from 0 to 1, and that scale."""
-        view = self._views.whole
-        labels = sorted({*marks.areas, *(prior.areas if prior else ())} - {BACKGROUND})
-        if not labels or not (marks or predicts_objects(settings)):
-            pull = np.zeros((view.graph(node_scale(settings)).count, 2))
-        elif predicts_objects(settings):
-            pull = probabilities([self._odds(marks, label, settings, prior) for label in labels])
-        else:
-            pull = whole_links(view, marks, labels, settings)
+        Parameters
+        ----------
+        mask : Runs
+            1 on the object as it is, which may be nowhere.
+        stroke : Runs
+            The new stroke: all 1 to add to the object, or all −1 to remove from it.
+        earlier : Runs
+            Earlier strokes that agree with `mask`: 1 for the object and −1 against it.
+        refined : bool
+            False leaves the outline on the superpixels, for a preview.
+
+        Returns
+        -------
+        Runs
+            1 on the pixels that change, which all go the stroke's way. They include each pixel
+            of the stroke that disagrees with `mask`. No other is marked the opposite way in
+            `earlier`, or is transparent and added. Each 8-connected part holds some of the stroke.
+        """
+        return self._best_solver().edit(mask, stroke, earlier, settings, refined, cancelled)
+
+    def superpixels(self, settings: Settings) -> tuple[NDArray[np.int32], int]:
+        """The (h, w) nodes of the whole image, and how many image pixels one of theirs spans."""
+        return self._solver.method(settings).graph(settings).regions, self._views.whole.frame.step
+
+    def links(self, marks: Runs, settings: Settings) -> Links:
+        """At the scale of `superpixels`: the label that all strokes at once pull each pixel to,
+        how strongly from 0 to 1, and that scale."""
+        method = self._best_solver().method(settings)
+        labels, (regions, step) = [n for n in marks.areas if n > 0], self.superpixels(settings)
+        pull = np.zeros((method.graph(settings).count, 2))
+        pull = method.links(marks, labels, settings) if labels else pull
         *_, runner_up, strongest = np.sort(pull, axis=1).T
         beta = settings.must_link_weight
         strength = ((strongest - runner_up) * beta / (1 + beta)).astype(np.float32)
-        regions, step = self.superpixels(settings)
-        return np.array([0, *labels])[pull.argmax(axis=1)][regions], strength[regions], step
+        return np.int32([0, *labels])[pull.argmax(axis=1)][regions], strength[regions], step
 
-    def _odds(self, marks: Runs, label: int, settings: Settings, prior: Runs | None) -> Array:
-        old = prior.only(label) if prior and label in prior.areas else None
-        solver = self._best_solver()
-        seen = [sided(marks, label)]
-        if not old:
-            seen = [solo.marks for solo in solver.objects.solos(marks, [label], settings)]
-        prompts = (Prompt(self._views.whole, settings.k, each, old) for each in seen)
-        return np.max([solver.predictor.predict(prompt) for prompt in prompts], axis=0)
+    def edit_links(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Links:
+        """The same for an edit: 1 where its links favour the object, and 0 elsewhere."""
+        solver, step = self._best_solver(), self._views.whole.frame.step
+        if not stroke or not solver.predicts(settings):
+            return self.links(stroke.over(earlier), settings)
+        pull = solver.editor.pull(mask, stroke, earlier, settings)
+        return (pull > 0).astype(np.int32), np.abs(pull), step
 
     def _best_solver(self) -> Solver:
         """The assistant's, if there is one."""
@@ -167,9 +197,21 @@ class Segmenter:
 
 
 def segment(
-    pixels: ArrayLike, strokes: ArrayLike, *, assist: Assist = False, **options: Any
+    image: ArrayLike | Picture,
+    strokes: ArrayLike,
+    *,
+    alpha: bool = False,
+    assist: Assist = False,
+    prior: ArrayLike | None = None,
+    method: str = DEFAULT_METHOD,
+    k: float | None = None,
+    beta: float | None = None,
+    gamma: float | None = None,
+    beta_ant: float | None = None,
+    elementwise: bool = False,
+    everywhere: bool = False,
 ) -> Array:
-    """The mask for one set of strokes. The options are those of `Segmenter.segment`.
+    """The (H, W) mask for one set of strokes. `Segmenter` and its `segment` explain the options.
 
     Examples
     --------
@@ -180,7 +222,17 @@ def segment(
     >>> int(segment(pixels, strokes).sum())
     600
     """
-    return Segmenter(pixels, assist=assist).segment(strokes, **options)
+    return Segmenter(image, alpha=alpha, assist=assist).segment(
+        strokes,
+        prior=prior,
+        method=method,
+        k=k,
+        beta=beta,
+        gamma=gamma,
+        beta_ant=beta_ant,
+        elementwise=elementwise,
+        everywhere=everywhere,
+    )
 
 
 def warm_up() -> None:
@@ -192,4 +244,6 @@ def warm_up() -> None:
     pixels[Box(200, 200, 400, 400).slices] = 200
     path = ((250.0, 250.0), (350.0, 300.0), (300.0, 350.0))
     marks, _ = rasterise((Stroke(1, 8, path), Stroke(1, 1, path, Tool.LASSO)), shape)
-    Segmenter(pixels).finish(marks, Settings())
+    dab, _ = rasterise((Stroke(BACKGROUND, 8, ((380.0, 220.0),)),), shape)
+    segmenter = Segmenter(pixels)
+    segmenter.edit(segmenter.finish(marks, Settings()), dab, marks, Settings(gamma=1))

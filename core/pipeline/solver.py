@@ -1,28 +1,26 @@
-"""From marks to a mask: the order in which the other files here are called."""
+"""Which way leads to a mask, for one image and one predictor."""
 
-from ..errors import Cancelled
+from functools import partial
+
+import numpy as np
+
 from ..graph.views import Views
-from ..masks.components import Parts
+from ..masks.components import touching
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND
 from ..memo import Memo
 from ..predictors.contract import Predictor
 from ..refine.levels import obeying
 from ..settings import DEFAULT_METHOD, Settings
-from .corrections import Corrector, Finish, disobeyed, touching
-from .objects import ObjectSolver
-from .sketch import Sketch, Stop
-from .whole import sketch_whole
+from .coarse import Method, Stop
+from .corrections import corrected, disobeyed, unprotected
+from .edit import Editor
+from .everywhere import Everywhere
+from .objects import Objects
+from .paper import PaperMethod
 
-_DETAIL_MARGIN = 0.25  # round a disobeyed stroke, as a share of its length
-_DETAIL_STEPS = 12  # and at least this many of the whole view's pixels, about a node
-_DISOBEYED_SHARE = 0.15  # of a stroke, below which it has only strayed over an outline
+_STRAYED = 0.15  # of a stroke: when less is disobeyed, it has only crossed an outline
 _SPARE = 16
-
-
-def predicts_objects(settings: Settings) -> bool:
-    """Whether each object is solved apart, with links from a predictor."""
-    return settings.method == DEFAULT_METHOD and not settings.everywhere
 
 
 class Solver:
@@ -31,88 +29,60 @@ class Solver:
 
     def __init__(self, views: Views, predictor: Predictor) -> None:
         self._views, self.predictor = views, predictor
-        self.objects = ObjectSolver(views, predictor)
-        self._corrector = Corrector(views, predictor)
+        self._objects, self.editor = Objects(views, predictor), Editor(views, predictor)
         self._refined: Memo[Runs] = Memo(_SPARE)
 
-    def preview(self, marks: Runs, settings: Settings, prior: Runs | None) -> Runs:
-        mask = self._solve(marks, settings, prior, lambda sketch: sketch.enlarged, lambda: False)
-        return obeying(mask.unless(self._views.transparent), marks)
+    def method(self, settings: Settings) -> Method:
+        if settings.method != DEFAULT_METHOD:
+            return PaperMethod(self._views)
+        return Everywhere(self._views) if settings.everywhere else self._objects
 
-    def finish(self, marks: Runs, settings: Settings, prior: Runs | None, stop: Stop) -> Runs:
-        def refined(sketch: Sketch) -> Runs:
-            return self._refined(sketch, lambda: sketch.refined(self._views, stop))
+    def predicts(self, settings: Settings) -> bool:
+        """Whether the predictor has a part. Other methods correct a mask by solving afresh."""
+        return self.method(settings) is self._objects
 
-        mask = self._solve(marks, settings, prior, refined, stop)
-        if self._views.whole.frame.level and predicts_objects(settings):
-            mask = self._detail(mask, marks, settings, refined, stop)
-        return obeying(mask.unless(self._views.transparent), marks)
-
-    def _solve(
-        self, marks: Runs, settings: Settings, prior: Runs | None, finish: Finish, stop: Stop
+    def solve(
+        self, marks: Runs, settings: Settings, prior: Runs | None, refined: bool, stop: Stop
     ) -> Runs:
+        """The mask for all of `marks` at once."""
+        afresh = partial(self._afresh, marks, settings=settings, refined=refined, stop=stop)
+        edit = partial(self.edit, settings=settings, refined=refined, stop=stop)
         labels = [label for label in marks.areas if label > 0]
-        self._make_room(len(labels) + len(prior.areas if prior else ()))
         if not prior:
-            return self._afresh(marks, labels, settings, finish, stop)
-        if not predicts_objects(settings):
-            proposal = obeying(self._afresh(marks, labels, settings, finish, stop), marks)
-            wanted = proposal.mapped(lambda values: values + BACKGROUND * (values == 0))
+            mask = afresh(labels)
+            if refined and self._views.whole.frame.level and self.predicts(settings):
+                mask = corrected(mask, marks, edit, _STRAYED)  # strokes too fine for the view
+        elif self.predicts(settings):
+            mask = prior
+            for label in sorted(set(labels) - prior.areas.keys()):
+                mask = unprotected(afresh([label]), prior, marks.only(label)).over(mask)
+            mask = corrected(mask, marks, edit)
+        else:
+            wanted = obeying(afresh(labels), marks).mapped(lambda v: v + BACKGROUND * (v == 0))
             changes = disobeyed(prior, wanted if labels else marks)
-            return obeying(prior, touching(changes, disobeyed(prior, marks)))
-        new = [label for label in labels if label not in prior.areas]
-        mask = prior
-        for label in new:
-            found = self._afresh(marks, [label], settings, finish, stop)
-            mask = found.unless(prior.without(*prior.where(marks.only(label)).areas)).over(mask)
-        broad = self._broad(marks.without(*new))
-        changes = self._corrector.changes(self._views.whole.frame, mask, broad, settings, finish)
-        return obeying(mask, changes)
+            mask = obeying(prior, touching(changes, disobeyed(prior, marks)))
+        return obeying(mask.unless(self._views.transparent), marks)
 
-    def _make_room(self, pieces: int) -> None:
-        self._refined.make_room(pieces)
-        self._corrector.proposals.make_room(pieces)
+    def edit(
+        self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings, refined: bool, stop: Stop
+    ) -> Runs:
+        """1 on the pixels that one stroke changes."""
+        if self.predicts(settings):
+            return self.editor.edit(mask, stroke, earlier, settings, refined, stop)
+        after = self.solve(stroke.over(earlier), settings, mask, refined, stop)
+        wanted = after if stroke.values.max() > 0 else mask.unless(after)
+        return self.editor.kept(wanted.mapped(np.sign), mask, stroke, earlier)
 
     def _afresh(
-        self, marks: Runs, labels: list[int], settings: Settings, finish: Finish, stop: Stop
+        self, marks: Runs, labels: list[int], settings: Settings, refined: bool, stop: Stop
     ) -> Runs:
-        if labels and not predicts_objects(settings):
-            return finish(sketch_whole(self._views.whole, marks, labels, settings))
-        sketches = self.objects.sketches(marks, labels, settings, stop)
-        self._make_room(len(sketches))
-        masks = [finish(sketch) for sketch in sketches]
-        return _stacked(masks) if masks else Runs.empty(marks.shape)
-
-    def _broad(self, marks: Runs) -> Runs:
-        """The strokes that the whole view resolves. `_detail` takes the rest."""
-        parts = Parts(marks)
-        return parts.chosen(~self._views.whole.too_fine(parts))
-
-    def _detail(
-        self, mask: Runs, marks: Runs, settings: Settings, finish: Finish, stop: Stop
-    ) -> Runs:
-        """Correct the mask round each stroke that it disobeys, in a view close enough for that."""
-        views, parts = self._views, Parts(marks)
-        missed = parts.under(disobeyed(mask, marks)) > _DISOBEYED_SHARE * parts.area
-        self._make_room(len(mask.areas) + 2 * int(missed.sum()))
-        for part in missed.nonzero()[0].tolist():
-            box = parts.box(part)
-            if not disobeyed(mask.clipped(box), marks.clipped(box)):
-                continue
-            margin = max(
-                _DETAIL_MARGIN * parts.length[part], _DETAIL_STEPS * views.whole.frame.step
-            )
-            while True:
-                if stop():
-                    raise Cancelled
-                frame = views.around(box, margin)
-                changes = self._corrector.changes(frame, mask, marks, settings, finish)
-                changes = touching(changes, marks.clipped(box))
-                if not changes or not views.cuts_off(frame, changes.box):
-                    break
-                margin *= 2.5
-            mask = obeying(mask, changes)
-        return mask
+        if not labels:
+            return Runs.empty(marks.shape)
+        masks = self.method(settings).masks(marks, labels, settings, stop)
+        if not refined:
+            return _stacked([mask.enlarged for mask in masks])
+        self._refined.make_room(max(len(masks), len(marks.areas)))
+        return _stacked([self._refined(m, partial(m.refined, self._views, stop)) for m in masks])
 
 
 def _stacked(masks: list[Runs]) -> Runs:

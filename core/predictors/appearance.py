@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from ..arrays import Array
 from ..graph.nodes import NodeGraph
-from .contract import Prompt
+from .contract import Prediction, Predictor, Prompt
 
 _TEXTURE_WEIGHT = 0.5
 _BANDWIDTH = 1.5  # squared feature distance within which stroked nodes count as one look
@@ -19,8 +19,8 @@ _SURE = 1.2  # a log-ratio of distances beyond which a node simply matches one s
 _RESOLUTION = 0.08  # of feature distances
 
 
-class AppearancePredictor:
-    def predict(self, prompt: Prompt) -> Array:
+class AppearancePredictor(Predictor):
+    def predict(self, prompt: Prompt) -> Prediction:
         graph = prompt.graph
         looks = graph.features[:, : graph.features.shape[1] // 2].astype(np.float64)
         looks[:, -1] *= _TEXTURE_WEIGHT
@@ -35,7 +35,7 @@ class AppearancePredictor:
         score = ((looks - unlike) * axis).sum(axis=1) / ((axis**2).sum(axis=1) + _RESOLUTION**2)
         match = np.log((far + _RESOLUTION) / (near + _RESOLUTION))
         margin = _above_outlines(graph, score.clip(*_SCALE)).clip(-1, 1)
-        return _SHARPNESS * (margin + 2 * (match - match.clip(-_SURE, _SURE)))
+        return Prediction(_SHARPNESS * (margin + 2 * (match - match.clip(-_SURE, _SURE))))
 
 
 def _nearest_look(looks: Array, mass: Array) -> tuple[Array, Array]:

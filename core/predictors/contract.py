@@ -1,6 +1,8 @@
-"""What the strokes say about one object, node by node, and the interface of a predictor."""
+"""What a predictor is asked about one object, and what it answers."""
 
-from typing import Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,43 +20,70 @@ OBJECT, AGAINST, OBJECT_TOUCH_UP, AGAINST_TOUCH_UP = range(4)
 
 
 class Prompt:
-    """One object against all else, in one view.
+    """One object against all else, in one view. It asks one of two questions.
+
+    Without a `mask`: which nodes make up the object that has these `marks`? That is asked of
+    all strokes at once, and of an edit's stroke on a thing that has no mask yet.
+    With a `mask` and a `stroke`: which nodes make up the object once that stroke corrects it?
 
     Attributes
     ----------
     marks : Runs
-        Positive on the object and negative against it, less strokes too fine for this view.
-    all_marks : Runs
-        The same for every view: with those strokes, and with the ones outside it.
+        Full size, positive on the object and negative against it. With a `mask`, these are the
+        earlier strokes, and they stay the same object through a drag, as the mask does.
+    mask, stroke : Runs or None
+        Full size. The mask is 1 on the object, and the stroke is all 1 or all −1.
+    resolved : Runs
+        The `marks` inside the view, less those that are left to a closer one.
     cover : (nodes, 4) array
         Each node's share under OBJECT, AGAINST, OBJECT_TOUCH_UP and AGAINST_TOUCH_UP strokes.
-    reach : (nodes, 2) array
-        The thickness and length of the strokes on each node, over the view's side.
-    prior : (nodes,) array or None
-        Each node's share in the mask that the strokes correct. Then all strokes are touch-ups.
+        With a `mask`, the only touch-up is `stroke`.
+    stroke_size : (nodes, 2) array
+        The thickness and length of the `marks` on each node, over the view's side.
+    mask_share : (nodes,) array or None
+        Each node's share in `mask`.
     """
 
     def __init__(
-        self, view: View, k: float, marks: Runs, prior: Runs | None = None, *, whole: bool = False
+        self, view: View, k: float, marks: Runs, mask: Runs | None = None, *, whole: bool = False
     ) -> None:
         """`whole` keeps every stroke, for when no closer view will follow."""
         self.view, self.graph = view, view.graph(k)
+        self.marks, self.mask = marks, mask
+        self.stroke: Runs | None = None
+        self.mask_share = None if mask is None else view.share(self.graph, mask)
         side = view.frame.side
         parts = Parts(marks.clipped(view.frame.extent))
         touch_up, slight = touch_ups(parts, side)
-        touch_up |= prior is not None
-        fine = slight & view.too_fine(parts) & (prior is None and not whole)
-        self.prior = None if prior is None else view.share(self.graph, prior)
-        self.marks, self.all_marks = parts.chosen(~fine), marks
+        touch_up &= mask is None
+        fine = slight & view.frame.too_fine(parts.thickness, parts.length)
+        fine &= mask is None and not whole
+        self.resolved = parts.chosen(~fine)
         amounts = np.zeros((len(parts.area), 6))
         amounts[np.arange(len(amounts)), (parts.label < 0) + 2 * touch_up] = 1
         amounts[:, 4], amounts[:, 5] = parts.thickness / side, parts.length / side
         amounts[fine] = 0
         sums = view.cover(self.graph, parts.picture, amounts[parts.of_span])
         self.cover = sums[:, :4]
-        self.inside = sums[:, OBJECT] + sums[:, OBJECT_TOUCH_UP]
-        self.outside = sums[:, AGAINST] + sums[:, AGAINST_TOUCH_UP]
-        self.reach = sums[:, 4:] / np.maximum(self.inside + self.outside, 1e-12)[:, None]
+        self.stroke_size = sums[:, 4:] / np.maximum(self.cover.sum(axis=1), 1e-12)[:, None]
+
+    def corrected_by(self, stroke: Runs) -> "Prompt":
+        """This prompt with a new stroke, at a cost that does not depend on the earlier ones."""
+        prompt = copy(self)
+        prompt.stroke, prompt.cover = stroke, self.cover.copy()
+        kind = OBJECT_TOUCH_UP if stroke.values.max() > 0 else AGAINST_TOUCH_UP
+        prompt.cover[:, kind] = self.view.share(self.graph, stroke)
+        return prompt
+
+    @property
+    def inside(self) -> Array:
+        """Each node's share under any stroke for the object."""
+        return self.cover[:, OBJECT] + self.cover[:, OBJECT_TOUCH_UP]
+
+    @property
+    def outside(self) -> Array:
+        """Each node's share under any stroke against it."""
+        return self.cover[:, AGAINST] + self.cover[:, AGAINST_TOUCH_UP]
 
 
 def touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
@@ -72,30 +101,28 @@ def touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
     return touch_up, (touch_up | thinner) & (bulk < bulk.max(initial=1))
 
 
-class Predictor(Protocol):
+class Prediction(NamedTuple):
+    """The log-odds of belonging to the object.
+
+    Attributes
+    ----------
+    odds : (nodes,) array
+    pixel_odds : (h, w) array or None
+        The same for the view's pixels, from a predictor that sees outlines inside the nodes.
+        The mask follows them wherever the cut does not overrule `odds`.
+    """
+
+    odds: Array
+    pixel_odds: Array | None = None
+
+
+class Predictor(ABC):
     """A source of predicted links. Anything slow is done before, or once per graph."""
 
-    def predict(self, prompt: Prompt) -> Array:
-        """The log-odds that each node belongs to the object."""
-
-
-@runtime_checkable
-class Tracer(Protocol):
-    """A predictor that also sees where an outline runs inside the nodes."""
-
-    def can_trace(self, prompt: Prompt) -> bool:
-        """Whether it does for this prompt."""
-
-    def trace(self, prompt: Prompt, chosen: Array) -> Array:
-        """Which of the view's (h, w) pixels make up the object that has the `chosen` nodes.
-
-        Those may include parts that touch no stroke, since a neck can be thinner than a node.
-        """
-
-
-@runtime_checkable
-class Separator(Protocol):
-    """A predictor that must be asked about one thing at a time."""
+    @abstractmethod
+    def predict(self, prompt: Prompt) -> Prediction:
+        """The same prompt must always get the same answer."""
 
     def separate(self, strokes: Runs) -> list[Runs]:
-        """One object's own `strokes`, grouped by the thing that they lie on."""
+        """One object's own `strokes`, in groups that are to be asked about apart."""
+        return [strokes]

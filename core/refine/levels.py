@@ -11,6 +11,7 @@ from ..graph.views import Views
 from ..masks.runs import Runs, combine
 from .band import Band, list_band, near_boundaries, repainted, values_at
 from .evidence import contrast, preference
+from .smoothing import smoothed
 
 # These came from a coordinate search on the benchmark photos. The optimum is flat: the whole
 # search gained about 0.001 of mean Jaccard.
@@ -36,10 +37,12 @@ def refine(
     marks: Runs,
     cancelled: Callable[[], bool],
     firmness: float = 1.0,
+    sigma: float = 0,
 ) -> Runs:
     """Bring `labels` from a pyramid level to full size, obeying the full-size `marks`.
 
-    `firmness` multiplies the cost of moving their outline at that first level.
+    `firmness` multiplies the cost of moving their outline at that first level, after which it
+    is smoothed by a blur of `sigma` pixels.
     """
     reach, inertia = _FREE, firmness * _INERTIA
     for finer in range(level, -1, -1):
@@ -47,7 +50,8 @@ def refine(
             labels = labels.enlarged(2, views.level_shape(finer))
         reduced = marks.reduced(1 << finer)
         labels = _refine_level(views, labels, finer, reach, inertia, reduced, cancelled)
-        reach, inertia = _FREE_AGAIN, _INERTIA
+        labels = smoothed(labels, sigma)
+        reach, inertia, sigma = _FREE_AGAIN, _INERTIA, 0
     return labels
 
 

@@ -158,7 +158,7 @@ def _segmenter(plate: Plate, model: str | None = None) -> "Segmenter":
     """Assisted by `model`, if that has encoded the plate."""
     from scribblecut.core.pipeline.segmenter import Segmenter
 
-    segmenter = plate.segmenter = plate.segmenter or Segmenter(plate.picture.pixels)
+    segmenter = plate.segmenter = plate.segmenter or Segmenter(plate.picture)
     segmenter.assistant = plate.assistants.get(model or "")
     return segmenter
 
@@ -179,6 +179,6 @@ def _inspect(request: Request, plate: Plate) -> tuple[Grid | None, Grid | None]:
         superpixels = Grid(*segmenter.superpixels(work.settings))
     marks, _ = rasterise(work.strokes, work.shape, work.imported)
     if request.links and (marks or work.prior):
-        labels, strength, step = segmenter.links(marks, work.settings, work.prior)
+        labels, strength, step = segmenter.links(marks, work.settings)
         links = Grid(labels, step, strength)
     return superpixels, links

@@ -11,17 +11,16 @@ from .terrain import Reach, Terrain
 _ABSENT = np.array([0.5, 2.5, 3, -6.9, -6.9, 3.5, 3.5, 4], np.float32)[:, None]
 _PRIOR_STRIDE = 3  # every third node of a prior mask stands for a stroke
 _BORDER_ODDS = 2  # how much nearer to the object a border node must be to escape suspicion
-_BORDER_KEPT = 25  # per cent of the border, nearest the object, spared with no background stroke
 
 
 def node_cues(prompt: Prompt, terrain: Terrain) -> Array:
     """(nodes, cues) in float32, for a prompt with an object stroke or a prior."""
     graph = prompt.graph
     mass = np.sqrt(prompt.cover * graph.stats.area[:, None]).T
-    if prompt.prior is not None:
+    if prompt.mask_share is not None:
         unmarked = prompt.inside + prompt.outside == 0
         chosen = unmarked & (np.arange(graph.count) % _PRIOR_STRIDE == 0)
-        mass[OBJECT], mass[AGAINST] = chosen & (prompt.prior > 0.9), chosen & (prompt.prior < 0.1)
+        mass[OBJECT], mass[AGAINST] = chosen & (prompt.mask_share > 0.9), chosen & (prompt.mask_share < 0.1)
     ours, theirs, our_fix, their_fix = sets = [terrain.reach(row) for row in mass]
     sets.append(terrain.reach(graph.stats.rim * _suspect_border(prompt, ours, theirs)))
     absent = np.broadcast_to(_ABSENT, (len(_ABSENT), graph.count))
@@ -41,7 +40,7 @@ def _suspect_border(prompt: Prompt, ours: Reach | None, theirs: Reach | None) ->
     if ours is None:
         return rim
     if theirs is None:
-        return ours.path > np.percentile(ours.path[rim], _BORDER_KEPT)
+        return prompt.graph.far_border(ours.path)
     return theirs.path < _BORDER_ODDS * ours.path
 
 
@@ -49,7 +48,11 @@ def _stroke_sizes(prompt: Prompt, reach: Reach | None) -> Array:
     """The thickness and length of each node's nearest stroke, which set how far that speaks."""
     if reach is None:
         return np.full((2, prompt.graph.count), -6.0)
-    return np.log(prompt.reach.astype(np.float32).take(reach.origin, axis=0).T + 2e-3)
+    if prompt.stroke is not None and prompt.cover[reach.origin[0], 2:].any():
+        length = np.hypot(*prompt.stroke.box.shape)
+        size = np.array([[sum(prompt.stroke.areas.values()) / length], [length]])
+        return np.log(size / prompt.view.frame.side + 2e-3) * np.ones(prompt.graph.count)
+    return np.log(prompt.stroke_size.astype(np.float32).take(reach.origin, axis=0).T + 2e-3)
 
 
 def _between(prompt: Prompt, one: Reach | None, other: Reach | None) -> Array:
@@ -77,7 +80,7 @@ def _ellipse(prompt: Prompt, mass: Array) -> Array:
 
 def _context(prompt: Prompt, theirs: Reach | None) -> list[Array]:
     ones = np.ones(prompt.graph.count)
-    if prompt.prior is None:
+    if prompt.mask_share is None:
         return [ones * (theirs is None), 0 * ones, 0 * ones, 0 * ones]
-    wrong = (prompt.inside > 0) * (1 - prompt.prior) - (prompt.outside > 0) * prompt.prior
-    return [0 * ones, ones, 2 * prompt.prior - 1, wrong]
+    wrong = (prompt.inside > 0) * (1 - prompt.mask_share) - (prompt.outside > 0) * prompt.mask_share
+    return [0 * ones, ones, 2 * prompt.mask_share - 1, wrong]

@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 from ...arrays import Array
 from ...graph.nodes import NodeGraph
-from ..contract import Prompt
+from ..contract import Prediction, Predictor, Prompt
 from .cues import node_cues
 from .layers import Weights, forward, load_weights
 from .terrain import Terrain
@@ -13,7 +13,7 @@ from .terrain import Terrain
 _TERRAINS: WeakKeyDictionary[NodeGraph, tuple[Weights, Terrain]] = WeakKeyDictionary()
 
 
-class LearnedPredictor:
+class LearnedPredictor(Predictor):
     def __init__(self, weights: Weights | None = None) -> None:
         self.weights = load_weights() if weights is None else weights
 
@@ -23,9 +23,9 @@ class LearnedPredictor:
             known = _TERRAINS[graph] = self.weights, Terrain(graph, self.weights)
         return known[1]
 
-    def predict(self, prompt: Prompt) -> Array:
+    def predict(self, prompt: Prompt) -> Prediction:
         terrain = self.prepare(prompt.graph)
-        return self.judge(node_cues(prompt, terrain), terrain)
+        return Prediction(self.judge(node_cues(prompt, terrain), terrain))
 
     def judge(self, cues: Array, terrain: Terrain) -> Array:
         return forward(self.weights, "node", cues, terrain.mixers)

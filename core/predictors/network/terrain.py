@@ -11,9 +11,10 @@ from scipy.special import expit
 
 from ...arrays import Array
 from ...graph.nodes import NodeGraph
+from ...graph.paths import shortest_paths
 from ...memo import Memo
 from .contours import border_cues, hierarchy
-from .distances import likeness, look_alikes, shortest_paths
+from .distances import likeness, look_alikes
 from .layers import Weights, forward
 
 _REGION_COUNTS = (300, 70, 16)

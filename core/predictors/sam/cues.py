@@ -61,10 +61,10 @@ def blend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: list[Opi
 
 def mend_cues(prompt: Prompt, terrain: Terrain, built_in: Array, said: list[Opinion]) -> Array:
     """The same for strokes that correct a prior mask, where the built-in prediction leads."""
-    assert prompt.prior is not None
+    assert prompt.mask_share is not None
     (latest,) = said
     rows = [_limited(built_in), log_odds(latest.fused)]
-    return _with_common_cues(rows, prompt, terrain, prompt.prior, latest)
+    return _with_common_cues(rows, prompt, terrain, prompt.mask_share, latest)
 
 
 def _limited(built_in: Array) -> Array:

@@ -32,7 +32,7 @@ def _shown(image: Array, reduced: Array) -> Array:
     alpha = has_alpha(image)
     channels = image.shape[2] - alpha
     if channels > _MOST_TINTS:
-        axes = np.moveaxis(ColourSpace(image)(reduced)[:3], 0, 2)
+        axes = np.moveaxis(ColourSpace(image, alpha)(reduced)[:3], 0, 2)
         low, high = value_range(axes)
         return to_display(Picture.of(axes), contrast=Contrast(tuple(low), tuple(high)))
     picture = Picture(

@@ -61,7 +61,7 @@ def ends_of(parts: Parts, part: int) -> tuple[Point, ...]:
 
 def correcting_points(prompt: Prompt, prior: Array) -> tuple[Point, ...]:
     """A point in what the strokes leave of the `prior` nodes, then the strokes' own, or none."""
-    points = choose_points(prompt.all_marks, correcting=True).touch_ups
+    points = choose_points(prompt.stroke or prompt.marks, correcting=True).touch_ups
     kept = (prior > 0.5) & (prompt.outside == 0)
     return (_heart(prompt, kept), *points) if points and kept.any() else ()
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Array
 from ...graph.nodes import NodeGraph
 from ...masks.runs import Runs
-from ..contract import Prompt
+from ..contract import Prediction, Predictor, Prompt
 from ..network.layers import Weights, forward, load_weights
 from ..network.learned import LearnedPredictor
 from ..network.terrain import Terrain
@@ -31,7 +31,7 @@ _FEWEST_CELLS = 40  # along a view's side; a closer view shows more than SAM has
 _COARSEST_CELL = 5  # view pixels, past which refinement could not mend SAM's outline
 
 
-class SamPredictor:
+class SamPredictor(Predictor):
     """For one image. `prepare` it on any thread, then set it as a `Segmenter`'s assistant.
 
     `blend` and `built_in` replace the shipped weights. An empty `blend` adjusts nothing.
@@ -63,13 +63,16 @@ class SamPredictor:
         sam = load(folder)
         self.dialogue = Dialogue(partial(sam.masks, Encoding.of(sam.embeddings(pixels, cancelled))))
 
-    def predict(self, prompt: Prompt) -> Array:
+    def predict(self, prompt: Prompt) -> Prediction:
         if (task := self.task(prompt)) is None:
             return self._built_in.predict(prompt)
         odds = self.judge(task, self.cues(prompt), self._built_in.prepare(prompt.graph))
-        if prompt.prior is None:
-            return decided_whole(prompt, self._opinions(prompt)[-1], odds)
-        return odds + _PRIOR_PULL * (2 * prompt.prior - 1)
+        if prompt.mask_share is None:
+            odds = decided_whole(prompt, self._opinions(prompt)[-1], odds)
+            if self.can_trace(prompt):
+                return Prediction(odds, self.trace(prompt, odds > 0) - np.float32(0.5))
+            return Prediction(odds)
+        return Prediction(odds + _PRIOR_PULL * (2 * prompt.mask_share - 1))
 
     def can_trace(self, prompt: Prompt) -> bool:
         return self.task(prompt) == BLEND and cell_size(prompt.view) <= _COARSEST_CELL
@@ -84,7 +87,7 @@ class SamPredictor:
     def task(self, prompt: Prompt) -> str | None:
         """The network that the prompt is for, or None if it is for the built-in predictor."""
         view = prompt.view
-        if prompt.prior is None:
+        if prompt.mask_share is None:
             seen = prompt.graph.side / cell_size(view) >= _FEWEST_CELLS
             return BLEND if seen and prompt.inside.any() else None
         # Only the whole view holds all of a prior mask, and there may be many closer ones.
@@ -92,8 +95,8 @@ class SamPredictor:
         return MEND if whole and self._opinions(prompt) else None
 
     def cues(self, prompt: Prompt) -> Array:
-        terrain, odds = self._built_in.prepare(prompt.graph), self._built_in.predict(prompt)
-        cues = blend_cues if prompt.prior is None else mend_cues
+        terrain, odds = self._built_in.prepare(prompt.graph), self._built_in.predict(prompt).odds
+        cues = blend_cues if prompt.mask_share is None else mend_cues
         return cues(prompt, terrain, odds, self._opinions(prompt))
 
     def judge(self, task: str, cues: Array, terrain: Terrain) -> Array:
@@ -120,9 +123,9 @@ class SamPredictor:
 
     def _answers(self, prompt: Prompt) -> Sequence[Answer]:
         """The four to strokes alone. On a prior mask one, or none if there is nothing to ask."""
-        if prompt.prior is None:
-            return self._dialogue().about(choose_points(prompt.all_marks))
-        if not (points := correcting_points(prompt, prompt.prior)):
+        if prompt.mask_share is None:
+            return self._dialogue().about(choose_points(prompt.marks))
+        if not (points := correcting_points(prompt, prompt.mask_share)):
             return ()
-        earlier = log_odds(prompt.prior).astype(np.float32)[self._lattice(prompt).node_of_cell]
+        earlier = log_odds(prompt.mask_share).astype(np.float32)[self._lattice(prompt).node_of_cell]
         return (self._dialogue().correcting(points, earlier),)

@@ -93,7 +93,7 @@ def test_two_labels_inside_one_superpixel_both_hold():
 def test_transparent_pixels_are_background():
     alpha = np.full_like(GREY, 255)
     alpha[:65] = 0
-    mask = segment(np.dstack([PIXELS, alpha]), STROKES)
+    mask = segment(np.dstack([PIXELS, alpha]), STROKES, alpha=True)
     assert not mask[:65].any()
     assert scenes.overlap(mask[65:], TRUTH[65:]) > 0.97
 

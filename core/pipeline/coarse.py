@@ -1,0 +1,66 @@
+"""A mask at the scale of a view, and its way to full size."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array
+from ..graph.nodes import NodeGraph
+from ..graph.view import Frame
+from ..graph.views import Views
+from ..masks.runs import Runs
+from ..refine.levels import refine
+from ..refine.smoothing import smoothed
+from ..settings import Settings
+
+Stop = Callable[[], bool]
+
+_TRACED_FIRMNESS = 4.0  # colours mostly roughen a predictor's own outline, unless the edge is crisp
+
+
+@dataclass(frozen=True)
+class CoarseMask:
+    """`labels` covers the whole image at the level of `frame`, and obeys the full-size `marks`."""
+
+    frame: Frame
+    labels: Runs
+    marks: Runs
+    sigma: float = 0  # of the blur that smooths its outline, in the level's pixels
+    traced: bool = False  # whether that outline comes from a predictor's pixels
+
+    @cached_property
+    def enlarged(self) -> Runs:
+        return smoothed(self.labels, self.sigma).enlarged(self.frame.step, self.marks.shape)
+
+    def refined(self, views: Views, cancelled: Stop) -> Runs:
+        level, firmness = self.frame.level, _TRACED_FIRMNESS if self.traced else 1.0
+        return refine(views, self.labels, level, self.marks, cancelled, firmness, self.sigma)
+
+
+class Method(ABC):
+    """A way from all strokes at once to coarse masks."""
+
+    def __init__(self, views: Views) -> None:
+        self._views = views
+
+    def graph(self, settings: Settings) -> NodeGraph:
+        """The nodes of the whole view."""
+        return self._views.whole.graph(settings.k)
+
+    @abstractmethod
+    def masks(
+        self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
+    ) -> list[CoarseMask]:
+        """The objects of `labels`, which all have marks. Later masks lie on top."""
+
+    @abstractmethod
+    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:
+        """(nodes, 1 + labels): each node's link to the background and to each object."""
+
+
+def sided(marks: Runs, label: int, value: int = 1) -> Runs:
+    """`marks` as one object sees them: `value` on its own, and −1 on all others."""
+    return marks.mapped(lambda values: np.where(values == label, value, -1 * (values != 0)))

@@ -1,0 +1,44 @@
+"""The paper's methods, which link only the nodes under strokes."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ..arrays import Array
+from ..cut.methods import cut
+from ..graph.nodes import NodeGraph
+from ..graph.potts import FREE
+from ..masks.runs import Runs
+from ..settings import Settings
+from .coarse import CoarseMask, Method, Stop
+from .everywhere import fitted
+from .nodes import pin
+
+
+class PaperMethod(Method):
+    def graph(self, settings: Settings) -> NodeGraph:
+        return super().graph(fitted(settings))
+
+    def masks(
+        self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
+    ) -> list[CoarseMask]:
+        view, graph = self._views.whole, self.graph(settings)
+        seeds = self._seeds(graph, marks, labels)
+        used, compact = np.unique(np.append(seeds, FREE), return_inverse=True)
+        nodes = np.full(graph.count, used[-1])
+        if len(used) > 2:
+            nodes = used[1:][cut(graph, compact[:-1] - 1, fitted(settings))]
+        return [CoarseMask(view.frame, view.paint(graph, np.array([0, *labels])[nodes]), marks)]
+
+    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:
+        seeds = self._seeds(self.graph(settings), marks, labels)
+        return (seeds[:, None] == np.arange(len(labels) + 1)).astype(float)
+
+    def _seeds(self, graph: NodeGraph, marks: Runs, labels: list[int]) -> Array:
+        """With no background stroke, the far border stands in for one."""
+        kinds = np.maximum(marks.spans[3], 0)[:, None] == [0, *labels]
+        cover = self._views.whole.cover(graph, marks, kinds.astype(float))
+        seeds = pin(cover)
+        if not cover[:, 0].any():
+            distance = cdist(graph.position, graph.position[seeds != FREE]).min(axis=1)
+            seeds[graph.far_border(distance) & (seeds == FREE)] = 0
+        return seeds
