@@ -122,7 +122,7 @@ def _samples(
         from ..pipeline.segmenter import Segmenter
         from .solve import finished_mask
 
-        mask = finished_mask(work, Segmenter(read_image(image, work.page).pixels))
+        mask = finished_mask(work, Segmenter(read_image(image, work.page)))
     classes = {item.id: folder.classes[item.class_id] for item in work.objects}
     split = work.split_touching if split_touching is None else split_touching
     sample = Sample(

@@ -28,6 +28,9 @@ _USUAL_BETA = METHODS[DEFAULT_METHOD].beta.default  # type: ignore[union-attr]
 _FULL_REACH = 2.5  # the β that takes the last proposed node, with room to spare at the default
 _DOUBT = 4.0  # log-odds against a node for each e-fold of β beyond the default that it needs
 _WEAKEST = 0.3  # β times a link, below which not even smoothness may change a node
+_SMOOTHNESS = 0.25  # of the nodes' Potts weight: all of it would outpull β on a flat object
+_ALIKE = 0.4  # of the contrast across a thin part's outline
+_THINNEST = 10  # working pixels
 _NEAR = 0.5  # of a mask part's length: a stroke further from its box is on another thing
 _MARGIN_STEPS = 12  # of a coarser view's pixels round a fine stroke: about one of its nodes
 _MARGINS = 0.25, 1.0  # and this share of its length, for a correction and for a first stroke
@@ -63,10 +66,27 @@ class Proposal:
             self.stroked = prompt.cover[:, OBJECT_TOUCH_UP:].sum(axis=1)
         self._anchors = (self.stroked > 0) & (self.room > 0)
         if self.pixel_odds is None:
+            if prompt.mask is not None and self.frame.extent.shape < self.view.shape:
+                self.odds = np.where(self._thin_continuation(), self.odds.clip(1), self.odds)
             self._gain = self.room * (self.room > 0.5) * (self.odds > 0)
         else:
             self._gain = self._traced_gain(self.pixel_odds > 0)
         self.nodes = self.graph.attached(self._gain > 0, self._anchors)
+
+    def _thin_continuation(self) -> Array:
+        """The nodes that carry on a correction in its own colour, if together they are thin."""
+        graph, stats, wanted = self.graph, self.graph.stats, self.odds > 0
+        changed = graph.attached(wanted & (self.room > 0.5), self._anchors)
+        a, b = stats.first, stats.second
+        outline = (changed[a] & ~wanted[b]) | (changed[b] & ~wanted[a])
+        if not outline.any():
+            return changed
+        distance = np.linalg.norm(stats.colour - np.median(stats.colour[changed], axis=0), axis=1)
+        alike = distance < _ALIKE * np.median(distance[np.where(changed[a], b, a)[outline]])
+        more = graph.attached(alike & (self.room > 0.5), changed)
+        part = more | changed
+        sides = stats.length[part[a] != part[b]].sum()
+        return more & (2 * stats.area[part].sum() < _THINNEST * sides)
 
     def _traced_gain(self, wanted: Array) -> Array:
         """Each node's share that is among the (h, w) `wanted` pixels and would change."""
@@ -127,7 +147,7 @@ class Proposal:
         seeds = np.where(held | self._anchors | (pull < _WEAKEST - 1), held | (pull > 0), FREE)
         costs = np.zeros((len(pull), 2))
         costs[:, 1] = -pull * self._area / max(self._area[held | self.nodes].sum(), 1)
-        potts = self.graph.potts.scaled(node_smoothness(settings))
+        potts = self.graph.potts.scaled(_SMOOTHNESS * node_smoothness(settings))
         taken = minimise_potts(costs, potts, seeds, seeds) > 0
         return self.graph.attached(taken & (~held | self._anchors & (pull > 0)), self._anchors)
 

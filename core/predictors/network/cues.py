@@ -20,7 +20,10 @@ def node_cues(prompt: Prompt, terrain: Terrain) -> Array:
     if prompt.mask_share is not None:
         unmarked = prompt.inside + prompt.outside == 0
         chosen = unmarked & (np.arange(graph.count) % _PRIOR_STRIDE == 0)
-        mass[OBJECT], mass[AGAINST] = chosen & (prompt.mask_share > 0.9), chosen & (prompt.mask_share < 0.1)
+        mass[OBJECT], mass[AGAINST] = (
+            chosen & (prompt.mask_share > 0.9),
+            chosen & (prompt.mask_share < 0.1),
+        )
     ours, theirs, our_fix, their_fix = sets = [terrain.reach(row) for row in mass]
     sets.append(terrain.reach(graph.stats.rim * _suspect_border(prompt, ours, theirs)))
     absent = np.broadcast_to(_ABSENT, (len(_ABSENT), graph.count))

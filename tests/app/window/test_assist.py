@@ -11,6 +11,7 @@ import pytest
 from scribblecut.core import InputError
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import Cancelled
+from scribblecut.core.predictors.contract import Predictor
 from scribblecut.core.predictors.network.learned import LearnedPredictor
 from scribblecut.core.predictors.sam import availability, sam
 from tests.app.window.driver import wait_until
@@ -24,7 +25,7 @@ def model(monkeypatch):
     state.begun = state.stopped = 0
     state.may_finish.set()
 
-    class StandIn:
+    class StandIn(Predictor):
         def __init__(self, name):
             self._built_in = LearnedPredictor()
 
@@ -84,7 +85,7 @@ def test_the_download_asks_first_shows_progress_and_can_be_cancelled(drawn, mode
     assert drawn.work.predictor == availability.DEFAULT_MODEL
 
 
-def test_the_built_in_predictor_answers_while_encoding_and_during_a_drag(drawn, model):
+def test_the_built_in_predictor_answers_only_while_encoding(drawn, model):
     model.may_finish.clear()
     drawn.do("assist")
     drawn.draw((160, 80), (180, 80))
@@ -97,10 +98,9 @@ def test_the_built_in_predictor_answers_while_encoding_and_during_a_drag(drawn, 
     model.predictions = 0
     drawn.press((60, 70))
     drawn.settle()
-    assert model.predictions == 0
+    assert model.predictions
     drawn.release((60, 70))
     drawn.settle()
-    assert model.predictions
     drawn.do("assist")
     assert drawn.work.predictor is None
 

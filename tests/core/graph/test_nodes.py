@@ -7,9 +7,9 @@ from skimage.data import astronaut
 from skimage.graph import RAG
 
 from scribblecut.core.graph.neighbours import nearest_pairs
+from scribblecut.core.graph.paths import shortest_paths
 from scribblecut.core.graph.views import Views
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.predictors.network.distances import shortest_paths
 from scribblecut.core.settings import K
 
 

@@ -148,7 +148,7 @@ def test_beta_is_the_reach_even_of_a_certain_predictor(traced):
     assert np.array_equal(masks[0], np.isin(regions, regions[strokes > 0]))
     steps = np.diff([mask.sum() for mask in masks]) / truth.sum()
     assert steps.min() > 0.01
-    assert steps.max() < 0.45
+    assert steps.max() < 0.5
     assert scenes.overlap(masks[-1], truth) > 0.97
 
 

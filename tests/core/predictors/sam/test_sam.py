@@ -160,7 +160,7 @@ def test_each_slider_acts_and_calls_no_decoder(option):
     assert decoder.calls == calls
 
 
-def test_a_preview_costs_no_call_a_dab_one_and_a_speck_none():
+def test_a_release_costs_no_further_call_a_dab_one_and_a_speck_none():
     segmenter, decoder = assisted(UNRELATED, TRUTH)
     segmenter.preview(Runs.from_dense(STROKES), Settings())
     calls, strokes = [decoder.calls], STROKES.copy()
@@ -169,7 +169,7 @@ def test_a_preview_costs_no_call_a_dab_one_and_a_speck_none():
             cv2.circle(strokes, centre, radius, BACKGROUND, -1) if centre else strokes
         )
         calls.append(decoder.calls)
-    assert np.diff([0, *calls]).tolist() == [0, 3, 1, 0]
+    assert np.diff([0, *calls]).tolist() == [3, 0, 1, 0]
 
 
 def test_the_mask_does_not_depend_on_what_was_asked_before():
