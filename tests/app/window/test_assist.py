@@ -85,7 +85,7 @@ def test_the_download_asks_first_shows_progress_and_can_be_cancelled(drawn, mode
     assert drawn.work.predictor == availability.DEFAULT_MODEL
 
 
-def test_the_built_in_predictor_answers_only_while_encoding(drawn, model):
+def test_the_built_in_predictor_answers_while_encoding_and_during_a_drag(drawn, model):
     model.may_finish.clear()
     drawn.do("assist")
     drawn.draw((160, 80), (180, 80))
@@ -98,9 +98,10 @@ def test_the_built_in_predictor_answers_only_while_encoding(drawn, model):
     model.predictions = 0
     drawn.press((60, 70))
     drawn.settle()
-    assert model.predictions
+    assert model.predictions == 0
     drawn.release((60, 70))
     drawn.settle()
+    assert model.predictions
     drawn.do("assist")
     assert drawn.work.predictor is None
 
