@@ -80,13 +80,21 @@ def _tiles(box: Box, side: int) -> Iterator[Box]:
 
 
 def _edge(shown: Array, inside: Array, band: int, grow: int) -> Array:
-    from .matte import matte, signed_distance  # loads SciPy, which a plain mask does not need
+    from scipy.ndimage import maximum_filter  # here, since a plain mask does not need SciPy
+
+    from .matte import matte, signed_distance
 
     colours, depth = shown[..., :3] / np.float32(255), signed_distance(inside)
     alpha = np.clip(depth + grow + 0.5, 0, 1)
     # A grown edge lies in the background, where there is nothing to unmix.
     if -band < grow <= 0:
-        soft, colours = matte(colours, depth, band)
+        soft, unmixed = matte(colours, depth, band)
+        if shown.shape[2] == 4:  # beside transparency, the source's own edge is the true one
+            clear = shown[..., 3] == 0
+            own = maximum_filter(clear, 4 * band + 1)
+            soft[own] = (inside | (shown[..., 3] < 255) & (depth > -band))[own]
+            unmixed = np.where((own & ~clear)[..., None], colours, unmixed)
+        colours = unmixed
         alpha = np.minimum(soft, alpha) if grow else soft
     # Hidden pixels must not give the background away. Those at the edge keep the object's colour,
     # or programs that resize without regard to alpha would draw a dark rim.

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
+from ..image.backdrop import flattened
 from ..image.display import to_display
 from ..image.palette import Colour, object_colour
 from ..image.picture import Picture
@@ -23,7 +24,7 @@ def overlay_file(
 ) -> bytes:
     """The bytes to write to `path`. `colours` overrules the objects' own."""
     require_suffix(path, "overlay", OVERLAY_SUFFIXES)
-    shown = to_display(picture)[..., :3].copy()
+    shown = flattened(to_display(picture)).copy()
     width = max(round(max(mask.shape) / _SIDE_PER_OUTLINE), 1)
     for label, box, inside in each_label(mask):
         colour, core = (colours or {}).get(label) or object_colour(label), _eroded(inside, width)

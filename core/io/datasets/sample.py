@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ...errors import InputError
 from ...image.palette import Colour
 from ...image.picture import Header
 from ...image.pixel_size import PixelSize
@@ -46,4 +47,9 @@ class Sample:
 
     @cached_property
     def header(self) -> Header:
-        return read_header(self.image, self.page)
+        """Raises InputError unless the page is the size of the mask."""
+        header = read_header(self.image, self.page)
+        if header.shape != self.mask.shape:
+            height, width = self.mask.shape
+            raise InputError(f"{self.image}: its saved work is for {width} × {height} pixels")
+        return header
