@@ -1,6 +1,7 @@
 """The one way in which this package compiles a function."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,8 +14,13 @@ def kernel(function: Function) -> Function:
 
     Never `parallel=True`: numba's default threading layer aborts when two threads enter it.
     """
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
-    return cast(Function, compiler(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    # With nowhere of its own to write, each run compiles afresh. A cache in a shared folder would
+    # let other users plant code.
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 # Enough to vectorise sums, while NaN and infinity keep their meaning.
