@@ -8,6 +8,7 @@ from scribblecut.core.cutout.cutout import CUTOUT_SUFFIXES, cutout_file, require
 from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES, overlay_file
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
+from scribblecut.core.document.outputs import refuse_replacing_work
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Cleanup, Work
 from scribblecut.core.errors import InputError
@@ -63,6 +64,7 @@ def _check_outputs(options: Namespace) -> None:
     for path, kind, suffixes in outputs:
         if path:
             refuse_overwriting(path, [options.image, options.strokes, options.prior])
+            refuse_replacing_work(path)
             require_suffix(path, kind, suffixes)
             if not path.parent.is_dir():
                 raise InputError(f"{path}: cannot be written (its folder does not exist)")

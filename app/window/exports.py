@@ -13,9 +13,11 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.arrays import Array
 from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.outputs import refuse_replacing_work
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.io.atomic import refuse_overwriting, write_bytes
+from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.images.masks import write_mask
 from scribblecut.core.masks.runs import Runs
 
@@ -72,7 +74,7 @@ class Exports(QObject):
             return None
         source = image.plate.picture.path
         folder = self._preferences.get("exports", str(source.parent if source else Path.home()))
-        start = Path(folder) / f"{Path(image.name).stem}-{kind}"
+        start = Path(folder) / shortened(f"{Path(image.name).stem}-{kind}")
         path = paths.ask_output(self._window, f"Export {kind.capitalize()}", start, suffixes)
         if path is not None and (source is None or path.parent != source.parent):
             self._preferences.set("exports", str(path.parent))
@@ -91,6 +93,7 @@ class Exports(QObject):
 
         def job(image: OpenImage, work: Work, mask: Runs) -> None:
             refuse_overwriting(path, [image.store.image, image.store.path])
+            refuse_replacing_work(path)
             write(path, image, work, mask)
 
         self._run(f"Exporting the {kind}…", job, lambda _: self._notices.say(f"Exported {path}"))
@@ -116,7 +119,7 @@ class Exports(QObject):
 
     def _export_table(self) -> None:
         if path := self._target("measurements", (".csv",)):
-            self._export_dataset(None, DatasetChoice("csv", path, only_done=False))
+            self._export_dataset(None, DatasetChoice("csv", path, only_done=False, confirmed=True))
 
     def _export_folder(self) -> None:
         folder, image = self._folder.folder, self._editor.image
@@ -140,7 +143,7 @@ class Exports(QObject):
             from scribblecut.core.document.export import export_folder
 
             progress = partial(self._worker.post, self._notices.progress, topic)
-            source = folder or _folder_of_one(current)
+            source, only = (folder, None) if folder else _alone(current)
             return export_folder(
                 source,
                 choice.format,
@@ -148,12 +151,16 @@ class Exports(QObject):
                 progress,
                 cancelled.is_set,
                 only_done=choice.only_done,
+                only=only,
+                confirmed=choice.confirmed,
             )
 
         def when_saved(_: object) -> None:
             if self._autosaver.unsaved:
                 self._end(topic)
-                self._notices.problem("Nothing was exported, since some work is not saved.")
+                self._notices.problem(
+                    "Nothing was exported, since some work is not saved.", "exported"
+                )
             else:
                 self._start(topic, job, partial(self._report, choice.out))
 
@@ -209,12 +216,10 @@ class Exports(QObject):
 _numbers = itertools.count()
 
 
-def _folder_of_one(image: OpenImage | None) -> Folder:
+def _alone(image: OpenImage | None) -> tuple[Folder, Path]:
     if image is None:
         raise InputError("there is no image to export")
-    folder = Folder(image.store.image.parent)
-    folder.images = [image.store.image]
-    return folder
+    return Folder(image.store.image.parent), image.store.image
 
 
 def _write_mask(path: Path, image: OpenImage, work: Work, mask: Runs) -> None:

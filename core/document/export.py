@@ -12,6 +12,7 @@ from ..errors import Cancelled, InputError
 from ..io.datasets.coco import CocoWriter
 from ..io.datasets.label_pictures import MaskWriter, VocWriter
 from ..io.datasets.names import Names
+from ..io.datasets.record import Origin
 from ..io.datasets.sample import Category, Counting, Sample
 from ..io.datasets.staging import staged
 from ..io.datasets.writer import Writer
@@ -20,6 +21,7 @@ from ..io.images.reader import read_header, read_image
 from ..measure.label_stack import LabelStackWriter
 from ..measure.table import TableWriter
 from .folder import Folder, Status
+from .outputs import WorkFinder
 
 _WRITERS: dict[str, type[Writer]] = {
     "masks": MaskWriter,
@@ -54,8 +56,13 @@ def export_folder(
     only_done: bool = False,
     allow_changed: bool = False,
     split_touching: bool | None = None,
+    only: Path | None = None,
+    confirmed: bool = False,
 ) -> Report:
     """Write all or nothing into the folder `out`. For "csv", `out` may name the file itself.
+
+    It replaces this folder's earlier export in that format, and no other file unless the user has
+    `confirmed` that. `only` is the one image to export, if not all.
 
     Raises `Cancelled`, or InputError if the output cannot be written. A bad image is skipped.
     """
@@ -64,11 +71,13 @@ def export_folder(
     if folder.classes.problem:
         raise InputError(folder.classes.problem)
     names_file = format == "csv" and out.suffix.lower() == ".csv"
-    report, results = Report(), []
-    writer = _WRITERS[format](Names(folder.images), partial(_categories, folder))
+    report, results, images = Report(), [], [only] if only else folder.images
+    writer = _WRITERS[format](Names(images), partial(_categories, folder))
     if names_file and isinstance(writer, TableWriter):
         writer.name = out.name
-    with staged(out.parent if names_file else out, folder.images) as staging:
+    origin = Origin(out.name if names_file else format, folder.path, folder.images, only)
+    into, has_work = out.parent if names_file else out, WorkFinder().has_work
+    with staged(into, origin, has_work, confirmed=confirmed) as staging:
 
         def export(image: Path) -> tuple[bool, list[Any]] | InputError:
             try:
@@ -80,7 +89,7 @@ def export_folder(
 
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
         try:
-            for outcome in pool.map(export, folder.images):
+            for outcome in pool.map(export, images):
                 if cancelled():
                     raise Cancelled
                 if isinstance(outcome, InputError):
@@ -89,7 +98,7 @@ def export_folder(
                     report.exported += 1
                     report.unfinished += not outcome[0]
                     results += outcome[1]
-                progress(report.exported + len(report.skipped), len(folder.images))
+                progress(report.exported + len(report.skipped), len(images))
         finally:
             pool.shutdown(cancel_futures=True)
         if report.exported:

@@ -1,11 +1,12 @@
-"""Writing a file whole or not at all."""
+"""Writing files whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +15,7 @@ from ..errors import InputError
 
 # On Windows a rename fails while a virus scanner or an indexer has the target open for a moment.
 _RENAME_PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5) if sys.platform == "win32" else ()
+_WINDOWS_LONGEST = 247  # characters in a folder's path; a file's may have 12 more
 
 
 @contextmanager
@@ -25,25 +27,15 @@ def atomic_write(
     `durable` also waits for the disk, so that the file survives a power cut. `last_check` runs
     just before the rename, and may raise. Failure raises InputError, whose cause is the OSError.
     """
-    target = Path(os.path.realpath(path))  # writes through a link, and does not replace it
-    temporary = target.with_name(f".scribblecut-{secrets.token_hex(6)}.tmp")
-    try:
-        if target.exists() and not target.is_file():
-            raise InputError(f"{path}: cannot be written (it is a folder or a device)")
+    with _temporary(path) as (temporary, target):
         with temporary.open("xb") as file:
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        with suppress(OSError):
-            shutil.copymode(target, temporary)
+        _copy_mode(target, temporary)
         last_check()
         _rename(temporary, target)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror or error})") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
 
 
 def write_bytes(path: Path, data: bytes, *, durable: bool = False) -> None:
@@ -51,27 +43,75 @@ def write_bytes(path: Path, data: bytes, *, durable: bool = False) -> None:
         file.write(data)
 
 
-def write_together(files: dict[Path, bytes]) -> None:
-    """None takes its place until all have been written."""
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """All are written, or none."""
     with ExitStack() as stack:
+        arriving = {}
         for path, data in files.items():
-            file = stack.enter_context(atomic_write(path))
-            file.write(data)
-            file.flush()
+            temporary, target = stack.enter_context(_temporary(path))
+            temporary.write_bytes(data)
+            _copy_mode(target, temporary)
+            arriving[target] = temporary
+        exchange(arriving)
+
+
+def exchange(arriving: Mapping[Path, Path], leaving: Iterable[Path] = ()) -> None:
+    """Delete `leaving`, and move each value of `arriving` to its key, or else change nothing.
+
+    Old files only step aside, in order, until every new one is in place.
+    """
+    moved: list[tuple[Path, Path]] = []
+    try:
+        for path in (*leaving, *arriving):
+            if os.path.lexists(path):
+                with naming_failures(path):
+                    _require_replaceable(path)
+                    moved.append((path, path.with_name(scratch_name())))
+                    _rename(*moved[-1])
+        old = [aside for _, aside in moved]
+        for target, source in arriving.items():
+            with naming_failures(target):
+                moved.append((source, target))
+                _rename(source, target)
+    except BaseException:
+        for before, after in reversed(moved):
+            with suppress(OSError):
+                _rename(after, before)
+        raise
+    for path in old:
+        with suppress(OSError):
+            path.unlink()
 
 
 def make_folder(folder: Path) -> None:
-    try:
+    with naming_failures(folder, "created"):
         folder.mkdir(parents=True, exist_ok=True)
+
+
+def scratch_name() -> str:
+    return f".scribblecut-{secrets.token_hex(6)}.tmp"
+
+
+@contextmanager
+def naming_failures(path: Path, verb: str = "written") -> Iterator[None]:
+    """Turn an OSError into an InputError that names `path`, and has the OSError as its cause."""
+    try:
+        yield
     except OSError as error:
-        raise InputError(f"{folder}: cannot be created ({error.strerror})") from error
+        cause = error
+        if _is_too_long(error):
+            cause = OSError(errno.ENAMETOOLONG, "the path is too long", error.filename)
+        raise InputError(f"{path}: cannot be {verb} ({cause.strerror or cause})") from cause
 
 
 def refuse_overwriting(target: Path, sources: Iterable[Path | None]) -> None:
     """Raise if `target` is one of `sources`, under any name or link."""
     for source in sources:
-        if source and target.exists() and source.exists() and target.samefile(source):
-            raise InputError(f"{target}: this is an input file; choose another name for the output")
+        with suppress(OSError):  # one of them does not exist
+            if source and target.samefile(source):
+                raise InputError(
+                    f"{target}: this is an input file; choose another name for the output"
+                )
 
 
 def require_suffix(path: Path, kind: str, suffixes: tuple[str, ...]) -> None:
@@ -79,12 +119,53 @@ def require_suffix(path: Path, kind: str, suffixes: tuple[str, ...]) -> None:
         raise InputError(f"{path}: the name of the {kind} must end in {' or '.join(suffixes)}")
 
 
-def _rename(temporary: Path, target: Path) -> None:
+@contextmanager
+def _temporary(path: Path) -> Iterator[tuple[Path, Path]]:
+    """A free name, and the file beside it that `path` leads to: a link is written through."""
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(scratch_name())
+    try:
+        with naming_failures(path):
+            if target.exists() and not target.is_file():
+                raise InputError(f"{path}: cannot be written (it is a folder or a device)")
+            yield temporary, target
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _copy_mode(target: Path, temporary: Path) -> None:
+    with suppress(OSError):
+        shutil.copymode(target, temporary)
+
+
+def _require_replaceable(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: cannot be written (it is a folder or a device)")
+    if not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, "it is read-only")
+
+
+def _is_too_long(error: OSError) -> bool:
+    """Windows calls such a path missing or invalid, although its folder is there."""
+    names = [name for name in (error.filename, error.filename2) if isinstance(name, str | Path)]
+    return error.errno in (errno.ENOENT, errno.EINVAL) and any(
+        len(str(path)) > _WINDOWS_LONGEST and os.path.lexists(path.parent)
+        for path in (Path(name).absolute() for name in names)
+    )
+
+
+def _rename(source: Path, target: Path) -> None:
     for pause in _RENAME_PAUSES:
         try:
-            temporary.replace(target)
+            source.replace(target)
         except PermissionError:
             time.sleep(pause)
         else:
             return
-    temporary.replace(target)
+    try:
+        source.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:  # a folder of the export may be a link to another disk
+            raise
+        shutil.move(source, target)

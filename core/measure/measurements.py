@@ -23,6 +23,11 @@ class Measurement(NamedTuple):
     perimeter: float
     means: tuple[float, ...]  # of each channel, leaving out NaN
 
+    @property
+    def mean(self) -> float:
+        """Over the channels that hold any data here."""
+        return _mean(np.array(self.means))
+
 
 def measure(
     picture: Picture,

@@ -40,7 +40,7 @@ class TableWriter(Writer):
 
 
 def _page_rows(sample: Sample) -> Iterable[Row]:
-    picture = read_image(sample.image, sample.page, raw=True)
+    picture = read_image(sample.image, sample.header.page, raw=True)
     for found in measure(picture, sample.mask, scale=sample.scale, counting=sample.counting):
         means = found.means if len(found.means) > 1 else ()
         yield {
@@ -51,7 +51,7 @@ def _page_rows(sample: Sample) -> Iterable[Row]:
             "area": _rounded(found.area),
             "unit": found.unit,
             "perimeter": _rounded(found.perimeter),
-            "mean_intensity": _rounded(sum(found.means) / len(found.means)),
+            "mean_intensity": _rounded(found.mean),
             "region": found.region,
             "page": sample.page + 1,
             **{f"mean_channel_{n}": _rounded(mean) for n, mean in enumerate(means, 1)},

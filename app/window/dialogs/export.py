@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.names import shortened
 
 from ..panels.controls import row, tipped
 from . import paths
@@ -23,6 +24,7 @@ class DatasetChoice(NamedTuple):
     format: str
     out: Path
     only_done: bool
+    confirmed: bool = False  # a save dialog has asked about replacing `out`
 
 
 def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> DatasetChoice | None:
@@ -39,7 +41,7 @@ def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> Datas
 
     def suggest() -> None:
         if not out.isModified():
-            out.setText(str(source.parent / f"{source.stem}-{formats.currentData()}"))
+            out.setText(str(source.parent / shortened(f"{source.stem}-{formats.currentData()}")))
 
     def choose() -> None:
         if folder := paths.ask_folder(form, "Export Into", source.parent):

@@ -1,6 +1,7 @@
 """What the files of each image and page are called in an export."""
 
 import hashlib
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -26,7 +27,7 @@ class Names:
                 self._taken.add(_folded(self._stems[image]))
 
     def of_image(self, image: Path) -> str:
-        return _shortened(self._stems[image])
+        return shortened(self._stems[image])
 
     def of_page(self, sample: Sample) -> str:
         """The seventh of 120 pages of `a.tif` gives `a_p007`, and an only page gives `a`."""
@@ -34,7 +35,7 @@ class Names:
         if pages == 1:
             return self.of_image(sample.image)
         number = str(sample.page + 1).zfill(len(str(pages)))
-        return _shortened(self._free(f"{self._stems[sample.image]}_p{number}"))
+        return shortened(self._free(f"{self._stems[sample.image]}_p{number}"))
 
     def _free(self, stem: str) -> str:
         while _folded(stem) in self._taken:
@@ -46,8 +47,9 @@ def _folded(stem: str) -> str:
     return unicodedata.normalize("NFC", stem).casefold()
 
 
-def _shortened(stem: str) -> str:
-    whole = stem.encode()
+def shortened(stem: str) -> str:
+    """`stem` if it leaves room for a suffix, or else its beginning and a hash of it all."""
+    whole = os.fsencode(stem)
     if len(whole) <= _LONGEST:
         return stem
     ending = f"~{hashlib.sha256(whole).hexdigest()[:12]}"

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 from scribblecut.core.document import export
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.io.datasets.formats import FORMATS
 from scribblecut.core.io.datasets.sample import Category, Sample
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.table import table_rows
@@ -127,3 +129,25 @@ def test_an_image_that_fails_on_a_later_page_leaves_none_of_its_files(stack, exp
     )
     assert [path.name for path in out.glob("*.png")] == ["b.png"]
     assert "no page 100" in report.skipped[0]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows limits the whole path")
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_longest_names_are_exported_again_and_again(stack, exported, format):
+    groups = [samples(stack.rename(stack.with_stem("x" * 251)))]
+    for name in ("y" * 247 + ".png", "y" * 247 + ".webp", "é" * 125 + "x.png"):
+        Image.new("L", (60, 40)).save(stack.with_name(name))
+        groups.append(samples(stack.with_name(name), {0: SQUARE}))
+    exported(format, *groups)
+    out, report = exported(format, *groups)
+    assert (report.exported, report.skipped) == (4, [])
+    assert len(list(out.rglob("[xyé]*.*"))) == {"csv": 0, "tiff": 4, "yolo": 10, "voc": 15}.get(
+        format, 5
+    )
+
+
+def test_a_channel_with_no_data_leaves_the_mean_to_the_others(tmp_path):
+    planes = np.float32([np.nan, 4, 8])[:, None, None] + np.zeros(SQUARE.shape, np.float32)
+    tifffile.imwrite(tmp_path / "a.tif", planes, imagej=True, metadata={"axes": "CYX"})
+    (row,) = table_rows(samples(tmp_path / "a.tif", {0: SQUARE}))
+    assert (row["mean_intensity"], row["mean_channel_1"]) == (6, None)
