@@ -54,15 +54,20 @@ class MainWindow(QMainWindow):
         actions = self.commands = Actions(self)
         self._pages = QStackedWidget()
         notices = self.notices = Notices(self._pages)
+        for action in actions.values():  # before the command runs, since it may fail in its turn
+            action.triggered.connect(notices.move_on)
 
         engine = self.engine = Engine(self, notices.failure)
         editor = self.editor = Editor(self, engine, notices.failure)
         editor.opened.connect(self._arrange)  # first, so that the canvas has its size for the rest
+        editor.opened.connect(notices.move_on)
         tools = self.tools = Tools(self)
         self.autosaver = Autosaver(editor, actions, notices)
         self.opener = Opener(editor, engine, self.autosaver, notices)
         self.canvas = Canvas(notices.failure)
         pointer = Pointer(self.canvas, tools)
+        pointer.began.connect(notices.move_on)
+        pointer.began.connect(lambda *_: notices.clear("unreadable"))
         Editing(self, editor, tools, pointer, actions, notices)
         self.toolbar = Toolbar(editor, tools, actions)
         self.folder_panel = FolderPanel(editor, self.opener, actions, notices)
@@ -120,6 +125,8 @@ class MainWindow(QMainWindow):
         self.folder_panel.entered.connect(self._arrange)
         for slider in self.sidebar.findChildren(LabelledSlider):
             slider.field.entered.connect(self.canvas.setFocus)  # or it would swallow the tool keys
+            slider.refused.connect(self.notices.problem)
+            slider.changed.connect(self.notices.move_on)
         self._closing.timeout.connect(self.close)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 

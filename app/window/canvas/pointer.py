@@ -6,7 +6,6 @@ from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import (
-    QInputDevice,
     QKeyEvent,
     QNativeGestureEvent,
     QPointingDevice,
@@ -184,10 +183,8 @@ class Pointer(QObject):
     def _scroll(self, event: QWheelEvent) -> None:
         turn, keys = event.angleDelta(), event.modifiers()
         notches = (turn.y() or turn.x()) / _NOTCH  # some systems turn Shift+wheel sideways
-        touchpad = (
-            event.phase() != Qt.ScrollPhase.NoScrollPhase
-            or event.deviceType() == QInputDevice.DeviceType.TouchPad
-        )
+        # Not by the device's type: on Wayland, Qt calls every pointer a touchpad.
+        touchpad = event.phase() != Qt.ScrollPhase.NoScrollPhase
         if keys & Qt.KeyboardModifier.ShiftModifier:
             self._tools.step_size(notches)
         elif keys & Qt.KeyboardModifier.ControlModifier or not (touchpad or turn.x()):

@@ -2,13 +2,13 @@
 
 import math
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QWidget
 
 from scribblecut.core.image.pixel_size import PixelSize
 
 from ..canvas.viewport import Point
-from ..panels.controls import row, tipped
-from ..panels.slider import NumberField
+from ..panels.controls import row, text_label, tipped
+from ..panels.number_field import NumberField
 from .form import Form
 
 _UNITS = ("nm", "µm", "mm", "cm", "m", "in")
@@ -26,6 +26,19 @@ def ask_scale(parent: QWidget, start: Point, end: Point, old: PixelSize | None) 
     unit.addItems(_UNITS)
     unit.setCurrentText(old.unit if old else "mm")
     form.fields.addRow("Real length", row(length, unit))
+    fault = text_label(wrap=True)
+    form.fields.addRow(fault)
+
+    def check(text: str) -> None:
+        fault.setText(length.fault(text) if text else "")
+        form.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(not length.fault(text))
+
+    def take_back(why: str) -> None:
+        check(length.textFromValue(length.value()))
+        fault.setText(why)
+
+    length.lineEdit().textEdited.connect(check)
+    length.refused.connect(take_back)
     length.setFocus()
     length.selectAll()
     if not form.ask():

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QElapsedTimer, QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
@@ -23,12 +23,15 @@ Choices = dict[str, Callable[[], object]]
 _READING_MS = 6000
 _WIDEST, _GAP = 640, 8
 _BAR_STEPS = 1000
+_PASSING = "problem"
 
 
 class Notice(QFrame):
     def __init__(self, parent: QWidget, text: str, style: str) -> None:
         super().__init__(parent)
         self.setObjectName(style)
+        self.age = QElapsedTimer()
+        self.age.start()
         self.label = text_label(text, wrap=True)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -42,7 +45,11 @@ class Notice(QFrame):
 
 
 class Notices(QObject):
-    """A notice replaces an earlier one on the same topic."""
+    """A notice replaces an earlier one on the same topic.
+
+    A problem that lasts has a topic of its own, which is cleared when its cause goes. One without
+    is about a single failed action, and goes with the user's next.
+    """
 
     def __init__(self, over: QWidget) -> None:
         super().__init__(over)
@@ -52,21 +59,19 @@ class Notices(QObject):
 
     def say(self, text: str, topic: str = "news") -> None:
         """Goes away by itself."""
-        notice = self._add(topic, text, "notice", {}, closable=True)
-        timer = QTimer(notice, singleShot=True)
-        timer.timeout.connect(lambda: self._dismiss(topic, notice))
-        timer.start(_READING_MS)
+        self._add(topic, text, "notice", {}, closable=True)
+        self._expire(topic)
 
     def hint(self, text: str, topic: str) -> None:
         """Stays until it is cleared, and lets strokes through."""
         notice = self._add(topic, text, "notice", {}, closable=False)
         notice.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
-    def problem(self, text: str, topic: str = "problem", choices: Choices | None = None) -> None:
+    def problem(self, text: str, topic: str = _PASSING, choices: Choices | None = None) -> None:
         if topic not in self.shown or self.shown[topic].label.text() != text:
             self._add(topic, text, "problem", choices or {}, closable=True)
 
-    def failure(self, error: BaseException, topic: str = "problem") -> None:
+    def failure(self, error: BaseException, topic: str = _PASSING) -> None:
         self.problem(explain(error), topic)
 
     def working(self, text: str, topic: str, cancel: Callable[[], object] | None = None) -> None:
@@ -88,6 +93,11 @@ class Notices(QObject):
                 notice.hide()
                 notice.deleteLater()
                 self._arrange()
+
+    def move_on(self, *_: object) -> None:
+        """For the user's next action. An export ends unwatched, so its news waits to be read."""
+        self.clear(_PASSING)
+        self._expire("exported")
 
     def raise_all(self) -> None:
         for notice in self.shown.values():
@@ -115,6 +125,11 @@ class Notices(QObject):
         notice.show()
         self._arrange()
         return notice
+
+    def _expire(self, topic: str) -> None:
+        if notice := self.shown.get(topic):
+            left = max(_READING_MS - notice.age.elapsed(), 0)
+            QTimer.singleShot(left, notice, lambda: self._dismiss(topic, notice))
 
     def _dismiss(self, topic: str, notice: Notice) -> None:
         if self.shown.get(topic) is notice:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from scribblecut.core.settings import DEFAULT_METHOD, METHODS, K
+from scribblecut.core.settings import DEFAULT_METHOD, MAX_WEIGHT, METHODS, K
 
 from ..commands import Actions
 from ..editor import Editor
@@ -38,7 +38,9 @@ class ParameterSection(Section):
         self.add(self._method_label)
         self.sliders: dict[str, LabelledSlider] = {}
         for name, (title, tip) in _SLIDERS.items():
-            slider = self.sliders[name] = LabelledSlider(title, tip, K, logarithmic=True)
+            slider = self.sliders[name] = LabelledSlider(
+                title, tip, K, logarithmic=True, typed=(1, MAX_WEIGHT)
+            )
             slider.pressed.connect(editor.begin_drag)
             slider.released.connect(editor.end_drag)
             slider.changed.connect(partial(self._set, name))

@@ -5,7 +5,6 @@ import math
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
-    QDoubleSpinBox,
     QGridLayout,
     QLabel,
     QSlider,
@@ -16,6 +15,7 @@ from PySide6.QtWidgets import (
 from scribblecut.core.settings import Range
 
 from ..icons import icon
+from .number_field import NumberField
 
 STEPS = 200
 _ZERO_DECADES = 1.5  # how far below its default a slider that starts at 0 stays logarithmic
@@ -48,31 +48,28 @@ class Scale:
         return (value + self._shift) / (self.span.low + self._shift)
 
 
-class NumberField(QDoubleSpinBox):
-    """Shows as many decimals as the number needs."""
-
-    entered = Signal()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setDecimals(8)
-        self.setKeyboardTracking(False)
-        self.lineEdit().returnPressed.connect(self.entered)
-
-    def textFromValue(self, value: float) -> str:
-        return f"{value:.8f}".rstrip("0").rstrip(".").replace(".", self.locale().decimalPoint())
-
-
 class LabelledSlider(QWidget):
-    """`changed` is for the user's changes only. `pressed` and `released` bracket a drag."""
+    """`changed` is for the user's changes only. `pressed` and `released` bracket a drag.
+
+    `typed` is the range of numbers that can be typed, where that is wider than the slider's.
+    """
 
     changed = Signal(float)
     pressed = Signal()
     released = Signal()
+    refused = Signal(str)
 
-    def __init__(self, name: str, tip: str, span: Range, *, logarithmic: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        tip: str,
+        span: Range,
+        *,
+        logarithmic: bool = False,
+        typed: tuple[float, ...] = (),
+    ) -> None:
         super().__init__()
-        self._logarithmic = logarithmic
+        self._logarithmic, self._typed = logarithmic, typed
         self.value = span.default
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setMaximum(STEPS)
@@ -104,23 +101,25 @@ class LabelledSlider(QWidget):
         self.slider.sliderPressed.connect(self.pressed)
         self.slider.sliderReleased.connect(self.released)
         self.field.valueChanged.connect(self._choose)
+        self.field.refused.connect(lambda why: self.refused.emit(f"{name} is unchanged: {why}"))
         self.reset.clicked.connect(self._reset)
 
     def set_span(self, span: Range) -> None:
         self._scale = Scale(span, logarithmic=self._logarithmic)
-        with QSignalBlocker(self.field):
-            self.field.setRange(span.low, span.high)
         self.reset.setToolTip(f"Reset to {span.default:g}")
         self.set_value(self.value)
 
     def set_value(self, value: float) -> None:
+        typing = value == self.value and self.field.is_being_typed_in
         self.value = value
         with QSignalBlocker(self.slider), QSignalBlocker(self.field):
             if not self.slider.isSliderDown():
                 self.slider.setValue(round(self._scale.travel(value) * STEPS))
-            # Saved work may hold a value from beyond the slider's ends.
-            self.field.setRange(min(self._scale.span.low, value), max(self._scale.span.high, value))
-            self.field.setValue(value)
+            if not typing:  # or the rest of the number would be added to the old one
+                # Saved work may hold a value from beyond the slider's ends.
+                ends = self._scale.span.low, self._scale.span.high, value, *self._typed
+                self.field.setRange(min(ends), max(ends))
+                self.field.setValue(value)
         self.reset.setEnabled(value != self._scale.span.default)
 
     def refresh_icons(self) -> None:

@@ -1,0 +1,71 @@
+"""A field for a number, which takes what was typed or else says why not."""
+
+import re
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QValidator
+from PySide6.QtWidgets import QDoubleSpinBox
+
+_DECIMALS = 100  # so that Qt rounds nothing
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+
+
+class NumberField(QDoubleSpinBox):
+    """Qt's own drops each key that would make the text invalid, so that 10 becomes 1.
+
+    Here any text can be typed. If it is no number in range, the value stays and `refused` says why.
+    """
+
+    entered = Signal()
+    refused = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setDecimals(_DECIMALS)
+        self.setKeyboardTracking(False)
+        self.lineEdit().returnPressed.connect(self.entered)
+
+    @property
+    def is_being_typed_in(self) -> bool:
+        return self.hasFocus() and self.lineEdit().isModified()
+
+    def fault(self, text: str) -> str:
+        """Why `text` cannot be taken, or "" if it can."""
+        text, point = text.strip(), self.locale().decimalPoint()
+        if (grouped := _THOUSANDS.fullmatch(text)) and grouped[1] != point:
+            whole, fraction = text.replace(grouped[1], ""), text.replace(grouped[1], point)
+            return f"“{text}” could mean {whole} or {fraction}. Type one of those."
+        number, low, high = self.valueFromText(text), self.minimum(), self.maximum()
+        if low <= number <= high and round(number, self.decimals()) == number:
+            return ""
+        kind = "number" if self.decimals() else "whole number"
+        ends = " to ".join(map(self.textFromValue, (low, high)))
+        return f"“{text}” is not a {kind} from {ends}."
+
+    def valueFromText(self, text: str) -> float:
+        """A point and a comma are both decimal marks. NaN if the text is no number."""
+        for mark in (",", self.locale().decimalPoint()):
+            text = text.replace(mark, ".")
+        try:
+            return float(text.replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            return float("nan")
+
+    def textFromValue(self, value: float) -> str:
+        return f"{value:.15g}".replace(".", self.locale().decimalPoint())
+
+    def validate(self, text: str, position: int) -> QValidator.State:
+        return QValidator.State.Intermediate if self.fault(text) else QValidator.State.Acceptable
+
+    def fixup(self, text: str) -> str:
+        """Qt calls this as it gives up on a text, and then shows the value again."""
+        self.refused.emit(self.fault(text))
+        return text
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        entering = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if entering and self.fault(self.text()):  # a dialog must not close on the old value
+            self.interpretText()
+            self.selectAll()
+        else:
+            super().keyPressEvent(event)
