@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Box
 from ..image.picture import Picture
 from ..image.pixel_size import UNSCALED, PixelSize
 from ..io.datasets.sample import Counting
@@ -21,7 +21,7 @@ class Measurement(NamedTuple):
     area: float  # in `unit` squared
     unit: str
     perimeter: float
-    means: tuple[float, ...]  # of each channel, leaving out NaN
+    means: tuple[float, ...]  # of each channel, leaving out NaN and transparent pixels
 
     @property
     def mean(self) -> float:
@@ -48,10 +48,16 @@ def measure(
             regions.areas[region] * scale.area,
             scale.unit,
             perimeter(inside, (scale.height, scale.width)),
-            tuple(_mean(plane[inside]) for plane in np.moveaxis(picture.values[box.slices], 2, 0)),
+            _means(picture, box, inside),
         )
         for region, box, inside in each_label(regions)
     ]
+
+
+def _means(picture: Picture, box: Box, inside: Array) -> tuple[float, ...]:
+    if picture.has_alpha:  # what lies under full transparency is no data
+        inside = inside & (picture.pixels[box.slices][..., -1] > 0)
+    return tuple(_mean(plane[inside]) for plane in np.moveaxis(picture.values[box.slices], 2, 0))
 
 
 def _mean(values: Array) -> float:

@@ -151,3 +151,11 @@ def test_a_channel_with_no_data_leaves_the_mean_to_the_others(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", planes, imagej=True, metadata={"axes": "CYX"})
     (row,) = table_rows(samples(tmp_path / "a.tif", {0: SQUARE}))
     assert (row["mean_intensity"], row["mean_channel_1"]) == (6, None)
+
+
+def test_what_lies_under_full_transparency_is_not_measured(tmp_path):
+    pixels = np.full((*SQUARE.shape, 4), 200, np.uint8)
+    pixels[:10] = 0
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    (row,) = table_rows(samples(tmp_path / "a.png", {0: SQUARE}))
+    assert (row["pixels"], row["mean_intensity"]) == (100, 200)
