@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,13 +15,12 @@ def kernel(function: Function) -> Function:
 
     Never `parallel=True`: numba's default threading layer aborts when two threads enter it.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    compiler = partial(numba.njit, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
     # With nowhere of its own to write, each run compiles afresh. A cache in a shared folder would
     # let other users plant code.
-    if not numba.config.DISABLE_JIT:
-        with suppress(RuntimeError):
-            compiled.enable_caching()
-    return cast(Function, compiled)
+    with suppress(RuntimeError):
+        return cast(Function, compiler(cache=True)(function))
+    return cast(Function, compiler()(function))
 
 
 # Enough to vectorise sums, while NaN and infinity keep their meaning.

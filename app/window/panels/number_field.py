@@ -54,8 +54,9 @@ class NumberField(QDoubleSpinBox):
     def textFromValue(self, value: float) -> str:
         return f"{value:.15g}".replace(".", self.locale().decimalPoint())
 
-    def validate(self, text: str, position: int) -> QValidator.State:
-        return QValidator.State.Intermediate if self.fault(text) else QValidator.State.Acceptable
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
+        state = QValidator.State.Intermediate if self.fault(text) else QValidator.State.Acceptable
+        return state, text, position
 
     def fixup(self, text: str) -> str:
         """Qt calls this as it gives up on a text, and then shows the value again."""
