@@ -27,9 +27,9 @@ class Contrast(NamedTuple):
 def auto_contrast(picture: Picture) -> Contrast:
     """Photos stay as they are. Data that fills only a part of its depth is stretched."""
     count, pixels = picture.channels, picture.pixels
-    full = opaque_value(pixels)
+    full = picture.white or opaque_value(pixels)
     whole = Contrast((0.0,) * count, (float(full),) * count)
-    if pixels.dtype == np.uint8 and (picture.is_colour or count == 1):
+    if (pixels.dtype == np.uint8 or picture.white == 255) and (picture.is_colour or count == 1):
         return whole
     low, high = (np.asarray(ends, float)[:count] for ends in value_range(pixels))
     if picture.is_colour:

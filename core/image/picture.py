@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..arrays import Array
 from ..errors import InputError
@@ -36,12 +37,14 @@ class Picture(Header):
     """Upright (H, W) or (H, W, C) pixels in the file's own depth.
 
     `channels` counts those that hold data. After them comes alpha, if any pixel is not opaque.
+    Pixels that the file tags as having no data are NaN, for which integers become floats.
     """
 
     pixels: Array
     channels: int
     is_colour: bool  # red, green and blue, as against grey or a microscope's channels
     has_alpha: bool
+    white: float | None = None  # full scale, where it is not that of the pixels' type
     path: Path | None = None
     checksum: str = ""  # of the upright stored values, so that no other tag of the file alters it
 
@@ -67,6 +70,16 @@ class Decoded:
     pixels: Array
     space: str  # "rgb", "cmyk", or "data" for grey and for channels that are no colours
     has_alpha: bool
+    white: int | None = None  # full scale, where it is not that of the pixels' type
+    missing: Array | None = None  # (H, W, 1 or C), true where the file says that there is no data
+    line: tuple[float, float] | None = None  # the offset and slope from stored to true values
+
+
+class Indexed(NamedTuple):
+    """A palette picture."""
+
+    indices: Array  # (H, W)
+    palette: Array  # (n, 3) uint8
 
 
 def require_size(height: int, width: int, bytes_per_pixel: int = 1) -> None:

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QObject, QSize, Qt, Signal
-from PySide6.QtGui import QImage, QImageReader
+from PySide6.QtGui import QColorSpace, QImage, QImageReader
 
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.display import to_display
+from scribblecut.core.io.images.orientation import upright
 from scribblecut.core.io.images.reader import read_header, read_image
 
 from ..canvas.frames import as_qimage
@@ -57,15 +59,22 @@ class Thumbnails(QObject):
         self._continue()
 
 
+def _upright(image: QImage, orientation: int) -> QImage:
+    """Turned as the reader turns it. Qt would miss an orientation that is given in XMP."""
+    image.convertToColorSpace(QColorSpace(QColorSpace.NamedColorSpace.SRgb))
+    image.convertTo(QImage.Format.Format_RGBA8888)
+    pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
+    return as_qimage(upright(pixels, orientation)).copy()
+
+
 def _thumbnail(path: Path) -> QImage | None:
     try:
         header = read_header(path)
         if header.format == "JPEG":  # Qt decodes these at an eighth of the size, in far less time
             reader = QImageReader(str(path), b"jpeg")
-            reader.setAutoTransform(True)
             reader.setScaledSize(reader.size().scaled(_SIZE, _FIT).expandedTo(QSize(1, 1)))
             if not (image := reader.read()).isNull():
-                return image
+                return _upright(image, header.orientation)
         if header.shape[0] * header.shape[1] > _LARGEST:
             return QImage()
         picture = read_image(path)

@@ -1,7 +1,10 @@
 """One page of any format but TIFF. Pillow names the format and reads the header."""
 
+import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import BinaryIO
 
@@ -12,7 +15,10 @@ from PIL import Image
 
 from ...arrays import Array
 from ...errors import InputError
-from ...image.picture import MAX_PIXELS, Decoded, Header, require_page, require_size
+from ...image.picture import MAX_PIXELS, Decoded, Header, Indexed, require_page, require_size
+from ...image.tones import opaque_value
+from .cicp import cicp_profile
+from .jpeg import decode_jpeg, without_trailer
 from .orientation import ORIENTATION_TAG, upright_shape, valid_orientation
 
 pillow_heif.register_heif_opener()
@@ -22,6 +28,11 @@ if Image.MAX_IMAGE_PIXELS:
 # Not all that Pillow knows: its EPS reader runs another program.
 _FORMATS = ["JPEG", "PNG", "GIF", "BMP", "PPM", "AVIF", "HEIF", "WEBP", "JPEG2000"]
 _STRIP_PIXELS = 2**18
+# Pillow does not tell these: the box that the pixels start with, and the primaries and transfer.
+_COLOUR_CODES = {
+    "AVIF": (b"mdat", re.compile(rb"colrnclx\0(.)\0(.)", re.DOTALL)),
+    "PNG": (b"IDAT", re.compile(rb"\0\0\0\x04cICP(.)(.)", re.DOTALL)),
+}
 
 
 @contextmanager
@@ -57,7 +68,7 @@ def from_pillow(image: Image.Image) -> Decoded:
 
 class PhotoPage:
     def __init__(self, file: BinaryIO, image: Image.Image, page: int) -> None:
-        self._file, self._image, self._after_header = file, image, file.tell()
+        self._file, self._image = file, image
         # An MPO's further frames are a camera's previews and depth maps, and a HEIC opens on its
         # primary picture, which need not be the first.
         pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
@@ -65,7 +76,7 @@ class PhotoPage:
         if page:
             image.seek((image.tell() + page) % pages)
             require_size(image.height, image.width)
-        self.profile: bytes | None = image.info.get("icc_profile")
+        self.profile: bytes | None = image.info.get("icc_profile") or self._coded_profile()
         orientation = valid_orientation(self._exif().get(ORIENTATION_TAG))
         self.header = Header(
             shape=upright_shape(image.height, image.width, orientation),
@@ -78,28 +89,77 @@ class PhotoPage:
         )
 
     def decode(self) -> Decoded:
-        pixels = self._decode_directly() if self.header.pages == 1 else None
-        return from_pillow(self._image) if pixels is None else _grey_or_rgb(np.atleast_3d(pixels))
+        decoded = self._decode_directly() if self.header.pages == 1 else None
+        return decoded or self._decode_deep_heif() or from_pillow(self._image)
 
-    def _decode_directly(self) -> Array | None:
-        """Where Pillow would cut the depth to 8 bits, or take over twice the memory."""
+    def indexed(self) -> Indexed | None:
+        """The stored values and their colours, if the picture has a palette."""
+        if self._image.mode != "P":
+            return None
+        indices, colours = np.asarray(self._image), self._image.getpalette() or []
+        palette = np.zeros(3 * 256, np.uint8)
+        palette[: len(colours)] = colours
+        return Indexed(indices, palette.reshape(-1, 3))
+
+    def _decode_directly(self) -> Decoded | None:
+        """Where Pillow would change the depth or the values, or take over twice the memory."""
         image = self._image
         match self.header.format:
             case "PNG":
-                return imagecodecs.png_decode(self._data)
-            case "JPEG" if image.mode in ("L", "RGB") and self._has_jpeg_end():
-                return imagecodecs.jpeg8_decode(self._data)
-            case "HEIF" if image.info.get("bit_depth", 8) > 8:
-                return np.array(pillow_heif.open_heif(self._data, convert_hdr_to_8bit=False))
+                return _grey_or_rgb(imagecodecs.png_decode(self._data))
+            case "JPEG":
+                pixels = decode_jpeg(self._data)
+                if image.mode != "CMYK":
+                    return _grey_or_rgb(pixels)
+                with open_pillow(io.BytesIO(without_trailer(self._data))) as inks:
+                    return from_pillow(inks)  # which knows when they are stored inverted
+            case "PPM":
+                return self._decode_netpbm()
+            case "JPEG2000" if (depth := self._jpeg2000_depth()) != (8, False):
+                bits, signed = depth
+                return _of_depth(imagecodecs.jpeg2k_decode(self._data), 2 ** (bits - signed) - 1)
             case "AVIF" if (bits := self._av1_depth()) > 8:
                 pixels = imagecodecs.avif_decode(self._data)
-                deep: Array = pixels << (16 - bits) | pixels >> (2 * bits - 16)
-                return deep if deep.shape[1::-1] == image.size else None
+                return _from_video(pixels, bits) if pixels.shape[1::-1] == image.size else None
         return None
 
-    def _has_jpeg_end(self) -> bool:
-        """libjpeg fills a truncated picture with grey, where Pillow reports it."""
-        return self._data.find(b"\xff\xd9", self._after_header) >= 0
+    def _decode_deep_heif(self) -> Decoded | None:
+        bits = self._image.info.get("bit_depth", 8)
+        if self.header.format != "HEIF" or bits <= 8:
+            return None
+        pictures = pillow_heif.open_heif(self._data, convert_hdr_to_8bit=False)
+        return _from_video(np.asarray(pictures[self._image.tell()]) >> (16 - bits), bits)
+
+    def _decode_netpbm(self) -> Decoded | None:
+        """Pillow stretches the values from the file's maximum to 8 or 16 bits."""
+        image, (codec, _, offset, arguments) = self._image, self._image.tile[0]
+        if image.mode not in ("L", "I", "RGB"):
+            return None
+        usual = 65535 if image.mode == "I" else 255
+        white = int(arguments[1]) if isinstance(arguments, tuple) else usual
+        if white == 255 or (white < 255 and image.mode == "RGB"):
+            return None
+        shape = image.height, image.width, len(image.getbands())
+        dtype, count = np.min_scalar_type(white), int(np.prod(shape))
+        if codec == "ppm_plain":
+            values = np.array(re.sub(rb"#.*", b"", self._data[offset:]).split()[:count], dtype)
+        else:
+            values = np.frombuffer(self._data, dtype.newbyteorder(">"), count, offset)
+        return _of_depth(values.astype(dtype).reshape(shape), white)
+
+    def _jpeg2000_depth(self) -> tuple[int, bool]:
+        """The first component's bits, and whether it is signed, from the SIZ segment."""
+        depth = self._data[self._data.index(b"\xff\x4f\xff\x51") + 42]
+        return (depth & 0x7F) + 1, depth > 0x7F
+
+    def _coded_profile(self) -> bytes | None:
+        if codes := self._image.info.get("nclx_profile"):
+            return cicp_profile(codes["color_primaries"], codes["transfer_characteristics"])
+        if self._image.format in _COLOUR_CODES:
+            before_pixels, pattern = _COLOUR_CODES[self._image.format]
+            if found := pattern.search(self._data, 0, self._data.find(before_pixels)):
+                return cicp_profile(found[1][0], found[2][0])
+        return None
 
     def _av1_depth(self) -> int:
         """From the codec's configuration box. Neither library tells it."""
@@ -118,5 +178,22 @@ class PhotoPage:
 
 
 def _grey_or_rgb(pixels: Array) -> Decoded:
+    """In these formats, a second or fourth channel is always alpha."""
+    pixels = np.atleast_3d(pixels)
     count = pixels.shape[2]
-    return Decoded(pixels, "rgb" if count > 2 else "data", count in (2, 4))
+    return Decoded(pixels, "rgb" if count in (3, 4) else "data", count in (2, 4))
+
+
+def _of_depth(pixels: Array, white: int) -> Decoded:
+    """The values as they are stored. Only alpha is stretched to the whole of their type."""
+    decoded, full = _grey_or_rgb(pixels), opaque_value(pixels)
+    if decoded.has_alpha:
+        pixels[..., -1] = np.rint(pixels[..., -1].clip(0, white) * (full / white))
+    return decoded if white == full else replace(decoded, white=white)
+
+
+def _from_video(pixels: Array, bits: int) -> Decoded:
+    """Grey is stored as it is. Colour is computed from luma and chroma, and fills 16 bits."""
+    if pixels.ndim == 2 or pixels.shape[2] < 3:
+        return _of_depth(pixels, 2**bits - 1)
+    return _grey_or_rgb(pixels << (16 - bits) | pixels >> (2 * bits - 16))

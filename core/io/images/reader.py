@@ -10,16 +10,17 @@ from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
-import tifffile
 from PIL import UnidentifiedImageError
 
+from ...arrays import Array
 from ...errors import InputError
-from ...image.picture import Header, Picture
-from ...image.tones import has_alpha, opaque_value
+from ...image.picture import Header, Indexed, Picture
+from ...image.tones import opaque_value
 from .colour import cmyk_to_rgb, convert_rgb, differs_from_srgb
 from .orientation import upright
 from .photo import PhotoPage, open_pillow
 from .tiff import SIGNATURES, TiffPage
+from .tiff_series import open_tiff
 
 # They remark on harmless things, such as every interlaced PNG. Real faults are exceptions.
 for _library in ("imagecodecs", "tifffile"):
@@ -41,7 +42,7 @@ def read_image(path: str | os.PathLike[str], page: int = 0, *, raw: bool = False
     Returns
     -------
     Picture
-        Its `pixels` are (H, W) or (H, W, C).
+        Its `pixels` are (H, W) or (H, W, C), with NaN where the file tags them as no data.
 
     Raises
     ------
@@ -57,11 +58,14 @@ def read_image(path: str | os.PathLike[str], page: int = 0, *, raw: bool = False
         elif decoded.space == "rgb" and header.profile and not raw:
             convert_rgb(pixels, header.profile)
         channels = pixels.shape[2] - alpha
+        white: float | None = decoded.white
         if alpha and pixels[..., -1].min() >= opaque_value(pixels):
             pixels, alpha = pixels[..., :-1], False
-        elif not alpha and has_alpha(pixels):
-            # The engine sees only the array, and would cut away wherever the last channel is dark.
-            pixels = np.pad(pixels, ((0, 0), (0, 0), (0, 1)))
+        if decoded.line:
+            pixels = _calibrated(pixels, *decoded.line)
+        if decoded.missing is not None and decoded.missing.any():
+            white = white or opaque_value(pixels)
+            pixels = _with_gaps(pixels, upright(decoded.missing, header.orientation), channels)
         pixels = np.ascontiguousarray(pixels)
         return Picture(
             **vars(header),
@@ -69,6 +73,7 @@ def read_image(path: str | os.PathLike[str], page: int = 0, *, raw: bool = False
             channels=channels,
             is_colour=decoded.space != "data",
             has_alpha=alpha,
+            white=white,
             path=Path(path),
             checksum=checksum,
         )
@@ -78,6 +83,15 @@ def read_header(path: Path, page: int = 0) -> Header:
     """All but the pixels, at a small part of the cost."""
     with _open_page(path, page) as source:
         return _header(source)
+
+
+def read_indexed(path: Path, page: int = 0) -> Indexed | None:
+    """The upright indices and the palette from which `read_image` takes its colours, if any."""
+    with _open_page(path, page) as source:
+        if (found := source.indexed()) is None:
+            return None
+        indices = upright(found.indices[..., None], source.header.orientation)
+        return found._replace(indices=indices[..., 0])
 
 
 @contextmanager
@@ -99,8 +113,8 @@ def _open_page(path: Path, page: int) -> Iterator[PhotoPage | TiffPage]:
         is_tiff = file.read(4) in SIGNATURES
         file.seek(0)
         if is_tiff:
-            with tifffile.TiffFile(file) as tiff:
-                yield TiffPage(tiff, page)
+            with open_tiff(file) as tiff:
+                yield TiffPage(tiff, path, page)
         else:
             with open_pillow(file) as image:
                 yield PhotoPage(file, image, page)
@@ -109,6 +123,20 @@ def _open_page(path: Path, page: int) -> Iterator[PhotoPage | TiffPage]:
 def _header(source: PhotoPage | TiffPage) -> Header:
     unusual = source.profile and differs_from_srgb(source.profile)
     return replace(source.header, profile=source.profile if unusual else None)
+
+
+def _calibrated(pixels: Array, offset: float, slope: float) -> Array:
+    if pixels.dtype == np.uint16 and (offset, slope) == (-(2**15), 1):
+        return (pixels ^ np.uint16(2**15)).view(np.int16)
+    return (offset + slope * pixels.astype(np.float64)).astype(np.float32)
+
+
+def _with_gaps(pixels: Array, missing: Array, channels: int) -> Array:
+    """With NaN where `missing`, in the smallest floats that hold every value exactly."""
+    gapped = pixels.astype(np.result_type(pixels, np.float32), copy=False)
+    gapped[..., channels:] /= opaque_value(pixels)
+    np.copyto(gapped[..., :channels], np.nan, where=missing[..., :channels])
+    return gapped
 
 
 def _cause(error: Exception) -> str:

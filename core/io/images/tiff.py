@@ -1,8 +1,8 @@
 """One page of a TIFF. Pages count through every series, time point and slice; channels stay."""
 
 import math
-from typing import Any
-from xml.etree import ElementTree
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import tifffile
@@ -11,36 +11,38 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ...arrays import Array
 from ...errors import InputError
-from ...image.picture import Decoded, Header, require_page, require_size
+from ...image.picture import Decoded, Header, Indexed, require_page, require_size
 from ...image.pixel_size import PixelSize
 from ...image.tones import opaque_value
 from .orientation import ORIENTATION_TAG, is_transposed, upright_shape, valid_orientation
 from .photo import from_pillow
-from .tiff_scale import Calibration, ome_calibration, tag_calibration
+from .tiff_series import NO_DATA_TAG, Series, read_series
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _WITHIN_PAGE = "YXCS"
-_MOST_SAMPLES = 16  # narrower than any image, so a last axis this short is channels
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_SPACES = {PHOTOMETRIC.RGB: "rgb", PHOTOMETRIC.YCBCR: "rgb", PHOTOMETRIC.SEPARATED: "cmyk"}
+_STRAIGHT_LINE = 0  # ImageJ's number for the calibration function c0 + c1 x
+_EXTREME = 1e38  # the ends of float32's range are often tagged with too few digits
 
 
 class TiffPage:
-    def __init__(self, tiff: tifffile.TiffFile, page: int) -> None:
-        self._tiff = tiff
-        stacks: list[Any] = [s for s in tiff.series if not s.keyframe.is_reduced] or tiff.series
-        if not stacks:
-            raise InputError("the file is damaged or cut short (it holds no picture)")
-        counts = [_page_count(series) for series in stacks]
+    def __init__(self, tiff: tifffile.TiffFile, path: Path, page: int) -> None:
+        stacks = [_with_colour_pages(series) for series in read_series(tiff, path)]
+        counts = [math.prod(size for _, size in _page_axes(series)) for series in stacks]
         require_page(page, sum(counts))
         which = int(np.searchsorted(np.cumsum(counts), page, side="right"))
-        self._series, self._index = stacks[which], page - sum(counts[:which])
-        self._axes, self._key = _axes(self._series), self._series.keyframe
-        height, width = (self._series.shape[self._axes.index(axis)] for axis in "YX")
-        require_size(height, width, self._series.nbytes // counts[which] // (height * width))
+        series, self._index = stacks[which], page - sum(counts[:which])
+        self._tiff, self._series, self._key = tiff, series, series.key
+        if self._key.dtype is None or self._key.dtype.kind not in "buif":
+            raise InputError(f"pixels of type {self._key.dtype} cannot be shown")
+        height, width = (series.shape[series.axes.index(axis)] for axis in "YX")
+        channels = math.prod(series.shape) // (counts[which] * height * width)
+        require_size(height, width, channels * self._key.dtype.itemsize)
         self.profile: bytes | None = self._key.iccprofile
         orientation = valid_orientation(self._key.tags.valueof(ORIENTATION_TAG))
-        size, spacing, interval = _calibration(tiff, self._series, which)
+        size, spacing, interval = series.calibration
         if size and is_transposed(orientation):
             size = PixelSize(size.height, size.width, size.unit)
         self.header = Header(
@@ -48,32 +50,45 @@ class TiffPage:
             format="TIFF",
             page=page,
             pages=sum(counts),
+            axes=_page_axes(series) if len(stacks) == 1 else (("I", sum(counts)),),
             orientation=orientation,
             pixel_size=size,
-            axes=_page_axes(self._series) if len(stacks) == 1 else (("I", sum(counts)),),
             slice_spacing=spacing,
             frame_interval=interval,
         )
+        # In a microscope's files, a palette or min-is-white only says how to show the data.
+        self._is_data = tiff.is_imagej or tiff.pages.first.is_ome or tiff.is_lsm
 
     def decode(self) -> Decoded:
+        samples = self._samples()
+        missing = self._missing(samples)  # first, since what follows may work in place
+        return replace(self._interpreted(samples), missing=missing, line=self._value_line())
+
+    def indexed(self) -> Indexed | None:
+        """The stored values and their colours, if `decode` gives those colours."""
+        if self._key.photometric != PHOTOMETRIC.PALETTE or self._is_data:
+            return None
+        return Indexed(self._samples()[..., 0], self._palette())
+
+    def _interpreted(self, pixels: Array) -> Decoded:
         key = self._key
         if key.photometric == PHOTOMETRIC.YCBCR and key.compression not in _JPEGS:
-            return self._converted("YCbCr")
+            return _converted(pixels, "YCbCr")
         if key.photometric == PHOTOMETRIC.CIELAB:
-            return self._converted("LAB")
-        pixels = self._samples()
-        if key.photometric == PHOTOMETRIC.PALETTE:
-            colours = key.colormap.T
-            colours = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
-            return Decoded(colours.take(pixels[..., 0], axis=0), "rgb", False)
+            return _converted(pixels, "LAB")
+        if key.photometric == PHOTOMETRIC.PALETTE and not self._is_data:
+            colours = self._palette().take(pixels[..., 0], axis=0)
+            if pixels.shape[2] == 1:
+                return Decoded(colours, "rgb", False)
+            if key.extrasamples == (EXTRASAMPLE.UNASSALPHA,) and pixels.dtype == np.uint8:
+                return Decoded(np.dstack([colours, pixels[..., 1]]), "rgb", True)
         if pixels.dtype == bool:
             pixels = pixels.astype(np.uint8) * 255
-        if key.photometric == PHOTOMETRIC.MINISWHITE:
+        if key.photometric == PHOTOMETRIC.MINISWHITE and not self._is_data:
             bits = key.bitspersample
             white = 2**bits - 1 if bits > 1 and pixels.dtype.kind == "u" else opaque_value(pixels)
             pixels[..., 0] = (-1 if pixels.dtype.kind == "i" else white) - pixels[..., 0]
-        spaces = {PHOTOMETRIC.RGB: "rgb", PHOTOMETRIC.YCBCR: "rgb", PHOTOMETRIC.SEPARATED: "cmyk"}
-        space = spaces.get(key.photometric, "data")
+        space = _SPACES.get(key.photometric, "data")
         extra = pixels.shape[2] - {"rgb": 3, "cmyk": 4, "data": 1}[space]
         # OpenCV writes RGBA without saying what the fourth sample is.
         declared = key.extrasamples[0] in _ALPHAS if key.extrasamples else space == "rgb"
@@ -83,76 +98,77 @@ class TiffPage:
             _unpremultiply(pixels)
         return Decoded(pixels, space, True)
 
-    def _converted(self, mode: str) -> Decoded:
-        samples = self._samples()[..., :3]
-        if samples.itemsize != 1:
-            raise InputError(f"{mode} colour is read only at 8 bits; save the file as RGB")
-        size = samples.shape[1], samples.shape[0]
-        return from_pillow(Image.frombytes(mode, size, samples.tobytes()))
+    def _palette(self) -> Array:
+        colours = self._key.colormap.T
+        return np.asarray(colours >> 8 if colours.max() > 255 else colours, np.uint8)
 
     def _samples(self) -> Array:
         """(H, W, C), reading only the planes that belong to this page."""
-        series, axes = self._series, self._axes
-        if series.dtype.kind not in "buif":
-            raise InputError(f"pixels of type {series.dtype} cannot be shown")
+        axes, shape = self._series.axes, self._series.shape
         kept = [n for n, axis in enumerate(axes) if axis in _WITHIN_PAGE]
-        counts = [1 if n in kept else size for n, size in enumerate(series.shape)]
+        counts = [1 if n in kept else size for n, size in enumerate(shape)]
         chosen = np.unravel_index(self._index, counts)
         where = tuple(slice(None) if n in kept else int(i) for n, i in enumerate(chosen))
         # The leading axes run across planes, and the rest lie within each.
-        lead = min(n for n in range(len(axes)) if math.prod(series.shape[n:]) == self._key.size)
-        planes = np.arange(math.prod(series.shape[:lead])).reshape(series.shape[:lead])
-        planes = np.asarray(planes[where[:lead]])
-        arrays = [self._plane(int(index)) for index in planes.flat]
+        lead = min(n for n in range(len(axes)) if math.prod(shape[n:]) == self._key.size)
+        planes = np.asarray(np.arange(math.prod(shape[:lead])).reshape(shape[:lead])[where[:lead]])
+        arrays = [self._series.plane(int(index)) for index in planes.flat]
         data = np.stack(arrays) if len(arrays) > 1 else arrays[0]
-        data = data.reshape(planes.shape + series.shape[lead:])[(..., *where[lead:])]
+        data = data.reshape(planes.shape + shape[lead:])[(..., *where[lead:])]
         order = [axes[n] for n in kept]
         data = np.moveaxis(data, (order.index("Y"), order.index("X")), (0, 1))
         dtype = np.float32 if data.dtype == np.float16 else data.dtype.newbyteorder("=")
         return data.reshape(*data.shape[:2], -1).astype(dtype, copy=False)
 
-    def _plane(self, index: int) -> Array:
-        key, handle = self._key, self._tiff.filehandle
-        if self._series.is_truncated:  # ImageJ describes only the first plane of a huge stack
-            handle.seek(self._series.dataoffset + index * key.nbytes)
-            return handle.read_array(self._tiff.byteorder + key.dtype.char, key.size)
-        plane = self._series[index]
-        if plane is None or (
-            max(map(sum, zip(plane.dataoffsets, plane.databytecounts, strict=True))) > handle.size
-        ):
-            raise InputError("the file is damaged or cut short (part of the page is missing)")
-        return np.asarray(plane.asarray())
+    def _missing(self, samples: Array) -> Array | None:
+        """Where GDAL's no-data value is stored, or its mask of valid pixels is 0."""
+        if self.header.pages == 1:
+            for plane in self._tiff.pages[1:2]:
+                mask = plane.aspage()
+                if mask.is_mask and mask.shape == samples.shape[:2]:
+                    return np.asarray(mask.asarray() == 0)[..., None]
+        try:
+            value = float(self._key.tags.valueof(NO_DATA_TAG, "").replace(",", "."))
+        except ValueError:
+            return None
+        with np.errstate(over="ignore"):
+            extreme = samples.dtype.kind == "f" and abs(value) > _EXTREME
+            missing: Array = np.isclose(samples, value) if extreme else samples == value
+        if self._key.photometric in _SPACES and samples.shape[2] <= 4:
+            # One dark primary is still a colour.
+            return missing[..., :1] & missing[..., 1:2] & missing[..., 2:3]
+        return missing
+
+    def _value_line(self) -> tuple[float, float] | None:
+        """ImageJ stores signed 16-bit data unsigned, with this calibration to undo the offset."""
+        imagej = self._tiff.imagej_metadata or {}
+        if self._key.dtype.kind == "u" and self._key.photometric not in _SPACES:
+            match imagej.get("cf"), imagej.get("c0"), imagej.get("c1"):
+                case function, float() | int() as offset, float() | int() as slope:
+                    if function == _STRAIGHT_LINE and (offset, slope) != (0, 1):
+                        return offset, slope
+        return None
 
 
-def _axes(series: Any) -> str:
-    axes: str = series.axes
-    if series.keyframe.photometric == PHOTOMETRIC.RGB:
-        return axes.replace("C", "I")  # colour pictures are pages, whatever the stack calls them
-    # tifffile writes an (H, W, C) array with no colours as H narrow planes, and names it so.
-    if axes == "QYX" and series.shape[2] <= _MOST_SAMPLES < min(series.shape[:2]):
-        return "YXS"
-    return axes
+def _with_colour_pages(series: Series) -> Series:
+    """Colour pictures are pages, whatever the stack calls them."""
+    is_colour = series.key.photometric == PHOTOMETRIC.RGB
+    return series._replace(axes=series.axes.replace("C", "I")) if is_colour else series
 
 
-def _calibration(tiff: tifffile.TiffFile, series: Any, which: int) -> Calibration:
-    if series.kind == "ome":
-        images = ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")
-        return ome_calibration(images[which].attrib)
-    return tag_calibration(series.keyframe, tiff.imagej_metadata or {})
-
-
-def _page_axes(series: Any) -> tuple[tuple[str, int], ...]:
-    sizes = zip(_axes(series), series.shape, strict=True)
+def _page_axes(series: Series) -> tuple[tuple[str, int], ...]:
     return tuple(
         (axis if axis in "TZ" else "I", size)
-        for axis, size in sizes
+        for axis, size in zip(series.axes, series.shape, strict=True)
         if axis not in _WITHIN_PAGE and size > 1
     )
 
 
-def _page_count(series: Any) -> int:
-    sizes = zip(_axes(series), series.shape, strict=True)
-    return math.prod(size for axis, size in sizes if axis not in _WITHIN_PAGE)
+def _converted(samples: Array, mode: str) -> Decoded:
+    if samples.itemsize != 1:
+        raise InputError(f"{mode} colour is read only at 8 bits; save the file as RGB")
+    size = samples.shape[1], samples.shape[0]
+    return from_pillow(Image.frombytes(mode, size, samples[..., :3].tobytes()))
 
 
 def _unpremultiply(pixels: Array) -> None:

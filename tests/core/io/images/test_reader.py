@@ -15,7 +15,6 @@ from skimage import data
 
 from scribblecut.core import InputError, read_image
 from scribblecut.core.image.pixel_size import PixelSize
-from scribblecut.core.image.tones import has_alpha
 
 PHOTO = np.ascontiguousarray(data.astronaut()[:192:2, 100:356:2])
 GREY = np.ascontiguousarray(PHOTO[..., 1])
@@ -121,8 +120,8 @@ def test_a_saturated_last_channel_is_not_taken_for_alpha(tmp_path):
     stain = np.stack([GREY, (GREY > 128) * np.uint8(255)])
     tifffile.imwrite(tmp_path / "a.tif", stain, imagej=True, metadata={"axes": "CYX"})
     picture = read_image(tmp_path / "a.tif")
-    assert not has_alpha(picture.pixels)
-    assert np.array_equal(picture.values, np.moveaxis(stain, 0, 2))
+    assert not picture.has_alpha
+    assert np.array_equal(picture.pixels, np.moveaxis(stain, 0, 2))
 
 
 FIVE = np.dstack([DEEP, DEEP[..., :2] // 3])

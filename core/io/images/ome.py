@@ -1,0 +1,90 @@
+"""Which planes of an OME data set lie in one TIFF file, and in which of its directories."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, fromstring
+
+import numpy as np
+import tifffile
+
+from ...arrays import Array
+from ...errors import InputError
+
+ABSENT = -1
+_MOST_PLANES = 10**8  # bounds the table that a damaged size would ask for
+
+
+class OmeImage(NamedTuple):
+    axes: str  # of `directories`, slowest first
+    directories: Array  # the IFD of each plane, or ABSENT
+    attributes: dict[str, str]  # of its `Pixels` element
+
+
+def ome_images(xml: str, path: Path, directory_count: int) -> list[OmeImage]:
+    """The images that have planes in the file at `path`, each without its siblings' planes."""
+    try:
+        root = fromstring(xml)
+        own_id, root = root.get("UUID"), _full_metadata(root, path)
+    except ParseError:
+        return []
+    files = [(link.text, link.get("FileName")) for link in root.iterfind(".//{*}TiffData/{*}UUID")]
+    # A file keeps its UUID when it is renamed, so its name counts only where that is missing.
+    own = {file for file in files if own_id and file[0] == own_id}
+    own = own or {file for file in files if file[1] == path.name}
+    if not own and len(set(files)) == 1:
+        own = set(files)
+    images = (_image(pixels, own, directory_count) for pixels in root.iterfind(".//{*}Pixels"))
+    return [image for image in images if (image.directories != ABSENT).any()]
+
+
+def _full_metadata(root: Element, path: Path) -> Element:
+    """A file may hold nothing but the name of the sibling that describes them all."""
+    for link in root.iterfind("{*}BinaryOnly"):
+        master = path.parent / Path(link.get("MetadataFile", "")).name
+        if master.is_file() and master.suffix.lower() in (".ome", ".xml"):
+            return fromstring(master.read_bytes())
+        if master.is_file():
+            return fromstring(tifffile.tiffcomment(master) or "")
+    return root
+
+
+def _image(pixels: Element, own: set[tuple[str | None, str | None]], count: int) -> OmeImage:
+    axes = pixels.get("DimensionOrder", "XYCZT")[:1:-1]
+    sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in axes}
+    if (channel := pixels.find("{*}Channel")) is not None:  # RGB is three channels in one plane
+        sizes["C"] = max(sizes["C"] // int(channel.get("SamplesPerPixel", 1)), 1)
+    if np.prod([*sizes.values()], dtype=float) > _MOST_PLANES:
+        raise InputError("the file is damaged (its OME metadata claims too many planes)")
+    directories, shared = np.full([*sizes.values()], ABSENT), False
+    flat = directories.reshape(-1)
+    for data, first in _blocks(pixels, sizes):
+        link = data.find("{*}UUID")
+        if link is not None and (link.text, link.get("FileName")) not in own:
+            shared = True
+            continue
+        length = int(data.get("PlaneCount", data.get("NumPlanes", "IFD" in data.attrib))) or count
+        block = flat[first : first + length]
+        block[:] = int(data.get("IFD", 0)) + np.arange(len(block))
+    image = OmeImage(axes, directories, pixels.attrib)
+    return _own_part(image) if shared and (flat != ABSENT).any() else image
+
+
+def _blocks(pixels: Element, sizes: dict[str, int]) -> Iterator[tuple[Element, int]]:
+    """Each run of planes, and the flat index of its first."""
+    for data in pixels.iterfind("{*}TiffData"):
+        first = 0
+        for axis, size in sizes.items():
+            first = first * size + int(data.get(f"First{axis}", 0))
+        yield data, first
+
+
+def _own_part(image: OmeImage) -> OmeImage:
+    """Without the time points, slices and channels that lie wholly in other files."""
+    kept = [np.unique(indices) for indices in np.nonzero(image.directories != ABSENT)]
+    part = image.directories[np.ix_(*kept)]
+    if (part != ABSENT).all():
+        return image._replace(directories=part)
+    channel = image.axes.index("C")  # the file ends in mid-stack, so its pages form no grid
+    pages = np.moveaxis(part, channel, -1).reshape(-1, part.shape[channel])
+    return OmeImage("IC", pages[(pages != ABSENT).any(axis=1)], image.attributes)

@@ -1,0 +1,126 @@
+"""The stacks of planes in one TIFF file, and whether the file is whole."""
+
+import struct
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import tifffile
+
+from ...arrays import Array
+from ...errors import InputError
+from .ome import ABSENT, OmeImage, ome_images
+from .tiff_scale import Calibration, ome_calibration, tag_calibration
+
+NO_DATA_TAG = 42113  # GDAL's
+# The description, resolution, palette, ICC profile and no-data value: without one, pixels mislead.
+_NEEDED_TAGS = {270, 282, 283, 320, 34675, NO_DATA_TAG}
+_MOST_SAMPLES = 16  # narrower than any image, so a last axis this short is channels
+
+
+class Series(NamedTuple):
+    """An array whose leading axes run across planes, and whose others lie within each."""
+
+    axes: str  # in tifffile's letters
+    shape: tuple[int, ...]
+    key: Any  # the TiffPage whose tags describe every plane
+    plane: Callable[[int], Array]  # decodes one, by its flat index
+    calibration: Calibration
+
+
+def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
+    """For these three kinds, tifffile would join the planes of sibling files to this one's."""
+    return tifffile.TiffFile(file, is_ome=False, is_mmstack=False, is_ndtiff=False)
+
+
+def read_series(tiff: tifffile.TiffFile, path: Path) -> list[Series]:
+    """Each series, in the file's order, without previews and transparency masks."""
+    if not tiff.pages:
+        raise _cut_short("it holds no picture")
+    first = tiff.pages.first
+    _require_tags(tiff, first)
+    if first.is_ome and (images := ome_images(first.description, path, len(tiff.pages))):
+        return [_ome_series(tiff, image) for image in images]
+    found = tiff.series
+    # tifffile falls back on a plain list of pages where there are fewer than the file describes.
+    # That is right for one plane that was copied out of a stack, with no part of the next behind it.
+    if (tiff.is_imagej or tiff.is_shaped) and found[0].kind == "generic" and len(tiff.pages) == 1:
+        behind = tiff.filehandle.size - first.dataoffsets[-1] - first.databytecounts[-1]
+        if first.offset < first.dataoffsets[0] and behind > first.nbytes / 16:
+            raise _cut_short("some of its planes are missing")
+    if found[0].kind != "imagej" and not tiff.is_scanimage:
+        _require_last_directory(tiff)
+    full = [s for s in found if not (s.keyframe.is_reduced or s.keyframe.is_mask)] or found
+    return [_series(tiff, series) for series in full]
+
+
+def _series(tiff: tifffile.TiffFile, series: Any) -> Series:
+    key, axes = series.keyframe, series.axes
+    # tifffile writes an (H, W, C) array with no colours as H narrow planes, and names it so.
+    if axes == "QYX" and series.shape[2] <= _MOST_SAMPLES < min(series.shape[:2]):
+        axes = "YXS"
+
+    def plane(index: int) -> Array:
+        if series.is_truncated:  # ImageJ describes only the first plane of a huge stack
+            tiff.filehandle.seek(series.dataoffset + index * key.nbytes)
+            return tiff.filehandle.read_array(tiff.byteorder + key.dtype.char, key.size)
+        return _decoded(series[index])
+
+    return Series(axes, series.shape, key, plane, tag_calibration(key, tiff.imagej_metadata or {}))
+
+
+def _ome_series(tiff: tifffile.TiffFile, image: OmeImage) -> Series:
+    directories = image.directories
+    if directories.max() >= len(tiff.pages):
+        _require_last_directory(tiff)
+    key = tiff.pages[int(directories[directories != ABSENT][0])]
+    plane = partial(_ome_plane, tiff, directories.ravel())
+    calibration = ome_calibration(image.attributes)
+    return Series(image.axes + key.axes, directories.shape + key.shape, key, plane, calibration)
+
+
+def _ome_plane(tiff: tifffile.TiffFile, directories: Array, index: int) -> Array:
+    if not 0 <= directories[index] < len(tiff.pages):
+        raise InputError("a plane of this page is not in this file, or was never recorded")
+    return _decoded(tiff.pages[int(directories[index])])
+
+
+def _decoded(plane: Any) -> Array:
+    if plane is None or (
+        max(map(sum, zip(plane.dataoffsets, plane.databytecounts, strict=True)))
+        > plane.parent.filehandle.size
+    ):
+        raise _cut_short("part of the page is missing")
+    return np.asarray(plane.asarray())
+
+
+def _require_tags(tiff: tifffile.TiffFile, page: Any) -> None:
+    """tifffile drops a tag whose value lies past the end, as OME's description does if cut."""
+    layout, handle = tiff.tiff, tiff.filehandle
+    handle.seek(page.offset)
+    (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
+    entries = np.frombuffer(handle.read(count * layout.tagsize), f"{tiff.byteorder}u2")
+    codes = set(entries[:: layout.tagsize // 2].tolist())
+    if any(code not in page.tags for code in codes & _NEEDED_TAGS):
+        raise _cut_short("its description is missing")
+
+
+def _require_last_directory(tiff: tifffile.TiffFile) -> None:
+    """tifffile ends the list of pages, with no error, at a link that leads past the end."""
+    layout, handle = tiff.tiff, tiff.filehandle
+    last = tiff.pages[len(tiff.pages) - 1]
+    handle.seek(last.offset)
+    (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
+    handle.seek(count * layout.tagsize, 1)
+    link = handle.read(layout.offsetsize)
+    if len(link) < layout.offsetsize or (
+        struct.unpack(layout.offsetformat, link)[0] + layout.tagsize * count > handle.size
+        and any(link)
+    ):
+        raise _cut_short("its last pages are missing")
+
+
+def _cut_short(cause: str) -> InputError:
+    return InputError(f"the file is damaged or cut short ({cause})")
