@@ -87,7 +87,7 @@ def _edit(document: Document, picture: Picture, options: Namespace) -> None:
 
         document.set_predictor(DEFAULT_MODEL if options.assist is True else options.assist)
     if options.prior:
-        prior = read_mask(options.prior, picture.shape)
+        prior = read_mask(options.prior, picture.shape, picture.page)
         say(prior.report)
         document.import_mask(prior.labels)
     if options.strokes:

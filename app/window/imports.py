@@ -52,7 +52,7 @@ class Imports(QObject):
         def done(found: tuple[Runs, str]) -> None:
             labels, report = found
             if not labels:
-                self._notices.problem(f"{path}: there is nothing in this mask")
+                self._notices.problem(report)
                 return
             self._editor.amend(
                 image, lambda document: apply(document, labels, self._tools.class_id)
@@ -67,7 +67,7 @@ class Imports(QObject):
 
 
 def _read_mask(path: Path, picture: Picture) -> tuple[Runs, str]:
-    return read_mask(path, picture.shape)
+    return read_mask(path, picture.shape, picture.page)
 
 
 def _read_strokes(path: Path, picture: Picture) -> tuple[Runs, str]:

@@ -11,7 +11,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..image.picture import Picture
-from ..io.images.masks import mask_and_void, require_same_size
+from ..io.images.mask_labels import WHITE, mask_labels
+from ..io.images.masks import require_same_size
 from ..io.images.reader import read_image
 from ..io.images.stroke_picture import read_strokes
 from ..io.listing import list_images
@@ -89,7 +90,10 @@ def read_truth(path: Path, shape: tuple[int, int]) -> Array:
     is_grey = not picture.has_alpha and (values == values[..., :1]).all()
     if is_grey and ((grey == 0) | (grey == UNSCORED) | (grey == OBJECT)).all():
         return grey.astype(np.uint8)
-    mask, void = mask_and_void(picture)
+    mask, void, _ = mask_labels(path, picture)
+    *classes, highest = mask.areas or [0]
+    if is_grey and highest == WHITE and classes and max(classes) < UNSCORED - 1:
+        mask, void = mask.without(WHITE), mask.only(WHITE)  # as benchmarks of classes are saved
     truth = combine(lambda label, void: OBJECT * (label != 0) + UNSCORED * (void != 0), mask, void)
     return truth.dense(np.uint8)
 

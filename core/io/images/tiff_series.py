@@ -45,7 +45,7 @@ def read_series(tiff: tifffile.TiffFile, path: Path) -> list[Series]:
         return [_ome_series(tiff, image) for image in images]
     found = tiff.series
     # tifffile falls back on a plain list of pages where there are fewer than the file describes.
-    # That is right for one plane that was copied out of a stack, with no part of the next behind it.
+    # That is right for a plane copied out of a stack, with no part of the next behind it.
     if (tiff.is_imagej or tiff.is_shaped) and found[0].kind == "generic" and len(tiff.pages) == 1:
         behind = tiff.filehandle.size - first.dataoffsets[-1] - first.databytecounts[-1]
         if first.offset < first.dataoffsets[0] and behind > first.nbytes / 16:
