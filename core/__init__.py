@@ -10,14 +10,25 @@ from .errors import InputError
 from .masks.stroke import BACKGROUND
 
 if TYPE_CHECKING:
+    from .document.document import Document
     from .io.images.reader import read_image
     from .pipeline.segmenter import Segmenter, segment
     from .superpixels.partition import egbis
     from .tables.clustering import cluster
 
-__all__ = ["BACKGROUND", "InputError", "Segmenter", "cluster", "egbis", "read_image", "segment"]
+__all__ = [
+    "BACKGROUND",
+    "Document",
+    "InputError",
+    "Segmenter",
+    "cluster",
+    "egbis",
+    "read_image",
+    "segment",
+]
 
 _HOMES = {
+    "Document": ".document.document",
     "Segmenter": ".pipeline.segmenter",
     "cluster": ".tables.clustering",
     "egbis": ".superpixels.partition",

@@ -7,7 +7,7 @@ from scribblecut.core.errors import InputError
 from scribblecut.core.evaluation.styles import STYLES
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS, Settings
 
-from .options import Subparsers, add_settings_options, chosen_settings, say, show_progress
+from .options import Subparsers, add_settings_options, given_settings, say, show_progress
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -90,7 +90,7 @@ def _trials(options: argparse.Namespace) -> tuple[Settings, ...]:
 
     names = options.methods or [DEFAULT_METHOD]
     methods = METHODS if "all" in names else dict.fromkeys(names)
-    chosen = [chosen_settings(options, Settings(method)) for method in methods]
+    chosen = [Settings(method, **given_settings(options)) for method in methods]
     if not options.sweep:
         return tuple(chosen)
     return tuple(trial for settings in chosen for trial in swept(settings, *options.sweep))

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any, NoReturn, TypeAlias
 
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS, K, Settings
@@ -59,10 +59,7 @@ def add_settings_options(parser: argparse.ArgumentParser, *, method: bool = True
     add("--everywhere", action=switch, help="also select similar regions that touch no stroke")
 
 
-def chosen_settings(options: argparse.Namespace, base: Settings | None = None) -> Settings:
-    """`base` with the options that were given. Another method starts from its own defaults."""
-    base = base or Settings()
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    """The fields of `Settings` for which an option was given."""
     given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
-    if given["method"] not in (None, base.method):
-        base = replace(base, beta=None, gamma=None, beta_ant=None)
-    return replace(base, **{name: value for name, value in given.items() if value is not None})
+    return {name: value for name, value in given.items() if value is not None}

@@ -1,49 +1,44 @@
 """What `scribblecut segment` does: the window's edits, made from options."""
 
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from scribblecut.core.cutout.cutout import CUTOUT_SUFFIXES, cutout_file, require_growth
 from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES, overlay_file
 from scribblecut.core.document.classes import Classes
-from scribblecut.core.document.document import Document
+from scribblecut.core.document.document import Document, model_name
 from scribblecut.core.document.outputs import refuse_replacing_work
+from scribblecut.core.document.page import Cleanup
 from scribblecut.core.document.store import Store
-from scribblecut.core.document.work import Cleanup, Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.atomic import refuse_overwriting, require_suffix, write_together
 from scribblecut.core.io.images.masks import mask_png, read_mask
-from scribblecut.core.io.images.reader import read_image
 from scribblecut.core.io.images.stroke_picture import read_strokes
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.settings import Settings
 
-from .options import chosen_settings, say
+from .options import given_settings, say
 
 
 def run(options: Namespace) -> int:
     _check_outputs(options)
-    chosen_settings(options)  # a wrong value is refused before anything is read
-    fresh = bool(options.strokes or options.prior)
-    classes = Classes(options.image.parent)
-    store = Store(options.image, classes) if options.save or not fresh else None
-    saved = _saved_work(store, options) if store and not fresh else None
-    page = options.page - 1 if options.page is not None else saved.page if saved else 0
-    picture = read_image(options.image, page)
-    if store:
-        store.work_for(picture.shape)
-        if store.problem:
-            raise InputError(store.problem)
-    document = Document(saved or Work(picture.shape, page=page))
-    _edit(document, picture, options)
-    if document.work.mask is None and document.work.predictor and not options.assist:
-        raise InputError(f"{options.image}: its assisted mask was never finished; give --assist")
-    mask = _mask(document.work, picture)
-    document.accept(document.work, mask)
-    write_together(_files(picture, mask, options))
-    if store and options.save:
-        _save(document, store, classes, options)
+    Settings(**given_settings(options))  # a wrong value is refused before anything is read
+    afresh = bool(options.strokes or options.prior)
+    document = _open(options, with_saved_work=options.save or not afresh)
+    if options.page is not None:
+        page = options.page - 1
+    else:
+        page = 0 if afresh else document.work.last_page
+    picture = document.picture(page)
+    if afresh:
+        _start_again(document, picture, options)
+    else:
+        _adjust_saved_work(document, page, options)
+    _apply_switches(document, page, options)
+    write_together(_files(picture, document.finished(page).labels, options))
+    if options.save:
+        _save(document, page, options)
     return 0
 
 
@@ -70,48 +65,50 @@ def _check_outputs(options: Namespace) -> None:
                 raise InputError(f"{path}: cannot be written (its folder does not exist)")
 
 
-def _saved_work(store: Store, options: Namespace) -> Work:
+def _open(options: Namespace, *, with_saved_work: bool) -> Document:
+    image = options.image
+    store = Store(image, Classes(image.parent), load=with_saved_work)
     if store.problem:
         raise InputError(store.problem)
-    if store.work is None:
-        read_image(options.image)  # a fault in the image itself is the more useful message
-        raise InputError(f"{options.image}: it has no saved work; give --strokes STROKES.png")
-    if store.changed and not options.allow_changed:
-        raise InputError(f"{store.change_notice}; check it in the window, or give --allow-changed")
-    return store.work
+    document = Document(store, assist=options.assist or False, deferred=True)
+    if options.allow_changed:
+        document.accept_changed_image()
+    return document
 
 
-def _edit(document: Document, picture: Picture, options: Namespace) -> None:
-    if options.assist:
-        from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL
-
-        document.set_predictor(DEFAULT_MODEL if options.assist is True else options.assist)
+def _start_again(document: Document, picture: Picture, options: Namespace) -> None:
+    """New objects take the class of those that they replace, if that is one class."""
+    page, work = picture.page, document.work
+    classes = {item.class_id for item in work.objects if item.id in document.page(page).objects}
+    class_id = classes.pop() if len(classes) == 1 else 1
+    document.start_again(page)
+    document.configure(page, given_settings(options))
     if options.prior:
         prior = read_mask(options.prior, picture.shape, picture.page)
         say(prior.report)
-        document.import_mask(prior.labels)
+        document.import_mask(prior.labels, page, class_id)
     if options.strokes:
-        document.import_strokes(read_strokes(options.strokes, picture))
-    cleanup = document.work.cleanup
-    document.set_page(picture.page)
-    document.set_settings(chosen_settings(options, document.work.settings))
-    document.set_cleanup(
-        Cleanup(
-            cleanup.fill_holes if options.fill_holes is None else options.fill_holes,
-            cleanup.remove_specks if options.remove_specks is None else options.remove_specks,
-        )
-    )
+        document.import_strokes(read_strokes(options.strokes, picture), page, class_id)
+
+
+def _adjust_saved_work(document: Document, page: int, options: Namespace) -> None:
+    if page not in document.work.pages:
+        what = f"page {page + 1}" if document.work.pages else "it"
+        raise InputError(f"{options.image}: {what} has no saved work; give --strokes STROKES.png")
+    if page in document.changed_pages:
+        notice = document.store.change_notice
+        raise InputError(f"{notice}; check it in the window, or give --allow-changed")
+    document.configure(page, given_settings(options))
+    if model := model_name(options.assist or False):
+        document.solve_again(page, lambda edit: edit.predictor != model)
+
+
+def _apply_switches(document: Document, page: int, options: Namespace) -> None:
+    for cleanup in (Cleanup.REMOVE_SPECKS, Cleanup.FILL_HOLES):
+        if (wanted := getattr(options, cleanup)) is not None:
+            document.clean_up(page, cleanup, wanted=wanted)
     if options.split_touching is not None:
         document.set_split_touching(options.split_touching)
-
-
-def _mask(work: Work, picture: Picture) -> Runs:
-    if work.mask is not None:
-        return work.mask
-    from scribblecut.core.document.solve import finished_mask
-    from scribblecut.core.pipeline.segmenter import Segmenter
-
-    return finished_mask(work, Segmenter(picture, assist=work.predictor or False))
 
 
 def _files(picture: Picture, mask: Runs, options: Namespace) -> dict[Path, bytes]:
@@ -125,14 +122,18 @@ def _files(picture: Picture, mask: Runs, options: Namespace) -> dict[Path, bytes
     return files
 
 
-def _save(document: Document, store: Store, classes: Classes, options: Namespace) -> None:
-    work = replace(document.work, done=document.work.done or options.done)
-    if options.class_name is not None:
-        class_id = classes.add(options.class_name).id
-        work = replace(work, objects=tuple(replace(o, class_id=class_id) for o in work.objects))
+def _save(document: Document, page: int, options: Namespace) -> None:
+    store = document.store
+    if options.done:
+        document.set_done(page, True)
+    if options.class_name is not None and store.classes is not None:
+        class_id = store.classes.add(options.class_name).id
+        for label in document.page(page).objects:
+            document.set_object(label, class_id=class_id)
     # Strokes drawn in the window exist nowhere else, unlike those from a stroke picture.
-    if store.work and store.work.strokes and store.work.strokes != work.strokes:
+    old = store.work.pages.get(page) if store.work else None
+    if old and old.strokes and old.strokes != document.page(page).strokes:
         say(f"the work that was drawn in the window is kept as {store.keep_copy()}")
-    store.save(work, take_over=store.changed)
+    document.save()
     if store.in_data_folder:
         say(f"the work could not go beside the image, so it is in {store.path}")

@@ -9,6 +9,7 @@ from typing import Any
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
+from scribblecut.core.document.page import Action
 from scribblecut.core.predictors.sam import availability
 
 from .background.engine import without_pauses
@@ -16,7 +17,7 @@ from .background.worker import Worker
 from .commands import Actions
 from .dialogs.model import ask_model
 from .editor import Editor
-from .open_image import Plate
+from .open_image import OpenImage, PageCache
 from .opener import Opener
 from .panels.notices import Notices, explain
 from .preferences import Preferences
@@ -42,11 +43,10 @@ class Assist(QObject):
         self._worker = Worker(self, "assist", self._fail)
         self._model = preferences.get("assist_model", availability.DEFAULT_MODEL)
         self._usable = False  # switched on, installed and downloaded
-        self._encoding: Plate | None = None
+        self._encoding: PageCache | None = None
         self._unwanted = threading.Event()  # stops that encoding
         self._called_off = threading.Event()
-        # Saved work keeps its mask until the user edits it or asks for assist on it.
-        self._untouched: object = None
+        self._settled: set[Action | None] = set()  # edits that are not to be solved again
         self._switch.setChecked(preferences.get("assist", False))
         self._checked = False
         actions.serve(assist=self._toggle, assist_model=self._choose_model)
@@ -57,22 +57,21 @@ class Assist(QObject):
 
     def _start(self) -> None:
         if (image := self._editor.image) is not None:
-            self._untouched = image.document.work.recipe
-            image.document.ready_predictor = None
+            pages = image.opened_with.pages.values()
+            self._settled = {edit.action for page in pages for edit in page.edits}
             if self._switch.isChecked() and not self._checked:
                 self._check()
 
     def _toggle(self) -> None:
         self._preferences.set("assist", self._switch.isChecked())
-        self._untouched = None
         if self._switch.isChecked():
             self._check()
         else:
-            self._stop(solve_again=True)
+            self._stop()
 
     def _choose_model(self) -> None:
         if (model := ask_model(self._window, self._model)) not in (None, self._model):
-            self._model, self._untouched = model, None
+            self._model = model
             self._preferences.set("assist_model", model)
             self._restart()  # an open question was about the other model
             if self._switch.isChecked():
@@ -80,28 +79,24 @@ class Assist(QObject):
 
     def _restart(self) -> threading.Event:
         """Disown whatever is under way."""
-        self._usable = False
+        self._usable, self._editor.model = False, None
         self._want(None)
         self._called_off.set()
         self._called_off = threading.Event()
         self._notices.clear(_TOPIC)
         return self._called_off
 
-    def _stop(self, *, solve_again: bool) -> None:
+    def _stop(self) -> None:
         self._restart()
         self._switch.setChecked(False)
         self._preferences.set("assist", False)
-        if (image := self._editor.image) is not None:
-            image.document.ready_predictor = None
-            if solve_again and image.document.work.predictor:
-                self._editor.amend(image, lambda document: document.set_predictor(None))
 
     def _fail(self, error: BaseException) -> None:
         self._give_up(f"Assist is off, and the built-in predictor goes on. {explain(error)}")
 
     def _give_up(self, reason: str) -> None:
-        work = self._editor.work
-        self._stop(solve_again=work is not None and work.mask is None)  # a finished mask stays
+        self._stop()
+        self._editor.retry()
         self._notices.problem(reason, _TOPIC)
 
     def _check(self) -> None:
@@ -117,7 +112,7 @@ class Assist(QObject):
             if called_off.is_set():
                 return
             if size is None:
-                self._usable = True
+                self._usable, self._editor.model = True, self._model
                 self._review()
                 return
             self._switch.setChecked(False)  # until the user agrees
@@ -145,50 +140,54 @@ class Assist(QObject):
         image = self._editor.image
         if not self._usable:
             return
-        if image is None or self._model in image.plate.assistants:
+        if image is None or self._model in image.shown.assistants:
             self._notices.clear(_TOPIC)
         elif _TOPIC not in self._notices.shown:
             self._notices.working("Assist is reading this image. You can draw meanwhile.", _TOPIC)
         if image is None:
             self._want(None)
             return
-        document = image.document
-        if self._model not in image.plate.assistants:
-            document.ready_predictor = None
-        elif document.ready_predictor != self._model and not document.dragging:
-            document.ready_predictor = self._model
-            if document.work.recipe != self._untouched and not document.work.is_blank:
-                self._editor.amend(image, lambda edited: edited.set_predictor(self._model))
+        if self._model in image.shown.assistants and not image.document.dragging:
+            self._assist_earlier_strokes(image)
         upcoming = self._opener.upcoming
-        plates = image.plate, *([upcoming.plate] if upcoming else [])
-        self._want(next((plate for plate in plates if self._model not in plate.assistants), None))
+        caches = image.shown, *([upcoming.shown] if upcoming else [])
+        self._want(next((cache for cache in caches if self._model not in cache.assistants), None))
 
-    def _want(self, plate: Plate | None) -> None:
-        """Encode `plate`, and stop encoding any other, for which nobody is waiting."""
-        if plate is self._encoding:
+    def _assist_earlier_strokes(self, image: OpenImage) -> None:
+        """Those drawn since the image was opened, once each, as a step that can be undone."""
+        edits = () if image.index in image.document.work.done else image.page.edits
+        early = {e.action for e in edits if not (e.stale or e.predictor)} - self._settled
+        if early:
+            self._settled |= early
+            with self._editor.editing() as document:
+                document.solve_again(image.index, lambda edit: edit.action in early)
+
+    def _want(self, cache: PageCache | None) -> None:
+        """Encode `cache`, and stop encoding any other, for which nobody is waiting."""
+        if cache is self._encoding:
             return
-        self._encoding, model = plate, self._model
+        self._encoding, model = cache, self._model
         self._unwanted.set()
         self._unwanted = unwanted = threading.Event()
-        if plate is None:
+        if cache is None:
             return
 
-        def done(predictor: object) -> None:
-            plate.assistants = {model: predictor}
+        def done(predictor: Any) -> None:
+            cache.assistants = {model: predictor}
             self._review()
 
         self._worker.add(
-            partial(_prepared, plate, model, lambda: unwanted.is_set() or self._worker.closed),
+            partial(_prepared, cache, model, lambda: unwanted.is_set() or self._worker.closed),
             done,
             lambda error: None if unwanted.is_set() else self._fail(error),
         )
 
 
-def _prepared(plate: Plate, model: str, cancelled: Callable[[], bool]) -> Any:
+def _prepared(cache: PageCache, model: str, cancelled: Callable[[], bool]) -> Any:
     from scribblecut.core.predictors.sam.sam import SamPredictor
 
     predictor = SamPredictor(model)
-    prepare = partial(predictor.prepare, plate.picture.pixels, cancelled)
+    prepare = partial(predictor.prepare, cache.picture.pixels, cancelled)
     if "torch" in sys.modules:
         prepare()
     else:

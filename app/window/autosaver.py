@@ -3,6 +3,7 @@
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Signal
 
 from scribblecut.core.document.autosave import Autosave
+from scribblecut.core.document.document import Document
 from scribblecut.core.document.store import ConflictError, Store
 from scribblecut.core.errors import InputError
 
@@ -27,9 +28,11 @@ class Autosaver(QObject):
         self.unsaved: dict[OpenImage, InputError] = {}
         self._told: Store | None = None
         self._asked = False
+        self._changed_pages: list[int] = []
         self._reported.connect(self._take_report)
         editor.committed.connect(self.save)
         editor.opened.connect(self._review)
+        editor.stepped.connect(self._review_change)
         actions["save"].triggered.connect(self._save_now)
 
     def save(self, image: OpenImage, *, take_over: bool = False) -> None:
@@ -75,11 +78,23 @@ class Autosaver(QObject):
             self._notices.problem(f"{store.problem}. {kept}", "saved file")
         elif store.classes is not None and store.classes.problem:
             self._notices.problem(store.classes.problem, "saved file")
-        elif store.changed:
+        self._changed_pages = []
+        self._review_change()
+
+    def _review_change(self) -> None:
+        """Only the user's word accepts work that was made on other pixels."""
+        if (image := self._editor.image) is None:
+            return
+        pages, earlier = image.document.changed_pages, self._changed_pages
+        self._changed_pages = pages
+        if not pages:
+            self._notices.clear("changed image")
+        elif pages != earlier:
+            what = "the mask on each page" if pages != [image.index] else "the mask"
             self._notices.problem(
-                f"{store.change_notice}. Check the mask.",
+                f"{image.store.change_notice}. Check {what}, or clear it. Exports leave it out.",
                 "changed image",
-                {"It still fits": lambda: self.save(image, take_over=True)},
+                {"It still fits": lambda: self._editor.amend(image, Document.accept_changed_image)},
             )
 
     def _take_report(self, store: Store, error: InputError | None) -> None:
@@ -94,7 +109,7 @@ class Autosaver(QObject):
             if self.unsaved.pop(image, None) and not self.unsaved:
                 self._notices.clear("saving")
             work = image.document.committed
-            if store.work == work or (store.work is None and work.is_blank and not work.done):
+            if store.work == work or (store.work is None and work.is_untouched):
                 del self._images[store]
             if image is self._editor.image:
                 self._say_where(store)

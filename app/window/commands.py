@@ -43,7 +43,7 @@ COMMANDS = {
     "undo": Command("&Undo", "Undo the last change", (Key.Undo,), "undo"),
     "redo": Command("&Redo", "Redo the change that was undone", (Key.Redo, "Ctrl+Shift+Z", "Ctrl+Y"), "redo"),
     "cancel": Command("Ca&ncel Stroke", "Drop the stroke being drawn", ("Esc",)),
-    "clear": Command("C&lear Strokes", "Remove all strokes, but for those of locked objects", ("Ctrl+Backspace",), "trash"),
+    "clear": Command("C&lear Strokes", "Remove this page's strokes and masks, but for those of locked objects", ("Ctrl+Backspace",), "trash"),
     "copy": Command("&Copy Cut-out", "Copy the cut-out to the clipboard", (Key.Copy,)),
     "paste": Command("&Paste Image", "Open the image on the clipboard", (Key.Paste,)),
 
@@ -67,8 +67,8 @@ COMMANDS = {
 
     "everywhere": Command("Select Similar &Everywhere", "Also select similar regions that no stroke touches", (), "", "switch"),
     "split": Command("S&plit Touching Regions", "Measure touching regions apart", (), "", "switch"),
-    "fill_holes": Command("&Fill Holes", "Fill the holes in each object", (), "", "switch"),
-    "remove_specks": Command("&Remove Specks", "Remove tiny separate parts that hold no stroke", (), "", "switch"),
+    "fill_holes": Command("&Fill Holes", "Fill the holes that the objects have now"),
+    "remove_specks": Command("&Remove Specks", "Remove tiny separate parts that hold no stroke"),
     "assist": Command("&Assist", "Let the SAM 2.1 model help to recognise objects", (), "assist", "switch"),
     "assist_model": Command("Assist &Model…", "Choose the size of the model, or a folder that holds one"),
     **{
@@ -81,7 +81,7 @@ COMMANDS = {
     "superpixels": Command("&Superpixels", "Show the superpixels that k sets", ("S",), "superpixels", "switch"),
     "links": Command("Signed &Links", "Show which label pulls each place, and how strongly", ("G",), "links", "switch"),
     "cutout": Command("&Cut-out", "Show the cut-out, and its options", ("C",), "cutout", "switch"),
-    "adjust": Command("Contrast and Cha&nnels", "Show the controls for contrast, pages and channels", ("I",), "", "switch"),
+    "adjust": Command("Contrast and Cha&nnels", "Show the controls for contrast and channels", ("I",), "", "switch"),
     "zoom_in": Command("Zoom &In", "Zoom in", ("Ctrl++", "Ctrl+=")),
     "zoom_out": Command("Zoom &Out", "Zoom out", ("Ctrl+-",)),
     "fit": Command("&Fit to Window", "Fit the image to the window", ("F",), "fit"),
@@ -94,8 +94,14 @@ COMMANDS = {
     "previous": Command("&Previous Image", "Go to the previous image", ("A", "PgUp"), "previous"),
     "next": Command("&Next Image", "Go to the next image", ("D", "PgDown"), "next"),
     "unfinished": Command("Next &Unfinished Image", "Go to the next image that is not done", ("U",)),
-    "done": Command("&Done", "Mark this image done, and go to the next unfinished one", ("W",), "done", "switch"),
-    "empty": Command("Done and &Empty", "Mark this image done, with no objects in it", ("Shift+W",)),
+    "previous_slice": Command("Previous S&lice", "Go to the previous slice or page of the stack", ("Up",)),
+    "next_slice": Command("Next &Slice", "Go to the next slice or page of the stack", ("Down",)),
+    "previous_time": Command("Previous T&ime Point", "Go to the previous time point or page", ("Left",)),
+    "next_time": Command("Next &Time Point", "Go to the next time point or page", ("Right",)),
+    "previous_labelled": Command("Previous Page with W&ork", "Go to the previous page that has work on it", ("Shift+Left",)),
+    "next_labelled": Command("Next Page with &Work", "Go to the next page that has work on it", ("Shift+Right",)),
+    "done": Command("&Done", "Mark this image or page done, and go to the next unfinished one", ("W",), "done", "switch"),
+    "empty": Command("Done and &Empty", "Mark this image or page done, if it has no objects in it", ("Shift+W",)),
 
     "keys": Command("&Keys", "List the keys and the pointer's gestures", ("F1",)),
     "about": Command("&About ScribbleCut", "Show the version and the licence"),
@@ -116,7 +122,8 @@ MENUS: list[Menu] = [
     ("&View", ["overlay", "strokes", "superpixels", "links", "cutout", "-", "zoom_in", "zoom_out",
                "fit", "actual", "-", "adjust", "sidebar",
                ("T&heme", ["theme:system", "theme:light", "theme:dark"])]),
-    ("&Go", ["previous", "next", "unfinished", "-", "done", "empty"]),
+    ("&Go", ["previous", "next", "unfinished", "-", "previous_slice", "next_slice", "previous_time",
+             "next_time", "previous_labelled", "next_labelled", "-", "done", "empty"]),
     ("&Help", ["keys", "about"]),
 ]
 # fmt: on

@@ -1,13 +1,12 @@
 """The commands and strokes that change the work."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.document import Document
-from scribblecut.core.document.work import Cleanup, Item, Work
+from scribblecut.core.document.page import Cleanup
 from scribblecut.core.masks.stroke import BACKGROUND, Stroke, Tool
 from scribblecut.core.settings import METHODS
 
@@ -15,8 +14,7 @@ from .canvas.pointer import Pointer
 from .canvas.viewport import Point
 from .commands import OBJECT_KEYS, Actions
 from .dialogs.scale import ask_scale
-from .editor import Editor
-from .open_image import OpenImage
+from .editor import Editor, Finished
 from .panels.notices import Notices
 from .tools import Tools
 
@@ -45,8 +43,8 @@ class Editing(QObject):
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
         actions.serve(
-            undo=self._undo,
-            redo=self._redo,
+            undo=partial(editor.step_history, Document.undo),
+            redo=partial(editor.step_history, Document.redo),
             cancel=editor.cancel_drag,
             clear=self._clear,
             paint_object=lambda: tools.choose(tools.object),
@@ -61,11 +59,10 @@ class Editing(QObject):
             lock_object=self._lock_object,
             everywhere=self._set_everywhere,
             split=self._set_split,
-            fill_holes=self._set_cleanup,
-            remove_specks=self._set_cleanup,
+            **{cleanup.value: partial(self._clean_up, cleanup) for cleanup in Cleanup},
             **{name: partial(tools.use, tool) for name, tool in _TOOLS.items()},
             **{f"object:{number}": partial(tools.choose, number) for number in OBJECT_KEYS},
-            **{f"method:{name}": partial(self._set_method, name) for name in METHODS},
+            **{f"method:{name}": partial(self._configure, method=name) for name in METHODS},
         )
 
     def _start(self) -> None:
@@ -76,11 +73,9 @@ class Editing(QObject):
         classes, document = image.store.classes, image.document
         if classes is None or classes[tools.class_id] not in classes.all:
             tools.class_id = 1
-        if image.store.work is None and not (document.can_undo or document.can_redo):
-            image.document = Document(replace(document.work, objects=(Item(1, tools.class_id),)))
-        tools.start(
-            document.work.shape, min((item.id for item in document.work.objects), default=1)
-        )
+        document.preset_class(tools.class_id)
+        first = min(image.page.objects or [item.id for item in document.work.objects], default=1)
+        tools.start(image.shown.picture.shape, first)
 
     def _refresh(self) -> None:
         actions, tools, image = self._actions, self._tools, self._editor.image
@@ -88,23 +83,21 @@ class Editing(QObject):
         actions["paint_background" if tools.swapped else "paint_object"].setChecked(True)
         if image is None:
             return
-        work = image.document.work
+        work, page = image.document.work, image.page
         item = work.item(tools.object)
         actions.enable(image.document.can_undo, "undo")
         actions.enable(image.document.can_redo, "redo")
-        actions.enable(not work.is_blank, "clear")
+        actions.enable(bool(page.edits), "clear", *Cleanup)
         actions.enable(work.scale is not None, "forget_scale")
         actions.enable(item is not None, "hide_object", "lock_object")
         actions.enable(not (item and item.locked), "delete_object")
-        actions.enable(work.settings.everywhere, "split")
+        actions.enable(page.settings.everywhere, "split")
         for name, checked in {
             "hide_object": item is not None and item.hidden,
             "lock_object": item is not None and item.locked,
-            "everywhere": work.settings.everywhere,
+            "everywhere": page.settings.everywhere,
             "split": work.split_touching,
-            "fill_holes": work.cleanup.fill_holes,
-            "remove_specks": work.cleanup.remove_specks,
-            f"method:{work.settings.method}": True,
+            f"method:{page.settings.method}": True,
         }.items():
             actions[name].setChecked(checked)
 
@@ -119,19 +112,12 @@ class Editing(QObject):
             self._editor.begin_drag()
 
     def _draw(self, stroke: Stroke) -> None:
-        self._editor.drag(lambda document: document.draw(stroke, self._tools.class_id))
-
-    def _undo(self) -> None:
-        with self._editor.editing() as document:
-            document.undo()
-
-    def _redo(self) -> None:
-        with self._editor.editing() as document:
-            document.redo()
+        editor, class_id = self._editor, self._tools.class_id
+        editor.drag(lambda document: document.add_stroke(stroke, editor.index, class_id))
 
     def _clear(self) -> None:
         with self._editor.editing() as document:
-            document.clear()
+            document.clear(self._editor.index)
 
     def _new_object(self) -> None:
         with self._editor.editing() as document:
@@ -141,51 +127,50 @@ class Editing(QObject):
     def _delete_object(self) -> None:
         label = self._tools.object
         with self._editor.editing() as document:
+            elsewhere = [n for n, page in document.work.pages.items() if label in page.objects]
             document.delete_object(label)
+        if set(elsewhere) - {self._editor.index}:
+            self._notices.say(f"Object {label} is deleted from every page. Undo brings it back.")
         ids = [item.id for item in document.work.objects]
         self._tools.choose(min(ids, key=lambda other: abs(other - label), default=1))
 
     def _hide_object(self) -> None:
         hidden = self._actions["hide_object"].isChecked()
         with self._editor.editing() as document:
-            document.set_hidden(self._tools.object, hidden)
+            document.set_object(self._tools.object, hidden=hidden)
 
     def _lock_object(self) -> None:
         """Locking keeps finished pixels, so it waits for them."""
         label, locked = self._tools.object, self._actions["lock_object"].isChecked()
 
-        def lock(image: OpenImage, finished: Work | None) -> None:
-            if finished is not None and not self._editor.amend(
-                image, lambda document: document.set_locked(label, locked)
-            ):
+        def lock(finished: Finished | None) -> None:
+            if finished is None:
+                return
+            if locked and finished.image.document.committed.unsolved:
                 self._notices.say(f"Object {label} was not locked, since the mask was changing.")
+                self._refresh()
+            else:
+                self._editor.amend(
+                    finished.image, lambda document: document.set_object(label, locked=locked)
+                )
 
         self._editor.when_finished(lock)
 
     def _set_everywhere(self) -> None:
-        everywhere = self._actions["everywhere"].isChecked()
-        with self._editor.editing() as document:
-            document.set_settings(replace(document.work.settings, everywhere=everywhere))
+        self._configure(everywhere=self._actions["everywhere"].isChecked())
 
-    def _set_method(self, method: str) -> None:
-        """β and γ are on another scale in each method, so they return to its defaults."""
+    def _configure(self, **changes: object) -> None:
         with self._editor.editing() as document:
-            settings = document.work.settings
-            if method != settings.method:
-                document.set_settings(
-                    replace(settings, method=method, beta=None, gamma=None, beta_ant=None)
-                )
+            document.configure(self._editor.index, changes)
 
     def _set_split(self) -> None:
         split = self._actions["split"].isChecked()
         with self._editor.editing() as document:
             document.set_split_touching(split)
 
-    def _set_cleanup(self) -> None:
-        chosen = (self._actions[name].isChecked() for name in ("fill_holes", "remove_specks"))
-        cleanup = Cleanup(*chosen)
+    def _clean_up(self, cleanup: Cleanup) -> None:
         with self._editor.editing() as document:
-            document.set_cleanup(cleanup)
+            document.clean_up(self._editor.index, cleanup)
 
     def _calibrate(self, start: Point, end: Point) -> None:
         image = self._editor.image

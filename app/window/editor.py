@@ -2,30 +2,51 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from PySide6.QtCore import QObject, Signal
 
 from scribblecut.core.document.document import Document
+from scribblecut.core.document.page import Page
 from scribblecut.core.document.work import Work
+from scribblecut.core.errors import InputError
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.io.images.reader import read_image
 from scribblecut.core.masks.runs import Runs
 
 from .background.engine import Engine
-from .background.solver import Request, Solver
-from .background.worker import Failed, Result
+from .background.solver_thread import Request, SolverThread, Task
+from .background.worker import Failed, Result, Worker
 from .canvas.scene import Grid
-from .open_image import OpenImage, Plate
+from .open_image import OpenImage, PageCache
+
+if TYPE_CHECKING:
+    from scribblecut.core.image.pyramid import Pyramid
+
+
+class Finished(NamedTuple):
+    """A page as it was when someone asked for it, with its finished labels."""
+
+    image: OpenImage
+    work: Work
+    picture: Picture
+    labels: Runs
 
 
 class Editor(QObject):
-    """`mask` is the newest result for `image`, and answers the work numbered `revision`."""
+    """`mask` is the newest result for the page on screen, and answers the work of `revision`.
+
+    Edits are solved with the assist `model` once the page has an assistant for it.
+    """
 
     opened = Signal()
+    turned = Signal()  # to another page of the same image
     changed = Signal()  # anything that the canvas shows
     stepped = Signal()  # as `changed`, but not for each movement of a drag
     interrupted = Signal()  # a drag was ended by something other than its own release
     committed = Signal(object)  # an image, perhaps not the current one, has work to save
-    paid = Signal()  # an image may no longer be waiting for a mask
+    solve_ended = Signal()  # one that something waited for
     assist_failed = Signal(object)
 
     def __init__(self, parent: QObject, engine: Engine, failed: Failed) -> None:
@@ -36,14 +57,16 @@ class Editor(QObject):
         self.superpixels: Grid | None = None
         self.links: Grid | None = None
         self.stuck = False  # the solver failed on the current work
-        self._inspecting = False, False
-        self._failed = failed
-        self._solver = Solver(self, engine, failed)
-        self._solver.plate_ready.connect(self._take_plate)
+        self.model: str | None = None
+        self.wanted_page = 0  # the one on screen, or else the one being read
+        self._inspecting = 1, False, False
+        self._engine, self._failed = engine, failed
+        self._reader = Worker(self, "pages", failed)
+        self._solver = SolverThread(self, engine, failed)
+        self._solver.reduced.connect(self._take_pyramid)
         self._solver.previewed.connect(self._take_preview)
         self._solver.inspected.connect(self._take_inspection)
         self._solver.solved.connect(self._take_result)
-        self._solver.paid.connect(self.paid)
         self._solver.failed.connect(self._take_failure)
         engine.changed.connect(self._request)
 
@@ -52,24 +75,57 @@ class Editor(QObject):
         return self.image.document.work if self.image else None
 
     @property
-    def owing(self) -> bool:
+    def page(self) -> Page | None:
+        return self.image.page if self.image else None
+
+    @property
+    def index(self) -> int:
+        """Of the page on screen."""
+        return self.image.index if self.image else 0
+
+    @property
+    def has_pending_solves(self) -> bool:
         """Whether a save or an export still waits for its mask."""
-        return self._solver.debts > 0
+        return self._solver.pending
 
     def show(self, image: OpenImage | None) -> None:
         """The image that is left still gets its finished mask, and is saved with it."""
         if image is self.image:
             return
         self._interrupt()
-        left, self.image = self.image, image
-        self.mask = self.superpixels = self.links = None
-        self.revision = 0
-        self._request()
-        if left is not None:
-            self._finish_left(left)
-        self._adopt_finished()
-        self.opened.emit()
-        self._announce()
+        if self.image is not None:
+            self._finish_pages(self.image)
+        self.image = image
+        self._enter(self.opened.emit)
+
+    def turn_to(self, index: int) -> None:
+        """Show another page once it has been read. That is no edit, and nothing is saved."""
+        if (image := self.image) is None or index == self.wanted_page:
+            return
+        self.wanted_page, path, reduce = index, image.store.image, self._engine.ready
+
+        def arrived(shown: PageCache) -> None:
+            if image is self.image and image.index != self.wanted_page:
+                wanted = self.wanted_page
+                self._interrupt()
+                self._finish_pages(image)
+                image.show(shown)
+                self._enter(self.turned.emit, wanted)
+
+        def refused(error: BaseException) -> None:
+            if image is self.image and index == self.wanted_page:
+                self.wanted_page = image.index
+                self._announce()
+            self._failed(error)
+
+        def read() -> PageCache:
+            picture = read_image(path, index)
+            if known and known.shape != picture.shape:
+                raise InputError(f"{path}: page {index + 1} is not the size of its saved work")
+            return PageCache(picture, reduce=reduce)
+
+        known = image.document.committed.pages.get(index)
+        self._reader.replace(read, arrived, refused)
 
     @contextmanager
     def editing(self) -> Iterator[Document]:
@@ -86,8 +142,18 @@ class Editor(QObject):
                 return edit(document)
         result = edit(image.document)
         self.committed.emit(image)
-        self._finish_left(image)
+        self._finish_pages(image)
         return result
+
+    def step_history(self, step: Callable[[Document], None]) -> None:
+        """Undo or redo, and turn to the page that this changes."""
+        with self.editing() as document:
+            old = document.work
+            step(document)
+        new = document.work
+        pages = {n for n in {*old.pages, *new.pages} if old.pages.get(n) != new.pages.get(n)}
+        if (pages := pages | old.done ^ new.done) and self.index not in pages:
+            self.turn_to(min(pages))
 
     def begin_drag(self) -> None:
         if self.image is not None:
@@ -110,45 +176,77 @@ class Editor(QObject):
             self.image.document.cancel()
             self._sync()
 
-    def inspect(self, superpixels: bool, links: bool) -> None:
-        if (superpixels, links) != self._inspecting:
-            self._inspecting = superpixels, links
+    def inspect(self, label: int, superpixels: bool, links: bool) -> None:
+        """Say which object is chosen, and which views of the solver are wanted."""
+        if (label, superpixels, links) != self._inspecting:
+            self._inspecting = label, superpixels, links
             self.superpixels = self.superpixels if superpixels else None
             self.links = self.links if links else None
             self._request()
 
-    def when_finished(self, then: Callable[[OpenImage, Work | None], object]) -> None:
-        """Hand over the work as it is now, with its finished mask, or None if solving fails.
+    def when_finished(self, then: Callable[[Finished | None], object]) -> None:
+        """Hand over the page on screen as it is now, once finished, or None if solving fails.
 
-        Images that were left earlier are finished first.
+        Pages and images that were left earlier are finished first.
         """
         if (image := self.image) is None:
             return
-        work = image.document.committed
-        if work.mask is not None and not self.owing:
-            then(image, work)
+        work, picture = image.document.committed, image.shown.picture
+
+        def hand_over(page: Page | None) -> None:
+            then(None if page is None else Finished(image, work, picture, page.labels))
+
+        page = image.document.page(image.index)
+        if page.solved and not self.has_pending_solves:
+            hand_over(page)
         else:
-            self._solver.owe(
-                image,
-                work,
-                lambda mask: then(image, None if mask is None else replace(work, mask=mask)),
-            )
+            self._finish(image, image.index, page, hand_over)
+
+    def retry(self) -> None:
+        """Ask the solver again, as after the cause of a failure has gone."""
+        self._request()
 
     def finish(self) -> None:
-        """End any drag, and owe the current work its mask unless that has already failed."""
+        """End any drag, and see that the current work gets its masks unless that has failed."""
         self._interrupt()
         if self.image is not None and not self.stuck:
-            self._finish_left(self.image)
+            self._finish_pages(self.image)
 
-    def _finish_left(self, left: OpenImage) -> None:
-        def release(_: object = None) -> None:
-            if left is not self.image:  # one that is kept for a quick return needs only its pixels
-                left.plate.segmenter = None
+    def _enter(self, announce: Callable[[], None], wanted_page: int | None = None) -> None:
+        self.wanted_page = self.index if wanted_page is None else wanted_page
+        self.mask = self.superpixels = self.links = None
+        self.revision = 0
+        if (page := self.page) is not None:
+            self.mask = page.labels  # the last result stands in while the page is unsolved
+        self._request()
+        self._adopt_finished()
+        announce()
+        self._announce()
 
-        if left.document.work.mask is None and not left.abandoned:
-            self._solver.owe(left, left.document.work, release)
-        else:
-            release()
+    def _finish_pages(self, image: OpenImage, *, but: int | None = None) -> None:
+        work = image.document.committed
+        for index in () if image.abandoned else work.unsolved:
+            page = work.pages[index]
+            if index != but and not any(page is pending for pending in image.pending_solves):
+                self._finish(image, index, page, lambda _: None)
+
+    def _finish(
+        self, image: OpenImage, index: int, page: Page, then: Callable[[Page | None], None]
+    ) -> None:
+        def ended(solved: Page | None) -> None:
+            image.pending_solves.remove(page)
+            then(solved)
+            self.solve_ended.emit()
+
+        image.pending_solves.append(page)
+        self._solver.finish(self._task(image, index, page), ended)
+
+    def _task(self, image: OpenImage, index: int, page: Page) -> Task:
+        task = partial(Task, image, index, page, image.document.work.locked)
+        if index != image.index:
+            return task(image.store.image)
+        assistant = image.shown.assistants.get(self.model or "")
+        return task(image.shown.picture, self.model if assistant else None, assistant)
 
     def _interrupt(self) -> None:
         self.interrupted.emit()
@@ -159,6 +257,7 @@ class Editor(QObject):
         self._request()
         self._adopt_finished()
         if not self.image.document.dragging:
+            self._finish_pages(self.image, but=self.image.index)
             self.committed.emit(self.image)
         self._announce()
 
@@ -168,52 +267,56 @@ class Editor(QObject):
             self.stepped.emit()
 
     def _adopt_finished(self) -> None:
-        if self.image is not None and self.image.document.work.mask is not None:
-            self.revision, work = self.image.document.snapshot
-            self.mask = work.mask
+        if self.image is not None and (page := self.image.page).solved:
+            self.mask, self.revision = page.labels, self.image.document.snapshot.revision
 
     def _request(self) -> None:
         self.stuck = False
         if (image := self.image) is None:
             self._solver.request(None)
-        else:
-            document = image.document
-            request = Request(image, document.snapshot, document.dragging, *self._inspecting)
-            self._solver.request(request)
+            return
+        document, (label, superpixels, links) = image.document, self._inspecting
+        task = self._task(image, image.index, image.page)
+        state = document.snapshot.revision, document.dragging, label, image.shown.pyramid is None
+        self._solver.request(Request(task, *state, superpixels, links))
 
-    def _take_plate(self, request: Request, plate: Plate) -> None:
-        request.image.plate = plate
-        if request.image is self.image:
+    def _is_shown(self, task: Task) -> bool:
+        return self.image is not None and task.pixels is self.image.shown.picture
+
+    def _take_pyramid(self, request: Request, pyramid: "Pyramid") -> None:
+        if self.image is not None and self._is_shown(request.task):
+            self.image.shown.pyramid = self.image.shown.pyramid or pyramid
             self._announce()
 
     def _take_preview(self, request: Request, mask: Runs) -> None:
-        if request.image is self.image and request.snapshot.revision > self.revision:
-            self.mask, self.revision = mask, request.snapshot.revision
+        if self._is_shown(request.task) and request.revision > self.revision:
+            self.mask, self.revision = mask, request.revision
             self.changed.emit()
 
     def _take_inspection(
         self, request: Request, superpixels: Grid | None, links: Grid | None
     ) -> None:
-        if request.image is self.image and (request.superpixels, request.links) == self._inspecting:
+        views = request.label, request.superpixels, request.links
+        if self._is_shown(request.task) and views == self._inspecting:
             known = self.superpixels
             if not (known and superpixels and known.labels is superpixels.labels):
                 self.superpixels = superpixels
             self.links = links
             self.changed.emit()
 
-    def _take_result(self, image: OpenImage, work: Work, mask: Runs) -> None:
-        unsolved = image.document.committed.mask is None
-        image.document.accept(work, mask)
-        if unsolved and image.document.committed.mask is not None:
+    def _take_result(self, task: Task, solved: Page) -> None:
+        image = cast(OpenImage, task.owner)
+        before = image.document.committed
+        image.document.accept(task.index, task.page, solved)
+        if image.document.committed is not before:
             self.committed.emit(image)
         if image is self.image:
             self._adopt_finished()
             self._announce()
 
-    def _take_failure(self, image: OpenImage, work: Work, error: BaseException) -> None:
-        current = image is self.image
-        self.stuck |= current and work.recipe == image.document.work.recipe
-        if current and work.predictor and image.plate.assistants:
+    def _take_failure(self, task: Task, error: BaseException) -> None:
+        self.stuck |= self._is_shown(task) and task.page is self.page
+        if self._is_shown(task) and task.assistant:
             self.assist_failed.emit(error)
         else:
             self._failed(error)

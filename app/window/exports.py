@@ -14,12 +14,10 @@ from PySide6.QtWidgets import QWidget
 from scribblecut.core.arrays import Array
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.outputs import refuse_replacing_work
-from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.io.atomic import refuse_overwriting, write_bytes
 from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.images.masks import write_mask
-from scribblecut.core.masks.runs import Runs
 
 from .autosaver import Autosaver
 from .background.worker import Result, Worker
@@ -27,7 +25,7 @@ from .canvas.frames import as_qimage
 from .commands import Actions
 from .dialogs import export, paths
 from .dialogs.export import DatasetChoice
-from .editor import Editor
+from .editor import Editor, Finished
 from .open_image import OpenImage
 from .panels.cutout import CutoutSection
 from .panels.folder import FolderPanel
@@ -37,7 +35,7 @@ from .preferences import Preferences
 if TYPE_CHECKING:
     from scribblecut.core.document.export import Report
 
-Writer = Callable[[Path, OpenImage, Work, Runs], None]
+Writer = Callable[[Path, Finished], None]
 
 
 class Exports(QObject):
@@ -70,19 +68,22 @@ class Exports(QObject):
 
     def _target(self, kind: str, suffixes: tuple[str, ...]) -> Path | None:
         image = self._editor.image
-        if image is None or not self._has_work():
+        if image is None or not self._has_work(anywhere=kind == "measurements"):
             return None
-        source = image.plate.picture.path
+        source = image.shown.picture.path
         folder = self._preferences.get("exports", str(source.parent if source else Path.home()))
-        start = Path(folder) / shortened(f"{Path(image.name).stem}-{kind}")
+        one_of_many = image.shown.picture.pages > 1 and kind != "measurements"
+        page = f"-page-{image.index + 1}" if one_of_many else ""
+        start = Path(folder) / shortened(f"{Path(image.name).stem}{page}-{kind}")
         path = paths.ask_output(self._window, f"Export {kind.capitalize()}", start, suffixes)
         if path is not None and (source is None or path.parent != source.parent):
             self._preferences.set("exports", str(path.parent))
         return path
 
-    def _has_work(self) -> bool:
+    def _has_work(self, *, anywhere: bool = False) -> bool:
+        """On the page on screen, or else on any."""
         work = self._editor.work
-        if work is not None and (work.done or not work.is_blank):
+        if work is not None and (work.pages if anywhere else self._editor.index in work.pages):
             return True
         self._notices.say("There is nothing to export yet. Draw over an object first.")
         return False
@@ -91,10 +92,11 @@ class Exports(QObject):
         if (path := self._target(kind, suffixes)) is None:
             return
 
-        def job(image: OpenImage, work: Work, mask: Runs) -> None:
+        def job(finished: Finished) -> None:
+            image = finished.image
             refuse_overwriting(path, [image.store.image, image.store.path])
             refuse_replacing_work(path)
-            write(path, image, work, mask)
+            write(path, finished)
 
         self._run(f"Exporting the {kind}…", job, lambda _: self._notices.say(f"Exported {path}"))
 
@@ -105,10 +107,10 @@ class Exports(QObject):
     def _copy(self) -> None:
         grow, crop = self._cutout.grow, self._cutout.crop.isChecked()
 
-        def job(image: OpenImage, work: Work, mask: Runs) -> Array:
+        def job(finished: Finished) -> Array:
             from scribblecut.core.cutout.cutout import cut_out
 
-            return cut_out(image.plate_for(work.page).picture, mask, grow=grow, crop=crop)
+            return cut_out(finished.picture, finished.labels, grow=grow, crop=crop)
 
         def done(pixels: Array) -> None:
             QGuiApplication.clipboard().setImage(as_qimage(pixels).copy())
@@ -125,8 +127,8 @@ class Exports(QObject):
         folder, image = self._folder.folder, self._editor.image
         if folder is not None:
             source, count = folder.path, len(folder.images)
-        elif image is not None and self._has_work():
-            source, count = image.plate.picture.path or Path.home() / image.name, 1
+        elif image is not None and self._has_work(anywhere=True):
+            source, count = image.shown.picture.path or Path.home() / image.name, 1
         else:
             return
         last_format = self._preferences.get("format", "")
@@ -183,17 +185,17 @@ class Exports(QObject):
     def _run(
         self,
         text: str,
-        job: Callable[[OpenImage, Work, Runs], Result],
+        job: Callable[[Finished], Result],
         done: Callable[[Result], None],
     ) -> None:
         topic = self._begin(text)
 
-        def when_finished(image: OpenImage, work: Work | None) -> None:
-            if work is None or work.mask is None:
+        def when_finished(finished: Finished | None) -> None:
+            if finished is None:
                 self._end(topic)
                 self._notices.problem("Nothing was exported, since the mask failed.", "exported")
             else:
-                self._start(topic, partial(job, image, work, work.mask), done)
+                self._start(topic, partial(job, finished), done)
 
         self._editor.when_finished(when_finished)
 
@@ -222,21 +224,19 @@ def _alone(image: OpenImage | None) -> tuple[Folder, Path]:
     return Folder(image.store.image.parent), image.store.image
 
 
-def _write_mask(path: Path, image: OpenImage, work: Work, mask: Runs) -> None:
-    write_mask(path, mask)
+def _write_mask(path: Path, finished: Finished) -> None:
+    write_mask(path, finished.labels)
 
 
-def _write_overlay(path: Path, image: OpenImage, work: Work, mask: Runs) -> None:
+def _write_overlay(path: Path, finished: Finished) -> None:
     from scribblecut.core.cutout.overlay import overlay_file
 
-    colours = {item.id: image.colour(item.id, item.class_id) for item in work.objects}
-    write_bytes(path, overlay_file(path, image.plate_for(work.page).picture, mask, colours))
+    colours = {o.id: finished.image.colour(o.id, o.class_id) for o in finished.work.objects}
+    write_bytes(path, overlay_file(path, finished.picture, finished.labels, colours))
 
 
-def _write_cutout(
-    path: Path, image: OpenImage, work: Work, mask: Runs, *, grow: int, crop: bool
-) -> None:
+def _write_cutout(path: Path, finished: Finished, *, grow: int, crop: bool) -> None:
     from scribblecut.core.cutout.cutout import cutout_file
 
-    picture = image.plate_for(work.page).picture
+    picture, mask = finished.picture, finished.labels
     write_bytes(path, cutout_file(path, picture, mask, grow=grow, crop=crop))

@@ -39,11 +39,11 @@ class Imports(QObject):
         self,
         title: str,
         read: Callable[[Path, Picture], tuple[Runs, str]],
-        apply: Callable[[Document, Runs, int], None],
+        apply: Callable[[Document, Runs, int, int], None],
     ) -> None:
         if (image := self._editor.image) is None:
             return
-        picture = image.plate.picture
+        picture = image.shown.picture
         start = self._folder or (picture.path.parent if picture.path else Path.home())
         if (path := paths.ask_image(self._window, title, start)) is None:
             return
@@ -55,7 +55,7 @@ class Imports(QObject):
                 self._notices.problem(report)
                 return
             self._editor.amend(
-                image, lambda document: apply(document, labels, self._tools.class_id)
+                image, lambda document: apply(document, labels, picture.page, self._tools.class_id)
             )
             if report:
                 self._notices.say(report)

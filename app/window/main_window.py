@@ -5,7 +5,14 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QSplitter, QStackedWidget
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QMessageBox,
+    QSplitter,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from .assist import Assist
 from .autosaver import Autosaver
@@ -24,6 +31,7 @@ from .opener import Opener
 from .panels.folder import FolderPanel
 from .panels.guidance import Guidance
 from .panels.notices import Notices
+from .panels.pages import PageBar
 from .panels.sidebar import Sidebar
 from .panels.slider import LabelledSlider
 from .panels.status import StatusBar
@@ -69,6 +77,7 @@ class MainWindow(QMainWindow):
         pointer.began.connect(notices.move_on)
         pointer.began.connect(lambda *_: notices.clear("unreadable"))
         Editing(self, editor, tools, pointer, actions, notices)
+        self.page_bar = PageBar(editor, actions, self.canvas)
         self.toolbar = Toolbar(editor, tools, actions)
         self.folder_panel = FolderPanel(editor, self.opener, actions, notices)
         sidebar = self.sidebar = Sidebar(editor, tools, actions, notices.failure)
@@ -87,8 +96,14 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(self.canvas)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
+        middle = QWidget()
+        layout = QVBoxLayout(middle)
+        layout.setSpacing(0)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._pages, 1)
+        layout.addWidget(self.page_bar)
         self._columns = QSplitter(childrenCollapsible=False, handleWidth=1)
-        for column in (self.folder_panel, self._pages, sidebar):
+        for column in (self.folder_panel, middle, sidebar):
             self._columns.addWidget(column)
         self._columns.setStretchFactor(1, 1)
         self.setCentralWidget(self._columns)
@@ -101,7 +116,7 @@ class MainWindow(QMainWindow):
     def busy(self) -> bool:
         """Whether any thread has something left to do or to report."""
         working = any(worker.busy for worker in self._workers)
-        return working or self.editor.owing or self.exports.under_way > 0
+        return working or self.editor.has_pending_solves or self.exports.under_way > 0
 
     def _connect(self) -> None:
         actions, opener = self.commands, self.opener
@@ -127,6 +142,7 @@ class MainWindow(QMainWindow):
             slider.field.entered.connect(self.canvas.setFocus)  # or it would swallow the tool keys
             slider.refused.connect(self.notices.problem)
             slider.changed.connect(self.notices.move_on)
+        self.page_bar.refused.connect(self.notices.problem)
         self._closing.timeout.connect(self.close)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
@@ -209,9 +225,9 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Closing waits, with the window alive, for the last mask, the last save and any export."""
-        if not self.editor.owing:
+        if not self.editor.has_pending_solves:
             self.editor.finish()
-        if self.exports.under_way or (self.editor.owing and self.engine.ready):
+        if self.exports.under_way or (self.editor.has_pending_solves and self.engine.ready):
             self._closing.start()
             event.ignore()
         elif not self.autosaver.settle() and not self._may_lose_work():

@@ -1,13 +1,13 @@
-"""An image in memory, with its work and its saved file."""
+"""An image in memory, with its work and its saved file. It belongs to the interface thread."""
 
-import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
+from scribblecut.core.document.history import History
+from scribblecut.core.document.page import Page
 from scribblecut.core.document.store import Store
-from scribblecut.core.errors import InputError
 from scribblecut.core.image.display import auto_contrast
 from scribblecut.core.image.palette import BACKGROUND_COLOUR, Colour, object_colour
 from scribblecut.core.image.picture import Picture
@@ -17,73 +17,71 @@ from scribblecut.core.masks.stroke import BACKGROUND
 
 if TYPE_CHECKING:
     from scribblecut.core.image.pyramid import Pyramid
-    from scribblecut.core.pipeline.segmenter import Segmenter
-
-    from .background.steady import Anchor
+    from scribblecut.core.predictors.contract import Predictor
 
 _SCREEN_SIDE = 1024  # levels down to this size are made ahead of the first frame
 
 
-class Plate:
-    """One page's pixels and all that is derived from them."""
+class PageCache:
+    """One page's pixels and what is derived from them. `reduce` needs the compiled engine."""
 
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: Picture, *, reduce: bool) -> None:
         self.picture = picture
         self.contrast = auto_contrast(picture)
-        self.pyramid: Pyramid | None = None
-        self.assistants: dict[str, Any] = {}  # the prepared predictor, by its model's name
-        # These two belong to the solver's thread.
-        self.segmenter: Segmenter | None = None
-        self.anchor: Anchor | None = None
+        self.pyramid = screen_pyramid(picture) if reduce else None
+        self.assistants: dict[str, Predictor] = {}  # the prepared predictor, by its model's name
 
-    def reduce(self) -> None:
-        """Needs the compiled engine."""
-        from scribblecut.core.image.pyramid import Pyramid
 
-        if self.pyramid is None:
-            pyramid = Pyramid(self.picture.pixels)
-            pyramid.level((max(self.picture.shape) // _SCREEN_SIDE).bit_length())
-            self.pyramid = pyramid
+def screen_pyramid(picture: Picture) -> "Pyramid":
+    from scribblecut.core.image.pyramid import Pyramid
+
+    pyramid = Pyramid(picture.pixels)
+    pyramid.level((max(picture.shape) // _SCREEN_SIDE).bit_length())
+    return pyramid
 
 
 class OpenImage:
-    """`plate` is the page on screen, and `debts` counts the solves that something waits for."""
+    """`shown` is the page on screen, and `pending_solves` are pages that something waits for."""
 
-    def __init__(self, name: str, picture: Picture, store: Store) -> None:
+    def __init__(self, name: str, shown: PageCache, store: Store) -> None:
         self.name, self.store = name, store
-        self.document = Document(store.work_for(picture.shape))
-        self.plate = self._newest = Plate(picture)
-        self.debts = 0
+        self.document = Document(store, deferred=True)
+        self.opened_with = self.document.work
+        self.pending_solves: list[Page] = []
         self.abandoned = False  # for a newer reading of the same file, so it saves no more
-        self._reading = threading.Lock()
+        self.show(shown)
 
     @classmethod
-    def read(cls, path: Path, classes: Classes | None) -> "OpenImage":
+    def read(cls, path: Path, classes: Classes, *, reduce: bool) -> "OpenImage":
         """On the page where its work was left."""
+        classes.refresh()
         store = Store(path, classes)
-        try:
-            picture = read_image(path, store.work.page if store.work else 0)
-        except InputError:
-            if not store.changed:
-                raise
-            picture = read_image(path)  # the changed file may have lost that page
-        return cls(path.name, picture, store)
+        page = (
+            store.work.last_page if store.work and store.work.last_page in store.work.pages else 0
+        )
+        return cls(path.name, PageCache(read_image(path, page), reduce=reduce), store)
+
+    def resume(self, history: History) -> None:
+        self.document.resume(history)
+        self.opened_with = self.document.work
+
+    def show(self, shown: PageCache) -> None:
+        self.shown = shown
+        self.document.hold(shown.picture)
+
+    @property
+    def index(self) -> int:
+        """Of the page on screen."""
+        return self.shown.picture.page
+
+    @property
+    def page(self) -> Page:
+        """The work on the page on screen, with any drag under way."""
+        return self.document.page(self.index, self.document.work)
 
     @property
     def scale(self) -> PixelSize | None:
-        return self.document.work.scale or self.plate.picture.pixel_size
-
-    def plate_for(self, page: int) -> Plate:
-        """Reads the page if it must, so it is not for the interface thread."""
-        with self._reading:
-            for plate in (self.plate, self._newest):
-                if plate.picture.page == page:
-                    return plate
-            picture = read_image(self.store.image, page)
-            if picture.shape != self.plate.picture.shape:
-                raise InputError(f"{self.name}: page {page + 1} is not the size of the others")
-            self._newest = Plate(picture)
-            return self._newest
+        return self.document.work.scale or self.shown.picture.pixel_size
 
     def colour(self, label: int, class_id: int) -> Colour:
         """Objects take their class's colour once there are classes to tell apart."""

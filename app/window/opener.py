@@ -14,6 +14,7 @@ from PySide6.QtGui import QColorSpace, QImage
 
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.history import History
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture, require_size
@@ -23,12 +24,13 @@ from .autosaver import Autosaver
 from .background.engine import Engine
 from .background.worker import Result, Worker
 from .editor import Editor
-from .open_image import OpenImage
+from .open_image import OpenImage, PageCache
 from .panels.notices import Notices
 
 SAMPLE = "coffee.png"  # by Rachel Michetti, CC0, shipped inside scikit-image
 _LARGEST_AHEAD = 60_000_000  # pixels; three such images in memory take about 0.7 GB
 _PATIENCE_MS = 250  # a notice that came sooner would only flash
+_HISTORIES = 200  # of the images last left
 
 Stamp = tuple[int, int] | None
 
@@ -60,13 +62,14 @@ class Opener(QObject):
         self.kept: dict[Path, tuple[OpenImage, Stamp]] = {}
         self._reading: dict[Path, Future[tuple[OpenImage, Stamp]]] = {}
         self._nearby: list[Path] = []
+        self._histories: dict[Path, tuple[History, Store]] = {}
         self._wanted: object = None
         self._alone = False  # the wanted image is to replace the open folder
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._slow.timeout.connect(lambda: notices.working("Opening…", "opening"))
         autosaver.changed.connect(self._adopt_loose)
         autosaver.changed.connect(self._forget)
-        editor.paid.connect(self._forget)
+        editor.solve_ended.connect(self._forget)
         autosaver.reload_wanted.connect(self._reload)
 
     @property
@@ -89,9 +92,11 @@ class Opener(QObject):
             if other != path and future.cancel():
                 del self._reading[other]
         image, stamp = self.kept.get(path, (None, None))
-        if image is not None and stamp == _stamp(path) and not image.abandoned:
-            if folder is not None:
-                image.store.classes = folder.classes
+        same_classes = folder is None or (image and image.store.classes is folder.classes)
+        if image is not None and (
+            self._is_unsaved(image)
+            or (stamp == _stamp(path) and same_classes and not image.abandoned)
+        ):
             self._show(image)
         else:
             self._read(path, folder)
@@ -120,7 +125,8 @@ class Opener(QObject):
     def _open_loose(self, name: str, read: Callable[[], Picture]) -> None:
         def job() -> OpenImage:
             picture = read()
-            return self._reduced(OpenImage(name, picture, Store.for_pasted(picture)))
+            shown = PageCache(picture, reduce=self._engine.ready)
+            return OpenImage(name, shown, Store.for_pasted(picture))
 
         self._alone, self._nearby = True, []
         self._fetch(job, self._show)
@@ -128,7 +134,7 @@ class Opener(QObject):
     def _adopt_loose(self) -> None:
         """A pasted image has a file once it is saved, and the recent files are the way back."""
         image = self._editor.image
-        if image is not None and image.plate.picture.path is None and image.store.work is not None:
+        if image is not None and image.shown.picture.path is None and image.store.work is not None:
             path = image.store.image
             if path not in self.kept:
                 self.kept[path] = image, _stamp(path)
@@ -164,7 +170,7 @@ class Opener(QObject):
             self._autosaver.flush()
             stamp = _stamp(path)
             classes = folder.classes if folder else Classes(path.parent)
-            return self._reduced(OpenImage.read(path, classes)), stamp
+            return OpenImage.read(path, classes, reduce=self._engine.ready), stamp
 
         def failed(error: BaseException) -> None:
             del self._reading[path]
@@ -176,18 +182,21 @@ class Opener(QObject):
         if path not in self._reading:
             self._reading[path] = self._worker.add(job, partial(self._keep, path), failed)
 
-    def _reduced(self, image: OpenImage) -> OpenImage:
-        if self._engine.ready:
-            image.plate.reduce()
-        return image
-
     def _keep(self, path: Path, read: tuple[OpenImage, Stamp]) -> None:
         del self._reading[path]
-        if path in self.kept:
-            self.kept[path][0].abandoned = True
-        self.kept[path] = read
+        image, (old, _) = read[0], self.kept.get(path, (None, None))
+        if old is not None and self._is_unsaved(old):  # it was edited while the file was read
+            image = old
+        else:
+            if old is not None:
+                self._keep_history(path, old)
+                old.abandoned = True
+            history, store = self._histories.pop(path, (None, None))
+            if history and store and image.store.is_as_left_by(store):
+                image.resume(history)
+            self.kept[path] = read
         if self._wanted == path:
-            self._show(read[0])
+            self._show(image)
         else:
             self._forget()
             self.prepared.emit()
@@ -196,22 +205,31 @@ class Opener(QObject):
         self._arrive()
         if self._alone:
             self.folder_opened.emit(None)
-            if image is not None and image.plate.picture.path is not None:
-                self.remembered.emit(image.plate.picture.path)
+            if image is not None and image.shown.picture.path is not None:
+                self.remembered.emit(image.shown.picture.path)
         self._editor.show(image)
         self._forget()
 
     def _forget(self) -> None:
         """An image that is still to be solved or saved must not be read from the disk again."""
-        self.kept = {
-            path: (image, stamp)
-            for path, (image, stamp) in self.kept.items()
-            if path in self._nearby
-            or path == self._wanted
-            or image is self._editor.image
-            or image.debts
-            or self._autosaver.holds(image)
-        }
+        for path, (image, _) in list(self.kept.items()):
+            near = path in self._nearby or path == self._wanted or image is self._editor.image
+            if not (near or self._is_unsaved(image)):
+                self._keep_history(path, image)
+                del self.kept[path]
+
+    def _is_unsaved(self, image: OpenImage) -> bool:
+        return not image.abandoned and bool(image.pending_solves or self._autosaver.holds(image))
+
+    def _keep_history(self, path: Path, image: OpenImage) -> None:
+        """Undo works on in an image that was left, though its pixels are let go."""
+        document = image.document
+        if not image.abandoned and (document.can_undo or document.can_redo):
+            history = History(document.committed)
+            history.resume(document)
+            self._histories[path] = history, image.store
+            if len(self._histories) > _HISTORIES:
+                del self._histories[next(iter(self._histories))]
 
     def _refuse(self, what: object, error: BaseException) -> None:
         if self._wanted == what:

@@ -37,6 +37,7 @@ class Presenter(QObject):
         self._colours: dict[int, Colour] = {}
         self._coloured: object = None
         editor.opened.connect(self._start)
+        editor.turned.connect(self._turn)
         editor.changed.connect(self.refresh)
         editor.stepped.connect(self._recolour)
         tools.changed.connect(self._recolour)
@@ -58,13 +59,13 @@ class Presenter(QObject):
         overlay, strokes, superpixels, links, cutout = (
             self._actions[name].isChecked() for name in _SWITCHES
         )
-        editor.inspect(superpixels, links)
-        work, plate = image.document.work, image.plate
+        editor.inspect(self._tools.object, superpixels, links)
+        work, cache = image.document.work, image.shown
         if (image, work.objects) != self._coloured:
             self._update_colours(image)
-        contrast = self._image.contrast(plate)
+        contrast = self._image.contrast(cache)
         scene = Scene(
-            Photo(plate.picture, contrast, work.channels, plate.pyramid),
+            Photo(cache.picture, contrast, work.channels, cache.pyramid),
             self._colours,
             editor.mask if overlay or cutout else None,
             revision=editor.revision,
@@ -81,13 +82,19 @@ class Presenter(QObject):
         elif overlay and (pieces := self._regions.pieces):
             scene = replace(scene, mask=pieces[0], owners=pieces[1])
         if strokes:
-            scene = replace(scene, strokes=work.strokes, imported=work.imported)
+            page = image.page
+            scene = replace(scene, strokes=page.strokes, imported=page.picture)
         self._canvas.show_scene(scene)
 
     def _start(self) -> None:
-        work = self._editor.work
+        page = self._editor.page
         self._coloured = None
-        self._canvas.start(work.shape if work else None)
+        self._canvas.start(page.shape if page else None)
+
+    def _turn(self) -> None:
+        """The view stays as it is, unless the page is of another size."""
+        if (page := self._editor.page) and page.shape != self._canvas.viewport.shape:
+            self._start()
 
     def _recolour(self) -> None:
         if (image := self._editor.image) is not None:

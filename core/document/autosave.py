@@ -32,7 +32,7 @@ class Autosave:
         """Returns at once. Call it after every edit, and again when the mask is finished."""
         with self._changed:
             waiting = self._pending.get(store)
-            due = time.monotonic() + PATIENCE if work.mask is None and not waiting else 0.0
+            due = time.monotonic() + PATIENCE if work.unsolved and not waiting else 0.0
             self._pending[store] = due, work, take_over or bool(waiting and waiting[2])
             self._changed.notify_all()
 

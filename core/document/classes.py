@@ -11,7 +11,9 @@ from ..errors import InputError
 from ..image.palette import Colour, object_colour
 from ..io.atomic import write_bytes
 from .places import is_read_only, make_stand_in, newest_first, stand_in
+from .saved import Saved
 from .schema import VERSION, Id
+from .strays import Strays
 
 FILE_NAME = "scribblecut-classes.json"
 _Level = Annotated[int, msgspec.Meta(ge=0, le=255)]
@@ -21,6 +23,7 @@ class ObjectClass(msgspec.Struct, frozen=True):
     id: Id
     name: str
     colour: tuple[_Level, _Level, _Level]
+    former_names: tuple[str, ...] = ()  # which work saved before a renaming still holds
 
 
 class _File(msgspec.Struct):
@@ -41,7 +44,11 @@ class Classes:
         self._written = {1: ObjectClass(1, "object", object_colour(1))}
         self._adopted: dict[int, ObjectClass] = {}
         self.key = self.problem = ""
+        self._modified, self._is_borrowed = 0, False
         self._read()
+        if not self.key and (place := Strays(folder).earlier_stand_in()):
+            self._read_file(place / FILE_NAME)
+            self._is_borrowed = bool(self.key)
 
     @property
     def all(self) -> list[ObjectClass]:
@@ -51,6 +58,11 @@ class Classes:
     def __getitem__(self, class_id: int) -> ObjectClass:
         known = self._written.get(class_id) or self._adopted.get(class_id)
         return known or ObjectClass(class_id, f"class {class_id}", object_colour(class_id))
+
+    def refresh(self) -> None:
+        """Take in what other windows have written."""
+        with self._lock:
+            self._read()
 
     def add(self, name: str, colour: Colour | None = None) -> ObjectClass:
         """The class of that name, which is made if there is none."""
@@ -67,18 +79,24 @@ class Classes:
             name = old.name if name is None else _checked(name)
             if (self._named(name) or old).id != class_id:
                 raise InputError(f"there is already a class called {name!r}")
-            self._write(ObjectClass(class_id, name, colour or old.colour))
+            former = tuple(dict.fromkeys(n for n in (*old.former_names, old.name) if n != name))
+            self._write(ObjectClass(class_id, name, colour or old.colour, former))
 
-    def translate(self, key: str, names: dict[int, str]) -> dict[int, int]:
+    def translate(self, saved: Saved, modified: int) -> dict[int, int]:
         """Our id for each class of a saved file, which may have come from another folder.
 
+        A copy of the folder shares our key, but may have given an id to another class. So an id
+        counts only with a name that it has had here. `modified` is the file's time.
         A class that is new here is written only by `keep_adopted`, since viewing writes nothing.
         """
         with self._lock:
             self._read()
             ids = {}
-            for class_id, name in sorted(names.items()):
-                if key in ("", self.key) and class_id in self._written:
+            for class_id, name in sorted(saved.class_names.items()):
+                entry = self._written.get(class_id) if saved.class_list in ("", self.key) else None
+                # Version 1 kept no former names, so any renaming since the save is possible.
+                unknown = saved.version == 1 and modified <= self._modified
+                if entry and (unknown or name in ("", entry.name, *entry.former_names)):
                     ids[class_id] = class_id
                     continue
                 name = name.strip() or self[class_id].name
@@ -89,7 +107,7 @@ class Classes:
 
     def keep_adopted(self) -> None:
         with self._lock:
-            if self._adopted.keys() - self._written.keys():
+            if self._adopted.keys() - self._written.keys() or self._is_borrowed:
                 self._read()
                 if not self.problem:
                     self._write()
@@ -103,9 +121,13 @@ class Classes:
         return ObjectClass(class_id, _checked(name), colour or object_colour(class_id))
 
     def _read(self) -> None:
-        for path in newest_first(self._folder / FILE_NAME, stand_in(self._folder) / FILE_NAME)[:1]:
+        self._read_file(self._folder / FILE_NAME, stand_in(self._folder) / FILE_NAME)
+
+    def _read_file(self, *candidates: Path) -> None:
+        for path in newest_first(*candidates)[:1]:
             try:
                 file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_File)
+                self._modified = path.stat().st_mtime_ns
             except (OSError, ValueError, msgspec.DecodeError) as error:
                 self.problem = f"{path}: the class list cannot be read ({error})"
                 self.key = self.key or "unread"  # so that work saved now is later matched by name
@@ -122,10 +144,10 @@ class Classes:
         try:
             write_bytes(self._folder / FILE_NAME, data, durable=True)
         except InputError as error:
-            if not is_read_only(error):
+            if not is_read_only(error, self._folder):
                 raise
             write_bytes(make_stand_in(self._folder) / FILE_NAME, data, durable=True)
-        self.key, self._written = file.key, classes
+        self.key, self._written, self._is_borrowed = file.key, classes, False
 
 
 def _checked(name: str) -> str:

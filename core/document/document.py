@@ -1,173 +1,378 @@
-"""Every edit that the user can make, each as one undoable step."""
+"""Every edit that the user can make to an image's work, each as one undoable step."""
 
+import os
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
 from ..errors import InputError
+from ..image.picture import Picture
 from ..image.pixel_size import PixelSize
+from ..io.datasets.sample import Category, Counting, Sample
+from ..io.images.reader import read_header, read_image
+from ..masks.checks import checked_labels, checked_stroke, dense_labels
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
-from ..settings import Settings
+from .classes import Classes
 from .history import History
-from .work import Baseline, Cleanup, Item, Work
+from .page import Cleanup, Edit, Page, changed_settings
+from .store import Store
+from .work import Item, Work
+
+if TYPE_CHECKING:
+    from ..measure.table import Row
+    from ..pipeline.segmenter import Assist, Segmenter
+    from ..predictors.contract import Predictor
 
 
 class Document(History):
-    """The work on one image. After an edit, `work.mask` is None until `accept` brings it.
+    """The work on one image or stack. Use it from one thread. Pages count from 0.
 
-    `ready_predictor` names the assist model that can answer now. Edits are solved with it.
+    Each edit is solved at once, unless the document is `deferred`. Then whoever owns it runs
+    `replay.solve` on the unsolved pages, on any thread, and hands the results to `accept`.
+
+    Examples
+    --------
+    >>> document = Document.open("cat.jpg")  # doctest: +SKIP
+    >>> document.draw([(120, 80), (180, 95)], label=1, radius=4)  # doctest: +SKIP
+    >>> document.mask().shape  # doctest: +SKIP
+    (300, 451)
     """
 
-    def __init__(self, work: Work) -> None:
-        super().__init__(work)
-        self.ready_predictor: str | None = None
+    def __init__(
+        self,
+        store: Store,
+        *,
+        assist: "Assist" = False,
+        predictor: "Predictor | None" = None,
+        deferred: bool = False,
+    ) -> None:
+        super().__init__(store.work or Work())
+        self.store = store
+        self._assist, self._predictor, self._deferred = assist, predictor, deferred
+        self._picture: Picture | None = None
+        self._segmenter: Segmenter | None = None
 
-    def draw(self, stroke: Stroke, class_id: int = 1) -> None:
-        """Add a stroke, and its object if that is new. A locked object takes no strokes."""
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        assist: "Assist" = False,
+        predictor: "Predictor | None" = None,
+        allow_changed: bool = False,
+    ) -> "Document":
+        """Open an image with its saved work, if it has any.
+
+        Parameters
+        ----------
+        assist : bool, str or path
+            Solve new edits with SAM 2.1: True for the default model, or a model's name or folder.
+        predictor : Predictor, optional
+            Replaces the built-in predictor.
+        allow_changed : bool
+            Accept saved work although the image's pixels have changed since.
+
+        Raises
+        ------
+        InputError
+            If the image or its saved work cannot be used.
+        """
+        image = Path(path).absolute()
+        read_header(image)
+        document = cls(Store(image, Classes(image.parent)), assist=assist, predictor=predictor)
+        if document.store.problem:
+            raise InputError(document.store.problem)
+        if document.changed_pages and not allow_changed:
+            raise InputError(f"{document.store.change_notice}; give allow_changed=True to use it")
+        document._show(document._with_changes_accepted())
+        return document
+
+    def draw(
+        self,
+        points: ArrayLike,
+        label: int = 1,
+        radius: float = 4,
+        page: int = 0,
+        *,
+        tool: str = Tool.BRUSH,
+    ) -> None:
+        """One stroke through (x, y) `points`, for an object's `label` or for BACKGROUND.
+
+        `tool` is "brush", "eraser", "exact" or "lasso".
+        """
+        self.add_stroke(checked_stroke(label, radius, points, tool), page)
+
+    def set_mask(self, labels: ArrayLike, page: int = 0) -> None:
+        """Start a page again from an (H, W) array of labels. Locked objects stay."""
+        self.import_mask(checked_labels("labels", labels, self.page(page).shape, 0), page)
+
+    def adjust(
+        self,
+        label: int,
+        *,
+        k: float | None = None,
+        beta: float | None = None,
+        gamma: float | None = None,
+        page: int | None = None,
+    ) -> None:
+        """Change one object's settings, on one page or on all. New objects start from them."""
+        self._objects_with([label], 1, background=False)
+        given = {"k": k, "beta": beta, "gamma": gamma}
+        changes = {name: value for name, value in given.items() if value is not None}
+        if page is not None:
+            self.configure(page, changes, [label])
+            return
         work = self.committed
+        pages = {
+            index: old.configured(changes, {label} - work.locked)
+            for index, old in work.pages.items()
+            if label in old.objects or not old.all_at_once
+        }
+        self._edit(pages, settings=changed_settings(work.settings, changes))
+
+    def mask(self, page: int = 0) -> Array:
+        """The finished (H, W) labels: 0 for background, as uint8, or int16 past label 255."""
+        return dense_labels(self.finished(page).labels)
+
+    def measure(self) -> "list[Row]":
+        """The rows of the CSV export, each a dictionary by column."""
+        from ..measure.table import table_rows  # loads SciPy
+
+        return table_rows(self.samples(self.committed.pages))
+
+    def save(self) -> None:
+        """Write the work beside the image, where the window and the command line find it."""
+        for index in self.committed.unsolved:
+            self.finished(index)
+        self.store.save(self.committed)
+
+    # The rest serves the window, the command line and exports.
+
+    @property
+    def changed_pages(self) -> list[int]:
+        """Those whose work was made on other pixels, and has not been accepted since."""
+        return self.store.changed_pages(self.committed)
+
+    def picture(self, page: int) -> Picture:
+        """One page's pixels. The last that were read or given to `hold` are kept."""
+        if self._picture is None or self._picture.page != page:
+            self.hold(read_image(self.store.image, page))
+        assert self._picture is not None
+        return self._picture
+
+    def hold(self, picture: Picture) -> None:
+        self._picture, self._segmenter = picture, None
+
+    def page(self, index: int, work: Work | None = None) -> Page:
+        """A page of `work` or else of the committed work, which is blank if nothing is on it."""
+        if not isinstance(index, Integral):
+            raise InputError(f"page must be a whole number, not {index!r}")
+        work = work or self.committed
+        if index in work.pages:
+            return work.pages[index]
+        picture = self.picture(index)
+        return Page(picture.shape, picture.checksum, settings=work.settings)
+
+    def finished(self, index: int) -> Page:
+        """A page, solved now if it was saved or left in the middle of an edit."""
+        page = self.page(index)
+        if not page.solved:
+            self.accept(index, page, self._solved(index, page, self.committed))
+        return self.page(index)
+
+    def samples(self, pages: Iterable[int]) -> list[Sample]:
+        """Some of the pages that have work, in order, as exports take them."""
+        work, classes = self.committed, self.store.classes or Classes(self.store.image.parent)
+        entries = {item.id: classes[item.class_id] for item in work.objects}
+        categories = {label: Category(c.id, c.name, c.colour) for label, c in entries.items()}
+        samples = []
+        for index in sorted(pages):
+            page = self.finished(index)
+            counting = Counting.of(regions=page.settings.everywhere, split=work.split_touching)
+            sample = Sample(
+                image=self.store.image,
+                page=index,
+                mask=page.labels,
+                categories=categories,
+                scale=work.scale,
+                counting=counting,
+                done=index in work.done,
+            )
+            self._require_shape(index, page, sample.header.shape)
+            samples.append(sample)
+        return samples
+
+    def add_stroke(self, stroke: Stroke, page: int, class_id: int = 1) -> None:
+        """A new object takes the class `class_id`."""
+        old = self.page(page)
         if stroke.tool == Tool.ERASER:
-            if not work.is_blank:
-                self._edit(strokes=(*work.strokes, stroke))
-        elif not ((item := work.item(stroke.label)) and item.locked):
-            objects = self._objects_with([stroke.label], class_id)
-            self._edit(strokes=(*work.strokes, stroke), objects=objects)
+            self._edit({page: old.plus(stroke)} if old.strokes or old.picture else {})
+        elif stroke.label in self.committed.locked:
+            raise InputError(f"object {stroke.label} is locked")
+        else:
+            self._edit(
+                {page: old.plus(stroke)}, objects=self._objects_with([stroke.label], class_id)
+            )
 
-    def clear(self) -> None:
-        """Remove all strokes and masks, but for those of locked objects."""
-        work = self.committed
-        kept = [item.id for item in work.objects if item.locked]
-        self._edit(
-            strokes=tuple(s for s in work.strokes if kept and _belongs(s, kept)),
-            imported=work.imported and work.imported.only(*kept),
-            prior=work.prior and work.prior.only(*kept),
-            baseline=None,
-        )
+    def import_mask(self, labels: Runs, page: int, class_id: int = 1) -> None:
+        new = self._cleared(page).plus_labels(labels, self.committed.locked)
+        self._remove({page: new}, objects=self._objects_with(labels.areas, class_id))
 
-    def import_strokes(self, marks: Runs, class_id: int = 1) -> None:
+    def import_strokes(self, marks: Runs, page: int, class_id: int = 1) -> None:
         """Lay a stroke picture under the strokes, in place of an earlier one."""
-        objects = self._objects_with(list(marks.areas), class_id)
-        self._edit(imported=marks, objects=objects, baseline=None)
+        new = self.page(page).regrouped(marks)
+        self._edit({page: new}, objects=self._objects_with(marks.areas, class_id))
 
-    def import_mask(self, mask: Runs, class_id: int = 1) -> None:
-        """Start again from `mask`. Earlier strokes go, since they would alter it at once."""
-        objects = self._objects_with(list(mask.areas), class_id)
-        self._edit(prior=mask, objects=objects, strokes=(), imported=None, baseline=None)
+    def clear(self, page: int) -> None:
+        """Remove all strokes and masks from a page, but for those of locked objects."""
+        self._remove({page: self._cleared(page)})
 
-    def set_settings(self, settings: Settings) -> None:
-        self._edit(settings=settings)
+    def start_again(self, page: int) -> None:
+        """Leave of a page only its done mark. Its objects are unlocked, and keep their classes."""
+        picture, work = self.picture(page), self.committed
+        freed = self.page(page).objects
+        objects = tuple(replace(o, locked=o.locked and o.id not in freed) for o in work.objects)
+        self._edit({page: Page(picture.shape, picture.checksum)}, objects=objects)
 
-    def set_cleanup(self, cleanup: Cleanup) -> None:
-        self._edit(cleanup=cleanup)
+    def configure(
+        self, page: int, changes: Mapping[str, Any], labels: Iterable[int] | None = None
+    ) -> None:
+        """Change some fields of the `Settings` on a page, for some objects or for all."""
+        old = self.page(page)
+        chosen = set(old.objects if labels is None else labels) - self.committed.locked
+        self._edit({page: old.configured(changes, chosen)})
 
-    def set_page(self, page: int) -> None:
-        """The strokes stay, but nobody has approved the mask that they give on another page."""
-        if page != self.committed.page:
-            self._edit(page=page, done=False)
+    def clean_up(self, page: int, cleanup: Cleanup, *, wanted: bool = True) -> None:
+        """Clean the masks as they are now or, unless `wanted`, take such clean-ups back."""
+        old = self.page(page)
+        if old.edits:
+            self._edit({page: old.plus(cleanup) if wanted else old.without_cleanup(cleanup)})
 
-    def set_predictor(self, model: str | None) -> None:
-        """Solve the strokes afresh with a model that is ready, or with the built-in predictor."""
-        self.ready_predictor = model
-        if model != self.committed.predictor:
-            self._edit(predictor=model, baseline=None)
+    def solve_again(self, page: int, outdated: Callable[[Edit], bool]) -> None:
+        """Solve some of a page's brush strokes again, as with another predictor."""
+        self._edit({page: self.page(page).stale_where(outdated)})
+
+    def accept_changed_image(self) -> None:
+        self._push(self._with_changes_accepted())
+
+    def set_done(self, page: int, done: bool) -> None:
+        marked = self.committed.done
+        self._change({page: self.page(page)}, done=marked | {page} if done else marked - {page})
 
     def set_channels(self, channels: tuple[int, ...] | None) -> None:
-        self._note(channels=channels)
+        self._change({}, channels=channels)
 
     def set_scale(self, scale: PixelSize | None) -> None:
-        self._note(scale=scale)
+        self._change({}, scale=scale)
 
     def set_split_touching(self, split: bool) -> None:
-        self._note(split_touching=split)
+        self._change({}, split_touching=split)
 
-    def set_done(self, done: bool) -> None:
-        self._note(done=done)
-
-    def set_done_and_empty(self) -> None:
-        work = self.committed
-        blank = Work(work.shape, settings=work.settings, cleanup=work.cleanup, done=True)
-        self._push(replace(blank, page=work.page, channels=work.channels, scale=work.scale))
+    def preset_class(self, class_id: int) -> None:
+        """Give the first object its class, if nothing has been done yet. That is no step."""
+        if self.store.work is None and not (self.can_undo or self.can_redo):
+            self._show(replace(self.work, objects=(Item(1, class_id),)))
 
     def add_object(self, class_id: int = 1) -> int:
         """Returns the new object's id."""
         label = max((item.id for item in self.committed.objects), default=0) + 1
-        self._note(objects=self._objects_with([label], class_id))
+        self._change({}, objects=self._objects_with([label], class_id))
         return label
 
     def delete_object(self, label: int) -> None:
-        """Leave the work as if the object had never been drawn."""
-        work = self._editable()
-
-        def others(strokes: tuple[Stroke, ...]) -> tuple[Stroke, ...]:
-            return tuple(s for s in strokes if s.tool == Tool.ERASER or s.label != label)
-
-        self._edit(
-            objects=tuple(item for item in work.objects if item.id != label),
-            strokes=others(work.strokes),
-            imported=work.imported and work.imported.without(label),
-            prior=work.prior and work.prior.without(label),
-            locked=work.locked and work.locked.without(label),
-            baseline=work.baseline
-            and replace(
-                work.baseline,
-                mask=work.baseline.mask.without(label),
-                stroke_count=len(others(work.strokes[: work.baseline.stroke_count])),
-            ),
-        )
-
-    def set_class(self, label: int, class_id: int) -> None:
-        self._note(objects=self._objects_changed(label, class_id=class_id))
-
-    def set_hidden(self, label: int, hidden: bool) -> None:
-        """Hiding is for the display alone: the object stays in the mask and in exports."""
-        self._note(objects=self._objects_changed(label, hidden=hidden))
-
-    def set_locked(self, label: int, locked: bool) -> bool:
-        """Locking keeps the finished pixels, so it returns False while those are still awaited."""
+        """Leave every page as if the object had never been drawn."""
         work = self.committed
-        objects = self._objects_changed(label, locked=locked)
-        if not locked:
-            self._edit(objects=objects, locked=work.locked and work.locked.without(label))
-        elif work.mask is None:
-            return False
-        else:
-            self._note(objects=objects, locked=work.mask.only(*(i.id for i in objects if i.locked)))
-        return True
+        pages = {
+            n: page.without([label]) for n, page in work.pages.items() if label in page.objects
+        }
+        self._remove(pages, objects=tuple(item for item in work.objects if item.id != label))
 
-    def _objects_with(self, labels: list[int], class_id: int) -> tuple[Item, ...]:
+    def set_object(self, label: int, **fields: int | bool) -> None:
+        """Change `class_id`, `hidden` or `locked`. A hidden object stays in masks and exports."""
+        objects = (replace(o, **fields) if o.id == label else o for o in self.committed.objects)  # type: ignore[arg-type]
+        self._change({}, objects=tuple(objects))
+
+    def _cleared(self, index: int) -> Page:
+        page = self.page(index)
+        page = page.without({BACKGROUND, *page.objects} - self.committed.locked)
+        return page if page.edits else replace(page, checksum=self.picture(index).checksum)
+
+    def _objects_with(
+        self, labels: Iterable[int], class_id: int, *, background: bool = True
+    ) -> tuple[Item, ...]:
         objects = self.committed.objects
-        new = set(labels) - {BACKGROUND} - {item.id for item in objects}
-        if not all(0 < label <= MAX_LABEL for label in new):
+        new = set(labels) - {item.id for item in objects} - ({BACKGROUND} if background else set())
+        if not all(isinstance(label, Integral) and 0 < label <= MAX_LABEL for label in new):
             raise InputError(f"object ids run from 1 to {MAX_LABEL}")
-        return tuple(sorted((*objects, *(Item(n, class_id) for n in new)), key=lambda i: i.id))
+        added = [Item(label, class_id) for label in new]
+        return tuple(sorted((*objects, *added), key=lambda item: item.id)) if new else objects
 
-    def _objects_changed(self, label: int, **changes: Any) -> tuple[Item, ...]:
-        objects = self.committed.objects
-        return tuple(replace(item, **changes) if item.id == label else item for item in objects)
-
-    def _note(self, **changes: Any) -> None:
-        """A step that leaves the mask as it is."""
-        self._push(replace(self.committed, **changes))
-
-    def _edit(self, **changes: Any) -> None:
-        """A step that needs a new mask, unless it turns out to change nothing."""
+    def _with_changes_accepted(self) -> Work:
         work = self.committed
-        if replace(work, **changes).recipe == work.recipe:
-            self._note(**changes)
-        else:
-            self._push(replace(self._editable(), **changes))
+        pages = {
+            index: replace(work.pages[index], checksum=self.store.checksum(index))
+            for index in self.changed_pages
+        }
+        return replace(work, pages={**work.pages, **pages})
 
-    def _editable(self) -> Work:
-        """The work without its mask, which becomes the baseline if it cannot be made again."""
+    def _edit(self, pages: Mapping[int, Page], **changes: Any) -> None:
+        """A step that builds on the pages, after which an earlier removal is not saved any more."""
+        edited = any(page != self.page(index) for index, page in pages.items())
+        self._change(pages, **changes | ({"before_removal": None} if edited else {}))
+
+    def _remove(self, pages: Mapping[int, Page], **changes: Any) -> None:
+        """A step that destroys work. A page that it empties is no longer done."""
         work = self.committed
-        baseline = work.baseline
-        foreign = work.release is not None or work.predictor not in (None, self.ready_predictor)
-        if foreign and work.mask is not None and not work.is_blank:
-            count = len(work.strokes)
-            baseline = Baseline(work.mask, count, work.settings, work.cleanup, work.page)
-        ready = self.ready_predictor
-        return replace(work, baseline=baseline, predictor=ready, release=None, mask=None)
+        lost = [n for n, page in pages.items() if self.page(n).edits and page != self.page(n)]
+        if lost:
+            changes["before_removal"] = work.before_removal or work
+            changes["done"] = work.done - {n for n in lost if not pages[n].masks}
+        self._change(pages, **changes)
+
+    def _change(self, pages: Mapping[int, Page], **changes: Any) -> None:
+        old = self.committed
+        if len(pages) == 1:
+            changes = {"settings": next(iter(pages.values())).settings} | changes
+        work = replace(old, **changes)
+        merged = {**old.pages}
+        for index, page in pages.items():
+            if not (page.checksum or index in self.changed_pages):  # version 1 saved none
+                page = replace(page, checksum=self.picture(index).checksum)
+            if not self._deferred:
+                page = self._solved(index, page, work)
+            merged[index] = page
+            if not (page.edits or index in work.done):
+                del merged[index]
+        if merged != old.pages or work.done != old.done:
+            last = old.last_page if old.last_page in pages else min(pages)
+            work = replace(work, pages=merged, last_page=last)
+        self._push(work)
+
+    def _require_shape(self, index: int, page: Page, shape: tuple[int, int]) -> None:
+        if page.shape != shape:
+            raise InputError(f"{self.store.image}: page {index + 1} is not the size of its work")
+
+    def _solved(self, index: int, page: Page, work: Work) -> Page:
+        if page.solved:
+            return page
+        from ..pipeline.segmenter import Segmenter  # these load numba
+        from .replay import solve
+
+        picture = self.picture(index)
+        self._require_shape(index, page, picture.shape)
+        if self._segmenter is None:
+            self._segmenter = Segmenter(picture, assist=self._assist, predictor=self._predictor)
+        return solve(page, self._segmenter, work.locked, model_name(self._assist))
 
 
-def _belongs(stroke: Stroke, labels: list[int]) -> bool:
-    """Erasers belong to every object, since they shaped its strokes."""
-    return stroke.tool == Tool.ERASER or stroke.label in labels
+def model_name(assist: "Assist") -> str | None:
+    """As edits record it."""
+    from ..predictors.sam.availability import DEFAULT_MODEL
+
+    return None if not assist else DEFAULT_MODEL if assist is True else os.fspath(assist)

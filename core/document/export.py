@@ -13,14 +13,14 @@ from ..io.datasets.coco import CocoWriter
 from ..io.datasets.label_pictures import MaskWriter, VocWriter
 from ..io.datasets.names import Names
 from ..io.datasets.record import Origin
-from ..io.datasets.sample import Category, Counting, Sample
+from ..io.datasets.sample import Category, Sample
 from ..io.datasets.staging import staged
 from ..io.datasets.writer import Writer
 from ..io.datasets.yolo import YoloWriter
-from ..io.images.reader import read_header, read_image
 from ..measure.label_stack import LabelStackWriter
 from ..measure.table import TableWriter
-from .folder import Folder, Status
+from .document import Document
+from .folder import Folder
 from .outputs import WorkFinder
 
 _WRITERS: dict[str, type[Writer]] = {
@@ -114,33 +114,16 @@ def _samples(
     folder: Folder, image: Path, only_done: bool, allow_changed: bool, split_touching: bool | None
 ) -> list[Sample]:
     """One for each labelled page, in order. Where there is none, InputError says why."""
-    store = None if folder.status(image) == Status.NEW else folder.store(image)
+    store = folder.store(image) if folder.may_have_work(image) else None
     if store and store.problem:
         raise InputError(store.problem)
-    if not store or not (work := store.work) or (work.is_blank and not work.done):
+    if not store or not store.work or not store.work.pages:
         raise InputError(f"{image}: nothing has been drawn on it")
-    if only_done and not work.done:
+    document = Document(store)
+    if split_touching is not None:
+        document.set_split_touching(split_touching)
+    if not (pages := store.work.done if only_done else store.work.pages.keys()):
         raise InputError(f"{image}: it is not marked as done")
-    if store.changed and not (allow_changed and read_header(image, work.page).shape == work.shape):
+    if not allow_changed and any(index in pages for index in document.changed_pages):
         raise InputError(store.change_notice)
-    if (mask := work.mask) is None:  # the program stopped between a stroke and its result
-        if work.predictor:
-            raise InputError(
-                f"{image}: its assisted mask was never finished; open it in the window"
-            )
-        from ..pipeline.segmenter import Segmenter
-        from .solve import finished_mask
-
-        mask = finished_mask(work, Segmenter(read_image(image, work.page)))
-    classes = {item.id: folder.classes[item.class_id] for item in work.objects}
-    split = work.split_touching if split_touching is None else split_touching
-    sample = Sample(
-        image=image,
-        page=work.page,
-        mask=mask,
-        categories={label: Category(c.id, c.name, c.colour) for label, c in classes.items()},
-        scale=work.scale,
-        counting=Counting.of(regions=work.settings.everywhere, split=split),
-        done=work.done,
-    )
-    return [sample]
+    return document.samples(pages)

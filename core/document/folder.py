@@ -9,13 +9,16 @@ import msgspec
 
 from ..io.listing import list_images
 from .classes import Classes
-from .places import SUFFIX, newest_first, stand_in
+from .places import newest_first, saved_name, stand_in
 from .schema import FORMAT, VERSION, Heading
 from .store import Store
+from .strays import Strays
 
 # Our own files begin with the heading, so a status needs only their first bytes.
 _BEGINNINGS = {
-    msgspec.json.encode(Heading(FORMAT, VERSION, done))[:-1]: done for done in (False, True)
+    msgspec.json.encode(Heading(FORMAT, version, done))[:-1]: done
+    for version in range(VERSION, 0, -1)
+    for done in (False, True)
 }
 
 
@@ -32,15 +35,22 @@ class Folder:
         self.path = path
         self.images = list_images(path)
         self.classes = Classes(path)
-        self._places = path, stand_in(path)
+        self._places, self._strays = (path, stand_in(path)), Strays(path)
 
     def store(self, image: Path) -> Store:
-        return Store(image, self.classes)
+        return Store(image, self.classes, self._strays)
+
+    def may_have_work(self, image: Path) -> bool:
+        """False only if it surely has none. It is much quicker than `store`."""
+        return bool(self._own(image) or self._strays)
 
     def status(self, image: Path) -> Status:
-        for path in newest_first(*(place / (image.name + SUFFIX) for place in self._places)):
-            return Status.DONE if _is_done(path) else Status.STARTED
-        return Status.NEW
+        path = self._own(image) or (self._strays.find(image) if self._strays else None)
+        return Status.NEW if path is None else Status.DONE if _is_done(path) else Status.STARTED
+
+    def _own(self, image: Path) -> Path | None:
+        name = saved_name(image.name)
+        return next(iter(newest_first(*(place / name for place in self._places))), None)
 
     def next_unfinished(self, after: int) -> int | None:
         """The index of the next image that is not done, going round past the end."""
@@ -50,7 +60,7 @@ class Folder:
 
     def resume(self) -> int:
         """The index of the image last worked on or, if that is done, of the next unfinished."""
-        indices = {image.name + SUFFIX: index for index, image in enumerate(self.images)}
+        indices = {saved_name(image.name): index for index, image in enumerate(self.images)}
         saves = [(0, 0)]
         for place in self._places:
             with suppress(OSError), os.scandir(place) as entries:

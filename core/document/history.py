@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from ..masks.runs import Runs
+from .page import Page
 from .work import Work
 
-UNDO_STEPS = 500  # bounds memory: steps share their strokes, but each keeps its own mask
+UNDO_STEPS = 500  # bounds memory: each step keeps the masks of the objects that it changed
 
 _revisions = count(1)
 
@@ -29,6 +29,8 @@ class History:
         self._earlier: deque[Work] = deque(maxlen=UNDO_STEPS)
         self._later: deque[Work] = deque()
         self._before_drag: Work | None = None
+        if work.before_removal:
+            self._earlier.append(work.before_removal)
         self._show(work)
 
     @property
@@ -75,17 +77,23 @@ class History:
     def redo(self) -> None:
         self._move(self._later, self._earlier)
 
-    def accept(self, solved: Work, mask: Runs) -> None:
-        """Give `solved`'s finished mask to every step that waits for it, however late it comes."""
-        recipe = solved.recipe
+    def accept(self, index: int, page: Page, solved: Page) -> None:
+        """Put `solved` in the place of `page` in every step that holds it, however late."""
 
         def finished(work: Work) -> Work:
-            return replace(work, mask=mask) if work.mask is None and work.recipe == recipe else work
+            if work.pages.get(index) is not page:
+                return work
+            return replace(work, pages={**work.pages, index: solved})
 
         self._earlier = deque(map(finished, self._earlier), UNDO_STEPS)
         self._later = deque(map(finished, self._later))
         self._before_drag = self._before_drag and finished(self._before_drag)
         self.snapshot = self.snapshot._replace(work=finished(self.work))
+
+    def resume(self, other: "History") -> None:
+        """Go on from where `other` stands, with all its steps."""
+        self._earlier, self._later = other._earlier.copy(), other._later.copy()
+        self._show(other.committed)
 
     def _push(self, work: Work) -> None:
         if work != self.work:
@@ -104,6 +112,4 @@ class History:
             self._show(source.pop())
 
     def _show(self, work: Work) -> None:
-        if work.mask is None and work.is_blank:
-            work = replace(work, mask=Runs.empty(work.shape))
         self.snapshot = Snapshot(next(_revisions), work)

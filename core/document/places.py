@@ -3,6 +3,8 @@
 import errno
 import hashlib
 import os
+import re
+import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +15,27 @@ from ..io.atomic import make_folder, write_bytes
 
 SUFFIX = ".scribble.json"
 _ORIGIN = "folder.txt"  # in each stand-in, the path of the folder that it stands in for
-_NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS)
+_NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
+_LONGEST_NAME = 255  # bytes, on the usual file systems
+_SPARE_COPY = re.compile(rf"\.(kept|conflict)-[0-9a-f]{{6}}{re.escape(SUFFIX)}$")
+
+
+def saved_name(image_name: str, suffix: str = SUFFIX) -> str:
+    """A name that would be too long is cut short, and told from its like by a hash."""
+    whole = os.fsencode(image_name)
+    if len(whole) + len(suffix) <= _LONGEST_NAME:
+        return image_name + suffix
+    suffix = f"~{hashlib.sha256(whole).hexdigest()[:12]}{suffix}"
+    return whole[: _LONGEST_NAME - len(suffix)].decode(errors="ignore") + suffix
+
+
+def spare_name(image_name: str, reason: str) -> str:
+    return saved_name(image_name, f".{reason}-{secrets.token_hex(3)}{SUFFIX}")
+
+
+def is_spare_copy(name: str) -> bool:
+    """Whether a saved file was set aside for the user, and is never to be opened unasked."""
+    return bool(_SPARE_COPY.search(name))
 
 
 def data_folder() -> Path:
@@ -47,7 +69,8 @@ def newest_first(*paths: Path) -> list[Path]:
     return sorted(found, key=lambda path: -path.stat().st_mtime_ns) if found[1:] else found
 
 
-def is_read_only(error: InputError) -> bool:
-    """Whether a write failed because the place takes no such file, and not as on a full disk."""
-    cause = error.__cause__
-    return isinstance(cause, OSError) and cause.errno in (*_NOT_WRITABLE, errno.ENAMETOOLONG)
+def is_read_only(error: InputError, folder: Path) -> bool:
+    """Whether a write failed because `folder` takes no such file, and not as on a full disk."""
+    code = error.__cause__.errno if isinstance(error.__cause__, OSError) else None
+    # Windows reports a path that is too long as missing.
+    return code in _NOT_WRITABLE or (code == errno.ENOENT and folder.is_dir())

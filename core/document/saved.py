@@ -1,21 +1,23 @@
 """Between the user's work and the bytes of its saved file."""
 
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 
 import msgspec
-import numpy as np
 
+from ..arrays import Box
 from ..errors import InputError
 from ..image.picture import require_size
 from ..image.pixel_size import PixelSize
+from ..masks.objects import Masks
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
+from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke
 from ..settings import Settings
-from . import schema
-from .work import Baseline, Cleanup, Item, Work
+from . import schema, version1
+from .page import Cleanup, Edit, Page, StrokeSet
+from .work import Item, Work
 
 
 @dataclass(frozen=True)
@@ -26,37 +28,20 @@ class Saved:
     digest: str
     class_list: str = ""
     class_names: dict[int, str] = field(default_factory=dict)
-
-
-@cache
-def running_release() -> str:
-    return version("scribblecut")
+    version: int = schema.VERSION  # of the file that it was read from
 
 
 def encode(saved: Saved) -> bytes:
-    work = saved.work
+    work, names = saved.work, saved.class_names
     file = schema.SavedFile(
         schema.FORMAT,
         schema.VERSION,
-        work.done,
-        release=running_release() if work.release is None else work.release,
-        image=schema.SavedImage(work.shape[1], work.shape[0], work.page, saved.digest),
+        work.is_done,
+        release=_running_release(),
+        digest=saved.digest,
         class_list=saved.class_list,
-        objects=[
-            schema.SavedObject(**asdict(item), class_name=saved.class_names.get(item.class_id, ""))
-            for item in work.objects
-        ],
-        settings=_saved_settings(work.settings, work.cleanup),
-        predictor=work.predictor,
-        channels=work.channels,
-        scale=schema.SavedScale(**asdict(work.scale)) if work.scale else None,
-        split_touching=work.split_touching,
-        strokes=[schema.SavedStroke(s.tool, s.label, s.radius, s.points) for s in work.strokes],
-        imported=None if work.imported is None else _packed(work.imported),
-        prior=None if work.prior is None else _packed(work.prior),
-        baseline=_saved_baseline(work.baseline) if work.baseline else None,
-        locked=None if work.locked is None else _packed(work.locked),
-        mask=None if work.mask is None else _packed(work.mask),
+        work=_saved_work(work, names),
+        before_removal=_saved_work(work.before_removal, names) if work.before_removal else None,
     )
     return msgspec.json.encode(file, enc_hook=lambda numpy_value: numpy_value.item()) + b"\n"
 
@@ -66,93 +51,130 @@ def decode(data: bytes) -> Saved:
     try:
         text = data.decode("utf-8-sig")
         found = msgspec.json.decode(text, type=schema.Heading).version
-        if found <= schema.VERSION:
-            return _saved(msgspec.json.decode(text, type=schema.SavedFile))
-    except (ValueError, msgspec.DecodeError, zlib.error, RecursionError) as error:
+        if found == 1:
+            return _loaded(version1.migrated(msgspec.json.decode(text, type=version1.File)))
+        if found == schema.VERSION:
+            return _loaded(msgspec.json.decode(text, type=schema.SavedFile))
+    except (ValueError, msgspec.DecodeError, zlib.error, RecursionError, OverflowError) as error:
         raise InputError(f"the saved work is damaged ({' '.join(str(error).split())})") from error
     raise InputError(f"the saved work is from a newer ScribbleCut (format {found}); please upgrade")
 
 
-def _saved(file: schema.SavedFile) -> Saved:
-    shape = file.image.height, file.image.width
-    require_size(*shape)
+@cache
+def _running_release() -> str:
+    return version("scribblecut")
 
-    def labels(data: bytes | None, lowest: int = 0) -> Runs | None:
-        return None if data is None else _unpacked(data, shape, lowest)
 
+def _saved_work(work: Work, names: dict[int, str]) -> schema.SavedWork:
+    return schema.SavedWork(
+        [
+            schema.SavedObject(o.id, o.class_id, names.get(o.class_id, ""), o.hidden, o.locked)
+            for o in work.objects
+        ],
+        _saved_settings(work.settings),
+        work.channels,
+        schema.SavedScale(**asdict(work.scale)) if work.scale else None,
+        work.split_touching,
+        work.last_page,
+        [_saved_page(n, work.pages[n], n in work.done) for n in sorted(work.pages)],
+    )
+
+
+def _saved_page(index: int, page: Page, done: bool) -> schema.SavedPage:
+    return schema.SavedPage(
+        index,
+        page.shape[1],
+        page.shape[0],
+        page.checksum,
+        done,
+        _saved_settings(page.settings),
+        {label: _saved_settings(own) for label, own in page.object_settings.items()},
+        sorted(page.adjusted),
+        _packed(page.masks),
+        [_saved_edit(edit) for edit in page.edits],
+    )
+
+
+def _saved_edit(edit: Edit) -> schema.SavedEdit:
+    saved = schema.SavedEdit(
+        effect=_packed(edit.effect), stale=edit.stale, heeded=edit.heeded, predictor=edit.predictor
+    )
+    match edit.action:
+        case Stroke() as stroke:
+            saved.stroke = schema.SavedStroke.of(stroke)
+        case StrokeSet(strokes, picture):
+            saved.stroke_set = schema.SavedStrokeSet(
+                list(map(schema.SavedStroke.of, strokes)), picture.packed if picture else None
+            )
+        case Cleanup() as cleanup:
+            saved.cleanup = cleanup
+    return saved
+
+
+def _saved_settings(settings: Settings) -> schema.SavedSettings:
+    return schema.SavedSettings(**vars(settings))
+
+
+def _packed(masks: Masks) -> dict[int, bytes]:
+    return {label: mask.packed for label, mask in masks.items()}
+
+
+def _loaded(file: schema.SavedFile) -> Saved:
+    earlier = file.before_removal
+    work = replace(_work(file.work), before_removal=_work(earlier) if earlier else None)
+    objects = (*(earlier.objects if earlier else ()), *file.work.objects)
+    names = {entry.class_id: entry.class_name for entry in objects}
+    return Saved(work, file.digest, file.class_list, names, file.version)
+
+
+def _work(saved: schema.SavedWork) -> Work:
     work = Work(
-        shape,
-        objects=tuple(Item(o.id, o.class_id, o.hidden, o.locked) for o in file.objects),
-        strokes=tuple(Stroke(s.label, s.radius, s.points, s.tool) for s in file.strokes),
-        imported=labels(file.imported, BACKGROUND),
-        prior=labels(file.prior),
-        baseline=_baseline(file.baseline, shape) if file.baseline else None,
-        locked=labels(file.locked),
-        settings=_settings(file.settings),
-        cleanup=_cleanup(file.settings),
-        predictor=file.predictor,
-        page=file.image.page,
-        channels=file.channels,
-        scale=PixelSize(**msgspec.structs.asdict(file.scale)) if file.scale else None,
-        split_touching=file.split_touching,
-        done=file.done,
-        mask=labels(file.mask),
-        release=None if file.release == running_release() else file.release,
+        tuple(Item(o.id, o.class_id, o.hidden, o.locked) for o in saved.objects),
+        {page.page: _page(page) for page in saved.pages},
+        frozenset(page.page for page in saved.pages if page.done),
+        saved.last_page,
+        _settings(saved.settings),
+        saved.channels,
+        PixelSize(**msgspec.structs.asdict(saved.scale)) if saved.scale else None,
+        saved.split_touching,
     )
-    _require_objects(work)
-    names = {entry.class_id: entry.class_name for entry in file.objects}
-    return Saved(work, file.image.digest, file.class_list, names)
-
-
-def _require_objects(work: Work) -> None:
-    pictures = (
-        work.imported,
-        work.prior,
-        work.locked,
-        work.mask,
-        work.baseline and work.baseline.mask,
-    )
-    used = {label for picture in pictures if picture for label in picture.areas}
-    used |= {stroke.label for stroke in work.strokes if stroke.tool != Tool.ERASER}
     listed = {item.id for item in work.objects}
-    if len(listed) < len(work.objects):
-        raise ValueError("two objects have one id")
-    if unlisted := used - listed - {BACKGROUND}:
+    if len(listed) < len(work.objects) or len(work.pages) < len(saved.pages):
+        raise ValueError("two objects or two pages have one number")
+    if unlisted := {label for page in work.pages.values() for label in page.objects} - listed:
         raise ValueError(f"object {min(unlisted)} is not listed")
+    return work
 
 
-def _saved_baseline(base: Baseline) -> schema.SavedBaseline:
-    settings = _saved_settings(base.settings, base.cleanup)
-    return schema.SavedBaseline(base.stroke_count, base.page, settings, _packed(base.mask))
+def _page(saved: schema.SavedPage) -> Page:
+    shape = saved.height, saved.width
+    require_size(*shape)
+    return Page(
+        shape,
+        saved.checksum,
+        tuple(_edit(edit, shape) for edit in saved.edits),
+        _unpacked(saved.masks, shape, 0),
+        _settings(saved.settings),
+        {label: _settings(own) for label, own in saved.object_settings.items()},
+        frozenset(saved.adjusted),
+    )
 
 
-def _baseline(base: schema.SavedBaseline, shape: tuple[int, int]) -> Baseline:
-    mask, settings = _unpacked(base.mask, shape, 0), base.settings
-    return Baseline(mask, base.stroke_count, _settings(settings), _cleanup(settings), base.page)
+def _edit(saved: schema.SavedEdit, shape: tuple[int, int]) -> Edit:
+    action: Stroke | StrokeSet | Cleanup | None = saved.cleanup
+    if saved.stroke:
+        action = saved.stroke.loaded()
+    elif together := saved.stroke_set:
+        picture = together.picture and Runs.unpacked(together.picture, shape, BACKGROUND, MAX_LABEL)
+        action = StrokeSet(tuple(stroke.loaded() for stroke in together.strokes), picture or None)
+    heeded = Box(*saved.heeded) if saved.heeded else None
+    return Edit(action, _unpacked(saved.effect, shape, -1), saved.stale, heeded, saved.predictor)
 
 
-def _saved_settings(settings: Settings, cleanup: Cleanup) -> schema.SavedSettings:
-    return schema.SavedSettings(**asdict(settings), **asdict(cleanup))
+def _settings(saved: schema.SavedSettings) -> Settings:
+    return Settings(**msgspec.structs.asdict(saved))
 
 
-def _settings(s: schema.SavedSettings) -> Settings:
-    return Settings(s.method, s.k, s.beta, s.gamma, s.beta_ant, s.elementwise, s.everywhere)
-
-
-def _cleanup(settings: schema.SavedSettings) -> Cleanup:
-    return Cleanup(settings.fill_holes, settings.remove_specks)
-
-
-def _packed(labels: Runs) -> bytes:
-    return zlib.compress(np.column_stack([labels.values, labels.lengths]).astype("<i4").data, 3)
-
-
-def _unpacked(data: bytes, shape: tuple[int, int], lowest: int) -> Runs:
-    pixels, inflater = shape[0] * shape[1], zlib.decompressobj()
-    pairs = inflater.decompress(data, 8 * pixels + 1)  # at most one run for each pixel
-    values, lengths = np.frombuffer(pairs, "<i4").reshape(-1, 2).T.astype(np.int64)
-    if not inflater.eof or lengths.sum() != pixels or lengths.min() < 1:
-        raise ValueError("a mask does not cover the image")
-    if values.min() < lowest or values.max() > MAX_LABEL:
-        raise ValueError("a mask has impossible labels")
-    return Runs.of(shape, np.cumsum(lengths) - lengths, values)
+def _unpacked(masks: dict[int, bytes], shape: tuple[int, int], lowest: int) -> dict[int, Runs]:
+    found = {label: Runs.unpacked(data, shape, lowest, 1) for label, data in masks.items()}
+    return {label: mask for label, mask in found.items() if mask}

@@ -1,20 +1,20 @@
-"""The saved file's fields in version 1. They are frozen: a change needs a new version."""
+"""The saved file's fields in version 2. They are frozen: a change needs a new version."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ..masks.stroke import BACKGROUND, MAX_LABEL, Tool
+from ..masks.stroke import BACKGROUND, FAR, MAX_LABEL, Stroke, Tool
+from .page import Cleanup
 
 FORMAT: Literal["scribblecut"] = "scribblecut"
-VERSION = 1
-_FAR = 1e9  # pixels: beyond any drag, and well within the rasteriser's integers
+VERSION = 2
 
 Count = Annotated[int, Meta(ge=0, le=2**31)]
 Side = Annotated[int, Meta(ge=1, le=2**31)]
 Id = Annotated[int, Meta(ge=1, le=MAX_LABEL)]
-Coordinate = Annotated[float, Meta(ge=-_FAR, le=_FAR)]
-Labels = bytes  # little-endian int32 pairs of label and run length, deflated; base64 in the file
+Coordinate = Annotated[float, Meta(ge=-FAR, le=FAR)]
+Labels = bytes  # as `Runs.packed`; base64 in the file
 
 
 class Heading(Struct):
@@ -23,13 +23,6 @@ class Heading(Struct):
     format: Literal["scribblecut"]
     version: Side
     done: bool = False
-
-
-class SavedImage(Struct):
-    width: Side
-    height: Side
-    page: Count
-    digest: str
 
 
 class SavedObject(Struct):
@@ -43,8 +36,15 @@ class SavedObject(Struct):
 class SavedStroke(Struct):
     tool: Tool
     label: Annotated[int, Meta(ge=BACKGROUND, le=MAX_LABEL)]
-    radius: Annotated[float, Meta(ge=0, le=_FAR)]
+    radius: Annotated[float, Meta(ge=0, le=FAR)]
     points: tuple[tuple[Coordinate, Coordinate], ...]
+
+    @classmethod
+    def of(cls, stroke: Stroke) -> "SavedStroke":
+        return cls(stroke.tool, stroke.label, stroke.radius, stroke.points)
+
+    def loaded(self) -> Stroke:
+        return Stroke(self.label, self.radius, self.points, self.tool)
 
 
 class SavedSettings(Struct):
@@ -55,15 +55,6 @@ class SavedSettings(Struct):
     beta_ant: float | None
     elementwise: bool
     everywhere: bool
-    fill_holes: bool
-    remove_specks: bool
-
-
-class SavedBaseline(Struct):
-    stroke_count: Count
-    page: Count
-    settings: SavedSettings
-    mask: Labels
 
 
 class SavedScale(Struct):
@@ -72,19 +63,49 @@ class SavedScale(Struct):
     unit: str
 
 
-class SavedFile(Heading, kw_only=True):
-    release: str
-    image: SavedImage
-    class_list: str
+class SavedStrokeSet(Struct):
+    strokes: list[SavedStroke]
+    picture: Labels | None
+
+
+class SavedEdit(Struct, omit_defaults=True, kw_only=True):
+    """At most one of the first three is given."""
+
+    stroke: SavedStroke | None = None
+    stroke_set: SavedStrokeSet | None = None
+    cleanup: Cleanup | None = None
+    effect: dict[Id, Labels]
+    stale: bool = False
+    heeded: tuple[Count, Count, Count, Count] | None = None
+    predictor: str | None = None
+
+
+class SavedPage(Struct):
+    page: Count
+    width: Side
+    height: Side
+    checksum: str
+    done: bool
+    settings: SavedSettings
+    object_settings: dict[Id, SavedSettings]
+    adjusted: list[Id]
+    masks: dict[Id, Labels]
+    edits: list[SavedEdit]
+
+
+class SavedWork(Struct):
     objects: list[SavedObject]
     settings: SavedSettings
-    predictor: str | None
     channels: tuple[Count, ...] | None
     scale: SavedScale | None
     split_touching: bool
-    strokes: list[SavedStroke]
-    imported: Labels | None
-    prior: Labels | None
-    baseline: SavedBaseline | None
-    locked: Labels | None
-    mask: Labels | None
+    last_page: Count
+    pages: list[SavedPage]
+
+
+class SavedFile(Heading, kw_only=True):
+    release: str
+    digest: str
+    class_list: str
+    work: SavedWork
+    before_removal: SavedWork | None

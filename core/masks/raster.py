@@ -13,6 +13,7 @@ _ERASED = MAX_LABEL + 1
 _THINNEST = 0.71  # half a pixel's diagonal, so that no dab falls between pixel centres
 
 
+@lru_cache(maxsize=8)
 def rasterise(
     strokes: tuple[Stroke, ...], shape: tuple[int, int], imported: Runs | None = None
 ) -> tuple[Runs, Runs]:
@@ -26,7 +27,7 @@ def rasterise(
     return marks.without(_ERASED), exact.without(_ERASED)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def _layers(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> tuple[Runs, Runs]:
     """Splitting at powers of two lets a growing list of strokes reuse its cached beginning."""
     if len(strokes) > 1:
@@ -37,7 +38,7 @@ def _layers(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> tuple[Runs, 
     if not strokes:
         return nothing, nothing
     (stroke,) = strokes
-    covered = _cover(stroke, shape)
+    covered = cover(stroke, shape)
     erased = covered.mapped(lambda inside: inside * _ERASED)
     painted = covered.mapped(lambda inside: inside * stroke.label)
     if stroke.tool == Tool.ERASER:
@@ -45,7 +46,8 @@ def _layers(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> tuple[Runs, 
     return (painted, erased) if stroke.tool == Tool.BRUSH else (nothing, painted)
 
 
-def _cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
+@lru_cache(maxsize=2048)
+def cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
     """1 under the stroke."""
     points = np.array(stroke.points, np.float64).reshape(-1, 2) - 0.5
     if not len(points):

@@ -1,5 +1,6 @@
 """Run-length coded label pictures: strokes, priors and masks, whatever the image's size."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -70,12 +71,24 @@ class Runs:
         edges = np.column_stack([starts[np.append(True, gap)], ends[np.append(gap, True)]])
         return cls.of(shape, np.append(0, edges), np.arange(edges.size + 1) % 2)
 
+    @classmethod
+    def unpacked(cls, data: bytes, shape: tuple[int, int], lowest: int, highest: int) -> "Runs":
+        """From `packed`. Raises ValueError or zlib.error unless it is such a picture."""
+        pixels, inflater = shape[0] * shape[1], zlib.decompressobj()
+        pairs = inflater.decompress(data, 8 * pixels + 1)  # at most one run for each pixel
+        values, lengths = np.frombuffer(pairs, "<i4").reshape(-1, 2).T.astype(np.int64)
+        if not inflater.eof or lengths.sum() != pixels or lengths.min() < 1:
+            raise ValueError("a mask does not cover the image")
+        if values.min() < lowest or values.max() > highest:
+            raise ValueError("a mask has impossible labels")
+        return cls.of(shape, np.cumsum(lengths) - lengths, values)
+
     def __bool__(self) -> bool:
         """Whether any pixel is not 0."""
         return len(self.values) > 1 or bool(self.values[0])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Runs) and self._key == other._key
+        return self is other or (isinstance(other, Runs) and self._key == other._key)
 
     def __hash__(self) -> int:
         return hash(self._key)
@@ -83,6 +96,11 @@ class Runs:
     @cached_property
     def _key(self) -> tuple[tuple[int, int], bytes, bytes]:
         return self.shape, self.starts.tobytes(), self.values.tobytes()
+
+    @cached_property
+    def packed(self) -> bytes:
+        """Little-endian int32 pairs of label and length, deflated."""
+        return zlib.compress(np.column_stack([self.values, self.lengths]).astype("<i4").data, 3)
 
     @property
     def lengths(self) -> Array:
@@ -200,6 +218,9 @@ class Runs:
         """The picture whose labels are `function` of these, which it gets as an array."""
         return Runs.of(self.shape, self.starts, function(self.values))
 
+    def times(self, factor: int) -> "Runs":
+        return self.mapped(lambda values: values * factor)
+
     def only(self, *labels: int) -> "Runs":
         return self._keeping(labels, True)
 
@@ -207,7 +228,7 @@ class Runs:
         return self._keeping(labels, False)
 
     def _keeping(self, labels: tuple[int, ...], listed: bool) -> "Runs":
-        values = self.values * ((self.values == np.array(labels)[:, None]).any(axis=0) == listed)
+        values = self.values * (np.isin(self.values, labels) == listed)
         return self if (values == self.values).all() else Runs.of(self.shape, self.starts, values)
 
     def where(self, other: "Runs") -> "Runs":

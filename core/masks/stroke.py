@@ -6,6 +6,7 @@ from functools import cached_property
 
 BACKGROUND = -1
 MAX_LABEL = 32767  # stroke arrays are int16
+FAR = 1e9  # pixels: beyond any drag, and well within the rasteriser's integers
 
 
 class Tool(StrEnum):

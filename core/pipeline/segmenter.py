@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Array, Box
-from ..errors import InputError
 from ..graph.views import Views
 from ..image.picture import Picture
 from ..image.pyramid import Pyramid
+from ..masks.checks import checked_labels, dense_labels
 from ..masks.raster import rasterise
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
+from ..masks.stroke import BACKGROUND, Stroke, Tool
 from ..predictors.contract import Predictor
 from ..predictors.network.learned import LearnedPredictor
 from ..settings import DEFAULT_METHOD, K, Settings
@@ -52,7 +52,7 @@ class Segmenter:
     ) -> None:
         pixels = image.pixels if isinstance(image, Picture) else np.asarray(image)
         self._views = Views(pixels, image.has_alpha if isinstance(image, Picture) else bool(alpha))
-        self.shape = self._views.shape
+        self.shape, self.transparent = self._views.shape, self._views.transparent
         self._solver = self._assisted = Solver(self._views, predictor or LearnedPredictor())
         self.assistant: Predictor | None = None
         if assist:
@@ -101,12 +101,11 @@ class Segmenter:
         """
         k = K.default if k is None else k
         settings = Settings(method, k, beta, gamma, beta_ant, bool(elementwise), bool(everywhere))
-        marks = self._checked("strokes", strokes, BACKGROUND)
-        old = None if prior is None else self._checked("prior", prior, 0)
+        marks = checked_labels("strokes", strokes, self.shape, BACKGROUND)
+        old = None if prior is None else checked_labels("prior", prior, self.shape, 0)
         if old and list(old.areas) == [255] and 255 not in marks.areas:
             old = old.mapped(np.sign)  # a black-and-white mask, as PNG files hold one object
-        mask = self.finish(marks, settings, old)
-        return mask.dense(np.uint8 if mask.values.max() <= 255 else np.int16)
+        return dense_labels(self.finish(marks, settings, old))
 
     def preview(self, marks: Runs, settings: Settings, prior: Runs | None = None) -> Runs:
         """The result of all strokes at once, unrefined: fast enough to follow a drag."""
@@ -181,19 +180,6 @@ class Segmenter:
         if self._assisted.predictor is not self.assistant:
             self._assisted = Solver(self._views, self.assistant)
         return self._assisted
-
-    def _checked(self, name: str, picture: ArrayLike, lowest: int) -> Runs:
-        array = np.asarray(picture)
-        if array.shape != self.shape:
-            raise InputError(f"{name} must have the image's shape {self.shape}, not {array.shape}")
-        if array.dtype.kind not in "biu":
-            raise InputError(f"{name} must be an array of integers, not of {array.dtype}")
-        runs = Runs.from_dense(array)
-        values = array.ravel()[runs.starts]
-        if values.min() < lowest or values.max() > MAX_LABEL:
-            found = values.min() if values.min() < lowest else values.max()
-            raise InputError(f"{name} must hold labels from {lowest} to {MAX_LABEL}, not {found}")
-        return runs
 
 
 def segment(

@@ -15,12 +15,10 @@ from PIL import Image
 from scipy import ndimage
 from skimage import data
 
-from scribblecut.core import read_image
+from scribblecut.core import Document, read_image
 from scribblecut.core.cutout.cutout import cut_out, cutout_file
 from scribblecut.core.cutout.overlay import overlay_file
 from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.store import Store
-from scribblecut.core.document.work import Work
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.datasets.formats import FORMATS
 from scribblecut.core.io.datasets.sample import Counting
@@ -70,7 +68,10 @@ def large_cutout(folder):
 
 
 def finish(image, mask):
-    Store(image).save(Work(mask.shape, prior=mask, mask=mask, done=True))
+    document = Document.open(image)
+    document.import_mask(mask, 0)
+    document.set_done(0, True)
+    document.save()
 
 
 def folder_exports(scratch):

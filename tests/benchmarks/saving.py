@@ -8,15 +8,16 @@ import random
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from scribblecut.core.document.autosave import Autosave
+from scribblecut.core.document.page import Edit, Page
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Work
+from scribblecut.core.masks.objects import difference
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
 
@@ -26,10 +27,12 @@ KILLS = 100
 
 def with_stroke(work):
     """One more stroke of 200 points, and a mask from which their number can be told."""
-    count, rows = len(work.strokes) + 1, np.arange(SHAPE[0])
+    page = work.pages.get(0, Page(SHAPE))
+    count, rows = len(page.edits) + 1, np.arange(SHAPE[0])
     stroke = Stroke(1, 8, tuple((n * 7.3, count + n / 7) for n in range(200)))
     mask = Runs.from_spans(SHAPE, rows, rows % 9, rows % 9 + count, 1)
-    return replace(work, strokes=(*work.strokes, stroke), mask=mask)
+    edit = Edit(stroke, difference(page.masks, {1: mask}), stale=False)
+    return Work(pages={0: Page(SHAPE, edits=(*page.edits, edit), masks={1: mask})})
 
 
 def draw_forever(image, drawn):
@@ -38,7 +41,7 @@ def draw_forever(image, drawn):
     work = store.work
     while True:
         work = with_stroke(work)
-        drawn.value = len(work.strokes)
+        drawn.value = len(work.pages[0].edits)
         autosave.save(store, work)
         autosave.flush()
 
@@ -46,7 +49,7 @@ def draw_forever(image, drawn):
 def kills(image):
     chance, lost, context = random.Random(0), [], multiprocessing.get_context("spawn")
     for _ in range(KILLS):
-        Store(image).save(with_stroke(Work(SHAPE)))
+        Store(image).save(with_stroke(Work()))
         drawn = context.RawValue("i", 0)
         process = context.Process(target=draw_forever, args=(image, drawn))
         process.start()
@@ -56,8 +59,9 @@ def kills(image):
         process.kill()
         process.join()
         work = Store(image).work
-        if drawn.value and work and work.mask.areas[1] == SHAPE[0] * len(work.strokes):
-            lost.append(drawn.value - len(work.strokes))
+        page = work.pages[0] if work else None
+        if drawn.value and page and page.labels.areas[1] == SHAPE[0] * len(page.edits):
+            lost.append(drawn.value - len(page.edits))
     mid_write = len(list(image.parent.glob("*.tmp")))
     print(f"{len(lost)} of {KILLS} kills left a readable file ({mid_write} fell within a write)")
     print(f"strokes lost: at most {max(lost)}")
@@ -65,9 +69,11 @@ def kills(image):
 
 
 def speed(image):
-    work, store = Work(SHAPE), Store(image)
-    for _ in range(500):
+    work, store = Work(), Store(image)
+    for _ in range(499):
         work = with_stroke(work)
+    store.save(work)
+    work = with_stroke(work)
     start = time.perf_counter()
     store.save(work)
     saved = time.perf_counter()

@@ -1,6 +1,6 @@
 """How fast the window answers, from an event to the painted screen.
 
-    python -m tests.benchmarks.window [launch] [live] [folder] [features] [huge]
+    python -m tests.benchmarks.window [launch] [live] [crowded] [folder] [features] [huge]
 
 With no names it runs them all. It opens a 1280 × 720 window on the current display, so use
 `xvfb-run -s "-screen 0 1280x720x24"` on a machine without one. It makes its own images, and keeps
@@ -26,6 +26,7 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 
 from scribblecut.app.window.dialogs import export
 from scribblecut.app.window.launch import start_application
+from scribblecut.core import BACKGROUND, Document
 from scribblecut.core.io.datasets.formats import FORMATS
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS
 from tests import scenes
@@ -122,7 +123,7 @@ def report(name, delays, gaps):
 
 
 def drag(user, corners, button):
-    points = path_through(*placed(corners, user.work.shape), steps=24)
+    points = path_through(*placed(corners, user.page.shape), steps=24)
     user.press(points[0], button)
     user.settle()
     delays = follow_mask(user, [lambda point=point: user.move(point) for point in points[1:]])
@@ -236,7 +237,7 @@ def feature_times(user, folder, shape):
     yield "second stroke", timed(user, lambda: user.draw(*placed(TABLE, shape), button=RIGHT))
     for command in ("undo", "redo", "fill_holes", "remove_specks", "everywhere"):
         yield command, timed(user, lambda command=command: user.do(command))
-        if window.commands[command].isCheckable():
+        if command not in ("undo", "redo"):
             user.do("undo")
     for method in (name for name in METHODS if name != DEFAULT_METHOD):
         yield f"method {method}", timed(user, lambda method=method: user.do(f"method:{method}"))
@@ -264,9 +265,6 @@ def feature_times(user, folder, shape):
         choice = export.DatasetChoice(name, out / name, only_done=False)
         with patch.object(export, "ask_dataset", return_value=choice):
             yield f"export as {name}", exported(user, lambda: user.do("export_folder"))
-    yield from many_strokes(user, shape)
-    for count in (2, 20):
-        yield from many_objects(user, out, shape, count)
 
 
 def saving(user):
@@ -283,37 +281,66 @@ def exported(user, act):
     return delay
 
 
-def many_strokes(user, shape):
-    rng, inside = np.random.default_rng(0), user.mask > 0
-    user.window.tools.step_size(-4)
-    while len(user.work.strokes) < 499:
+def crowded(user, folder):
+    """12 MP, with 300 objects or with 500 strokes on one, drawn beforehand through `Document`."""
+    shape, rng = SIZES["12 MP"], np.random.default_rng(0)
+    shares = [((n % 20 + 0.5) / 20, (n // 20 + 0.5) / 15) for n in range(300)]
+    centres, truth = placed(shares, shape), np.zeros(shape, np.uint8)
+    for centre in centres:
+        cv2.circle(truth, np.int32(centre), 70, 1, -1)
+    path = Path(tempfile.mkdtemp(dir=folder)) / "discs.jpg"
+    Image.fromarray(scenes.render(truth)).save(path, quality=90)
+    document, new = Document.open(path), (45, 130, 215, 288)
+    for label, (x, y) in enumerate(centres, 1):
+        if label not in new:
+            document.draw([(x - 30, y), (x + 30, y)], label, 8)
+    strokes = []
+    for label in new:  # a new object, a cut into it, and an addition to it
+        x, y = shares[label - 1]
+        strokes += [
+            (label, [(x - 0.01, y - 0.01), (x + 0.01, y + 0.01)], LEFT),
+            (label, [(x - 0.02, y + 0.025), (x + 0.005, y + 0.015)], RIGHT),
+            (label, [(x, y), (x + 0.005, y - 0.03)], LEFT),
+        ]
+    strokes.append((1, [(0.05, 0.333), (0.5, 0.333)], RIGHT))  # between two rows
+    edit_crowded(user, document, "300 objects", strokes, 16)
+
+    document = Document.open(photo(folder, shape))
+    document.draw(placed(CUP, shape), 1, 40)
+    inside = document.mask() > 0
+    while len(document.page(0).strokes) < 500:
         start = rng.uniform(0.05, 0.95, 2) * shape[::-1]
         end = start + rng.uniform(-0.03, 0.03, 2) * shape[0]
         if (side := inside[int(start[1]), int(start[0])]) == inside[int(end[1]), int(end[0])]:
-            corners = path_through(tuple(start), tuple(end), steps=8)
-            user.draw(*corners, button=LEFT if side else RIGHT)
-    yield "500th stroke", timed(user, lambda: user.draw(*placed(CUP[:2], shape)))
-    yield "  its undo", timed(user, lambda: user.do("undo"))
-    yield "  pointer to mask, p95", np.percentile(drag(user, CUP[2:4], LEFT), 95)
-    yield "  zoom", timed(user, lambda: user.do("zoom_in"))
-    yield "  save", saving(user)
-    user.window.tools.step_size(4)
+            document.draw(np.linspace(start, end, 9), 1 if side else BACKGROUND, 18)
+    strokes = [
+        (1, [(0.5, 0.5), (0.8, 0.4), (0.85, 0.6)], LEFT),
+        (1, [(0.15, 0.8), (0.35, 0.6), (0.45, 0.8)], RIGHT),
+        (1, [(0.3, 0.05), (0.45, 0.2)], RIGHT),
+    ]
+    edit_crowded(user, document, "500 strokes", strokes, 36)
 
 
-def many_objects(user, folder, shape, count):
-    shares = [((n % 5 + 0.5) / 5, (n // 5 + 0.5) / 4) for n in range(count)]
-    centres, radius = placed(shares, shape), shape[0] // 11
-    path = folder / f"{count}.jpg"
-    Image.fromarray(scenes.render(scenes.discs(shape, centres, radius)[0])).save(path, quality=90)
-    user.open(path)
-    for label, (x, y) in enumerate(centres, 1):
-        user.window.tools.choose(label)
-        delay = timed(user, lambda x=x, y=y: user.draw((x - radius / 2, y), (x + radius / 2, y)))
-    yield f"object {count} of {count}", delay
-    wiggle = [(shares[-1][0], shares[-1][1] + by) for by in (-0.05, 0.05)]
-    yield f"  pointer to mask of {count}, p95", np.percentile(drag(user, wiggle, LEFT), 95)
+def edit_crowded(user, document, name, strokes, brush):
+    document.save()
+    print(name)
+    user.open(document.store.image)
+    user.window.tools.set_size(brush)
+    delays = []
+    with stalls() as gaps:
+        for label, corners, button in strokes:
+            user.window.tools.choose(label)
+            delays += drag(user, corners, button)
+    report("pointer to mask", delays, gaps)
     gamma = user.window.sidebar.parameters.sliders["gamma"]
-    yield f"  slider gamma on {count}", timed(user, lambda: gamma.field.setValue(gamma.value * 2))
+    for action, act in {
+        "undo": lambda: user.do("undo"),
+        "slider gamma": lambda: gamma.field.setValue(gamma.value * 2),
+        "zoom": lambda: user.do("zoom_in"),
+    }.items():
+        print(f"  {action:24} {timed(user, act):.0f} ms")
+    print(f"  {'save':24} {saving(user):.0f} ms")
+    user.do("close")
 
 
 def features(user, folder):
@@ -324,7 +351,7 @@ def features(user, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (launch, live, folder, features, huge)}
+    parts = {part.__name__: part for part in (launch, live, crowded, folder, features, huge)}
     application = start_application()
     with tempfile.TemporaryDirectory() as root:
         user = Driver(Path(root) / "settings.ini")

@@ -69,7 +69,7 @@ class Engine(QObject):
 
 def warm_up() -> None:
     """Import and run all that the solver's thread will call."""
-    import scribblecut.core.document.solve  # noqa: F401
+    import scribblecut.core.document.replay  # noqa: F401
     from scribblecut.core.pipeline import segmenter
 
     segmenter.warm_up()

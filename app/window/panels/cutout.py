@@ -13,7 +13,7 @@ from ..background.worker import Failed, Worker
 from ..canvas.scene import Backdrop, Photo
 from ..commands import Actions
 from ..editor import Editor
-from ..open_image import Plate
+from ..open_image import PageCache
 from .controls import BY_KEYBOARD, Section, control, row, text_label
 from .slider import LabelledSlider
 
@@ -31,7 +31,7 @@ class CutoutSection(Section):
         self._editor, self._switch = editor, actions["cutout"]
         self._worker = Worker(self, "matte", failed)
         self.matte: Photo | None = None
-        self._wanted: tuple[Plate, Runs, int] | None = None
+        self._wanted: tuple[PageCache, Runs, int] | None = None
         self.backdrops = QComboBox()
         self.backdrops.setFocusPolicy(BY_KEYBOARD)
         self.backdrops.setAccessibleName("Backdrop")
@@ -68,8 +68,8 @@ class CutoutSection(Section):
 
     def _review(self) -> None:
         image, wanted = self._editor.image, None
-        if image and self._switch.isChecked() and (mask := image.document.work.mask):
-            wanted = image.plate, mask, self.grow
+        if image and self._switch.isChecked() and (page := image.page).solved and page.masks:
+            wanted = image.shown, page.labels, self.grow
         if wanted == self._wanted:
             return
         if not (wanted and self._wanted and wanted[:2] == self._wanted[:2]):
@@ -83,7 +83,7 @@ class CutoutSection(Section):
         if self._wanted is not None:
             self._worker.replace(partial(_matted, *self._wanted), partial(self._take, self._wanted))
 
-    def _take(self, made_for: tuple[Plate, Runs, int], matte: Photo) -> None:
+    def _take(self, made_for: tuple[PageCache, Runs, int], matte: Photo) -> None:
         if self._wanted and made_for[:2] == self._wanted[:2]:
             self.matte = matte
             if made_for == self._wanted:
@@ -91,10 +91,9 @@ class CutoutSection(Section):
             self.changed.emit()
 
 
-def _matted(source: Plate, mask: Runs, grow: int) -> Photo:
+def _matted(source: PageCache, mask: Runs, grow: int) -> Photo:
     from scribblecut.core.cutout.cutout import cut_out
 
-    plate = Plate(Picture.of(cut_out(source.picture, mask, grow=grow), alpha=True))
-    if source.pyramid is not None:
-        plate.reduce()
-    return Photo(plate.picture, plate.contrast, None, plate.pyramid)
+    picture = Picture.of(cut_out(source.picture, mask, grow=grow), alpha=True)
+    cache = PageCache(picture, reduce=source.pyramid is not None)
+    return Photo(cache.picture, cache.contrast, None, cache.pyramid)

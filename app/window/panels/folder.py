@@ -45,7 +45,7 @@ class FolderPanel(QWidget):
             previous=partial(self._step, -1),
             next=partial(self._step, 1),
             unfinished=self._next_unfinished,
-            done=self._mark_done,
+            done=self._toggle_done,
             empty=self._mark_empty,
         )
 
@@ -55,9 +55,12 @@ class FolderPanel(QWidget):
 
     @property
     def _turning(self) -> bool:
-        """Whether the list has moved on to an image that is still being read."""
-        image = self._editor.image
-        return bool(self.folder and image and image.store.image != self.list.images[self._row])
+        """Whether the user has moved on to an image or a page that is still being read."""
+        editor = self._editor
+        moved = (
+            self.folder and editor.image and editor.image.name != self.list.images[self._row].name
+        )
+        return bool(moved) or editor.wanted_page != editor.index
 
     def _enter(self, listing: Listing | None) -> None:
         if listing is None and self.folder is None:
@@ -92,7 +95,7 @@ class FolderPanel(QWidget):
         """The list follows the work in memory, which is ahead of the disk."""
         path, work = image.store.image, image.document.committed
         if self.folder is not None and path.parent == self.folder.path and path.name in self._rows:
-            status = Status.DONE if work.done else Status.NEW if work.is_blank else Status.STARTED
+            status = Status.DONE if work.is_done else Status.STARTED if work.pages else Status.NEW
             if status != self.list.statuses.get(self._rows[path.name]):
                 self._set_status(self._rows[path.name], status)
                 self.list.viewport().update()
@@ -103,7 +106,7 @@ class FolderPanel(QWidget):
         self._actions.enable(self._row > 0, "previous")
         self._actions.enable(self._row < count - 1, "next")
         self._actions.enable(count > 0, "unfinished")
-        self._actions["done"].setChecked(work is not None and work.done)
+        self._actions["done"].setChecked(work is not None and self._editor.index in work.done)
 
     def _turn(self, current: QModelIndex) -> None:
         if self.folder is not None and current.isValid():
@@ -128,19 +131,29 @@ class FolderPanel(QWidget):
                 return
         self._notices.say("Every image is done. File > Export Dataset writes them out.")
 
-    def _mark_done(self) -> None:
-        if self._turning:
-            self._refresh()
-            return
-        done = self._actions["done"].isChecked()
-        with self._editor.editing() as document:
-            document.set_done(done)
-        if done:
-            self._next_unfinished()
+    def _toggle_done(self) -> None:
+        self._mark(done=self._actions["done"].isChecked())
 
     def _mark_empty(self) -> None:
-        if self._turning:
+        page = self._editor.page
+        if page is not None and (page.masks or not page.solved):
+            self._notices.say(
+                "There are objects here. W marks them done, or Edit > Clear removes them."
+            )
+        else:
+            self._mark(done=True)
+
+    def _mark(self, *, done: bool) -> None:
+        """A page that is done leads on to the stack's next unfinished one, or to another image."""
+        editor = self._editor
+        if self._turning or editor.image is None:
+            self._refresh()
             return
-        with self._editor.editing() as document:
-            document.set_done_and_empty()
-        self._next_unfinished()
+        with editor.editing() as document:
+            document.set_done(editor.index, done)
+        later = range(editor.index + 1, editor.image.shown.picture.pages)
+        following = next((index for index in later if index not in document.work.done), None)
+        if done and following is not None:
+            editor.turn_to(following)
+        elif done:
+            self._next_unfinished()

@@ -30,11 +30,11 @@ class Guidance(QObject):
         engine.changed.connect(self._review)
 
     def _review(self) -> None:
-        work, engine, notices = self._editor.work, self._engine, self._notices
-        if work is not None and work.strokes and not self._has_drawn:
+        page, engine, notices = self._editor.page, self._engine, self._notices
+        if not self._has_drawn and page is not None and page.strokes:
             self._has_drawn = True
             self._preferences.set("has_drawn", True)
-        if work is None or self._has_drawn or not work.is_blank:
+        if page is None or self._has_drawn or page.edits:
             notices.clear("first stroke")
         elif "first stroke" not in notices.shown:
             notices.hint(_FIRST_STROKE, "first stroke")
@@ -50,7 +50,7 @@ class Guidance(QObject):
         document = editor.image.document if editor.image else None
         waiting = (
             document is not None
-            and document.work.mask is None
+            and editor.index in document.work.unsolved
             and not (editor.stuck or self._engine.compiling)
             and not (document.dragging and editor.revision == document.snapshot.revision)
         )

@@ -131,7 +131,7 @@ class ObjectSection(Section):
     def _set_class(self, index: int) -> None:
         class_id = self._tools.class_id = self.class_box.itemData(index)
         with self._editor.editing() as document:
-            document.set_class(self._tools.object, class_id)
+            document.set_object(self._tools.object, class_id=class_id)
 
     def _edit_classes(self) -> None:
         image = self._editor.image

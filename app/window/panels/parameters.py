@@ -1,38 +1,29 @@
-"""The sliders for k, β and γ, and the switches that change how the mask is found."""
+"""The chosen object's sliders for β, γ and k, and the switches that choose the method."""
 
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from scribblecut.core.settings import DEFAULT_METHOD, MAX_WEIGHT, METHODS, K
 
 from ..commands import Actions
 from ..editor import Editor
+from ..tools import Tools
 from .controls import Section, action_checkbox, text_label
 from .slider import LabelledSlider
 
 _SLIDERS = {
-    "k": (
-        "Region size  k",
-        "How large the superpixels are. Lower follows fine detail, and higher gives simpler "
-        "shapes. S shows them.",
-    ),
     "beta": (
-        "Stroke pull  β",
-        "The weight of the signed links. Higher draws regions to the strokes that they resemble, "
-        "and lower leaves more to the image's own edges. G shows the links.",
+        "Reach  β",
+        "How far this object's strokes spread. At 0 they take only the superpixels under them.",
     ),
-    "gamma": (
-        "Smoothness  γ",
-        "The cost of a boundary. Higher gives a shorter outline that keeps to strong edges.",
-    ),
+    "gamma": ("Smoothness  γ", "How much this object's outline is smoothed."),
+    "k": ("Snap size  k", "How large the superpixels are that strokes snap to. S shows them."),
 }
 
 
 class ParameterSection(Section):
-    def __init__(self, editor: Editor, actions: Actions) -> None:
+    def __init__(self, editor: Editor, tools: Tools, actions: Actions) -> None:
         super().__init__("Mask")
-        self._editor = editor
+        self._editor, self._tools = editor, tools
         self._method = ""
         self._method_label = text_label(style="faint", wrap=True)
         self.add(self._method_label)
@@ -49,19 +40,25 @@ class ParameterSection(Section):
         self.add(action_checkbox(actions["everywhere"]), self._split)
         self.add(action_checkbox(actions["assist"], "Assist with SAM 2.1"))
         editor.stepped.connect(self._refresh)
+        tools.changed.connect(self._refresh)
 
     def _set(self, name: str, value: float) -> None:
         """A default is stored as None, which keeps the work equal to one never adjusted."""
         default = name != "k" and value == getattr(METHODS[self._method], name).default
-        change: dict[str, Any] = {name: None if default else value}
-        self._editor.drag(
-            lambda work: work.set_settings(replace(work.committed.settings, **change))
+        changes, editor = {name: None if default else value}, self._editor
+        editor.drag(
+            lambda document: document.configure(editor.index, changes, [self._tools.object])
         )
 
     def _refresh(self) -> None:
-        if (work := self._editor.work) is None:
+        if (image := self._editor.image) is None:
             return
-        settings, method = work.settings, METHODS[work.settings.method]
+        page, label = image.page, self._tools.object
+        settings, method = page.settings_of(label), METHODS[page.settings.method]
+        several = len(image.document.work.objects) > 1 and not page.all_at_once
+        self.heading.setText(f"Mask of object {label}" if several else "Mask")
+        for slider in self.sliders.values():
+            slider.setEnabled(page.all_at_once or label not in image.document.work.locked)
         if settings.method != self._method:
             self._method = settings.method
             self._method_label.setText(f"Method: {method.title}")

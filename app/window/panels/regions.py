@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLabel
 
-from scribblecut.core.document.work import Work
 from scribblecut.core.masks.runs import Runs
 
 from ..background.worker import Failed, Worker
@@ -30,14 +29,16 @@ class RegionCount(QLabel):
         editor.changed.connect(self._review)
 
     def _review(self) -> None:
-        work = self._editor.work
-        counting = work is not None and work.settings.everywhere
-        wanted = (work.mask, work.split_touching) if work and counting else None
+        work, page = self._editor.work, self._editor.page
+        counting = page is not None and page.settings.everywhere
+        wanted = None
+        if work and page and counting and page.solved:
+            wanted = page.labels, work.split_touching
         self.setVisible(counting)
         if wanted != self._wanted:
             self._wanted, self.pieces = wanted, None
-            if work is not None and counting and work.mask is not None:
-                self._worker.replace(partial(_pieces, work, work.mask), partial(self._take, wanted))
+            if wanted is not None:
+                self._worker.replace(partial(_pieces, *wanted), partial(self._take, wanted))
             self.changed.emit()
 
     def _take(self, made_for: object, pieces: tuple[Runs, dict[int, int]]) -> None:
@@ -48,11 +49,11 @@ class RegionCount(QLabel):
             self.changed.emit()
 
 
-def _pieces(work: Work, mask: Runs) -> tuple[Runs, dict[int, int]]:
+def _pieces(mask: Runs, split: bool) -> tuple[Runs, dict[int, int]]:
     from scribblecut.core.io.datasets.sample import Counting
     from scribblecut.core.masks.regions import region_labels
     from scribblecut.core.measure.instances import measured_regions
 
-    regions = measured_regions(mask, Counting.of(regions=True, split=work.split_touching))
+    regions = measured_regions(mask, Counting.of(regions=True, split=split))
     objects = region_labels(regions, mask)
     return regions, {region: int(objects[region]) for region in regions.areas}

@@ -26,7 +26,7 @@ class Sidebar(QScrollArea):
         self.objects = ObjectSection(editor, tools, actions)
         self.regions = RegionCount(editor, failed)
         self.objects.add(self.regions)
-        self.parameters = ParameterSection(editor, actions)
+        self.parameters = ParameterSection(editor, tools, actions)
         self.cutout = CutoutSection(editor, actions, failed)
         self.view = ViewSection()
         self.image = ImageSection(editor, actions)

@@ -45,19 +45,19 @@ class StatusBar(QStatusBar):
             for label in (self.hint, self.state, self._size):
                 label.clear()
             return
-        work, store = image.document.committed, image.store
-        size = f"{work.shape[1]} × {work.shape[0]} px"
+        work, page, store = image.document.committed, image.page, image.store
+        size = f"{page.shape[1]} × {page.shape[0]} px"
         if scale := image.scale:
             size += f", {scale.width:.4g} {scale.unit} per pixel"
         self._size.setText(size)
-        self.hint.setText(self._hint(work.is_blank))
+        self.hint.setText(self._hint(not page.edits))
         if image in self._autosaver.unsaved:
             self.state.setText("Not saved")
         elif self._editor.stuck:
             self.state.setText("The mask is out of date")
         elif store.work is None:
             self.state.clear()
-        elif work.mask is None or store.work != work:
+        elif work.unsolved or store.work != work:
             self.state.setText("Working…")
         else:
             self.state.setText("Saved in your data folder" if store.in_data_folder else "Saved")

@@ -9,7 +9,7 @@ from scribblecut.core.settings import Range
 
 from ..commands import Actions
 from ..editor import Editor
-from ..open_image import Plate
+from ..open_image import PageCache
 from .controls import BY_KEYBOARD, Section
 from .slider import LabelledSlider
 
@@ -45,28 +45,23 @@ class ImageSection(Section):
         tip = "The level shown as {}, in per cent of the image's range. The data is not changed."
         self.black = LabelledSlider("Black level", tip.format("black"), _BLACK)
         self.white = LabelledSlider("White level", tip.format("white"), _WHITE)
-        self.page = LabelledSlider("Page", "Which page of the stack to segment.", Range(1, 1, 2))
-        self.page.field.setDecimals(0)
         self._channels = QWidget()
         self._grid = QGridLayout(self._channels)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self.boxes: list[QCheckBox] = []
-        self.add(self.page, self._channels, self.black, self.white)
+        self.add(self._channels, self.black, self.white)
         self.hide()
         self.black.changed.connect(self.changed)
         self.white.changed.connect(self.changed)
-        self.page.pressed.connect(editor.begin_drag)
-        self.page.released.connect(editor.end_drag)
-        self.page.changed.connect(self._turn)
         self._switch.toggled.connect(self.setVisible)
         self._switch.triggered.connect(self._pin)
         self._pinned = False
         editor.opened.connect(self._start)
         editor.stepped.connect(self._refresh)
 
-    def contrast(self, plate: Plate) -> Contrast:
+    def contrast(self, cache: PageCache) -> Contrast:
         black, white = self.black.value, max(self.white.value, self.black.value + 1)
-        return plate.contrast.within(black / 100, white / 100)
+        return cache.contrast.within(black / 100, white / 100)
 
     def _pin(self) -> None:
         self._pinned = self._switch.isChecked()
@@ -74,14 +69,11 @@ class ImageSection(Section):
     def _start(self) -> None:
         if (image := self._editor.image) is None:
             return
-        picture = image.plate.picture
+        picture = image.shown.picture
         plain = picture.pixels.itemsize == 1 and (picture.is_colour or picture.channels == 1)
-        self._switch.setChecked(self._pinned or picture.pages > 1 or not plain)
+        self._switch.setChecked(self._pinned or not plain)
         self.black.set_value(_BLACK.default)
         self.white.set_value(_WHITE.default)
-        self.page.setVisible(picture.pages > 1)
-        self.page.label.setText(f"Page, of {picture.pages}")
-        self.page.set_span(Range(1, 1, max(picture.pages, 2)))
         self._list_channels(picture)
 
     def _list_channels(self, picture: Picture) -> None:
@@ -100,13 +92,9 @@ class ImageSection(Section):
 
     def _refresh(self) -> None:
         if (work := self._editor.work) is not None:
-            self.page.set_value(work.page + 1)
             for index, box in enumerate(self.boxes):
                 with QSignalBlocker(box):
                     box.setChecked(work.channels is None or index in work.channels)
-
-    def _turn(self, page: float) -> None:
-        self._editor.drag(lambda document: document.set_page(round(page) - 1))
 
     def _choose_channels(self) -> None:
         """Unticking the last one shows them all again."""

@@ -11,12 +11,9 @@ from PIL import Image
 from skimage import data
 
 from scribblecut.app.cli import main
-from scribblecut.core import segment
+from scribblecut.core import Document, segment
 from scribblecut.core.document.saved import decode
-from scribblecut.core.document.store import Store
-from scribblecut.core.document.work import Work
-from scribblecut.core.masks.runs import Runs
-from scribblecut.core.masks.stroke import Stroke
+from scribblecut.core.image.pixel_size import PixelSize
 
 PHOTO = data.coffee()[::2, ::2]
 STROKES = np.zeros(PHOTO.shape[:2], np.int16)
@@ -86,22 +83,45 @@ def test_saved_work_gives_its_mask_again_and_can_be_adjusted():
     assert Path("a.png.scribble.json").read_bytes() == saved
 
 
-@pytest.mark.parametrize("origin", [{"release": "0.1"}, {"predictor": "elsewhere"}])
-def test_an_approved_mask_is_exported_as_it_was_saved(origin):
-    approved = np.indices(STROKES.shape).sum(axis=0) % 7 == 0
-    marks, mask = Runs.from_dense(STROKES), Runs.from_dense(approved)
-    Store(Path("a.png")).save(Work(mask.shape, imported=marks, mask=mask, **origin))
-    assert run("segment a.png -o m.png") == run("export . --format masks -o out") == 0
-    assert np.array_equal(opened("m.png") > 0, approved)
-    assert np.array_equal(opened("out/a.png") > 0, approved)
+def test_saving_new_strokes_keeps_the_scale_the_class_and_the_done_mark():
+    assert run(f"{DRAW} --save --class cup --done") == 0
+    document = Document.open("a.png")
+    document.set_scale(PixelSize(2, 2, "mm"))
+    document.save()
+    assert run(f"{DRAW} --save --k 300") == 0
+    document = Document.open("a.png")
+    (row,) = document.measure()
+    assert (row["class"], row["unit"], document.work.done) == ("cup", "mm", {0})
+    assert np.array_equal(document.mask(), segment(PHOTO, STROKES, k=300))
+
+
+def test_saving_one_page_keeps_the_others(capsys):
+    tifffile.imwrite("stack.tif", np.stack([PHOTO, PHOTO, PHOTO[:, ::-1]]), photometric="rgb")
+    for page in (1, 3):
+        assert run(f"segment stack.tif --page {page} --strokes s.png --save") == 0
+    assert run("segment stack.tif --page 2 -o m.png") == 1
+    assert "page 2 has no saved work" in capsys.readouterr().err
+    assert run("export . --format tiff -o out") == 0
+    wanted = [segment(PHOTO, STROKES), 0 * STROKES, segment(PHOTO[:, ::-1], STROKES)]
+    assert np.array_equal(tifffile.imread("out/stack.tif"), wanted)
+
+
+def test_filled_holes_are_saved_until_they_are_turned_off():
+    holed = np.pad(np.pad([[False]], 40, constant_values=True), ((60, 59), (110, 109)))
+    Image.fromarray(holed).save("p.png")
+    assert run("segment a.png --prior p.png --fill-holes --save") == 0
+    assert run("segment a.png -o m.png") == run("segment a.png -o n.png --no-fill-holes") == 0
+    assert (opened("m.png") > 0).sum() == holed.sum() + 1
+    assert np.array_equal(opened("n.png") > 0, holed)
 
 
 def test_saving_over_work_from_the_window_keeps_a_copy(capsys):
-    drawn = Work(STROKES.shape, strokes=(Stroke(1, 3, ((5, 5),)),))
-    Store(Path("a.png")).save(drawn)
+    drawn = Document.open("a.png")
+    drawn.draw([(5, 5)])
+    drawn.save()
     assert run(f"{DRAW} --save") == 0
     (copy,) = Path().glob("*kept*")
-    assert decode(copy.read_bytes()).work == drawn
+    assert decode(copy.read_bytes()).work == drawn.work
     assert copy.name in capsys.readouterr().err
 
 

@@ -63,9 +63,14 @@ class Driver:
         return self.editor.work
 
     @property
+    def page(self):
+        return self.editor.page
+
+    @property
     def mask(self):
         self.settle()
-        return self.work.mask.dense()
+        assert self.page.solved
+        return self.page.labels.dense()
 
     @property
     def notices(self):

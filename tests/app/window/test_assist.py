@@ -82,28 +82,29 @@ def test_the_download_asks_first_shows_progress_and_can_be_cancelled(drawn, mode
         wait_until(lambda bar=bar: bar.maximum() and bar.value() == bar.maximum() / 4)
         finish()
         drawn.settle()
-    assert drawn.work.predictor == availability.DEFAULT_MODEL
+    assert drawn.page.edits[-1].predictor == availability.DEFAULT_MODEL
 
 
-def test_the_built_in_predictor_answers_while_encoding_and_during_a_drag(drawn, model):
+def test_the_built_in_predictor_answers_only_while_encoding(drawn, model):
     model.may_finish.clear()
     drawn.do("assist")
     drawn.draw((160, 80), (180, 80))
-    wait_until(lambda: drawn.work.mask)
-    assert (drawn.work.predictor, model.predictions) == (None, 0)
+    wait_until(lambda: drawn.page.solved)
+    assert (drawn.page.edits[-1].predictor, model.predictions) == (None, 0)
     model.may_finish.set()
     drawn.settle()
     assert model.predictions
     assert not drawn.notices
     model.predictions = 0
-    drawn.press((60, 70))
-    drawn.settle()
-    assert model.predictions == 0
-    drawn.release((60, 70))
+    drawn.press((200, 20))
     drawn.settle()
     assert model.predictions
+    drawn.release((200, 20))
+    drawn.settle()
+    assert model.predictions
+    assisted = drawn.page
     drawn.do("assist")
-    assert drawn.work.predictor is None
+    assert drawn.page is assisted
 
 
 def test_the_next_image_is_encoded_ahead_and_only_once(user, photo, model):
@@ -114,8 +115,8 @@ def test_the_next_image_is_encoded_ahead_and_only_once(user, photo, model):
     assert len(model.encoded) == 2
     user.key("D")
     user.draw((45, 80), (75, 80))
-    assert user.work.predictor
     user.settle()
+    assert user.page.edits[-1].predictor
     assert len(model.encoded) == 2
 
 
@@ -129,7 +130,7 @@ def test_an_image_that_was_left_is_not_encoded_to_the_end(user, photo, model):
     wait_until(lambda: (model.begun, model.stopped) == (2, 1))
     model.may_finish.set()
     user.settle()
-    assert model.encoded[0] is user.window.editor.image.plate.picture.pixels
+    assert model.encoded[0] is user.window.editor.image.shown.picture.pixels
 
 
 def test_switching_off_stops_the_encoding_and_switching_on_starts_it_again(drawn, model):
@@ -141,7 +142,7 @@ def test_switching_off_stops_the_encoding_and_switching_on_starts_it_again(drawn
     model.may_finish.set()
     drawn.do("assist")
     drawn.settle()
-    assert drawn.work.predictor
+    assert drawn.page.edits[-1].predictor
 
 
 def test_quitting_stops_the_encoding(drawn, model):
@@ -158,7 +159,7 @@ def test_a_failing_model_is_reported_and_the_built_in_one_takes_over(drawn, mode
     drawn.do("assist")
     assert drawn.mask[95, 60] == 1
     assert "out of memory" in drawn.notices
-    assert drawn.work.predictor is None
+    assert drawn.page.edits[-1].predictor is None
     assert not drawn.window.commands["assist"].isChecked()
 
 
@@ -169,7 +170,7 @@ def test_assisted_work_opens_unchanged_where_the_extra_is_missing(
     mask = drawn.mask
     drawn.close()
     saved = Store(photo).work
-    assert saved.predictor
+    assert saved.pages[0].edits[0].predictor
     monkeypatch.setattr(availability, "is_installed", lambda: False)
     later = new_window()
     later.open(photo)

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import tifffile
@@ -5,6 +7,7 @@ from PIL import Image
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 
+from scribblecut.core import read_image
 from scribblecut.core.image.palette import BACKGROUND_COLOUR, object_colour
 from scribblecut.core.masks.raster import rasterise
 from tests.app.window.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, span
@@ -23,7 +26,7 @@ def test_the_ring_the_ink_and_the_marked_pixels_agree(user, tmp_path, zoom, size
     user.draw(point)
     user.leave()
     ink = span((user.screen() - bare).max(axis=2) > 60)
-    marks, _ = rasterise(user.work.strokes, user.work.shape)
+    marks, _ = rasterise(user.page.strokes, user.page.shape)
     assert marks.box.shape == pytest.approx((size, size), abs=1)
     for centre, diameter in (ring, ink):
         assert centre == pytest.approx(user.canvas.viewport.to_screen(point), abs=1)
@@ -47,7 +50,7 @@ def test_the_wheel_zooms_about_the_pointer_and_other_gestures_pan(drawn):
         drawn.mouse(QEvent.Type.MouseButtonRelease, place * 2, button)
         QTest.keyRelease(canvas, Qt.Key.Key_Space)
         assert canvas.viewport.x == pytest.approx(before + place.x(), abs=1)
-    assert len(drawn.work.strokes) == 1
+    assert len(drawn.page.strokes) == 1
     drawn.key("F")
     assert canvas.viewport == fitted
 
@@ -86,11 +89,12 @@ def test_the_cut_out_view_keeps_the_object_and_replaces_the_rest(drawn):
         assert drawn.colour_at((60, 95)) == pytest.approx(inside, abs=2)
 
 
-def test_links_take_the_colour_of_the_label_that_pulls(drawn):
+def test_links_take_the_colour_of_the_label_that_pulls(drawn, photo):
     drawn.draw((120, 20), (120, 140), button=RIGHT)
     drawn.key("G")
     for point, colour in (((60, 90), object_colour(1)), ((126, 100), BACKGROUND_COLOUR)):
-        assert drawn.colour_at(point) == pytest.approx(colour, abs=70)
+        plain, shaded = read_image(photo).pixels[point[::-1]], drawn.colour_at(point)
+        assert math.dist(shaded, colour) < 0.6 * math.dist(plain, colour)
 
 
 def test_k_changes_the_superpixels_that_are_shown(drawn):
@@ -116,7 +120,7 @@ def test_a_deep_stack_is_visible_and_its_page_channels_and_contrast_can_be_chose
     assert lit() == [True, False, True]
     section.boxes[1].click()
     assert lit() == [True, False, False]
-    section.page.field.setValue(3)
+    user.window.page_bar.rows[0].field.setValue(3)
     assert lit() == [False, True, False]
     section.white.field.setValue(200)
     assert user.colour_at((60, 50)) == pytest.approx((128,) * 3, abs=2)

@@ -38,7 +38,7 @@ def check_scale(folder):
     user.canvas.look(fitted)
     screen = user.screen()
     user.click_screen(*span(screen[..., 0] - screen[..., 1] > 150)[0])
-    assert user.work.strokes[0].points[0] == pytest.approx((332, 242), abs=0.5)
+    assert user.page.strokes[0].points[0] == pytest.approx((332, 242), abs=0.5)
     user.close()
 
 

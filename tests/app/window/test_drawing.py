@@ -1,3 +1,4 @@
+import shutil
 import threading
 
 import numpy as np
@@ -7,17 +8,20 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QInputDevice, QPointingDevice, QTabletEvent
 from PySide6.QtWidgets import QApplication
 
-from scribblecut.core import BACKGROUND, Segmenter, read_image, segment
+from scribblecut.core import BACKGROUND, Document, Segmenter
 from scribblecut.core.errors import Cancelled
-from scribblecut.core.masks.raster import rasterise
 from scribblecut.core.masks.stroke import Tool
 from tests import scenes
 from tests.app.window.driver import LEFT, NO_BUTTON, NO_KEYS, RIGHT, wait_until
 
 
-def api_mask(photo, work, **settings):
-    marks, _ = rasterise(work.strokes, work.shape)
-    return segment(read_image(photo).pixels, marks.dense(), **settings)
+def api_mask(photo, page, **settings):
+    """The same strokes through `Document`, on a copy that has no saved work."""
+    document = Document.open(shutil.copy(photo, photo.with_name("copy.png")))
+    document.configure(0, settings)
+    for stroke in page.strokes:
+        document.draw(stroke.points, stroke.label, stroke.radius)
+    return document.mask()
 
 
 def test_drawing_sliding_undoing_and_exporting_match_the_api(user, photo, truth, tmp_path):
@@ -42,40 +46,55 @@ def test_drawing_sliding_undoing_and_exporting_match_the_api(user, photo, truth,
         control.slider.setSliderDown(False)
         settings[name] = control.value
         assert control.value != default
-        assert np.array_equal(user.mask, api_mask(photo, user.work, **settings))
+        assert np.array_equal(user.mask, api_mask(photo, user.page, **settings))
 
     user.draw((160, 80), (180, 80))
     user.key("Ctrl+Z")
     user.export("export_mask", tmp_path / "mask.png")
     user.settle()
     exported = np.asarray(Image.open(tmp_path / "mask.png"))
-    assert np.array_equal(exported, api_mask(photo, user.work, **settings) * 255)
+    assert np.array_equal(exported, api_mask(photo, user.page, **settings) * 255)
     for _ in settings:  # each slider's drag was one step
         user.key("Ctrl+Z")
     assert np.array_equal(user.mask, before)
 
 
+def test_the_sliders_show_and_move_the_chosen_object_alone(drawn):
+    beta = drawn.window.sidebar.parameters.sliders["beta"]
+    drawn.key("N")
+    drawn.draw((165, 80), (175, 80))
+    before = drawn.mask
+    beta.field.setValue(0)
+    assert np.array_equal(drawn.mask == 1, before == 1)
+    assert (drawn.mask == 2).sum() < (before == 2).sum() / 2
+    shown = []
+    for keys in ("1", "2", "N"):
+        drawn.key(keys)
+        shown.append(beta.value)
+    assert shown == [3, 0, 0]
+
+
 def test_reset_returns_a_slider_to_its_default(drawn):
-    settings, control = drawn.work.settings, drawn.window.sidebar.parameters.sliders["gamma"]
+    settings, control = drawn.page.settings, drawn.window.sidebar.parameters.sliders["gamma"]
     control.field.setValue(0.125)
-    assert drawn.work.settings.gamma == 0.125
+    assert drawn.page.settings.gamma == 0.125
     control.reset.click()
-    assert drawn.work.settings == settings
+    assert drawn.page.settings == settings
 
 
 def test_each_method_is_the_apis_and_offers_only_its_own_sliders(drawn, photo):
     drawn.draw((120, 20), (120, 140), button=RIGHT)
-    for method, offered in (("ncut", ["k"]), ("kernel-cut", ["k", "gamma"])):
+    for method, offered in (("ncut", ["k"]), ("kernel-cut", ["gamma", "k"])):
         drawn.do(f"method:{method}")
-        assert np.array_equal(drawn.mask, api_mask(photo, drawn.work, method=method))
+        assert np.array_equal(drawn.mask, api_mask(photo, drawn.page, method=method))
         sliders = drawn.window.sidebar.parameters.sliders
         assert [name for name in sliders if sliders[name].isVisible()] == offered
 
 
 def test_an_export_waits_for_its_own_strokes_after_the_user_moved_on(drawn, photo, tmp_path):
     drawn.draw((160, 80), (180, 80))
-    asked_for = drawn.work
-    assert asked_for.mask is None
+    asked_for = drawn.page
+    assert not asked_for.solved
     drawn.export("export_mask", tmp_path / "mask.png")
     drawn.do("clear")
     drawn.do("sample")
@@ -103,7 +122,7 @@ def test_escape_cancels_the_stroke_for_the_rest_of_the_drag(drawn):
     drawn.release((180, 80))
     assert drawn.work == before
     drawn.settle()
-    assert drawn.canvas.frame.scene.mask == before.mask
+    assert drawn.canvas.frame.scene.mask == before.pages[0].labels
 
 
 def test_keys_choose_what_each_button_paints(drawn):
@@ -116,7 +135,7 @@ def test_keys_choose_what_each_button_paints(drawn):
     ):
         drawn.key(keys)
         drawn.draw((200, 20), button=button)
-        assert drawn.work.strokes[-1].label == label
+        assert drawn.page.strokes[-1].label == label
     sizes = []
     for keys in ("]", ".", "[", ","):
         drawn.key(keys)
@@ -137,7 +156,7 @@ def test_a_pen_paints_and_its_other_end_erases(drawn, end, tool):
         event = QTabletEvent(step, pen, at, at, 0.5, 0, 0, 0, 0, 0, NO_KEYS, button, held)
         QApplication.sendEvent(drawn.canvas, event)
         assert event.isAccepted()
-    _, stroke = drawn.work.strokes
+    _, stroke = drawn.page.strokes
     assert (stroke.tool, stroke.points) == (tool, ((160, 80), (170.25, 80), (180, 80)))
 
 
@@ -173,7 +192,7 @@ def test_a_locked_object_keeps_its_pixels_and_a_hidden_one_is_still_exported(dra
 
 def test_a_failure_in_the_solver_is_a_message_and_drawing_goes_on(drawn, monkeypatch, tmp_path):
     with monkeypatch.context() as broken:
-        broken.setattr(Segmenter, "finish", lambda *_: 1 / 0)
+        broken.setattr(Segmenter, "edit", lambda *_, **__: 1 / 0)
         drawn.draw((160, 80), (180, 80))
         drawn.export("export_mask", tmp_path / "mask.png")
         drawn.settle()
@@ -184,17 +203,19 @@ def test_a_failure_in_the_solver_is_a_message_and_drawing_goes_on(drawn, monkeyp
 
 
 def test_a_slow_refinement_yields_to_the_next_preview(drawn, monkeypatch):
-    started = threading.Event()
+    started, edit = threading.Event(), Segmenter.edit
 
-    def endless(self, marks, settings, prior, cancelled):
+    def endless(*arguments, refined, cancelled):
+        if not refined:
+            return edit(*arguments, refined=False)
         started.set()
         while not cancelled():
             threading.Event().wait(0.001)
         raise Cancelled
 
     with monkeypatch.context() as slow:
-        slow.setattr(Segmenter, "finish", endless)
-        drawn.draw((60, 70))
+        slow.setattr(Segmenter, "edit", endless)
+        drawn.draw((200, 20))
         wait_until(started.is_set)
         drawn.press((170, 80))
         wait_until(lambda: drawn.canvas.frame.scene.mask.dense()[80, 170], 20)
@@ -203,10 +224,10 @@ def test_a_slow_refinement_yields_to_the_next_preview(drawn, monkeypatch):
 
 def test_a_refined_edge_stays_while_another_object_is_drawn(drawn, monkeypatch):
     refined = drawn.mask == 1
-    monkeypatch.setattr("scribblecut.app.window.background.solver._REST_SECONDS", 60)
+    monkeypatch.setattr("scribblecut.app.window.background.solver_thread._REST_SECONDS", 60)
     drawn.key("2")
     drawn.press((170, 80))
     wait_until(lambda: 2 in drawn.editor.mask.areas)
-    assert drawn.work.mask is None
+    assert not drawn.page.solved
     assert np.array_equal(drawn.editor.mask.dense() == 1, refined)
     drawn.release((170, 80))

@@ -88,7 +88,7 @@ def test_no_command_fails_without_an_image(user, monkeypatch):
     assert user.editor.image is None
     user.do("sample")
     user.settle()
-    assert user.work.shape == (400, 600)
+    assert user.page.shape == (400, 600)
 
 
 def test_the_theme_and_the_layout_are_remembered(new_window, photo):

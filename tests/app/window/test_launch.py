@@ -18,7 +18,7 @@ user.window.opener.open(pathlib.Path(sys.argv[2]))
 wait_until(lambda: user.canvas.frame and user.window.engine.compiling)
 user.draw((45, 80), (75, 80))
 print(sorted({"numba", "scipy", "skimage", "torch"} & set(sys.modules)), user.notices)
-wait_until(lambda: user.work.mask, 600)
+wait_until(lambda: user.page.solved and user.page.masks, 600)
 print(user.mask[95, 60], repr(user.notices))
 user.close()
 """

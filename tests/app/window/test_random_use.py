@@ -2,18 +2,18 @@ import gc
 import random
 import threading
 from collections import Counter
-from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication
 
-from scribblecut.app.window.open_image import OpenImage, Plate
-from scribblecut.core import Segmenter, read_image
-from scribblecut.core.document.solve import finished_mask
+from scribblecut.app.window.open_image import OpenImage, PageCache
+from scribblecut.core import Segmenter
 from scribblecut.core.document.store import Store
 from scribblecut.core.image.picture import Picture
+from scribblecut.core.masks.objects import after
 from tests import scenes
 from tests.app.window.driver import LEFT, RIGHT, pause
 
@@ -31,7 +31,7 @@ def alive():
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     counts = Counter(map(type, gc.get_objects()))
-    return [counts[kind] for kind in (OpenImage, Plate, Picture, Segmenter)]
+    return [counts[kind] for kind in (OpenImage, PageCache, Picture, Segmenter)]
 
 
 def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path, caplog):
@@ -82,6 +82,6 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
     assert (np.ptp(counts, axis=0) <= (4, 4)).all(), counts
     assert not list(folder.glob("*conflict*"))
     for image in images:
-        work = Store(image).work
-        again = finished_mask(replace(work, mask=None), Segmenter(read_image(image).pixels))
-        assert work.mask == again
+        for page in Store(image).work.pages.values():
+            assert page.solved
+            assert page.masks == reduce(after, (edit.effect for edit in page.edits), {})

@@ -9,6 +9,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
 from PySide6.QtWidgets import QMessageBox
 
+from scribblecut.core import Document
 from scribblecut.core.document.store import Store
 from tests.app.window.driver import LEFT
 
@@ -32,7 +33,7 @@ def test_closing_in_mid_solve_saves_the_finished_mask_for_the_next_launch(new_wi
     first.press((45, 80))
     first.move((75, 80))
     first.close()
-    assert Store(photo).work.mask.dense()[95, 60] == 1
+    assert Store(photo).work.pages[0].labels.dense()[95, 60] == 1
     second = new_window()
     recent = second.window.commands.menus["Open Recent"]
     recent.aboutToShow.emit()
@@ -61,7 +62,7 @@ def test_a_pasted_image_is_saved_in_the_data_folder_and_the_window_says_so(
     assert str(data_folder) in user.notices
     (copy,) = data_folder.rglob("*.png")
     assert np.array_equal(Image.open(copy), Image.open(photo))
-    assert Store(copy).work.strokes == user.work.strokes
+    assert Store(copy).work.pages[0].strokes == user.page.strokes
     assert user.window.preferences.recent == [copy]
 
 
@@ -89,11 +90,14 @@ def test_work_that_a_full_disk_refused_survives_leaving_the_image(drawn, photo, 
         drawn.saved()
         assert "Not saved" in drawn.notices
         assert saved_file(photo).read_bytes() == good
+        os.utime(photo, (1, 1))
+        drawn.open(photo)
+        assert len(drawn.page.strokes) == 2
         disk.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Cancel)
         assert not drawn.window.close()
     drawn.answer("Try again")
     drawn.window.autosaver.flush()
-    assert len(Store(photo).work.strokes) == 2
+    assert len(Store(photo).work.pages[0].strokes) == 2
 
 
 @pytest.mark.parametrize(("choice", "x"), [("Keep mine", 200), ("Load theirs", 170)])
@@ -107,8 +111,8 @@ def test_two_windows_on_one_image_ask_whose_work_stays(drawn, new_window, photo,
     drawn.saved()
     drawn.answer(choice)
     drawn.saved()
-    assert drawn.work.strokes[-1].points[0][0] == x
-    assert Store(photo).work.strokes == drawn.work.strokes
+    assert drawn.page.strokes[-1].points[0][0] == x
+    assert Store(photo).work.pages[0].strokes == drawn.page.strokes
 
 
 def test_a_changed_image_and_a_damaged_file_are_reported(drawn, photo):
@@ -116,13 +120,48 @@ def test_a_changed_image_and_a_damaged_file_are_reported(drawn, photo):
     Image.open(photo).rotate(180).save(photo)
     drawn.open(photo)
     assert "has changed" in drawn.notices
+    for keys in ("H", "H", "W"):
+        drawn.key(keys)
+    drawn.saved()
+    assert Document(Store(photo)).changed_pages
     drawn.answer("It still fits")
     drawn.saved()
-    assert not Store(photo).changed
+    assert not Document(Store(photo)).changed_pages
+    assert "has changed" not in drawn.notices
     drawn.do("close")
     saved_file(photo).write_text(json.dumps({"format": 7}))
     drawn.open(photo)
     assert saved_file(photo).name in drawn.notices
+
+
+def test_done_and_empty_never_wipes_an_object(drawn):
+    before = drawn.mask
+    drawn.key("Shift+W")
+    assert "There are objects here" in drawn.notices
+    assert np.array_equal(drawn.mask, before)
+    assert not drawn.work.done
+
+
+def test_undo_works_on_in_an_image_that_was_left(drawn, photo):
+    before = drawn.mask
+    drawn.draw((160, 80), (180, 80))
+    drawn.do("sample")
+    drawn.saved()
+    drawn.open(photo)
+    drawn.key("Ctrl+Z")
+    assert np.array_equal(drawn.mask, before)
+
+
+@pytest.mark.parametrize("keys", ["Ctrl+Backspace", "Del"])
+def test_what_a_key_removed_comes_back_in_the_next_launch(drawn, new_window, photo, keys):
+    before = drawn.mask
+    drawn.key(keys)
+    drawn.close()
+    later = new_window()
+    later.open(photo)
+    assert not later.mask.any()
+    later.key("Ctrl+Z")
+    assert np.array_equal(later.mask, before)
 
 
 def test_no_export_overwrites_its_source(drawn, photo):

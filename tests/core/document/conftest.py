@@ -1,13 +1,6 @@
 import numpy as np
-import platformdirs
 import pytest
 from PIL import Image
-
-
-@pytest.fixture(autouse=True)
-def data_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(platformdirs, "user_data_path", lambda *_, **__: tmp_path / "data")
-    return tmp_path / "data"
 
 
 @pytest.fixture

@@ -1,17 +1,18 @@
-from dataclasses import replace
+import csv
 
 import numpy as np
 import pytest
-from scipy import ndimage
+import tifffile
+from PIL import Image
 
-from scribblecut.core import BACKGROUND, Segmenter
-from scribblecut.core.document.document import Document
-from scribblecut.core.document.solve import finished_mask, preview_mask
-from scribblecut.core.document.work import Cleanup, Work
+from scribblecut.core import BACKGROUND, Document, InputError, Segmenter, segment
+from scribblecut.core.document.export import export_folder
+from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.page import Cleanup
+from scribblecut.core.document.replay import solve
+from scribblecut.core.document.store import Store
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.masks.stroke import Stroke, Tool
-from scribblecut.core.settings import Settings
 
 SHAPE = 120, 240
 ROWS, COLUMNS = np.indices(SHAPE) + 0.5
@@ -21,71 +22,63 @@ PIXELS[LEFT, 0] += 180
 PIXELS[RIGHT, 1:] += 180
 
 
-def dab(label, x, y=60, radius=10, tool=Tool.BRUSH):
-    return Stroke(label, radius, ((x, y),), tool)
-
-
-def covered(stroke):
-    return np.hypot(COLUMNS - stroke.points[0][0], ROWS - stroke.points[0][1]) <= stroke.radius
-
-
-@pytest.fixture(scope="module")
-def segmenter():
-    return Segmenter(PIXELS)
+def dab(document, label, x, y=60, radius=10, **options):
+    document.draw([(x, y)], label, radius, **options)
+    return np.hypot(COLUMNS - x, ROWS - y) <= radius
 
 
 @pytest.fixture
-def mask(segmenter):
-    def finish(document):
-        document.accept(document.work, finished_mask(document.work, segmenter))
-        return document.work.mask.dense()
-
-    return finish
+def photo(tmp_path):
+    Image.fromarray(PIXELS).save(tmp_path / "discs.png")
+    return tmp_path / "discs.png"
 
 
 @pytest.fixture
-def document():
-    document = Document(Work(SHAPE))
-    document.draw(dab(1, 55))
-    document.draw(dab(BACKGROUND, 120))
+def document(photo):
+    document = Document.open(photo)
+    dab(document, 1, 55)
+    dab(document, BACKGROUND, 120)
     return document
 
 
-def test_plain_strokes_give_the_apis_pixels(document, mask, segmenter):
-    strokes = covered(dab(1, 55)).astype(np.int16) - covered(dab(BACKGROUND, 120))
-    assert np.mean(preview_mask(document.work, segmenter).dense() == LEFT) > 0.97
-    assert np.array_equal(mask(document), Segmenter(PIXELS).segment(strokes))
-    assert np.mean(mask(document) == LEFT) > 0.99
+@pytest.fixture
+def stack(tmp_path):
+    pages = np.stack([np.roll(PIXELS, 4 * n, axis=0) for n in range(3)])
+    tifffile.imwrite(tmp_path / "stack.tif", pages, photometric="rgb")
+    return tmp_path / "stack.tif"
 
 
-def test_undo_and_redo_walk_through_every_kind_of_edit(document, mask):
+def test_a_stroke_selects_its_object_and_is_saved(document, photo):
+    assert document.mask().dtype == np.uint8
+    assert np.mean(document.mask() == LEFT) > 0.99
+    document.save()
+    assert Document.open(photo).work == document.work
+
+
+def test_undo_and_redo_walk_through_every_kind_of_edit(document):
     edits = [
-        lambda: document.draw(dab(2, 185), class_id=3),
-        lambda: document.set_settings(Settings(k=300)),
-        lambda: document.set_cleanup(Cleanup(fill_holes=True)),
-        lambda: document.set_class(2, 1),
-        lambda: document.set_hidden(2, True),
-        lambda: document.set_locked(1, True),
+        lambda: dab(document, 2, 185),
+        lambda: document.adjust(2, k=300),
+        lambda: document.clean_up(0, Cleanup.FILL_HOLES),
+        lambda: document.set_object(2, class_id=3),
+        lambda: document.configure(0, {"everywhere": True}),
+        lambda: document.configure(0, {"everywhere": False}),
+        lambda: document.set_object(1, locked=True),
         lambda: document.set_scale(PixelSize(2, 2, "mm")),
-        lambda: document.set_done(True),
+        lambda: document.set_done(0, True),
         lambda: document.delete_object(2),
         document.add_object,
-        document.clear,
-        lambda: document.import_mask(Runs.from_dense(RIGHT * 4)),
-        document.set_done_and_empty,
+        lambda: document.set_mask(RIGHT * 4),
+        lambda: document.clear(0),
     ]
-    steps, revisions = [], []
+    steps = []
     for edit in edits:
-        mask(document)
         steps.append(document.work)
         edit()
-        revisions.append(document.snapshot.revision)
     last = document.work
-    assert (last.done, last.mask) == (True, Runs.empty(SHAPE))
-    assert revisions == sorted(set(revisions))
     for step in reversed(steps):
         document.undo()
-        assert document.work is step or document.work == step
+        assert document.work == step
     while document.can_redo:
         document.redo()
     assert document.work == last
@@ -96,92 +89,198 @@ def test_a_drag_is_one_step_and_can_be_cancelled(document):
     for finish in (document.cancel, lambda: (document.end(), document.undo())):
         document.begin()
         for count in range(1, 9):
-            document.draw(Stroke(2, 3, tuple((180 + n, 60) for n in range(count))))
-        assert (len(document.work.strokes), document.committed) == (3, before)
+            document.draw([(180 + n, 60) for n in range(count)], 2)
+        assert (len(document.work.pages[0].strokes), document.committed) == (3, before)
         finish()
         assert document.work == before
 
 
-def test_a_late_mask_reaches_its_own_step_only(document):
-    early, result = document.work, Runs.from_dense(LEFT)
-    document.set_done(True)
-    document.draw(dab(2, 185))
-    document.accept(early, result)
-    assert document.work.mask is None
+def test_a_late_result_reaches_its_own_steps_only(photo):
+    document = Document(Store(photo), deferred=True)
+    dab(document, 1, 55)
+    early = document.page(0)
+    document.set_done(0, True)
+    dab(document, 2, 185)
+    document.accept(0, early, solve(early, Segmenter(PIXELS)))
+    assert document.work.unsolved == [0]
     document.undo()
-    assert (document.work.done, document.work.mask) == (True, result)
+    assert (document.work.done, document.work.unsolved) == ({0}, [])
 
 
 @pytest.mark.parametrize("remove", ["erase", "delete"])
-def test_removing_a_stroke_is_like_never_having_drawn_it(document, mask, remove):
-    before = mask(document)
-    document.draw(dab(2, 185))
-    assert mask(document)[60, 160] == 2
+@pytest.mark.parametrize("x", [185, 70], ids=["apart", "on the other"])
+def test_removing_a_stroke_is_like_never_having_drawn_it(document, remove, x):
+    before = document.mask()
+    dab(document, 2, x, radius=3)
+    assert document.mask()[60, x] == 2
     if remove == "erase":
-        document.draw(dab(0, 185, radius=12, tool=Tool.ERASER))
+        dab(document, 1, x, radius=4, tool="eraser")
     else:
         document.delete_object(2)
-    assert np.array_equal(mask(document), before)
+    assert np.array_equal(document.mask(), before)
 
 
-def test_the_exact_brush_and_lasso_change_nothing_else(document, mask):
-    wanted = mask(document)
-    for stroke in (dab(BACKGROUND, 55, radius=14, tool=Tool.EXACT), dab(1, 185, tool=Tool.EXACT)):
-        document.draw(stroke)
-        wanted[covered(stroke)] = max(stroke.label, 0)
-    document.draw(Stroke(2, 0, ((10, 10), (50, 10), (50, 40), (10, 40)), Tool.LASSO))
+def test_the_exact_brush_and_lasso_change_nothing_else(document):
+    wanted = document.mask()
+    wanted[dab(document, BACKGROUND, 55, radius=14, tool="exact")] = 0
+    wanted[dab(document, 1, 185, tool="exact")] = 1
+    document.draw([(10, 10), (50, 10), (50, 40), (10, 40)], 2, tool="lasso")
     wanted[10:40, 10:50] = 2
-    assert np.array_equal(mask(document), wanted)
+    assert np.array_equal(document.mask(), wanted)
 
 
-def test_a_locked_object_keeps_every_pixel(document, mask):
-    assert not document.set_locked(1, True)
-    before = mask(document) == 1
-    assert document.set_locked(1, True)
-    for stroke in (dab(2, 80), dab(BACKGROUND, 30), dab(1, 185), dab(0, 55, 60, 30, Tool.ERASER)):
-        document.draw(stroke)
-        assert np.array_equal(mask(document) == 1, before)
-    document.clear()
-    assert np.array_equal(mask(document), before)
+def test_a_later_stroke_overrules_earlier_ones_only_under_itself(photo):
+    document = Document.open(photo)
+    excluded = dab(document, BACKGROUND, 40, radius=3) | dab(document, -1, 55, 40, 4, tool="exact")
+    stroke = dab(document, 1, 48, radius=7)
+    assert np.array_equal(document.mask()[excluded], stroke[excluded])
 
 
-def test_an_imported_mask_stays_as_it_was_away_from_corrections(document, mask):
+def test_a_locked_object_keeps_every_pixel(document):
+    before = document.mask() == 1
+    document.set_object(1, locked=True)
+    for edit in (
+        lambda: dab(document, 2, 80),
+        lambda: dab(document, BACKGROUND, 30),
+        lambda: dab(document, 1, 55, radius=30, tool="eraser"),
+        lambda: document.adjust(1, beta=0),
+        lambda: document.configure(0, {"everywhere": True}),
+        lambda: document.set_mask(np.full(SHAPE, 3)),
+        lambda: document.clear(0),
+    ):
+        edit()
+        assert np.array_equal(document.mask() == 1, before)
+    with pytest.raises(InputError, match="locked"):
+        dab(document, 1, 185)
+    document.set_object(1, locked=False)
+    assert np.array_equal(document.mask(), before)
+
+
+def test_an_imported_mask_stays_as_it_was_away_from_corrections(document):
     rough = np.roll(LEFT, 4, axis=0)
-    document.import_mask(Runs.from_dense(rough))
-    assert np.array_equal(mask(document), rough)
-    document.draw(dab(1, 185))
-    assert np.array_equal(mask(document)[:, :120], rough[:, :120])
-    assert mask(document)[covered(dab(1, 185))].all()
+    document.set_mask(rough)
+    assert np.array_equal(document.mask(), rough)
+    dab(document, 1, 185)
+    assert np.array_equal(document.mask()[:, :120], rough[:, :120])
+    assert np.mean(document.mask()[RIGHT]) > 0.9
 
 
-@pytest.fixture(params=[{"release": "0.1"}, {"predictor": "a model that is not here"}])
-def foreign(request, document):
-    """Saved work whose mask is three pixels fatter than this solver's."""
-    document.draw(dab(1, 185))
-    saved = Runs.from_dense(ndimage.binary_dilation(LEFT | RIGHT, iterations=3))
-    return Document(replace(document.work, mask=saved, **request.param))
+def test_sliders_act_on_one_object_and_new_objects_start_from_them(document):
+    dab(document, 2, 185, radius=3)
+    before = document.mask()
+    document.adjust(2, beta=0)
+    assert np.array_equal(document.mask() == 1, before == 1)
+    assert 0 < (document.mask() == 2).sum() < RIGHT.sum() / 2
+    dab(document, 3, 120, 15, radius=2)
+    assert [document.page(0).settings_of(n).beta for n in (1, 2, 3)] == [None, 0, 0]
+    document.undo()
+    document.adjust(2, beta=3)
+    assert np.array_equal(document.mask(), before)
 
 
-def test_foreign_work_changes_only_where_it_is_edited(foreign, mask):
-    saved = foreign.work.mask.dense()
-    foreign.set_done(True)
-    assert np.array_equal(mask(foreign), saved)
-    foreign.draw(dab(BACKGROUND, 210, radius=4))
-    assert np.array_equal(mask(foreign)[:, :150], saved[:, :150])
-    assert not mask(foreign)[60, 210]
-    foreign.undo()
-    assert np.array_equal(foreign.work.mask.dense(), saved)
+@pytest.mark.parametrize("mode", [{"everywhere": True}, {"method": "sncut"}])
+def test_everywhere_and_the_papers_methods_solve_all_strokes_at_once(photo, mode):
+    document, strokes = Document.open(photo), np.zeros(SHAPE, np.int16)
+    strokes[dab(document, 1, 55)] = 1
+    local = document.mask()
+    document.configure(0, mode)
+    strokes[dab(document, BACKGROUND, 120)] = BACKGROUND
+    assert np.array_equal(document.mask(), segment(PIXELS, strokes, **mode))
+    document.configure(0, {"everywhere": False, "method": "sncut-mrf"})
+    assert np.array_equal(document.mask(), local)
 
 
-def test_erasing_an_old_stroke_of_foreign_work_removes_its_part_and_no_more(foreign, mask):
-    saved = foreign.work.mask.dense()
-    foreign.draw(dab(0, 185, radius=12, tool=Tool.ERASER))
-    assert np.array_equal(mask(foreign), saved * (COLUMNS < 120))
+def test_a_stroke_picture_gives_the_apis_pixels(photo):
+    strokes = np.zeros(SHAPE, np.int16)
+    strokes[55:60, 45:65], strokes[55:60, 175:195], strokes[5:9, 20:220] = 1, 2, BACKGROUND
+    document = Document.open(photo)
+    document.import_strokes(Runs.from_dense(strokes), 0)
+    assert np.array_equal(document.mask(), segment(PIXELS, strokes))
 
 
-def test_erasing_a_new_stroke_of_foreign_work_brings_the_saved_pixels_back(foreign, mask):
-    saved = foreign.work.mask.dense()
-    foreign.draw(dab(BACKGROUND, 210, radius=4))
-    assert not np.array_equal(mask(foreign), saved)
-    foreign.draw(dab(0, 210, radius=6, tool=Tool.ERASER))
-    assert np.array_equal(mask(foreign), saved)
+def test_a_clean_up_is_an_edit_that_can_be_taken_back(photo):
+    ring = LEFT & (np.hypot(COLUMNS - 55, ROWS - 60) > 9)
+    document = Document.open(photo)
+    document.set_mask(ring)
+    document.clean_up(0, Cleanup.FILL_HOLES)
+    assert np.array_equal(document.mask(), LEFT)
+    document.clean_up(0, Cleanup.FILL_HOLES, wanted=False)
+    assert np.array_equal(document.mask(), ring)
+
+
+@pytest.mark.parametrize("remove", ["clear", "delete", "import"])
+def test_removed_work_comes_back_with_undo_after_reopening(document, photo, remove):
+    before = document.mask()
+    document.set_done(0, True)
+    if remove == "clear":
+        document.clear(0)
+    elif remove == "delete":
+        document.delete_object(1)
+    else:
+        document.set_mask(np.zeros(SHAPE, int))
+    assert not document.work.done  # or it would be exported as an image with no objects
+    document.set_done(0, True)
+    document.save()
+    again = Document.open(photo)
+    assert not again.mask().any()
+    again.undo()
+    assert np.array_equal(again.mask(), before)
+
+
+def test_each_page_keeps_its_own_work_and_looking_writes_nothing(stack):
+    document = Document.open(stack)
+    dab(document, 1, 55, page=0)
+    dab(document, 1, 185, page=2)
+    document.set_done(0, True)
+    masks = [document.mask(page) for page in range(3)]
+    assert [(mask[60, 55], mask[60, 185]) for mask in masks] == [(1, 0), (0, 0), (0, 1)]
+    document.save()
+    saved = document.store.path.stat().st_mtime_ns
+    again = Document.open(stack)
+    assert all(np.array_equal(again.mask(page), masks[page]) for page in (1, 2, 0))
+    again.save()
+    assert (again.work.done, again.store.path.stat().st_mtime_ns) == ({0}, saved)
+    again.adjust(1, beta=0, page=2)
+    assert np.array_equal(again.mask(0), masks[0])
+    assert again.mask(2).sum() < masks[2].sum()
+
+
+def test_measuring_gives_the_rows_of_the_table(stack, tmp_path):
+    document = Document.open(stack)
+    document.set_mask(LEFT * 7, page=1)
+    document.set_mask(RIGHT * 7, page=2)
+    document.save()
+    export_folder(Folder(tmp_path), "csv", tmp_path / "table.csv")
+    rows = document.measure()
+    assert [(row["page"], row["object"], row["pixels"]) for row in rows] == [
+        (2, 7, LEFT.sum()),
+        (3, 7, RIGHT.sum()),
+    ]
+    with (tmp_path / "table.csv").open() as file:
+        assert list(csv.DictReader(file)) == [{k: str(v) for k, v in r.items()} for r in rows]
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (lambda d: d.draw([]), "points"),
+        (lambda d: d.draw([(1, 2, 3)]), "points"),
+        (lambda d: d.draw([(1, np.nan)]), "points"),
+        (lambda d: d.draw("here"), "points"),
+        (lambda d: d.draw([(1, 2)], label=0), "label"),
+        (lambda d: d.draw([(1, 2)], label=1.5), "label"),
+        (lambda d: d.draw([(1, 2)], radius=-1), "radius"),
+        (lambda d: d.draw([(1, 2)], tool="pen"), "tool"),
+        (lambda d: d.draw([(1, 2)], page=1), "no page 2"),
+        (lambda d: d.mask(page=-1), "no page"),
+        (lambda d: d.set_mask(np.zeros((3, 3), int)), "shape"),
+        (lambda d: d.set_mask(np.full(SHAPE, 0.5)), "integers"),
+        (lambda d: d.adjust(1, beta=-1), "beta"),
+        (lambda d: d.adjust(BACKGROUND, beta=1), "object ids"),
+    ],
+)
+def test_bad_input_is_refused_and_changes_nothing(document, edit, words):
+    before = document.work
+    with pytest.raises(InputError, match=words):
+        edit(document)
+    assert document.work is before

@@ -7,11 +7,12 @@ import pytest
 from scribblecut.core import InputError
 from scribblecut.core.document.classes import FILE_NAME, Classes
 from scribblecut.core.document.folder import Folder, Status
+from scribblecut.core.document.page import Page
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Item, Work
 from scribblecut.core.masks.stroke import Stroke
 
-DRAWN = {"shape": (60, 80), "strokes": (Stroke(1, 2, ((4, 4),)),)}
+DRAWN = {"pages": {0: Page((60, 80)).plus(Stroke(1, 2, ((4, 4),)))}}
 
 
 def test_images_come_in_natural_order(tmp_path):
@@ -29,7 +30,7 @@ def test_work_resumes_where_it_stopped(image):
     assert folder.resume() == 0
     for moment, (index, done, resumed) in enumerate([(2, False, 2), (3, True, 4), (4, True, 0)], 1):
         store = folder.store(folder.images[index])
-        store.save(Work(**DRAWN, done=done))
+        store.save(Work(**DRAWN, done=frozenset([0] * done)))
         os.utime(store.path, (moment, moment))
         assert Folder(image.parent).resume() == resumed
     store.path.write_text(json.dumps(json.loads(store.path.read_bytes()), indent=1))
@@ -67,6 +68,22 @@ def test_an_image_moved_to_another_folder_keeps_its_classes_by_name(image, tmp_p
     found = folder.store(other / image.name).work.objects
     assert [folder.classes[item.class_id].name for item in found] == ["cat", "dog"]
     assert found[1].class_id == 2
+
+
+@pytest.mark.parametrize("way", ["add", "rename"])
+def test_work_from_a_copy_of_the_folder_keeps_its_own_class(image, tmp_path, way):
+    Classes(image.parent).add("cat")
+    copy = shutil.copytree(image.parent, tmp_path / "copy")
+    for folder, name in ((copy, "horse"), (image.parent, "dog")):
+        classes = Classes(folder)
+        if way == "rename":
+            classes.change(2, name)
+        class_id = classes.add(name).id
+    store = Store(copy / image.name, Classes(copy))
+    store.save(Work(**DRAWN, objects=(Item(1, class_id),)))
+    shutil.move(store.path, image.parent)
+    folder = Folder(image.parent)
+    assert folder.classes[folder.store(image).work.objects[0].class_id].name == "horse"
 
 
 def test_a_damaged_class_list_is_reported_and_kept(tmp_path):

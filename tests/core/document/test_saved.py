@@ -8,17 +8,24 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
+from scipy import ndimage
 
-from scribblecut.core import InputError
+from scribblecut.core import Document, InputError
+from scribblecut.core.arrays import Box
+from scribblecut.core.document.page import Cleanup, Edit, Page, StrokeSet
 from scribblecut.core.document.saved import Saved, decode, encode
-from scribblecut.core.document.work import Baseline, Cleanup, Item, Work
+from scribblecut.core.document.strays import file_digest
+from scribblecut.core.document.work import Item, Work
 from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.masks.objects import difference, split
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke, Tool
 from scribblecut.core.settings import Settings
+from tests import scenes
 
-# Never rewrite this file: it stands for the work that users have saved.
-VERSION_1 = Path(__file__).with_name("version-1.scribble.json")
+# Never rewrite these files: they stand for the work that users have saved.
+VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version-{n}.scribble.json") for n in (1, 2))
 
 
 def boxes(*entries):
@@ -28,67 +35,138 @@ def boxes(*entries):
     return Runs.from_dense(labels)
 
 
-EVERYTHING = Saved(
-    Work(
-        (30, 40),
-        objects=(Item(1, 2, hidden=True), Item(300, 1, locked=True)),
-        strokes=(
-            Stroke(1, 2.5, ((5.25, 4.0), (8.0, 0.1))),
-            Stroke(0, 1.0, ((-3.0, 4.0),), Tool.ERASER),
-            Stroke(-1, 0.5, ((7.5, 7.5),), Tool.EXACT),
-            Stroke(300, 0.0, ((20.0, 20.0), (29.0, 20.0), (29.0, 28.0)), Tool.LASSO),
+STROKES = (
+    Stroke(1, 2.5, ((5.25, 4.0), (8.0, 0.1))),
+    Stroke(0, 1.0, ((-3.0, 4.0),), Tool.ERASER),
+    Stroke(-1, 0.5, ((7.5, 7.5),), Tool.EXACT),
+    Stroke(300, 0.0, ((20.0, 20.0), (29.0, 20.0), (29.0, 28.0)), Tool.LASSO),
+)
+SETTINGS = Settings("sncut-mrf", 120.0, 3.0, 0.2, 1.5, True, True)
+PRIOR, MASKS = split(boxes((1, 1, 1))), split(boxes((1, 2, 2), (300, 20, 20)))
+PAGE = Page(
+    (30, 40),
+    edits=(
+        Edit(None, PRIOR, stale=False),
+        Edit(
+            StrokeSet(STROKES, boxes((-1, 0, 30), (1, 2, 2))),
+            difference(PRIOR, MASKS),
+            stale=False,
+            predictor="facebook/sam2.1-hiera-tiny",
         ),
-        imported=boxes((-1, 0, 30), (1, 2, 2)),
-        prior=boxes((1, 1, 1)),
-        baseline=Baseline(boxes((1, 2, 3)), 1, Settings(k=50), Cleanup(remove_specks=True), 2),
-        locked=boxes((300, 20, 20)),
-        settings=Settings("sncut-mrf", 120.0, 3.0, 0.2, 1.5, True, True),
-        cleanup=Cleanup(fill_holes=True),
-        predictor="facebook/sam2.1-hiera-tiny",
-        page=2,
-        channels=(0, 2),
-        scale=PixelSize(0.25, 0.5, "µm"),
-        split_touching=True,
-        done=True,
-        mask=boxes((1, 2, 2), (300, 20, 20)),
-        release="0.9.0",
+        Edit(Cleanup.FILL_HOLES, stale=False),
     ),
-    "1234:" + "0123456789abcdef" * 4,
-    "5f1d0c9a7b3e2d48",
-    {1: "object", 2: "叶"},
+    masks=MASKS,
+    settings=SETTINGS,
+)
+OBJECTS = Item(1, 2, hidden=True), Item(300, 1, locked=True)
+WORK = Work(
+    OBJECTS, {2: PAGE}, frozenset({2}), 2, SETTINGS, (0, 2), PixelSize(0.25, 0.5, "µm"), True
+)
+MIGRATED = Saved(
+    WORK, "1234:" + "0123456789abcdef" * 4, "5f1d0c9a7b3e2d48", {1: "object", 2: "叶"}, version=1
+)
+FIRST_PAGE = Page(
+    (30, 40),
+    "0a1b2c3d",
+    (Edit(STROKES[0], PRIOR, False, Box(0, 0, 16, 24)), Edit(STROKES[1])),
+    PRIOR,
+    object_settings={1: Settings(beta=1.0)},
+    adjusted=frozenset({1}),
+)
+EVERYTHING = replace(
+    MIGRATED, work=replace(WORK, pages={0: FIRST_PAGE, 2: PAGE}, before_removal=WORK), version=2
 )
 
 
-def test_a_version_1_file_opens_with_all_that_it_holds():
-    assert decode(VERSION_1.read_bytes()) == EVERYTHING
+def test_a_file_of_each_version_opens_with_all_that_it_holds():
+    assert decode(VERSION_1.read_bytes()) == MIGRATED
+    assert decode(VERSION_2.read_bytes()) == EVERYTHING
 
 
-@pytest.mark.parametrize("saved", [EVERYTHING, Saved(Work((1, 1)), "", "", {1: ""})])
+@pytest.mark.parametrize("saved", [EVERYTHING, Saved(Work(), "", "", {1: ""})])
 def test_work_survives_saving(saved):
     assert decode(encode(saved)) == saved
 
 
 def test_numpy_numbers_are_saved_as_numbers():
     stroke = Stroke(np.int16(1), np.float32(2), ((np.float64(0.1), np.int64(3)),))
-    saved = replace(EVERYTHING, work=replace(EVERYTHING.work, strokes=(stroke,)))
+    saved = Saved(Work(pages={np.int64(0): Page((1, 1)).plus(stroke)}), "", "", {1: ""})
     assert decode(encode(saved)) == saved
 
 
-def test_the_mask_can_be_read_as_the_manual_says():
-    file = json.loads(encode(EVERYTHING))
-    pairs = np.frombuffer(zlib.decompress(base64.b64decode(file["mask"])), "<i4")
-    mask = np.repeat(pairs[0::2], pairs[1::2]).reshape(file["image"]["height"], -1)
-    assert np.array_equal(mask, EVERYTHING.work.mask.dense())
+def packed(labels):
+    return base64.b64encode(Runs.from_dense(labels).packed).decode()
+
+
+@pytest.fixture
+def old_work(tmp_path):
+    """Opens version 1 work on two discs, whose mask is three pixels fatter than this solver's."""
+    truth, _ = scenes.discs((120, 240), [(55, 60), (185, 60)], 30)
+    image, mask = tmp_path / "discs.png", ndimage.grey_dilation(truth, 7)
+    Image.fromarray(scenes.render(truth)).save(image)
+
+    def opened(labels=(1, 2), **fields):
+        file = json.loads(VERSION_1.read_bytes())
+        file["image"] = {"width": 240, "height": 120, "page": 0, "digest": file_digest(image)}
+        file["settings"] |= {"everywhere": False, "elementwise": False, "fill_holes": False}
+        file["objects"] = [file["objects"][0] | {"id": n} for n in (1, 2)]
+        file["strokes"] = [
+            {"tool": "brush", "label": label, "radius": 8, "points": [[x, 60]]}
+            for label, x in zip(labels, (55, 185), strict=True)
+        ]
+        saved = np.array([0, *labels])[mask]
+        file |= dict.fromkeys(("imported", "prior", "baseline", "locked")) | {"mask": packed(saved)}
+        Path(f"{image}.scribble.json").write_text(json.dumps(file | fields))
+        return Document.open(image), saved
+
+    return opened
+
+
+def test_old_work_changes_only_where_it_is_edited(old_work):
+    document, saved = old_work()
+    assert np.array_equal(document.mask(), saved)
+    document.draw([(210, 60)], -1)
+    document.adjust(2, gamma=0.3)
+    document.save()
+    mask = Document.open(document.store.image).mask()
+    assert np.array_equal(mask[:, :150], saved[:, :150])
+    assert not mask[60, 210]
+
+
+@pytest.mark.parametrize("labels", [(1, 2), (1, 1)])
+def test_erasing_an_old_stroke_removes_its_part_and_no_more(old_work, labels):
+    document, saved = old_work(labels)
+    document.draw([(185, 60)], radius=12, tool="eraser")
+    saved[:, 120:] = 0
+    assert np.array_equal(document.mask(), saved)
+
+
+def test_erasing_a_new_stroke_on_old_work_brings_the_saved_pixels_back(old_work):
+    document, saved = old_work()
+    document.draw([(210, 60)], -1)
+    assert not np.array_equal(document.mask(), saved)
+    document.draw([(210, 60)], radius=6, tool="eraser")
+    assert np.array_equal(document.mask(), saved)
+
+
+def test_old_work_that_was_cut_off_before_its_mask_is_finished(old_work):
+    document, saved = old_work(mask=None)
+    assert scenes.overlap(document.mask(), saved) > 0.7
+    first = saved * (saved == 1)
+    baseline = json.loads(VERSION_1.read_bytes())["baseline"] | {"page": 0, "mask": packed(first)}
+    document, _ = old_work(mask=None, baseline=baseline)
+    assert np.array_equal(document.mask() == 1, first)
+    assert document.mask()[60, 200] == 2
 
 
 def test_a_file_that_an_editor_has_reformatted_still_opens():
     text = json.dumps(json.loads(VERSION_1.read_bytes()), indent=4, sort_keys=True)
-    assert decode(text.replace("\n", "\r\n").encode("utf-8-sig")) == EVERYTHING
+    assert decode(text.replace("\n", "\r\n").encode("utf-8-sig")) == MIGRATED
 
 
 def test_a_newer_version_is_named_as_such():
     with pytest.raises(InputError, match="newer"):
-        decode(b'{"format": "scribblecut", "version": 2, "mask": {"quite": "different"}}')
+        decode(b'{"format": "scribblecut", "version": 3, "mask": {"quite": "different"}}')
 
 
 def refused_or_usable(data):
@@ -96,17 +174,19 @@ def refused_or_usable(data):
         saved = decode(data)
     except InputError as error:
         return len(str(error).splitlines()) == 1
-    return decode(encode(saved)) == saved
+    return decode(encode(saved)).work == saved.work
 
 
 @settings(max_examples=500, derandomize=True, deadline=None, database=None)
 @given(
-    st.integers(0, 1400),
+    st.sampled_from([VERSION_1, VERSION_2]),
+    st.integers(0, 4000),
     st.integers(0, 30) | st.just(9999),
     st.binary(max_size=6) | st.text('0123456789-e.,[]{}"', max_size=4).map(str.encode),
 )
-def test_mangled_bytes_give_one_line_or_usable_work(start, length, replacement):
-    data = VERSION_1.read_bytes()
+def test_mangled_bytes_give_one_line_or_usable_work(path, start, length, replacement):
+    data = path.read_bytes()
+    start %= len(data)
     assert refused_or_usable(data[:start] + replacement + data[start + length :])
 
 
@@ -130,9 +210,9 @@ VALUES = st.recursive(
 
 
 @settings(max_examples=700, derandomize=True, deadline=None, database=None)
-@given(st.integers(0, 10_000), VALUES)
-def test_a_mangled_field_gives_one_line_or_usable_work(where, value):
-    file = json.loads(VERSION_1.read_bytes())
+@given(st.sampled_from([VERSION_1, VERSION_2]), st.integers(0, 10_000), VALUES)
+def test_a_mangled_field_gives_one_line_or_usable_work(path, where, value):
+    file = json.loads(path.read_bytes())
     every = list(places(file))
     node, key = every[where % len(every)]
     node[key] = value

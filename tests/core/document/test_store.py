@@ -1,6 +1,7 @@
 import errno
 import os
 import queue
+import secrets
 import shutil
 import sys
 import threading
@@ -10,13 +11,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
-from scribblecut.core import InputError, read_image
+from scribblecut.core import Document, InputError, read_image
 from scribblecut.core.document.autosave import Autosave
+from scribblecut.core.document.classes import Classes
+from scribblecut.core.document.export import export_folder
+from scribblecut.core.document.folder import Folder, Status
+from scribblecut.core.document.page import Edit, Page
 from scribblecut.core.document.saved import decode
 from scribblecut.core.document.store import ConflictError, Store
 from scribblecut.core.document.work import Work
 from scribblecut.core.image.picture import Picture
+from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
 from scribblecut.core.settings import Settings
@@ -24,26 +31,44 @@ from scribblecut.core.settings import Settings
 SHAPE = 60, 80
 
 
-def work(count):
-    strokes = tuple(Stroke(1, 2, ((n, 5.5),)) for n in range(count))
-    return Work(SHAPE, strokes=strokes, mask=Runs.from_dense(np.indices(SHAPE)[1] < count))
+def work(count, image=None, solved=True):
+    """`count` strokes, on the pixels of `image` if one is given."""
+    masks = {1: Runs.from_dense(np.indices(SHAPE)[1] < count)}
+    edits = [Edit(Stroke(1, 2, ((n, 5.5),)), stale=not solved) for n in range(count)]
+    checksum = read_image(image).checksum if image else "0"
+    return Work(pages={0: Page(SHAPE, checksum, (Edit(None, masks, False), *edits), masks)})
 
 
-def read_only(folder, monkeypatch):
+def label(image, count=3):
+    Store(image).save(work(count, image))
+    return work(count, image)
+
+
+def retag(image):
+    tags = PngInfo()
+    tags.add_text("Title", "a cat")
+    Image.open(image).copy().save(image, pnginfo=tags)
+
+
+def exported(folder, tmp_path):
+    return export_folder(Folder(folder), "masks", tmp_path / secrets.token_hex(4)).exported
+
+
+def read_only(folder, monkeypatch, code=errno.EROFS):
     """Permission bits would not stop the root user, who runs the tests in containers."""
     real = Path.open
 
     def guarded(path, mode="r", *arguments, **options):
         if path.parent == folder and "r" not in mode:
-            raise OSError(errno.EROFS, "Read-only file system")
+            raise OSError(code, os.strerror(code))
         return real(path, mode, *arguments, **options)
 
     monkeypatch.setattr(Path, "open", guarded)
 
 
 def test_viewing_writes_nothing(image, tmp_path):
-    Store(image).save(Work(SHAPE, settings=Settings(k=30), channels=(0,), page=1))
-    Store.for_pasted(Picture.of(np.zeros(SHAPE, np.uint8))).save(Work(SHAPE))
+    Store(image).save(Work(settings=Settings(k=30), channels=(0,)))
+    Store.for_pasted(Picture.of(np.zeros(SHAPE, np.uint8))).save(Work())
     assert set(tmp_path.rglob("*")) == {image.parent, image}
 
 
@@ -57,24 +82,123 @@ def test_work_comes_back_after_the_folder_has_moved(image, tmp_path):
         Path(shutil.copytree(image.parent, tmp_path / "moved", copy_function=shutil.copy))
         / image.name
     )
-    assert (store.work, store.changed, store.problem) == (work(3), False, "")
+    assert (store.work, store.changed_pages(store.work), store.problem) == (work(3), [], "")
 
 
 def test_undoing_back_to_nothing_is_saved_too(image):
     store = Store(image)
     store.save(work(1))
-    store.save(Work(SHAPE))
-    assert Store(image).work.is_blank
+    store.save(Work())
+    assert Store(image).work == Work()
 
 
-def test_a_changed_image_is_noticed_until_its_work_is_saved_again(image):
-    Store(image).save(work(3))
-    Image.new("L", SHAPE[::-1]).save(image)
-    store = Store(image)
-    store.save(store.work_for(SHAPE))
-    assert (store.work, Store(image).changed) == (work(3), True)
+def test_editing_only_an_images_tags_is_no_change(image, tmp_path):
+    saved = label(image)
+    retag(image)
+    assert Document.open(image).work == saved
+    assert exported(image.parent, tmp_path) == 1
+
+
+def test_changed_pixels_are_accepted_only_when_the_user_says_so(image, tmp_path):
+    label(image)
+    Image.open(image).rotate(180).save(image)
+    document = Document(Store(image))
+    document.set_object(1, hidden=True)
+    document.draw([(3, 3)], tool="exact")
+    document.set_done(0, True)
+    document.save()
+    with pytest.raises(InputError, match="has changed"):
+        Document.open(image)
+    assert not exported(image.parent, tmp_path)
+    Document.open(image, allow_changed=True).save()
+    assert exported(image.parent, tmp_path) == 1
+
+
+@pytest.mark.parametrize("tags_too", [False, True])
+def test_a_renamed_image_finds_its_work_and_takes_it_along(image, tmp_path, tags_too):
+    saved = label(image)
+    renamed = image.rename(image.with_name("kitten.png"))
+    Image.new("L", SHAPE[::-1]).save(image.with_name("other.png"))
+    if tags_too:
+        retag(renamed)
+    else:
+        assert Folder(image.parent).status(renamed) == Status.STARTED
+    assert exported(image.parent, tmp_path) == 1
+    store = Store(renamed)
+    assert store.work == saved
     store.save(work(4))
-    assert not Store(image).changed
+    assert [path.name for path in image.parent.glob("*.json")] == ["kitten.png.scribble.json"]
+
+
+def test_a_copy_of_an_image_does_not_take_the_originals_work(image):
+    label(image)
+    assert Store(Path(shutil.copy(image, image.with_name("copy.png")))).work is None
+
+
+@pytest.mark.parametrize("names", [(2, 3, 4), (2, 1, 3)], ids=["shifted", "swapped"])
+def test_renumbered_images_each_keep_their_own_work(tmp_path, names):
+    for number in (1, 2, 3):
+        Image.new("L", SHAPE[::-1], number).save(tmp_path / f"{number}.png")
+        label(tmp_path / f"{number}.png", number)
+    for number in (1, 2, 3):
+        (tmp_path / f"{number}.png").rename(tmp_path / f"{number}.old")
+    for number, name in enumerate(names, 1):
+        (tmp_path / f"{number}.old").rename(tmp_path / f"{name}.png")
+    for _ in range(2):
+        folder = Folder(tmp_path)
+        for number, name in enumerate(names, 1):
+            store = folder.store(tmp_path / f"{name}.png")
+            assert len(store.work.pages[0].strokes) == number
+            store.save(replace(store.work, done=frozenset({0})))
+    assert len(list(tmp_path.glob("*.json"))) == 3
+
+
+@pytest.mark.parametrize("what", ["image", "image and work", "folder"])
+def test_strokes_made_after_a_rename_go_to_the_new_name(image, what):
+    label(image)
+    store, renamed = Store(image), image.with_name("kitten.png")
+    if what == "folder":
+        renamed = image.parent.rename(image.parent.with_name("pets")) / image.name
+    else:
+        image.rename(renamed)
+    if what == "image and work":
+        store.path.rename(f"{renamed}.scribble.json")
+    store.save(work(4))
+    assert [path.name for path in renamed.parent.glob("*.json")] == [
+        f"{renamed.name}.scribble.json"
+    ]
+    assert Store(renamed).work == work(4)
+
+
+@pytest.mark.parametrize("letter", ["a", "叶"])
+def test_work_on_images_with_the_longest_names_is_saved_beside_them(image, tmp_path, letter):
+    stem = letter * (244 // len(letter.encode()))
+    for count in (1, 2):
+        label(Path(shutil.copy(image, image.with_name(f"{stem}{count}.png"))), count)
+    folder = Folder(image.parent.rename(tmp_path / "moved"))
+    stores = [folder.store(path) for path in folder.images if path.name != image.name]
+    assert [len(store.work.pages[0].strokes) for store in stores] == [1, 2]
+    assert stores[0].keep_copy().exists()
+
+
+def test_a_path_that_windows_calls_missing_sends_the_work_to_the_data_folder(image, monkeypatch):
+    read_only(image.parent, monkeypatch, errno.ENOENT)
+    store = Store(image)
+    store.save(work(2))
+    assert (store.in_data_folder, Store(image).work) == (True, work(2))
+
+
+@pytest.mark.parametrize("field", ['"width":80', '"width":2.0'], ids=["size", "scale"])
+def test_a_saved_file_with_a_wrong_size_or_an_absurd_scale_is_skipped_by_name(
+    image, tmp_path, field
+):
+    store = Store(image)
+    store.save(Work(pages={0: Page(SHAPE)}, done=frozenset({0}), scale=PixelSize(2.0, 2.0, "mm")))
+    wrong = '"width":81' if field.endswith("80") else '"width":1e300'
+    store.path.write_text(store.path.read_text().replace(field, wrong))
+    for format in ("tiff", "csv", "coco"):
+        (reason,) = export_folder(Folder(image.parent), format, tmp_path / format).skipped
+        assert "damaged" in reason
 
 
 @pytest.mark.parametrize("fault", ["damaged", "newer", "80 × 60"])
@@ -87,15 +211,16 @@ def test_an_unusable_file_is_never_overwritten_and_new_work_is_safe(image, fault
         shape = 9, 9
     else:
         path.write_bytes(
-            good[:99] if fault == "damaged" else good.replace(b'"version":1', b'"version":2')
+            good[:99] if fault == "damaged" else good.replace(b'"version":2', b'"version":3')
         )
     os.utime(path, (1, 1))
     before, store = path.read_bytes(), Store(image)
-    assert store.work_for(shape) == Work(shape)
+    assert store.work is None
     assert fault in store.problem
-    store.save(Work(shape, done=True), take_over=True)
+    new = Work(pages={0: Page(shape)}, done=frozenset({0}))
+    store.save(new, take_over=True)
     assert (path.read_bytes(), store.in_data_folder) == (before, True)
-    assert Store(image).work == Work(shape, done=True)
+    assert Store(image).work == new
 
 
 def test_two_windows_lose_neither_work(image):
@@ -120,15 +245,23 @@ def test_a_read_only_folders_work_goes_to_the_data_folder(
     assert store.path.is_relative_to(data_folder)
     assert Store(image).work == work(2)
     assert Store(shutil.copytree(image.parent, tmp_path / "copy") / image.name).work is None
-    assert Store(image.parent.rename(tmp_path / "remounted") / image.name).work == work(2)
+    Classes(image.parent).change(1, "leaf")
+    moved = Folder(image.parent.rename(tmp_path / "remounted"))
+    assert moved.store(moved.images[0]).work == work(2)
+    assert (moved.status(moved.images[0]), moved.classes[1].name) == (Status.STARTED, "leaf")
+    assert exported(moved.path, tmp_path) == 1
 
 
 def test_a_pasted_image_is_kept_with_its_work(data_folder):
     pixels = np.random.default_rng(0).integers(0, 255, (*SHAPE, 4), np.uint8)
-    store = Store.for_pasted(Picture.of(pixels))
+    store = Store.for_pasted(Picture.of(pixels, alpha=True))
     store.save(work(2))
     again = Store(store.image)
-    assert (again.work, again.changed, again.in_data_folder) == (work(2), False, True)
+    assert (again.work, again.changed_pages(again.work), again.in_data_folder) == (
+        work(2),
+        [],
+        True,
+    )
     assert np.array_equal(read_image(store.image).pixels, pixels)
 
 
@@ -158,10 +291,10 @@ def test_a_full_disk_is_reported_and_loses_nothing(image):
 def test_autosave_writes_on_its_own_thread_even_if_no_mask_comes(image):
     reports = queue.Queue()
     autosave = Autosave(lambda store, error: reports.put((threading.current_thread(), error)))
-    autosave.save(Store(image), replace(work(2), mask=None))
+    autosave.save(Store(image), work(2, solved=False))
     thread, error = reports.get(timeout=30)
     assert (thread is threading.current_thread(), error) == (False, None)
-    assert Store(image).work.strokes == work(2).strokes
+    assert Store(image).work == work(2, solved=False)
     autosave.close()
     assert not thread.is_alive()
 

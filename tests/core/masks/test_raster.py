@@ -54,4 +54,4 @@ def test_parts_are_scikit_images_connected_regions(seed):
     picture = np.random.default_rng(seed).choice([0, 0, 1, -1], SHAPE)
     parts, expected = Parts(Runs.from_dense(picture)), label(picture, connectivity=2)
     assert parts.area.tolist() == np.bincount(expected.ravel())[1:].tolist()
-    assert parts.box(3) == Runs.from_dense(expected == 4).box
+    assert parts.box(np.arange(len(parts.area)) == 3) == Runs.from_dense(expected == 4).box

@@ -3,8 +3,7 @@ import pytest
 from scipy import ndimage
 from skimage import measure
 
-from scribblecut.core.document.work import Cleanup
-from scribblecut.core.masks.cleanup import clean
+from scribblecut.core.masks.cleanup import fill_holes, remove_specks
 from scribblecut.core.masks.regions import connected_regions, each_label
 from scribblecut.core.masks.runs import Runs
 
@@ -26,7 +25,7 @@ def test_regions_are_scikit_images(seed, diagonal):
 @pytest.mark.parametrize("seed", range(10))
 def test_filled_holes_are_scipys(seed):
     inside = np.random.default_rng(seed).random((20, 30)) < 0.6
-    filled = clean(Runs.from_dense(inside), Runs.empty(inside.shape), Cleanup(fill_holes=True))
+    filled = fill_holes(Runs.from_dense(inside), Runs.empty(inside.shape))
     assert np.array_equal(filled.dense(), ndimage.binary_fill_holes(inside))
 
 
@@ -36,6 +35,7 @@ def test_cleanup_overrules_no_stroke_and_fills_no_gap_between_objects():
     mask[8, 50] = mask[20, 50] = marks[20, 50] = 1
     mask[10, 10] = mask[20, 10] = mask[15, 19:21] = 0
     marks[20, 10] = -1
-    found = clean(Runs.from_dense(mask), Runs.from_dense(marks), Cleanup(True, True))
+    spared = Runs.from_dense(marks)
+    found = fill_holes(remove_specks(Runs.from_dense(mask), spared), spared)
     mask[8, 50], mask[10, 10] = 0, 1
     assert np.array_equal(found.dense(), mask)

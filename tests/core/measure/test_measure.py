@@ -10,7 +10,6 @@ from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.outline import perimeter
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.instances import split_touching
-from scribblecut.core.settings import Settings
 
 ROWS, COLUMNS = np.indices((200, 260))
 
@@ -71,7 +70,7 @@ def test_a_large_clump_is_split_and_keeps_every_pixel():
 def test_everywhere_gives_a_row_for_each_region_and_can_split_clumps(tmp_path, label):
     oval = np.hypot((ROWS - 150) / 12, (COLUMNS - 60) / 30) <= 1
     cells = disc(40, 40, 15) | disc(60, 150, 20) | disc(60, 184, 18) | oval
-    label(tmp_path / "a.png", cells, settings=Settings(everywhere=True))
+    label(tmp_path / "a.png", cells, everywhere=True)
     assert len(measured(tmp_path)) == 3
     rows = measured(tmp_path, split_touching=True)
     wanted = [np.pi * area for area in (15**2, 18**2, 12 * 30, 20**2)]

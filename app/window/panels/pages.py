@@ -1,0 +1,163 @@
+"""The bar under a stack, with a row for each of its axes, on which pages with work are marked."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QAbstractSlider, QGridLayout, QWidget
+
+from scribblecut.core.document.folder import Status
+
+from ..commands import Actions
+from ..editor import Editor
+from .controls import action_button, control, text_label
+from .number_field import NumberField
+
+_AXES = {"T": "Time", "Z": "Slice", "I": "Page"}
+_HEIGHT, _NARROWEST_MARK = 20, 3
+_ELSEWHERE_OPACITY = 0.3
+_DONE_COLOUR = QColor(0, 158, 115)
+KEYS = "previous_slice", "next_slice", "previous_time", "next_time"
+_WORK_KEYS = "previous_labelled", "next_labelled"
+
+
+class PageStrip(QAbstractSlider):
+    """A cell for each position. `marks` has those with work, and None if it is on another row."""
+
+    def __init__(self) -> None:
+        super().__init__(orientation=Qt.Orientation.Horizontal)
+        self.setFixedHeight(_HEIGHT)
+        self.marks: dict[int, Status | None] = {}
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        palette = self.palette()
+        with QPainter(self) as painter:
+            painter.fillRect(QRectF(0, 5, self.width(), _HEIGHT - 10), palette.dark())
+            for position, status in self.marks.items():
+                painter.setOpacity(_ELSEWHERE_OPACITY if status is None else 1)
+                colour = _DONE_COLOUR if status == Status.DONE else palette.accent().color()
+                painter.fillRect(self._cell(position).adjusted(0, 5, 0, -5), colour)
+            painter.setOpacity(1)
+            painter.setPen((palette.accent() if self.hasFocus() else palette.text()).color())
+            painter.drawRect(self._cell(self.value()).adjusted(0, 1, -1, -2))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setValue(int(event.position().x() / self.width() * (self.maximum() + 1)))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def _cell(self, position: int) -> QRectF:
+        count = self.maximum() + 1
+        width = max(self.width() / count - 1, _NARROWEST_MARK)
+        return QRectF(position * (self.width() - width) / max(count - 1, 1), 0, width, _HEIGHT)
+
+
+class _Row:
+    def __init__(self, grid: QGridLayout, number: int) -> None:
+        self.name, self.count = text_label(), text_label(style="faint")
+        tip = "Blue has work, green is done, and pale has work on another row. Arrow keys turn it"
+        self.strip, self.field = control(PageStrip(), tip), NumberField()
+        self.field.setDecimals(0)
+        self.field.setToolTip("Type a number to go there")
+        self.parts = self.name, self.strip, self.field, self.count
+        for column, part in enumerate(self.parts):
+            grid.addWidget(part, number, column)
+
+
+class PageBar(QWidget):
+    refused = Signal(str)  # a typed number, and why
+
+    def __init__(self, editor: Editor, actions: Actions, canvas: QWidget) -> None:
+        super().__init__()
+        self._editor, self._actions, self._canvas = editor, actions, canvas
+        self._axes: tuple[tuple[str, int], ...] = ()
+        self.rows: list[_Row] = []
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(10, 4, 10, 4)
+        self._grid.setVerticalSpacing(2)
+        self._grid.setColumnStretch(1, 1)
+        self._grid.addWidget(action_button(actions["done"], text=True), 0, 4)
+        self.hide()
+        for name in (*KEYS, *_WORK_KEYS):  # lists and sliders keep the arrow keys while focused
+            actions[name].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+            canvas.addAction(actions[name])
+        actions.serve(
+            previous_slice=partial(self._step, "Z", -1),
+            next_slice=partial(self._step, "Z", 1),
+            previous_time=partial(self._step, "T", -1),
+            next_time=partial(self._step, "T", 1),
+            previous_labelled=partial(self._to_work, -1),
+            next_labelled=partial(self._to_work, 1),
+        )
+        editor.opened.connect(self._start)
+        editor.stepped.connect(self._refresh)
+
+    @property
+    def _sizes(self) -> list[int]:
+        return [size for _, size in self._axes]
+
+    @property
+    def _position(self) -> list[int]:
+        return [int(n) for n in np.unravel_index(self._editor.wanted_page, self._sizes)]
+
+    def _start(self) -> None:
+        image = self._editor.image
+        self._axes = image.shown.picture.axes if image else ()
+        while len(self.rows) < len(self._axes):
+            axis, row = len(self.rows), _Row(self._grid, len(self.rows))
+            row.strip.valueChanged.connect(partial(self._go, axis))
+            row.field.valueChanged.connect(lambda value, axis=axis: self._go(axis, int(value) - 1))
+            row.field.entered.connect(self._canvas.setFocus)
+            row.field.refused.connect(self.refused)
+            self.rows.append(row)
+        for number, row in enumerate(self.rows):
+            for part in row.parts:
+                part.setVisible(number < len(self._axes))
+        for row, (name, size) in zip(self.rows, self._axes, strict=False):
+            row.name.setText(_AXES[name])
+            row.count.setText(f"of {size:,}")
+            with QSignalBlocker(row.strip), QSignalBlocker(row.field):
+                row.strip.setMaximum(size - 1)
+                row.field.setRange(1, size)
+            for part in (row.strip, row.field):
+                part.setAccessibleName(_AXES[name])
+        self.setVisible(bool(self._axes))
+
+    def _refresh(self) -> None:
+        self._actions.enable(bool(self._axes), *KEYS, *_WORK_KEYS)
+        if not self._axes or (work := self._editor.work) is None:
+            return
+        here, pages = self._position, list(work.pages)
+        places = np.array(np.unravel_index(np.array(pages, int), self._sizes))
+        agree = places == np.array(here)[:, None]
+        for axis, row in enumerate(self.rows[: len(here)]):
+            on_row = np.delete(agree, axis, axis=0).all(axis=0)
+            row.strip.marks = dict.fromkeys(places[axis].tolist()) | {
+                int(places[axis, n]): Status.DONE if pages[n] in work.done else Status.STARTED
+                for n in np.flatnonzero(on_row)
+            }
+            with QSignalBlocker(row.strip), QSignalBlocker(row.field):
+                row.strip.setValue(here[axis])
+                if not row.field.is_being_typed_in:
+                    row.field.setValue(here[axis] + 1)
+            row.strip.update()
+
+    def _go(self, axis: int, value: int) -> None:
+        position = self._position
+        position[axis] = value
+        self._editor.turn_to(int(np.ravel_multi_index(position, self._sizes, mode="clip")))
+        self._refresh()
+
+    def _step(self, name: str, by: int) -> None:
+        """Keys for an axis that the file lacks turn one that it has."""
+        names = [axis for axis, _ in self._axes]
+        axis = names.index(name) if name in names else 0 if name == "T" else len(names) - 1
+        self._go(axis, self._position[axis] + by)
+
+    def _to_work(self, by: int) -> None:
+        work, here = self._editor.work, self._editor.wanted_page
+        if work and (ahead := [index for index in work.pages if (index - here) * by > 0]):
+            self._editor.turn_to(min(ahead, key=lambda index: index * by))
+            self._refresh()

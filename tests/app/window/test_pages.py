@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import tifffile
+
+from scribblecut.core import Document, read_image
+from scribblecut.core.document.folder import Status
+
+
+@pytest.fixture
+def stack(user, tmp_path, truth):
+    """Two time points of three slices, open in the window."""
+    pages = np.random.default_rng(0).integers(100, 140, (2, 3, *truth.shape)) + 900 * (truth > 0)
+    path = tmp_path / "stack.tif"
+    tifffile.imwrite(path, pages.astype("u2"), imagej=True, metadata={"axes": "TZYX"})
+    user.open(path)
+    return path
+
+
+def press(user, *keys):
+    for key in keys:
+        user.key(key)
+        user.settle()
+    return user.editor.index
+
+
+def test_keys_turn_slices_and_time_points_apart_and_write_nothing(user, stack):
+    assert [row.name.text() for row in user.window.page_bar.rows] == ["Time", "Slice"]
+    turns = "Down", "Right", "Down", "Down", "Right", "Left", "Up"
+    assert [press(user, key) for key in turns] == [1, 4, 5, 5, 5, 2, 1]
+    assert not user.window.commands["undo"].isEnabled()
+    user.close()
+    assert not list(stack.parent.glob("*.json"))
+
+
+def test_each_page_keeps_its_work_and_is_marked(user, stack):
+    user.draw((45, 80), (75, 80))
+    assert press(user, "W") == 1  # before the mask is finished
+    assert not user.mask.any()
+    user.draw((160, 80), (180, 80))
+    press(user, "Right")
+    time, slices = (row.strip for row in user.window.page_bar.rows)
+    assert (time.marks, slices.marks) == ({0: Status.STARTED}, {0: None, 1: None})
+    assert press(user, "Shift+Left") == 1
+    assert slices.marks == {0: Status.DONE, 1: Status.STARTED}
+    user.saved()
+    saved = Document.open(stack)
+    assert [saved.mask(page)[80, [60, 170]].tolist() for page in (0, 1)] == [[1, 0], [0, 1]]
+
+
+def test_undo_turns_to_the_page_that_it_changes(user, stack):
+    user.draw((45, 80), (75, 80))
+    assert press(user, "Right", "Ctrl+Z") == 0
+    assert not user.mask.any()
+
+
+def test_an_export_holds_the_page_that_was_on_screen(user, stack, tmp_path):
+    press(user, "Down")
+    user.draw((160, 80), (180, 80))
+    user.export("export_mask", tmp_path / "mask.png")
+    press(user, "Down")
+    assert read_image(tmp_path / "mask.png").pixels[80, 170]

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from scribblecut.core.masks.objects import after, changed, difference, flatten, split
+from scribblecut.core.masks.runs import Runs
+
+SHAPE = 13, 17
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_effect_leads_from_one_label_picture_to_another_and_back(seed):
+    first, second = np.random.default_rng(seed).integers(0, 4, (2, *SHAPE)) * [[[1]], [[2]]]
+    old, new = split(Runs.from_dense(first)), split(Runs.from_dense(second))
+    effect = difference(old, new)
+    assert np.array_equal(flatten(after(old, effect), SHAPE).dense(), second)
+    assert np.array_equal(changed(new[2], effect[2], undo=True).dense(), first == 2)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7])
+def test_the_highest_label_shows_where_objects_overlap(count):
+    inside = np.random.default_rng(count).random((count, *SHAPE)) < 0.3
+    masks = {n + 1: Runs.from_dense(mask) for n, mask in enumerate(inside)}
+    wanted = (inside * np.arange(1, count + 1)[:, None, None]).max(axis=0, initial=0)
+    assert np.array_equal(flatten(masks, SHAPE).dense(), wanted)
