@@ -20,10 +20,12 @@ def add_parser(subparsers: Subparsers) -> None:
     add("-o", "--output", required=True, type=Path, metavar="OUT.csv", help="the filled table")
     add("--clusters", type=int, metavar="N", help="how many, if some have no labelled row")
     for option, text in (
-        ("--features", "the columns to compare (all numbers but identifiers)"),
+        ("--features", "the columns to compare (all numbers but identifiers and dates)"),
         ("--ignore", "columns to leave out"),
+        ("--keep", "columns to compare although they look like identifiers or dates"),
     ):
         add(option, nargs="+", action="extend", default=[], metavar="NAME", help=text)
+    add("--exact-labels", action="store_true", help="Oak and oak are two classes")
     add("--decimal", choices=(".", ","), metavar="MARK", help=". or , where the table is unclear")
     add("--no-header", action="store_true", help="the columns have no names, so number them from 1")
     parser.set_defaults(run=_run)
@@ -37,14 +39,17 @@ def _run(options: argparse.Namespace) -> int:
 
     refuse_overwriting(options.output, [options.table])
     sheet = read_sheet(options.table, options.label_column, header=not options.no_header)
-    features = read_features(sheet, options.features, options.ignore, options.decimal)
-    filling = fill_labels(sheet, features, options.clusters)
+    features = read_features(sheet, options.features, options.ignore, options.decimal, options.keep)
+    filling = fill_labels(sheet, features, options.clusters, exact=options.exact_labels)
     write_bytes(options.output, sheet.with_labels(filling.labels))
     further = len(features.names) - _NAMED
     more = f" and {further} more" if further > 0 else ""
     say(f"columns compared: {', '.join(features.names[:_NAMED])}{more}")
     if features.left_out:
         say(f"columns left out: {', '.join(features.left_out)}")
+    if filling.respelt:
+        pairs = ", ".join(f"{rare!r} as {usual!r}" for rare, usual in filling.respelt.items())
+        say(f"labels read as another spelling: {pairs} (--exact-labels keeps them apart)")
     if sheet.summaries:
         say(f"{_rows(len(sheet.summaries))} of totals stayed unlabelled")
     if filling.incomplete:

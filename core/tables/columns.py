@@ -9,12 +9,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
+from .dates import are_dates, may_count_time
 from .sheet import Sheet
 
 # As Excel, R, databases and the UCI repository write an absent value.
 MISSING = re.compile(r"|\?|n/?a|n\.a\.|nan|null|#n/a", re.IGNORECASE)
 _NO_NUMBER = re.compile(rf"{MISSING.pattern}|none|missing|[-–—.]+|#\S+|[-+]?inf", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?<![A-Za-z])(?i:id|index)(?![A-Za-z])|[a-z]I[Dd]$|^Unnamed: 0$")
+_ADDRESS = re.compile(r"\b(zip|(zip|post|postal)[ _]?code|plz|(tele)?phone)\b", re.IGNORECASE)
 # Most cells are like this, with no doubt about their mark, and are read several times faster.
 _COMMON = re.compile(r"-?\d+(?:([.,])(?:\d\d?|\d{4,}))?")
 _GROUPING = " '’"
@@ -37,9 +39,17 @@ class Features(NamedTuple):
 
 
 def read_features(
-    sheet: Sheet, only: Sequence[str] = (), ignore: Sequence[str] = (), decimal: str | None = None
+    sheet: Sheet,
+    only: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    decimal: str | None = None,
+    keep: Sequence[str] = (),
 ) -> Features:
-    """The columns named in `only`, or else all that hold measurements, less those to `ignore`."""
+    """The columns named in `only`, or else all that hold measurements, less those to `ignore`.
+
+    Those to `keep` are measurements, whatever they look like.
+    """
+    trusted = {index for name in (*only, *keep) for index in sheet.find(name)}
     chosen = {index for name in only for index in sheet.find(name)} or set(range(len(sheet.names)))
     chosen -= {sheet.label_column, *(index for name in ignore for index in sheet.find(name))}
     columns = {index: _Column.of(sheet.column(index)) for index in sorted(chosen)}
@@ -49,7 +59,14 @@ def read_features(
         columns = {i: c._replace(present=c.present & has_number) for i, c in columns.items()}
     kept, left_out = {}, []
     for index, column in columns.items():
-        reason = None if only else _why_not(column, sheet.names[index], alone=len(columns) == 1)
+        reason = None
+        if index not in trusted:
+            reason = _why_not(column, sheet.names[index], alone=len(columns) == 1)
+            if reason is None and len(columns) > 1 and may_count_time(column.numbers):
+                raise InputError(
+                    f"{sheet.path}: {sheet.title(index)} may hold dates saved as serial numbers; "
+                    "give its name to --ignore if so, and to --keep if it is a measurement"
+                )
         if reason is None:
             kept[index] = column
         elif sheet.names[index] or column.present.any():
@@ -79,6 +96,12 @@ class _Column(NamedTuple):
     @property
     def numeric(self) -> Array:
         return np.isfinite(self.readings["."]) | np.isfinite(self.readings[","])
+
+    @property
+    def numbers(self) -> Array:
+        """Those that there are, by the decimal mark that reads the most."""
+        reading = self.readings[self.evident_mark or "."]
+        return reading[np.isfinite(reading)]
 
     @property
     def evident_mark(self) -> str | None:
@@ -122,12 +145,12 @@ def _why_not(column: _Column, name: str, *, alone: bool) -> str | None:
         return "empty"
     if column.numeric.sum() < present / 2:
         return "text"
-    numbers = column.readings["."][column.numeric]
+    numbers = column.numbers
+    if not alone and are_dates(numbers, name):
+        return "dates"
     counts_rows = len(numbers) > 2 and (np.diff(numbers) == 1).all()
-    is_named = (
-        _IDENTIFIER.search(name)
-        and (numbers == np.rint(numbers)).all()
-        and len(set(numbers)) > 0.8 * present
+    is_named = (numbers == np.rint(numbers)).all() and (
+        _ADDRESS.search(name) or (_IDENTIFIER.search(name) and len(set(numbers)) > 0.8 * present)
     )
     return "an identifier" if not alone and (counts_rows or is_named) else None
 

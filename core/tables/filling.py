@@ -1,6 +1,7 @@
 """Filling in the empty labels of a sheet."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from .sheet import Sheet
 
 # What a spreadsheet would run. Labels such as -1 and +ve must stay equal to those they copy.
 _FORMULA = re.compile(r"=.|[-+@].*[(|!]", re.DOTALL)
+_WHOLE = re.compile(r"(?<=\d)[.,]00?$")  # a spreadsheet's format turns class 1 into 1.0
+_CODE = 2  # letters: case can matter in a label this short, as in the genotypes AA, Aa and aa
 
 
 class Filling(NamedTuple):
@@ -21,11 +24,19 @@ class Filling(NamedTuple):
     counts: dict[str, int]  # of the rows filled with each label
     incomplete: int  # rows left without a label, for a missing value
     unused: int  # labelled rows that could not guide the others, for a missing value
+    respelt: dict[str, str]  # labels that were taken as another, for differing only in spelling
 
 
-def fill_labels(sheet: Sheet, features: Features, clusters: int | None = None) -> Filling:
-    """With more `clusters` than labels, the others are named "cluster 1", "cluster 2", ..."""
+def fill_labels(
+    sheet: Sheet, features: Features, clusters: int | None = None, *, exact: bool = False
+) -> Filling:
+    """With more `clusters` than labels, the others are named "cluster 1", "cluster 2", ...
+
+    Unless `exact`, labels that differ only in case or spacing are one class.
+    """
     given = _given_labels(sheet)
+    respelt = {} if exact else _respellings(sheet, given)
+    given = [respelt.get(label, label) for label in given]
     complete = np.isfinite(features.values).all(axis=1)
     rows = np.flatnonzero(complete)
     if not len(rows):
@@ -62,7 +73,25 @@ def fill_labels(sheet: Sheet, features: Features, clusters: int | None = None) -
         {name: counts[name] for name in names if name in number or name in counts},
         len(given) - len(rows) - unused,
         unused,
+        respelt,
     )
+
+
+def _respellings(sheet: Sheet, labels: list[str]) -> dict[str, str]:
+    """From each rarer spelling of a label to the commonest."""
+    usual: dict[str, str] = {}
+    respelt = {}
+    for label, _ in Counter(labels).most_common():
+        key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+        key = _WHOLE.sub("", key) if key[:1].isdigit() or key[:1] == "-" else key
+        if (first := usual.setdefault(key, label)) != label:
+            if len(key) <= _CODE and key.isalpha():
+                raise InputError(
+                    f"{sheet.path}: the labels {first!r} and {label!r} differ only in case; spell "
+                    "them alike, or give --exact-labels if they are two classes"
+                )
+            respelt[label] = first
+    return respelt
 
 
 def _given_labels(sheet: Sheet) -> list[str]:

@@ -147,3 +147,55 @@ def test_the_table_is_never_overwritten(tmp_path):
     table.write_bytes(content := saved([HEADER, *ROWS]))
     assert main(["cluster", str(table), "--label-column", "kind", "-o", str(table)]) == 1
     assert table.read_bytes() == content
+
+
+def dated(name, early, late):
+    """By the third column the last two rows would get each other's labels."""
+    rows = [f"1,{early},a", f"9,{late},b", f"4,{late},", f"6,{early},"]
+    return "\n".join([f"x,{name},kind", *rows, ""]).encode()
+
+
+def last_labels(result):
+    return [row.split(",")[-1] for row in result.decode().splitlines()[-2:]]
+
+
+@pytest.mark.parametrize(
+    ("name", "early", "late"),
+    [
+        ("seen", 20270102, 20271130),
+        ("seen", 2012027, 30112027),
+        ("seen", 20270102093000, 20271130180000),
+        ("sampleDate", 46389, 46721.5),
+        ("date_of_birth", 21000, 30000),
+        ("timestamp", 1798848000, 1827532800),
+        ("Post code", 10115, 80331),
+    ],
+)
+def test_dates_and_addresses_saved_as_numbers_are_left_out(fill, name, early, late):
+    result, messages = fill(dated(name, early, late))
+    assert last_labels(result) == ["a", "b"]
+    assert f"left out: {name} (" in messages
+    assert last_labels(fill(dated(name, early, late), "--keep", name)[0]) == ["b", "a"]
+
+
+def test_what_may_be_serial_dates_is_asked_about(fill):
+    content = dated("seen", 46389, 46721)
+    assert "seen may hold dates saved as serial numbers" in fill(content)[1]
+    assert last_labels(fill(content, "--ignore", "seen")[0]) == ["a", "b"]
+    assert "compared: x, mass\n" in fill(dated("mass", 20271399, 20271400))[1]
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare"), [("Oak", "oak"), ("red oak", "Red\xa0 Oak"), ("1", "1.0")]
+)
+def test_spellings_of_a_label_are_one_class(fill, usual, rare):
+    content = f"x,kind\n1,{usual}\n2,{usual}\n5,{rare}\n20,elm\n5.1,\n19,\n".encode()
+    result, messages = fill(content)
+    assert last_labels(result) == [usual, "elm"]
+    assert f"5,{rare}\n".encode() in result
+    assert f"as {usual!r}" in messages
+    assert last_labels(fill(content, "--exact-labels")[0]) == [rare, "elm"]
+
+
+def test_short_labels_that_differ_in_case_are_asked_about(fill):
+    assert "'AA' and 'Aa' differ only in case" in fill(b"x,kind\n1,AA\n9,Aa\n2,\n")[1]
