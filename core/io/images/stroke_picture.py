@@ -11,7 +11,7 @@ from ...arrays import Array
 from ...errors import InputError
 from ...image.display import auto_contrast, to_display
 from ...image.picture import LOSSY_FORMATS, Picture
-from ...masks.regions import connected_regions
+from ...masks.regions import connected_regions, regions_under
 from ...masks.runs import Runs, combine
 from ...masks.stroke import BACKGROUND
 from .masks import require_same_size
@@ -65,11 +65,28 @@ def read_strokes(path: Path, image: Picture | Array) -> Runs:
     marks = Runs.from_dense(labels)
     if lossy:
         marks = _without_ringing(marks)
+    if not on_photo:
+        _require_known_colours(paint, marks, path)
     if not marks:
         raise InputError(
             f"{path}: no strokes were found; paint the object green and the background red"
         )
     return marks
+
+
+def _require_known_colours(paint: Array, marks: Runs, path: Path) -> None:
+    """On a blank, all that is coloured was painted, so a stroke that marks nothing is a mistake."""
+    strokes = connected_regions(Runs.from_dense(_chroma(paint) >= _COLOURED))
+    areas = np.bincount(strokes.values, strokes.lengths)
+    areas[0] = areas[regions_under(strokes, marks)] = 0
+    if areas.max() > 4 * _RINGING:
+        own = strokes.only(int(areas.argmax()))
+        colour = np.median(paint[own.box.slices][own.crop(own.box, dtype=bool)], axis=0)
+        raise InputError(
+            f"{path}: the stroke at x={own.box.left}, y={own.box.top} is "
+            f"#{colour[:3].astype(np.uint8).tobytes().hex()}, which marks nothing; paint it green, "
+            "red, blue, or bright yellow, magenta or cyan"
+        )
 
 
 def _is_on_photo(paint: Array, photo: Array, path: Path) -> bool:

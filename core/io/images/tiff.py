@@ -42,7 +42,7 @@ class TiffPage:
         require_size(height, width, channels * self._key.dtype.itemsize)
         self.profile: bytes | None = self._key.iccprofile
         orientation = valid_orientation(self._key.tags.valueof(ORIENTATION_TAG))
-        size, spacing, interval = series.calibration
+        size, spacing, interval = series.calibration()
         if size and is_transposed(orientation):
             size = PixelSize(size.height, size.width, size.unit)
         self.header = Header(

@@ -27,7 +27,7 @@ class Series(NamedTuple):
     shape: tuple[int, ...]
     key: Any  # the TiffPage whose tags describe every plane
     plane: Callable[[int], Array]  # decodes one, by its flat index
-    calibration: Calibration
+    calibration: Callable[[], Calibration]
 
 
 def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
@@ -68,7 +68,8 @@ def _series(tiff: tifffile.TiffFile, series: Any) -> Series:
             return tiff.filehandle.read_array(tiff.byteorder + key.dtype.char, key.size)
         return _decoded(series[index])
 
-    return Series(axes, series.shape, key, plane, tag_calibration(key, tiff.imagej_metadata or {}))
+    calibration = partial(tag_calibration, key, tiff.imagej_metadata or {})
+    return Series(axes, series.shape, key, plane, calibration)
 
 
 def _ome_series(tiff: tifffile.TiffFile, image: OmeImage) -> Series:
@@ -77,7 +78,7 @@ def _ome_series(tiff: tifffile.TiffFile, image: OmeImage) -> Series:
         _require_last_directory(tiff)
     key = tiff.pages[int(directories[directories != ABSENT][0])]
     plane = partial(_ome_plane, tiff, directories.ravel())
-    calibration = ome_calibration(image.attributes)
+    calibration = partial(ome_calibration, image.attributes)
     return Series(image.axes + key.axes, directories.shape + key.shape, key, plane, calibration)
 
 

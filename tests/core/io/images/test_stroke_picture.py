@@ -75,3 +75,12 @@ def test_an_unusable_picture_gets_a_message(tmp_path, pixels, cause):
     Image.fromarray(pixels).save(tmp_path / "s.png")
     with pytest.raises(InputError, match=cause):
         read_strokes(tmp_path / "s.png", PHOTO)
+
+
+@pytest.mark.parametrize("ground", ["black", "white", "layer"])
+def test_a_stroke_of_a_colour_that_marks_nothing_is_named(tmp_path, ground):
+    pixels = np.array(painted(GROUNDS[ground], PURE, 0))
+    pixels[100:106, 30:90] = 128, 128, 0, 255
+    Image.fromarray(pixels).save(tmp_path / "s.png")
+    with pytest.raises(InputError, match="x=30, y=100 is #808000"):
+        read_strokes(tmp_path / "s.png", PHOTO)
