@@ -32,7 +32,7 @@ def fill_labels(
 ) -> Filling:
     """With more `clusters` than labels, the others are named "cluster 1", "cluster 2", ...
 
-    Unless `exact`, labels that differ only in case or spacing are one class.
+    Unless `exact`, labels that differ only in case, spacing or a full stop are one class.
     """
     given = _given_labels(sheet)
     respelt = {} if exact else _respellings(sheet, given)
@@ -83,9 +83,10 @@ def _respellings(sheet: Sheet, labels: list[str]) -> dict[str, str]:
     respelt = {}
     for label, _ in Counter(labels).most_common():
         key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+        key = key.rstrip(".") or key
         key = _WHOLE.sub("", key) if key[:1].isdigit() or key[:1] == "-" else key
         if (first := usual.setdefault(key, label)) != label:
-            if len(key) <= _CODE and key.isalpha():
+            if len(key) <= _CODE and key.isalpha() and first.rstrip(".") != label.rstrip("."):
                 raise InputError(
                     f"{sheet.path}: the labels {first!r} and {label!r} differ only in case; spell "
                     "them alike, or give --exact-labels if they are two classes"

@@ -21,10 +21,10 @@ class OmeImage(NamedTuple):
     attributes: dict[str, str]  # of its `Pixels` element
 
 
-def ome_images(xml: str, path: Path, directory_count: int) -> list[OmeImage]:
+def ome_images(tiff: tifffile.TiffFile, path: Path) -> list[OmeImage]:
     """The images that have planes in the file at `path`, each without its siblings' planes."""
     try:
-        root = fromstring(xml)
+        root = fromstring(tiff.pages.first.description)
         own_id, root = root.get("UUID"), _full_metadata(root, path)
     except ParseError:
         return []
@@ -34,7 +34,7 @@ def ome_images(xml: str, path: Path, directory_count: int) -> list[OmeImage]:
     own = own or {file for file in files if file[1] == path.name}
     if not own and len(set(files)) == 1:
         own = set(files)
-    images = (_image(pixels, own, directory_count) for pixels in root.iterfind(".//{*}Pixels"))
+    images = (_image(pixels, own, tiff) for pixels in root.iterfind(".//{*}Pixels"))
     return [image for image in images if (image.directories != ABSENT).any()]
 
 
@@ -49,11 +49,13 @@ def _full_metadata(root: Element, path: Path) -> Element:
     return root
 
 
-def _image(pixels: Element, own: set[tuple[str | None, str | None]], count: int) -> OmeImage:
+def _image(pixels: Element, own: set[tuple[str | None, str | None]], tiff: tifffile.TiffFile) -> OmeImage:
     axes = pixels.get("DimensionOrder", "XYCZT")[:1:-1]
     sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in axes}
-    if (channel := pixels.find("{*}Channel")) is not None:  # RGB is three channels in one plane
-        sizes["C"] = max(sizes["C"] // int(channel.get("SamplesPerPixel", 1)), 1)
+    # RGB is three channels in one plane.
+    channel = pixels.find("{*}Channel[@SamplesPerPixel]")
+    samples = tiff.pages.first.samplesperpixel if channel is None else channel.get("SamplesPerPixel")
+    sizes["C"] = max(sizes["C"] // int(samples or 1), 1)
     if np.prod([*sizes.values()], dtype=float) > _MOST_PLANES:
         raise InputError("the file is damaged (its OME metadata claims too many planes)")
     directories, shared = np.full([*sizes.values()], ABSENT), False
@@ -63,8 +65,8 @@ def _image(pixels: Element, own: set[tuple[str | None, str | None]], count: int)
         if link is not None and (link.text, link.get("FileName")) not in own:
             shared = True
             continue
-        length = int(data.get("PlaneCount", data.get("NumPlanes", "IFD" in data.attrib))) or count
-        block = flat[first : first + length]
+        length = int(data.get("PlaneCount", data.get("NumPlanes", "IFD" in data.attrib))) 
+        block = flat[first : first + (length or len(tiff.pages))]
         block[:] = int(data.get("IFD", 0)) + np.arange(len(block))
     image = OmeImage(axes, directories, pixels.attrib)
     return _own_part(image) if shared and (flat != ABSENT).any() else image

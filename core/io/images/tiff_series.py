@@ -41,7 +41,7 @@ def read_series(tiff: tifffile.TiffFile, path: Path) -> list[Series]:
         raise _cut_short("it holds no picture")
     first = tiff.pages.first
     _require_tags(tiff, first)
-    if first.is_ome and (images := ome_images(first.description, path, len(tiff.pages))):
+    if first.is_ome and (images := ome_images(tiff, path)):
         return [_ome_series(tiff, image) for image in images]
     found = tiff.series
     # tifffile falls back on a plain list of pages where there are fewer than the file describes.

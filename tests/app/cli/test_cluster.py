@@ -186,7 +186,7 @@ def test_what_may_be_serial_dates_is_asked_about(fill):
 
 
 @pytest.mark.parametrize(
-    ("usual", "rare"), [("Oak", "oak"), ("red oak", "Red\xa0 Oak"), ("1", "1.0")]
+    ("usual", "rare"), [("Oak", "oak"), ("red oak", "Red\xa0 Oak"), ("1", "1.0"), ("a", "a.")]
 )
 def test_spellings_of_a_label_are_one_class(fill, usual, rare):
     content = f"x,kind\n1,{usual}\n2,{usual}\n5,{rare}\n20,elm\n5.1,\n19,\n".encode()

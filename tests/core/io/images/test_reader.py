@@ -139,6 +139,7 @@ COLOURS = np.arange(768, dtype=np.uint16).reshape(3, 256) * 85
         (GREY.astype(np.int16) - 300, {}, GREY.astype(np.int16) - 300),
         (GREY.astype(np.float16), {}, GREY),
         (np.moveaxis(FIVE, 2, 0), {"ome": True, "metadata": {"axes": "CYX"}}, FIVE),
+        (DEEP, {"ome": True, "photometric": "rgb"}, DEEP),
         (FIVE, {}, FIVE),
         (GREY[..., None], {}, GREY),
     ],
