@@ -57,7 +57,8 @@ class _Reading:
         if values is None and picture.has_alpha:
             return self._of_layer()
         values = picture.values if values is None else values
-        if values.dtype.kind == "f" and (gaps := np.isnan(values).any(axis=2)).any():
+        if values.dtype.kind == "f" and np.isnan(values).any():
+            gaps = np.isnan(values.sum(axis=2))
             self._leave_out(gaps, "with no data")
             values = np.where(gaps[..., None], 0, values)
         if (values == values[..., :1]).all():

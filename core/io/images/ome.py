@@ -49,12 +49,16 @@ def _full_metadata(root: Element, path: Path) -> Element:
     return root
 
 
-def _image(pixels: Element, own: set[tuple[str | None, str | None]], tiff: tifffile.TiffFile) -> OmeImage:
+def _image(
+    pixels: Element, own: set[tuple[str | None, str | None]], tiff: tifffile.TiffFile
+) -> OmeImage:
     axes = pixels.get("DimensionOrder", "XYCZT")[:1:-1]
     sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in axes}
     # RGB is three channels in one plane.
     channel = pixels.find("{*}Channel[@SamplesPerPixel]")
-    samples = tiff.pages.first.samplesperpixel if channel is None else channel.get("SamplesPerPixel")
+    samples = (
+        tiff.pages.first.samplesperpixel if channel is None else channel.get("SamplesPerPixel")
+    )
     sizes["C"] = max(sizes["C"] // int(samples or 1), 1)
     if np.prod([*sizes.values()], dtype=float) > _MOST_PLANES:
         raise InputError("the file is damaged (its OME metadata claims too many planes)")
@@ -65,7 +69,7 @@ def _image(pixels: Element, own: set[tuple[str | None, str | None]], tiff: tifff
         if link is not None and (link.text, link.get("FileName")) not in own:
             shared = True
             continue
-        length = int(data.get("PlaneCount", data.get("NumPlanes", "IFD" in data.attrib))) 
+        length = int(data.get("PlaneCount", data.get("NumPlanes", "IFD" in data.attrib)))
         block = flat[first : first + (length or len(tiff.pages))]
         block[:] = int(data.get("IFD", 0)) + np.arange(len(block))
     image = OmeImage(axes, directories, pixels.attrib)

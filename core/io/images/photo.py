@@ -11,7 +11,7 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 import pillow_heif
-from PIL import Image
+from PIL import Image, ImageFile
 
 from ...arrays import Array
 from ...errors import InputError
@@ -36,7 +36,7 @@ _COLOUR_CODES = {
 
 
 @contextmanager
-def open_pillow(file: BinaryIO) -> Iterator[Image.Image]:
+def open_pillow(file: BinaryIO) -> Iterator[ImageFile.ImageFile]:
     try:
         image = Image.open(file, formats=_FORMATS)
     except Image.DecompressionBombError:
@@ -67,7 +67,7 @@ def from_pillow(image: Image.Image) -> Decoded:
 
 
 class PhotoPage:
-    def __init__(self, file: BinaryIO, image: Image.Image, page: int) -> None:
+    def __init__(self, file: BinaryIO, image: ImageFile.ImageFile, page: int) -> None:
         self._file, self._image = file, image
         # An MPO's further frames are a camera's previews and depth maps, and a HEIC opens on its
         # primary picture, which need not be the first.

@@ -52,7 +52,7 @@ def read_image(path: str | os.PathLike[str], page: int = 0, *, raw: bool = False
     with _open_page(Path(path), page) as source:
         header, decoded = _header(source), source.decode()
         pixels, alpha = upright(decoded.pixels, header.orientation), decoded.has_alpha
-        checksum = f"{imagecodecs.deflate_crc32(pixels):08x}"
+        checksum = f"{imagecodecs.deflate_crc32(pixels):08x}"  # type: ignore[arg-type]
         if decoded.space == "cmyk":
             pixels = cmyk_to_rgb(pixels, source.profile)
         elif decoded.space == "rgb" and header.profile and not raw:

@@ -100,6 +100,7 @@ def test_an_imported_mask_stays_as_it_was_away_from_the_correction(user, photo, 
     user.open(photo)
     user.bring_in("import_mask", tmp_path / "rough.png")
     assert np.array_equal(user.mask, rough)
+    assert "rough.png: found 1 object" in user.notices
     user.draw((160, 80), (180, 80), button=RIGHT)
     assert not user.mask[80, 170]
     assert np.array_equal(user.mask[:, :120], rough[:, :120])
