@@ -2,11 +2,12 @@
 
 import doctest
 import re
-import shutil
 from importlib import import_module
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from skimage import data
 
 import scribblecut.core
 
@@ -34,9 +35,10 @@ def anchors(page):
 def test_python_samples_run_and_give_a_result(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("photos").mkdir()
-    shutil.copy(
-        ROOT / "tests/core/document/version-1.scribble.json", "photos/cat.jpg.scribble.json"
-    )
+    Image.fromarray(data.coffee()).save("photos/cat.jpg")
+    document = scribblecut.core.Document.open("photos/cat.jpg")
+    document.draw([(300, 140)], radius=9, tool="exact")
+    document.save()
     names = {}
     exec("\n".join(samples(page)), names)
     assert names.get("mask", names.get("found")).any()
