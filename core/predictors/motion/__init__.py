@@ -1,0 +1,1 @@
+"""Following an object without a model, by its motion and its colours."""
