@@ -13,11 +13,12 @@ from ..arrays import Array
 from ..errors import InputError
 from ..image.picture import Picture
 from ..image.pixel_size import PixelSize
-from ..io.datasets.sample import Category, Counting, Sample
+from ..io.datasets.sample import Category, Sample
 from ..io.images.reader import read_header, read_image
 from ..masks.checks import checked_labels, checked_stroke, dense_labels
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
+from ..measure.region_options import FORMAT_1_SPLIT, RegionOptions
 from .classes import Classes
 from .history import History
 from .page import Cleanup, Edit, Page, changed_settings
@@ -194,14 +195,19 @@ class Document(History):
         samples = []
         for index in sorted(pages):
             page = self.finished(index)
-            counting = Counting.of(regions=page.settings.everywhere, split=work.split_touching)
+            regions = None
+            if page.settings.everywhere:
+                from ..measure.instances import measured_regions  # loads SciPy
+
+                split = FORMAT_1_SPLIT if work.split_touching else None
+                regions = measured_regions(page.labels, RegionOptions(split))
             sample = Sample(
                 image=self.store.image,
                 page=index,
                 mask=page.labels,
                 categories=categories,
                 scale=work.scale,
-                counting=counting,
+                regions=regions,
                 done=index in work.done,
             )
             self._require_shape(index, page, sample.header.shape)

@@ -1,63 +1,50 @@
-"""The things that get a row each in the measurements."""
+"""A mask as numbered regions: the things that are counted, measured and exported one by one."""
+
+from collections import deque
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
-from scipy import ndimage
-from skimage.morphology import local_maxima, reconstruction
-from skimage.segmentation import watershed
 
-from ..arrays import Array
-from ..io.datasets.sample import Counting
-from ..masks.regions import connected_regions, each_label
+from ..masks.regions import connected_regions
 from ..masks.runs import Runs
+from .clumps import split_clumps
+from .region_edits import edited
+from .region_options import RegionEdit, RegionOptions
 
-# A clump is split at a neck that is narrower than the bodies on both sides by this much, in pixels
-# and as a share of the clump's radius. Less would split single cells at a bump in their outline.
-_NECK_PIXELS, _NECK_SHARE = 0.5, 0.05
-_WORKING_SIDE = 600  # pixels, beyond which the search for necks takes seconds
-_SMOOTHING = 1.0  # pixels, to take the staircase out of the distances
+# Recent results, so that a further edit starts from those before it.
+_recent: deque[tuple[Runs, RegionOptions, tuple[RegionEdit, ...], Runs]] = deque(maxlen=4)
 
 
-def measured_regions(mask: Runs, counting: Counting) -> Runs:
-    """The objects or else their separate regions numbered from 1."""
-    if counting is Counting.OBJECTS:
-        return mask
+def measured_regions(mask: Runs, options: RegionOptions, edits: Sequence[RegionEdit] = ()) -> Runs:
+    """The objects' separate regions, split and filtered by size, numbered from 1, then edited.
+
+    An edit leaves the other regions their numbers, so removing and joining leave gaps.
+    """
+    edits, done, regions = tuple(edits), 0, None
+    for its_mask, its_options, its_edits, result in _recent.copy():
+        begins = len(its_edits) >= done and edits[: len(its_edits)] == its_edits
+        if begins and its_options == options and its_mask == mask:
+            done, regions = len(its_edits), result
+    if regions is None:
+        regions = _filtered(_automatic(mask, options.split), options)
+    for edit in edits[done:]:
+        regions = edited(regions, mask, edit)
+    _recent.append((mask, options, edits, regions))
+    return regions
+
+
+@lru_cache(maxsize=4)
+def _automatic(mask: Runs, split: float | None) -> Runs:
     regions = connected_regions(mask, diagonal=False)  # cells that meet at a corner are two
-    return split_touching(regions) if counting is Counting.SPLIT_CLUMPS and regions else regions
+    return regions if split is None or not regions else split_clumps(regions, split)
 
 
-def split_touching(regions: Runs) -> Runs:
-    """Cut each region along the necks between its round parts."""
-    pieces, count = [], 0
-    for _, box, inside in each_label(regions):
-        parts = _parts(inside)
-        rows, lefts, rights, values = Runs.from_dense(parts).spans
-        pieces.append(
-            np.array([rows + box.top, lefts + box.left, rights + box.left, values + count])
-        )
-        count += int(parts.max())
-    spans = np.concatenate(pieces, axis=1)
-    return Runs.from_spans(regions.shape, *spans[:, np.lexsort(spans[1::-1])])
-
-
-def _parts(inside: Array) -> Array:
-    """Numbered from 1. A large region's necks are found on a reduced copy."""
-    step = min(inside.shape) // _WORKING_SIDE + 1
-    parts = _basins(inside[::step, ::step])
-    if step == 1 or parts.max() < 2:
-        return parts if step == 1 else inside
-    nearest = ndimage.distance_transform_edt(
-        parts == 0, return_distances=False, return_indices=True
-    )
-    parts = parts[tuple(nearest)].repeat(step, 0).repeat(step, 1)
-    return np.where(inside, parts[: inside.shape[0], : inside.shape[1]], 0)
-
-
-def _basins(inside: Array) -> Array:
-    padded = np.pad(inside, 1)
-    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(padded), _SMOOTHING)
-    levelled = reconstruction(depth - max(_NECK_PIXELS, _NECK_SHARE * depth.max()), depth)
-    cores, count = ndimage.label(local_maxima(levelled) & padded, np.ones((3, 3)))
-    if count < 2:
-        return inside
-    parts: Array = watershed(-depth, cores, mask=padded, connectivity=2)[1:-1, 1:-1]
-    return parts
+def _filtered(regions: Runs, options: RegionOptions) -> Runs:
+    areas = np.bincount(regions.values, regions.lengths)
+    kept = areas >= options.min_pixels
+    if options.max_pixels is not None:
+        kept &= areas <= options.max_pixels
+    kept[0] = False
+    numbers = kept.cumsum() * kept
+    return regions.mapped(lambda old: numbers[old])

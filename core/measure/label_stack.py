@@ -8,7 +8,6 @@ from ..io.datasets.imagej import write_label_stack
 from ..io.datasets.sample import Sample
 from ..io.datasets.staging import Staging
 from ..io.datasets.writer import Writer
-from .instances import measured_regions
 
 
 class LabelStackWriter(Writer):
@@ -19,7 +18,7 @@ class LabelStackWriter(Writer):
                 f"{first.image}: its labelled pages differ in size, so they make no stack; "
                 "export them as PNG masks"
             )
-        labels = {sample.page: measured_regions(sample.mask, sample.counting) for sample in samples}
+        labels = {sample.page: sample.instances for sample in samples}
         with out.open(f"{self.names.of_image(first.image)}.tif") as file:
             write_label_stack(file, labels, first.header, first.scale)
         return []

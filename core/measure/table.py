@@ -1,32 +1,63 @@
 """The table of measurements: a row for each object or region of each page."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
+from ..image.picture import Picture
+from ..image.pixel_size import UNSCALED
+from ..io.datasets.imagej import time_and_slice
 from ..io.datasets.sample import Sample
 from ..io.datasets.staging import Staging
 from ..io.datasets.writer import Writer
 from ..io.images.reader import read_image
 from ..io.spreadsheet import csv_bytes
-from .measurements import measure
+from ..masks.regions import each_label
+from .intensity import channel_intensities, pooled
+from .shape import region_shape
 
+# The columns with which every row begins.
 COLUMNS = (
     *("file", "object", "class", "pixels", "area", "unit", "perimeter", "mean_intensity"),
     *("region", "page"),
 )
+_STATISTICS = ("sum", "min", "max", "std")
 Row = dict[str, str | int | float | None]
 
 
-def table_rows(samples: Iterable[Sample]) -> list[Row]:
-    """The rows of the CSV, keyed by column. None is an empty cell, and `page` counts from 1."""
-    return [row for sample in samples if sample.mask for row in _page_rows(sample)]
+def table_rows(
+    samples: Iterable[Sample], picture: Picture | None = None, page: int | None = None
+) -> list[Row]:
+    """The rows of the CSV, keyed by column. None is an empty cell.
+
+    `picture` holds the stored values (`raw=True`) of a page of the samples' image, and spares
+    reading that page. With `page`, the other pages get no rows, but still count towards volumes.
+    """
+    samples = [sample for sample in samples if sample.instances]
+    voxels: dict[tuple[Path, int | None], Counter[int]] = {}
+    for sample in samples:
+        voxels.setdefault(_volume_key(sample), Counter()).update(sample.kept.areas)
+    rows: list[Row] = []
+    for sample in samples:
+        if page in (None, sample.page):
+            held = picture if picture and picture.page == sample.header.page else None
+            pixels = held or read_image(sample.image, sample.header.page, raw=True)
+            rows += _page_rows(sample, pixels, voxels[_volume_key(sample)])
+    return rows
+
+
+def table_columns(rows: Sequence[Row]) -> list[str]:
+    """Every column that some row has, in the order of the fullest row."""
+    fullest = max(rows, key=len) if rows else COLUMNS
+    return list(dict.fromkeys(chain(fullest, *rows)))
 
 
 def table_csv(rows: Sequence[Row]) -> bytes:
-    """Images with fewer channels than others leave the last cells empty."""
-    columns = max(rows, key=len, default=COLUMNS)
-    return csv_bytes([list(columns), *([row.get(name) for name in columns] for row in rows)])
+    columns = table_columns(rows)
+    return csv_bytes([columns, *([row.get(name) for name in columns] for row in rows)])
 
 
 class TableWriter(Writer):
@@ -39,25 +70,66 @@ class TableWriter(Writer):
         out.write(self.name, table_csv(results))
 
 
-def _page_rows(sample: Sample) -> Iterable[Row]:
-    picture = read_image(sample.image, sample.header.page, raw=True)
-    for found in measure(picture, sample.mask, scale=sample.scale, counting=sample.counting):
-        means = found.means if len(found.means) > 1 else ()
-        yield {
+def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterator[Row]:
+    scale = sample.scale or picture.pixel_size or UNSCALED
+    (height, width), areas = sample.mask.shape, sample.instances.areas
+    classes = {region: sample.category(region) for region in areas}
+    counts, covered = Counter(classes.values()), Counter[object]()
+    for region, category in classes.items():
+        covered[category] += areas[region]
+    names: Sequence[str] = getattr(picture, "channel_names", ())
+    for region, box, inside in each_label(sample.instances):
+        label, category = sample.object_of(region), classes[region]
+        shape = region_shape(inside, box, scale)
+        channels = channel_intensities(picture, box, inside)
+        overall = pooled(channels)
+        numbered = list(enumerate(channels, 1)) if len(channels) > 1 else []
+        row: Row = {
             "file": sample.image.name,
-            "object": found.object,
-            "class": sample.categories[found.object].name,
-            "pixels": found.pixels,
-            "area": _rounded(found.area),
-            "unit": found.unit,
-            "perimeter": _rounded(found.perimeter),
-            "mean_intensity": _rounded(found.mean),
-            "region": found.region,
+            "object": label,
+            "class": category.name,
+            "pixels": areas[region],
+            "area": float(areas[region] * scale.area),
+            "unit": scale.unit,
+            "perimeter": shape.perimeter,
+            "mean_intensity": overall.mean,
+            "region": region,
             "page": sample.page + 1,
-            **{f"mean_channel_{n}": _rounded(mean) for n, mean in enumerate(means, 1)},
+            **{f"mean_channel_{n}": channel.mean for n, channel in numbered},
+            **shape._asdict(),
+            "touches_border": int(0 in box[:2] or box.bottom == height or box.right == width),
+            "class_count": counts[category],
+            "class_share": covered[category] / (height * width),
+            **_stack_cells(sample, voxels[label]),
+            **{f"{name}_intensity": getattr(overall, name) for name in _STATISTICS},
+            **{f"{s}_channel_{n}": getattr(c, s) for n, c in numbered for s in _STATISTICS},
+            **{f"name_channel_{n}": name for n, name in enumerate(names, 1)},
         }
+        yield {name: _cell(name, value) for name, value in row.items()}
 
 
-def _rounded(value: float) -> float | None:
-    """Nine digits hold any pixel count. NaN becomes an empty cell."""
-    return float(f"{value:.9g}") if math.isfinite(value) else None
+def _volume_key(sample: Sample) -> tuple[Path, int | None]:
+    return sample.image, time_and_slice(sample.header, sample.page)[0]
+
+
+def _stack_cells(sample: Sample, voxels: int) -> Row:
+    """Where a page lies in its stack, and the volume of an object that has these `voxels`."""
+    header, cells = sample.header, Row()
+    time, depth = time_and_slice(header, sample.page)
+    if time is not None:
+        interval = header.frame_interval or math.nan
+        cells |= {"time": time + 1, "seconds": float(time * interval)}
+    if depth is not None:
+        own, volume = header.pixel_size, math.nan
+        if own and header.slice_spacing and (scale := sample.scale or own).unit == own.unit:
+            volume = float(voxels * scale.area * header.slice_spacing)
+        cells |= {"slice": depth + 1, "voxels": voxels, "volume": volume}
+    return cells
+
+
+def _cell(column: str, value: str | float | None) -> str | float | None:
+    """Nine digits hold any pixel count, and 15 any sum of integers. NaN becomes an empty cell."""
+    if not isinstance(value, float):
+        return value
+    digits = 15 if column.startswith("sum_") else 9
+    return float(f"{value:.{digits}g}") if math.isfinite(value) else None

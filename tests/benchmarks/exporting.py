@@ -21,9 +21,9 @@ from scribblecut.core.cutout.overlay import overlay_file
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.datasets.formats import FORMATS
-from scribblecut.core.io.datasets.sample import Counting
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.instances import measured_regions
+from scribblecut.core.measure.region_options import DEFAULT_SPLIT, RegionOptions
 
 COMMAND = Path(sys.executable).with_name("scribblecut")
 
@@ -98,9 +98,8 @@ def large_folder(scratch):
 
 def nuclei(folder):
     truth = read_image(folder / "nuclei/instances.png").pixels
-    for split in (False, True):
-        counting = Counting.of(regions=True, split=split)
-        count = len(measured_regions(Runs.from_dense(truth > 0), counting).areas)
+    for split in (None, DEFAULT_SPLIT):
+        count = len(measured_regions(Runs.from_dense(truth > 0), RegionOptions(split)).areas)
         print(f"regions among {len(np.unique(truth)) - 1} nuclei, split {split}: {count}")
 
 

@@ -9,8 +9,7 @@ from .notices import Notices
 
 _FIRST_STROKE = "Draw over the object to keep. Draw with the right button over what to leave out."
 _COMPILING = (
-    "Preparing the solver for this computer. That takes up to a minute. "
-    "You can already draw."
+    "Preparing the solver for this computer. That takes up to a minute. You can already draw."
 )
 _PATIENCE_MS = 700
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLabel
 
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.measure.region_options import FORMAT_1_SPLIT, RegionOptions
 
 from ..background.worker import Failed, Worker
 from ..editor import Editor
@@ -50,10 +51,9 @@ class RegionCount(QLabel):
 
 
 def _pieces(mask: Runs, split: bool) -> tuple[Runs, dict[int, int]]:
-    from scribblecut.core.io.datasets.sample import Counting
     from scribblecut.core.masks.regions import region_labels
     from scribblecut.core.measure.instances import measured_regions
 
-    regions = measured_regions(mask, Counting.of(regions=True, split=split))
+    regions = measured_regions(mask, RegionOptions(FORMAT_1_SPLIT if split else None))
     objects = region_labels(regions, mask)
     return regions, {region: int(objects[region]) for region in regions.areas}

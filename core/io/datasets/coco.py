@@ -22,16 +22,16 @@ class CocoWriter(Writer):
         out.write(f"images/{name}", data)
         annotations = [
             {
-                "category_id": sample.categories[label].id,
+                "category_id": sample.category(number).id,
                 "segmentation": {
                     "size": [height, width],
                     "counts": _compressed(_counts(inside, box, height, width)),
                 },
-                "area": sample.mask.areas[label],
+                "area": sample.instances.areas[number],
                 "bbox": [box.left, box.top, box.shape[1], box.shape[0]],
                 "iscrowd": 0,
             }
-            for label, box, inside in each_label(sample.mask)
+            for number, box, inside in each_label(sample.instances)
         ]
         return {"file_name": name, "width": width, "height": height}, annotations
 

@@ -38,6 +38,13 @@ def write_label_stack(
     )
 
 
+def time_and_slice(source: Header, page: int) -> tuple[int | None, int | None]:
+    """A page's place in its stack, each from 0, or None along an axis that the stack lacks."""
+    axes, pages = _hyperstack(source)
+    place = dict(zip(axes, np.argwhere(pages == page)[0].tolist(), strict=True)) if axes else {}
+    return place.get("T"), place.get("Z")
+
+
 def _hyperstack(source: Header) -> tuple[str, Array]:
     """ImageJ's axes, which are time and then slices, and the page at each place along them."""
     pages, names = np.arange(source.pages), "".join(name for name, _ in source.axes)

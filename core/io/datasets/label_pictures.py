@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import InputError
 from ...image.palette import png_palette
 from ..images.masks import labels_png, mask_png
 from ..spreadsheet import csv_bytes
@@ -17,10 +18,10 @@ from .writer import Writer
 class MaskWriter(Writer):
     def write_page(self, out: Staging, sample: Sample, stem: str) -> list[list[object]]:
         name = f"{stem}.png"
-        out.write(name, mask_png(sample.mask))
+        out.write(name, mask_png(sample.kept))
         return [
             [sample.image.name, name, label, sample.categories[label].name, sample.page + 1]
-            for label in sample.mask.areas
+            for label in sample.kept.areas
         ]
 
     def finish(self, out: Staging, results: list[Any]) -> None:
@@ -30,14 +31,16 @@ class MaskWriter(Writer):
 
 class VocWriter(Writer):
     def write_page(self, out: Staging, sample: Sample, stem: str) -> str:
+        if sample.instances.values.max() >= 2**16:
+            raise InputError(f"{sample.image}: a PNG cannot number so many regions; export COCO")
         _, image = training_image(sample, ("JPEG",))
         class_of = np.zeros(max(sample.categories, default=0) + 1, np.int32)
         class_of[list(sample.categories)] = [category.id for category in sample.categories.values()]
-        classes = sample.mask.mapped(lambda labels: class_of[labels])
+        classes = sample.kept.mapped(lambda labels: class_of[labels])
         class_palette = _palette(*self.categories())
         out.write(f"JPEGImages/{stem}.jpg", image)
         out.write(f"SegmentationClass/{stem}.png", labels_png(classes, class_palette))
-        out.write(f"SegmentationObject/{stem}.png", labels_png(sample.mask, _palette()))
+        out.write(f"SegmentationObject/{stem}.png", labels_png(sample.instances, _palette()))
         return stem
 
     def finish(self, out: Staging, results: list[Any]) -> None:

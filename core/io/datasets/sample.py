@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ...arrays import Array
 from ...errors import InputError
 from ...image.palette import Colour
 from ...image.picture import Header
 from ...image.pixel_size import PixelSize
+from ...masks.regions import region_labels
 from ...masks.runs import Runs
 from ..images.reader import read_header
 
@@ -23,18 +24,6 @@ class Category(NamedTuple):
     colour: Colour
 
 
-class Counting(Enum):
-    """What gets a row in the measurements, and a value in the label TIFF."""
-
-    OBJECTS = auto()
-    REGIONS = auto()  # each separate region of each object
-    SPLIT_CLUMPS = auto()  # those regions, cut at the necks between their round parts
-
-    @classmethod
-    def of(cls, *, regions: bool, split: bool) -> "Counting":
-        return (cls.SPLIT_CLUMPS if split else cls.REGIONS) if regions else cls.OBJECTS
-
-
 @dataclass(frozen=True, kw_only=True)
 class Sample:
     image: Path
@@ -42,7 +31,7 @@ class Sample:
     mask: Runs  # of object ids
     categories: Mapping[int, Category]  # by object id
     scale: PixelSize | None = None  # the user's own, which overrules the file's
-    counting: Counting = Counting.OBJECTS
+    regions: Runs | None = None  # numbered, each within one object; None: the objects themselves
     done: bool = False
 
     @cached_property
@@ -53,3 +42,23 @@ class Sample:
             height, width = self.mask.shape
             raise InputError(f"{self.image}: its saved work is for {width} × {height} pixels")
         return header
+
+    @property
+    def instances(self) -> Runs:
+        """The things that get an annotation or a row each, by number."""
+        return self.mask if self.regions is None else self.regions
+
+    @cached_property
+    def kept(self) -> Runs:
+        """The mask without the regions that were removed or filtered out."""
+        return self.mask if self.regions is None else self.mask.where(self.regions)
+
+    def object_of(self, instance: int) -> int:
+        return int(self._objects[instance])
+
+    def category(self, instance: int) -> Category:
+        return self.categories[self.object_of(instance)]
+
+    @cached_property
+    def _objects(self) -> Array:
+        return region_labels(self.instances, self.mask)

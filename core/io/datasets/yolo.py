@@ -14,11 +14,11 @@ class YoloWriter(Writer):
     def write_page(self, out: Staging, sample: Sample, stem: str) -> None:
         suffix, data = training_image(sample)
         lines = []
-        for label, box, inside in each_label(sample.mask):
+        for number, box, inside in each_label(sample.instances):
             # Pixel centres, because the reader truncates.
             points = (polygon(inside) + box[:2] + 0.5) / sample.mask.shape
             numbers = " ".join(f"{value:.6f}" for value in points[:, ::-1].ravel().tolist())
-            lines.append(f"{sample.categories[label].id - 1} {numbers}\n")
+            lines.append(f"{sample.category(number).id - 1} {numbers}\n")
         out.write(f"images/train/{stem}{suffix}", data)
         out.write(f"labels/train/{stem}.txt", "".join(lines).encode())
 

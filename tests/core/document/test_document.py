@@ -257,7 +257,8 @@ def test_measuring_gives_the_rows_of_the_table(stack, tmp_path):
         (3, 7, RIGHT.sum()),
     ]
     with (tmp_path / "table.csv").open() as file:
-        assert list(csv.DictReader(file)) == [{k: str(v) for k, v in r.items()} for r in rows]
+        cells = [{k: "" if v is None else str(v) for k, v in row.items()} for row in rows]
+        assert list(csv.DictReader(file)) == cells
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from scribblecut.core.document.folder import Folder
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.outline import perimeter
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.measure.instances import split_touching
+from scribblecut.core.measure.clumps import split_clumps
 
 ROWS, COLUMNS = np.indices((200, 260))
 
@@ -62,7 +62,7 @@ def test_the_perimeter_of_a_frame_counts_its_hole():
 
 def test_a_large_clump_is_split_and_keeps_every_pixel():
     clump = (disc(100, 70, 50) | disc(100, 160, 50)).repeat(7, 0).repeat(7, 1)
-    parts = split_touching(Runs.from_dense(clump))
+    parts = split_clumps(Runs.from_dense(clump), 0.5)
     assert np.array_equal(parts.dense() > 0, clump)
     assert list(parts.areas.values()) == pytest.approx([clump.sum() / 2] * 2, rel=0.02)
 

@@ -159,3 +159,31 @@ def test_what_lies_under_full_transparency_is_not_measured(tmp_path):
     Image.fromarray(pixels).save(tmp_path / "a.png")
     (row,) = table_rows(samples(tmp_path / "a.png", {0: SQUARE}))
     assert (row["pixels"], row["mean_intensity"]) == (100, 200)
+
+
+def test_volume_is_summed_over_the_slices_of_each_time_point(stack):
+    pages = samples(stack, {0: SQUARE, 1: SQUARE, 10: SQUARE})
+    columns = ("time", "seconds", "slice", "voxels", "volume")
+    rows = table_rows(pages)
+    assert [[row[name] for name in columns] for row in rows] == [
+        [1, 0, 1, 200, 62.5],
+        [1, 0, 2, 200, 62.5],
+        [3, 60, 3, 100, 31.25],
+    ]
+    assert table_rows(pages, page=1) == rows[1:2]
+    assert table_rows(samples(stack, scale=PixelSize(1, 1, "mm")))[0]["volume"] is None
+
+
+def test_each_region_is_an_instance_and_a_removed_one_is_in_no_export(stack, exported):
+    regions = SQUARE + np.roll(SQUARE, 12, 0) * 5
+    mask = (regions > 0) + np.roll(SQUARE, 24, 0)
+    group = samples(stack, {0: mask}, regions=Runs.from_dense(regions))
+    for format in FORMATS:
+        out, _ = exported(format, group)
+    annotations = json.loads((out / "annotations.json").read_text())["annotations"]
+    assert [entry["bbox"] for entry in annotations] == [[20, 5, 10, 10], [20, 17, 10, 10]]
+    assert len((out / "labels/train/a_p01.txt").read_text().splitlines()) == 2
+    assert np.array_equal(Image.open(out / "SegmentationObject/a_p01.png"), regions)
+    assert np.array_equal(Image.open(out / "SegmentationClass/a_p01.png"), regions > 0)
+    assert np.array_equal(Image.open(out / "a_p01.png"), 255 * (regions > 0))
+    assert np.array_equal(tifffile.imread(out / "a.tif")[0, 0], regions)
