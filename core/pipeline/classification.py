@@ -1,0 +1,184 @@
+"""The way to an "everywhere" mask: strokes teach a pixel classifier, and a cut labels."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..arrays import Array, Box
+from ..cut.pixels import best_labels, cut_pixels
+from ..errors import Cancelled, InputError
+from ..graph.potts import FREE
+from ..image.pixels import as_image
+from ..image.pyramid import Pyramid
+from ..masks.runs import Runs
+from ..memo import Memo
+from ..predictors.classifier.context import REACH
+from ..predictors.classifier.examples import Examples
+from ..predictors.classifier.features import Features, held_level
+from ..predictors.classifier.forest import Classifier, fit
+from ..predictors.classifier.prediction import Prediction, Scene
+from ..settings import Settings
+
+__all__ = ["Classification", "Classifier", "Examples", "fit"]
+
+Channels = tuple[int, ...] | None
+_PREVIEW_PIXELS = 100_000
+_SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
+_EDGE = 0.3  # the step in standardised brightness at which that weight halves
+_LEAST_BETA = 1e-3  # so that the links still break ties
+
+
+class Classification:
+    """One image, with its features. Use it from one thread at a time.
+
+    Parameters
+    ----------
+    pixels : (H, W) or (H, W, C) array
+    alpha : bool
+        Whether the last channel is opacity.
+    maps : sequence of (h, w, channels) arrays
+        SAM's feature maps of the whole image, coarsest first, if there is an assistant.
+
+    Examples
+    --------
+    >>> pixels = np.zeros((60, 80), np.uint8)
+    >>> pixels[10:30, 10:30] = pixels[35:55, 50:70] = 200
+    >>> strokes = np.zeros(pixels.shape, np.int16)
+    >>> strokes[20, 10:30], strokes[20, 30:] = 1, -1
+    >>> image, marks = Classification(pixels), Runs.from_dense(strokes)
+    >>> mask = image.labels(fit([image.examples(marks)]), marks, Settings())
+    >>> int(mask.dense()[45, 60])
+    1
+    """
+
+    def __init__(self, pixels: Array, alpha: bool = False, maps: Sequence[Array] = ()) -> None:
+        image = as_image(pixels)
+        self.shape, self.maps = (image.shape[0], image.shape[1]), maps
+        self._transparent = Runs.empty(self.shape)
+        if alpha:  # what lies under full transparency is no data
+            self._transparent = Runs.from_dense(image[..., -1] == 0)
+            image = image[..., :-1] * (image[..., -1:] != 0)
+        self._pyramid, self._count = Pyramid(image), image.shape[2]
+        self._scenes: Memo[Scene] = Memo(2)
+
+    def examples(self, marks: Runs, channels: Channels = None, *, refined: bool = True) -> Examples:
+        """What `fit` learns from this image's `marks`, on these `channels` or else on all.
+
+        If not `refined`, a large image is measured on a reduced copy, to follow a drag.
+        """
+        chosen = self._chosen(channels)
+        return self._scene(chosen, 0 if refined else held_level(self.shape, len(chosen))).examples(
+            marks
+        )
+
+    def labels(
+        self,
+        classifier: Classifier,
+        marks: Runs,
+        settings: Settings,
+        refined: bool = True,
+        cancelled: Callable[[], bool] = lambda: False,
+        channels: Channels = None,
+    ) -> Runs:
+        """The mask, which obeys `marks` and leaves out transparent pixels.
+
+        `channels` are those that the examples were taken on. If not `refined`, the mask is on a
+        coarser grid and is not cut.
+        """
+        mask = Runs.empty(self.shape)
+        if len(classifier.labels) == 1:
+            mask = mask.mapped(lambda zero: zero + classifier.labels[0])
+        elif refined:
+            mask = self._cut(classifier, marks, settings, cancelled, channels)
+        else:
+            scores, step = self._coarse_scores(classifier, channels)
+            mask = Runs.from_dense(classifier.labels[best_labels(scores)]).enlarged(
+                step, self.shape
+            )
+        obeying = marks.over(mask).mapped(lambda labels: labels.clip(0))
+        return obeying.unless(self._transparent)
+
+    def links(
+        self, classifier: Classifier, settings: Settings, channels: Channels = None
+    ) -> tuple[Array, Array, int]:
+        """On a coarse grid: the label that each pixel is linked to, how strongly from 0 to 1, and
+        how many of the image's pixels one of the grid's spans."""
+        if len(classifier.labels) == 1:
+            return classifier.labels[None], np.zeros((1, 1), np.float32), max(self.shape)
+        scores, step = self._coarse_scores(classifier, channels)
+        *_, runner_up, best = np.sort(scores, axis=0)
+        beta = settings.must_link_weight
+        strength = np.minimum(best - runner_up, 1) * (beta / (1 + beta))
+        return classifier.labels[best_labels(scores)], strength, step
+
+    def _coarse_scores(self, classifier: Classifier, channels: Channels) -> tuple[Array, int]:
+        scene = self._scene_for(classifier, channels)
+        shape = scene.features.shape
+        step = math.ceil(math.sqrt(math.prod(shape) / _PREVIEW_PIXELS))
+        scores = np.empty(
+            (len(classifier.labels), *Box(0, 0, *shape).reduced(step).shape), np.float32
+        )
+        prediction = Prediction(scene, classifier)
+        for box in scene.features.boxes(step):
+            scores[:, *box.reduced(step).slices] = prediction.scores(box, step)[0]
+        return scores, step << classifier.base
+
+    def _cut(
+        self,
+        classifier: Classifier,
+        marks: Runs,
+        settings: Settings,
+        cancelled: Callable[[], bool],
+        channels: Channels,
+    ) -> Runs:
+        scene, labels = self._scene_for(classifier, channels), classifier.labels
+        prediction, shape = Prediction(scene, classifier), scene.features.shape
+        seeds = marks.reduced(1 << classifier.base).mapped(lambda marked: _seeds(marked, labels))
+        smoothness = (
+            _SMOOTHNESS * settings.potts_weight / max(settings.must_link_weight, _LEAST_BETA)
+        )
+        spans = []
+        for box in scene.features.boxes():
+            if cancelled():
+                raise Cancelled
+            wider = box.grown(REACH, shape)
+            scores, guide = prediction.scores(wider, 1)
+            classes = cut_pixels(scores, guide, seeds.crop(wider) + FREE, smoothness, _EDGE)
+            own = classes[box.top - wider.top :, box.left - wider.left :][
+                Box(0, 0, *box.shape).slices
+            ]
+            rows, lefts, rights, values = Runs.from_dense(labels[own]).spans
+            spans.append(
+                np.array([rows + box.top, lefts + box.left, rights + box.left, values], np.int32)
+            )
+        joined = np.concatenate(spans, axis=1)
+        mask = Runs.from_spans(shape, *joined[:, np.argsort(joined[0], kind="stable")])
+        return mask.enlarged(1 << classifier.base, self.shape)
+
+    def _chosen(self, channels: Channels) -> tuple[int, ...]:
+        chosen = tuple(range(self._count)) if channels is None else channels
+        if not chosen or not all(0 <= channel < self._count for channel in chosen):
+            raise InputError(f"choose one or more of the image's {self._count} channels")
+        return chosen
+
+    def _scene_for(self, classifier: Classifier, channels: Channels) -> Scene:
+        chosen = self._chosen(channels)
+        if len(chosen) != classifier.channels:
+            raise InputError(
+                f"the strokes were drawn on {classifier.channels} channels, "
+                f"but this image has {len(chosen)}"
+            )
+        return self._scene(chosen, classifier.base)
+
+    def _scene(self, channels: tuple[int, ...], base: int) -> Scene:
+        def make() -> Scene:
+            return Scene(Features(self._pyramid, channels, base), self.maps, self._transparent)
+
+        return self._scenes((channels, base), make)
+
+
+def _seeds(marked: Array, labels: Array) -> Array:
+    """One more than each mark's place among `labels`, or 0 if it is unmarked or not among them."""
+    wanted = marked.clip(0)
+    return (np.searchsorted(labels, wanted) + 1) * (np.isin(wanted, labels) & (marked != 0))

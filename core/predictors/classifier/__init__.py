@@ -1,0 +1,1 @@
+"""The pixel classifier behind "everywhere"."""

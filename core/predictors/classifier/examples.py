@@ -1,0 +1,86 @@
+"""What one image contributes to learning: the features of some of its pixels."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ...arrays import Array
+from ...masks.runs import Runs
+from ...masks.stroke import BACKGROUND
+from .features import Layout
+
+_MOST_ROWS = 1200  # of a label in one image; neighbours under a stroke are much alike
+_TAIL = 2  # per cent of a feature's values at each end that its range leaves out
+_LOOKS = 200  # rows of the object with which the rest of the image is compared
+_LOCAL_LEVELS = 2
+
+
+class Rows(NamedTuple):
+    """Of n pixels: (n, features), and their (n, channels) in SAM's maps, or else (n, 0)."""
+
+    features: Array
+    embedding: Array
+
+    def chosen(self, which: Array) -> "Rows":
+        return Rows(self.features[which], self.embedding[which])
+
+
+class Scaling(NamedTuple):
+    """Two ways to make an image's features comparable with another's, as (2, features) arrays.
+
+    `(features - centre[0]) / spread[0]` is in the file's own values. The second row measures
+    each feature against its range over the image, which exposure and staining do not change.
+    """
+
+    centre: Array
+    spread: Array
+
+    @classmethod
+    def of(cls, survey: Array, unit: float) -> "Scaling":
+        """`survey` holds the features of pixels from all over the image."""
+        low, high = np.percentile(survey.astype(np.float64), [_TAIL, 100 - _TAIL], axis=0)
+        spread = np.where(high > low, high - low, 1)
+        centre = np.stack([np.zeros_like(low), (low + high) / 2])
+        return cls(centre, np.stack([np.full_like(low, 1 / unit), spread]))
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Pixels with their `labels`: BACKGROUND or an object's id."""
+
+    rows: Rows
+    labels: Array
+    scaling: Scaling
+    survey: Rows  # unlabelled, from all over the image
+    channels: int  # how many the features are of
+    base: int  # the level of the image's pyramid on which they were measured
+
+    def with_background(self) -> "Examples":
+        """The half of the image that looks least like the strokes stands in for the background."""
+        local = Layout.of(self.channels).level < _LOCAL_LEVELS
+        looks, survey = (
+            (rows.features / self.scaling.spread[1])[:, local] for rows in (self.rows, self.survey)
+        )
+        distance = cdist(survey, looks[:: len(looks) // _LOOKS + 1]).min(axis=1)
+        distance = distance.astype(np.float32)  # so that the channels' order cannot break a tie
+        unlike = self.survey.chosen((distance >= np.median(distance)) & (distance > 0))
+        rows = Rows(*map(np.concatenate, zip(self.rows, unlike, strict=True)))
+        labels = np.append(self.labels, np.full(len(unlike.features), BACKGROUND))
+        return replace(self, rows=rows, labels=labels)
+
+
+def marked_pixels(marks: Runs) -> tuple[Array, Array, Array]:
+    """The rows, columns and labels of an even sample of each label's pixels."""
+    flat, labels = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
+    lengths = marks.lengths
+    for label, area in marks.areas.items():
+        own = marks.values == label
+        ends, count = lengths[own].cumsum(), min(area, _MOST_ROWS)
+        ranks = np.arange(count) * area // count
+        run = np.searchsorted(ends, ranks, side="right")
+        flat.append(marks.starts[own][run] + lengths[own][run] - (ends[run] - ranks))
+        labels.append(np.full(count, label, np.int32))
+    ys, xs = np.divmod(np.concatenate(flat), marks.shape[1])
+    return ys, xs, np.concatenate(labels)

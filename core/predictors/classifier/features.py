@@ -1,0 +1,137 @@
+"""The features of any pixel of an image, read from the filter bank's pyramid."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, Box
+from ...image.pyramid import Pyramid
+from ...image.tones import value_range
+from ...kernel import kernel
+from .filters import LEVELS, MARGIN, SHARP, feature_channels, filter_bank
+
+_HELD_VALUES = 12 * 2**20  # on the finest level, of an image that is held whole: 1 MP of grey
+_TILE_VALUES = 2 * 2**20
+_PATCH = 128  # pixels, the side of the pieces in which scattered pixels are looked up
+_LIMIT = 1e4  # times the image's range, so that fourth powers of a hot pixel stay finite
+
+
+class Layout(NamedTuple):
+    """For each column of the features, its level and its channel, which is −1 for the mean."""
+
+    level: Array
+    channel: Array
+
+    @classmethod
+    def of(cls, channels: int) -> "Layout":
+        each = [feature_channels(channels, level) for level in range(LEVELS)]
+        return cls(np.arange(LEVELS).repeat([len(own) for own in each]), np.concatenate(each))
+
+
+def held_level(shape: tuple[int, int], channels: int) -> int:
+    """0 for an image that is held whole, or else the first level that is quick to filter."""
+    values = math.prod(shape) * len(feature_channels(channels, 0))
+    return 0 if values <= _HELD_VALUES else math.ceil(math.log(values / _TILE_VALUES, 4))
+
+
+class Tile:
+    """The responses round one box, each level at its own resolution."""
+
+    def __init__(self, levels: list[tuple[Box, Array]]) -> None:
+        self._levels = levels
+        self._firsts = np.cumsum([0, *(responses.shape[2] for _, responses in levels)])
+
+    def rows(self, ys: Array, xs: Array) -> Array:
+        """The float32 (n, features) of pixels, given in the whole image's coordinates."""
+        rows = np.empty((len(ys), self._firsts[-1]), np.float32)
+        for level, (box, responses) in enumerate(self._levels):
+            scale = 0.5**level
+            down, across = (
+                (ys + 0.5) * scale - (box.top + 0.5),
+                (xs + 0.5) * scale - (box.left + 0.5),
+            )
+            interpolate(responses, down, across, rows, self._firsts[level])
+        # Coarse brightness counts against the next finer level's, which cancels uneven light.
+        for level in range(LEVELS - 1, 1, -1):
+            rows[:, self._firsts[level]] -= rows[:, self._firsts[level - 1]]
+        return rows
+
+    def brightness(self, box: Box) -> Array:
+        """The channels' mean in `box`."""
+        (top, left, _, _), responses = self._levels[0]
+        return responses[
+            box.top - top : box.bottom - top, box.left - left : box.right - left, SHARP
+        ]
+
+
+class Features:
+    """Of some `channels` of an image, reduced to the pyramid's level `base`.
+
+    Features are in `unit` times the image's values, which keeps any range within float32.
+    A small image's responses are held. A large one's are made afresh for each tile.
+    """
+
+    def __init__(self, pyramid: Pyramid, channels: tuple[int, ...], base: int) -> None:
+        self._pyramid, self._chosen = pyramid, list(channels)
+        self.channels, self.base = len(channels), base
+        image = pyramid.level(base)
+        self.shape, self.layout = (image.shape[0], image.shape[1]), Layout.of(len(channels))
+        self.unit = 2.0 ** round(math.log2(np.abs(value_range(image))[:, self._chosen].max()))
+        self._width = np.count_nonzero(self.layout.level == 0)
+        self.is_held = math.prod(self.shape) * self._width <= _HELD_VALUES
+
+    def boxes(self, step: int = 1) -> Iterator[Box]:
+        """Tiles that cover the image, and begin at multiples of `step`."""
+        side = max(self.shape) if self.is_held else math.isqrt(_TILE_VALUES // self._width)
+        side += -side % step
+        for top in range(0, self.shape[0], side):
+            for left in range(0, self.shape[1], side):
+                yield Box(top, left, top + side, left + side).grown(0, self.shape)
+
+    def tile(self, box: Box) -> Tile:
+        return self._whole if self.is_held else self._make(box)
+
+    def rows(self, ys: Array, xs: Array) -> Array:
+        """The (n, features) of pixels anywhere."""
+        if self.is_held:
+            return self._whole.rows(ys, xs)
+        rows = np.empty((len(ys), len(self.layout.level)), np.float32)
+        patches = ys // _PATCH * self.shape[1] + xs // _PATCH
+        for patch in np.unique(patches):
+            y, x = ys[here := patches == patch], xs[here]
+            rows[here] = self._make(Box(y.min(), x.min(), y.max() + 1, x.max() + 1)).rows(y, x)
+        return rows
+
+    @cached_property
+    def _whole(self) -> Tile:
+        return self._make(Box(0, 0, *self.shape))
+
+    def _make(self, box: Box) -> Tile:
+        levels = []
+        for level in range(LEVELS):
+            image = self._pyramid.level(self.base + level)
+            part = box.reduced(1 << level).grown(MARGIN, image.shape)
+            values = np.moveaxis(image[part.slices], 2, 0)[self._chosen] / self.unit
+            channels = np.ascontiguousarray(values.clip(-_LIMIT, _LIMIT), np.float32)
+            levels.append((part, filter_bank(channels, level)))
+        return Tile(levels)
+
+
+@kernel
+def interpolate(grid: Array, ys: Array, xs: Array, rows: Array, first: int) -> None:
+    """Write an (h, w, n) `grid`, bilinear at these points, into `rows` from the column `first`."""
+    height, width, count = grid.shape
+    for i in range(len(ys)):
+        y, x = min(max(ys[i], 0.0), height - 1.0), min(max(xs[i], 0.0), width - 1.0)
+        top, left = np.uint32(y), np.uint32(x)
+        down, across = np.float32(y - top), np.float32(x - left)
+        bottom, right = np.uint32(top + (down > 0)), np.uint32(left + (across > 0))
+        for n in range(count):
+            upper = grid[top, left, n] + across * (grid[top, right, n] - grid[top, left, n])
+            lower = grid[bottom, left, n] + across * (
+                grid[bottom, right, n] - grid[bottom, left, n]
+            )
+            rows[i, np.uint32(first + n)] = upper + down * (lower - upper)

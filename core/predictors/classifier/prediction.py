@@ -1,0 +1,122 @@
+"""One image at one scale: its examples, and each class's probability at its pixels."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import Array, Box
+from ...masks.runs import Runs
+from .context import class_prior, in_context
+from .examples import Examples, Rows, Scaling, marked_pixels
+from .features import Features, Tile
+from .filters import SHARP, SMOOTH
+from .forest import Classifier
+from .probe import map_rows
+
+_SURVEY = 2048  # pixels, at most, that stand for the whole image
+_SURVEY_PATCHES = 8  # along each side of a large image, whose features are not at hand
+_SURVEY_PATCH = 96  # pixels
+_CHUNK = 2048  # pixels whose features fit in a processor's cache
+_AGREEMENT = 0.35  # neighbours whose probabilities differ by less settle the pixels between them
+_GRAINS = 4  # times the image's median fine detail, by which a pixel stands out
+_PROBE_SHARE = 0.5
+_FLAT = 1e-6  # of the image's range: the rounding of float32
+
+
+class Scene:
+    """`maps` are SAM's (h, w, channels) feature maps of the whole image, or there are none."""
+
+    def __init__(self, features: Features, maps: Sequence[Array], transparent: Runs) -> None:
+        self.features, self.maps, self._transparent = features, maps, transparent
+
+    def examples(self, marks: Runs) -> Examples:
+        """From full-size `marks`."""
+        ys, xs, labels = marked_pixels(marks.unless(self._transparent))
+        base = self.features.base
+        rows = self._rows(ys >> base, xs >> base)
+        return Examples(rows, labels, self.scaling, self.survey, self.features.channels, base)
+
+    @cached_property
+    def survey(self) -> Rows:
+        """Of visible pixels from all over the image."""
+        random, shape = np.random.default_rng(0), np.array(self.features.shape)[:, None]
+        places = random.random((2, 4 * _SURVEY)) * shape
+        if not self.features.is_held:
+            pitch = shape / _SURVEY_PATCHES
+            middles = (places // pitch + 0.5) * pitch
+            places = middles + (places - middles) * np.minimum(_SURVEY_PATCH / pitch, 1)
+        ys, xs = places.astype(np.int64)
+        hidden = self._transparent.at((ys * self._transparent.shape[1] + xs) << self.features.base)
+        chosen = np.flatnonzero(hidden == hidden.min())[:_SURVEY]
+        return self._rows(ys[chosen], xs[chosen])
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling.of(self.survey.features, self.features.unit)
+
+    def _rows(self, ys: Array, xs: Array) -> Rows:
+        return Rows(self.features.rows(ys, xs), map_rows(self.maps, ys, xs, self.features.shape))
+
+
+class Prediction:
+    """One classifier on one scene."""
+
+    def __init__(self, scene: Scene, classifier: Classifier) -> None:
+        self._scene, self._classes = scene, len(classifier.labels)
+        self._trees = classifier.trees_for(scene.scaling)
+        self._probe = classifier.probe if scene.maps else None
+        self._scores = [self._probe.scores(scene.maps)] if self._probe else []
+        features, embedding = scene.survey
+        shares = self._trees.shares(features, self._classes)
+        if self._probe:
+            shares = _mixed(shares, embedding @ self._probe.weights + self._probe.bias)
+        self._prior = class_prior(shares.T)
+
+    def scores(self, box: Box, step: int) -> tuple[Array, Array]:
+        """Each class's (classes, h, w) score at every `step`th pixel of `box`, and the image's
+        standardised (h, w) brightness there."""
+        tile, levels = self._scene.features.tile(box), self._scene.survey.features
+        brightness = np.ascontiguousarray(tile.brightness(box)[::step, ::step])
+        guide = (brightness - levels[:, SMOOTH].mean()) / (levels[:, SMOOTH].std() + _FLAT)
+        grain = np.median(np.abs(levels[:, SHARP] - levels[:, SMOOTH]))
+        # Every second pixel is classified. So are those between whose neighbours disagree, or
+        # which stand out from them, as a line one pixel wide does.
+        ys, xs = np.arange(box.top, box.bottom, step), np.arange(box.left, box.right, step)
+        down, across = ys[::2], xs[::2]
+        coarse = self._at(tile, down.repeat(len(across)), np.tile(across, len(down)))
+        least, most = _bounds(coarse.T.reshape(-1, len(down), len(across)), guide.shape)
+        (darkest,), (brightest,) = _bounds(brightness[None, ::2, ::2], guide.shape)
+        standing_out = np.maximum(darkest - brightness, brightness - brightest) > _GRAINS * grain
+        doubtful = standing_out | ((most - least).max(axis=0) > _AGREEMENT)
+        rows, columns = np.divmod(np.flatnonzero(doubtful), len(xs))
+        probability = (least + most) / 2
+        probability[:, rows, columns] = self._at(tile, ys[rows], xs[columns]).T
+        return in_context(probability, guide, self._prior, step), guide
+
+    def _at(self, tile: Tile, ys: Array, xs: Array) -> Array:
+        shares = np.empty((len(ys), self._classes), np.float32)
+        for start in range(0, len(ys), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            shares[part] = self._trees.shares(tile.rows(ys[part], xs[part]), self._classes)
+        if self._probe:
+            shares = _mixed(shares, map_rows(self._scores, ys, xs, self._scene.features.shape))
+        return shares
+
+
+def _mixed(shares: Array, scores: Array) -> Array:
+    return (1 - _PROBE_SHARE) * shares + _PROBE_SHARE * scores.clip(0, 1)
+
+
+def _bounds(planes: Array, shape: tuple[int, ...]) -> list[Array]:
+    """From (n, h, w) planes of every second pixel, the least and the greatest among each pixel's
+    nearest, as planes of `shape`."""
+    count, height, width = planes.shape
+    planes, bounds = np.pad(planes, ((0, 0), (0, 1), (0, 1)), "edge"), []
+    for choose in (np.minimum, np.maximum):
+        bound = np.empty((count, 2 * height + 1, 2 * width + 1), planes.dtype)
+        bound[:, ::2, ::2] = planes
+        bound[:, ::2, 1::2] = choose(planes[:, :, :-1], planes[:, :, 1:])
+        choose(bound[:, :-2:2], bound[:, 2::2], out=bound[:, 1::2])
+        bounds.append(bound[:, : shape[0], : shape[1]])
+    return bounds
