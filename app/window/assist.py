@@ -1,18 +1,20 @@
-"""The assist switch: installing, downloading, and encoding each image in the background."""
+"""The assist switch: offering the model, downloading it, and encoding each image ahead."""
 
 import sys
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.page import Action
+from scribblecut.core.errors import InputError
 from scribblecut.core.predictors.sam import availability
 
-from .background.engine import without_pauses
+from .background.engine import Engine, without_pauses
 from .background.worker import Worker
 from .commands import Actions
 from .dialogs.model import ask_model
@@ -22,15 +24,27 @@ from .opener import Opener
 from .panels.notices import Notices, explain
 from .preferences import Preferences
 
+if TYPE_CHECKING:
+    from scribblecut.core.predictors.contract import Predictor
+
 _TOPIC = "assist"
+_PREDICTOR = "scribblecut.core.predictors.sam.sam"
+_OFFER = (
+    "Assist finds objects far better, with Meta’s SAM 2.1 model. Download it once from "
+    "huggingface.co? Your images stay on this computer."
+)
 
 
 class Assist(QObject):
-    """The built-in predictor answers until the model has encoded the image, and if it fails."""
+    """On whenever the model is there, unless the user has switched it off.
+
+    The built-in predictor answers until the model has encoded the image, and if it fails.
+    """
 
     def __init__(
         self,
         window: QWidget,
+        engine: Engine,
         editor: Editor,
         opener: Opener,
         actions: Actions,
@@ -38,48 +52,45 @@ class Assist(QObject):
         preferences: Preferences,
     ) -> None:
         super().__init__(window)
-        self._window, self._editor, self._opener = window, editor, opener
+        self._window, self._engine, self._editor, self._opener = window, engine, editor, opener
         self._switch, self._notices, self._preferences = actions["assist"], notices, preferences
         self._worker = Worker(self, "assist", self._fail)
         self._model = preferences.get("assist_model", availability.DEFAULT_MODEL)
-        self._usable = False  # switched on, installed and downloaded
         self._encoding: PageCache | None = None
         self._unwanted = threading.Event()  # stops that encoding
-        self._called_off = threading.Event()
+        self._called_off = threading.Event()  # stops a download
         self._settled: set[Action | None] = set()  # edits that are not to be solved again
-        self._switch.setChecked(preferences.get("assist", False))
-        self._checked = False
         actions.serve(assist=self._toggle, assist_model=self._choose_model)
-        editor.opened.connect(self._start)
-        editor.stepped.connect(self._review)
+        editor.opened.connect(self._note_saved_edits)
         editor.assist_failed.connect(self._fail)
-        opener.prepared.connect(self._review)
+        for signal in (editor.stepped, opener.prepared, engine.changed):
+            signal.connect(self._review)
+        if not preferences.get("assist_off", False):
+            offer = not preferences.get("assist_offered", False)
+            QTimer.singleShot(0, self, partial(self._look_for_model, offer=offer))
 
-    def _start(self) -> None:
+    def _note_saved_edits(self) -> None:
         if (image := self._editor.image) is not None:
             pages = image.opened_with.pages.values()
             self._settled = {edit.action for page in pages for edit in page.edits}
-            if self._switch.isChecked() and not self._checked:
-                self._check()
 
     def _toggle(self) -> None:
-        self._preferences.set("assist", self._switch.isChecked())
+        self._preferences.set("assist_off", not self._switch.isChecked())
         if self._switch.isChecked():
-            self._check()
+            self._look_for_model(offer=True)
         else:
             self._stop()
 
     def _choose_model(self) -> None:
-        if (model := ask_model(self._window, self._model)) not in (None, self._model):
+        if (model := ask_model(self._window, self._model)) is not None:
             self._model = model
             self._preferences.set("assist_model", model)
-            self._restart()  # an open question was about the other model
-            if self._switch.isChecked():
-                self._check()
+            self._switch.setChecked(True)
+            self._toggle()
 
     def _restart(self) -> threading.Event:
         """Disown whatever is under way."""
-        self._usable, self._editor.model = False, None
+        self._editor.model = None
         self._want(None)
         self._called_off.set()
         self._called_off = threading.Event()
@@ -89,56 +100,63 @@ class Assist(QObject):
     def _stop(self) -> None:
         self._restart()
         self._switch.setChecked(False)
-        self._preferences.set("assist", False)
 
     def _fail(self, error: BaseException) -> None:
-        self._give_up(f"Assist is off, and the built-in predictor goes on. {explain(error)}")
-
-    def _give_up(self, reason: str) -> None:
         self._stop()
+        self._preferences.set("assist_off", True)
         self._editor.retry()
-        self._notices.problem(reason, _TOPIC)
+        text = f"Assist is off, and the built-in predictor goes on. {explain(error)}"
+        self._notices.problem(text, _TOPIC)
 
-    def _check(self) -> None:
-        self._checked, called_off = True, self._restart()
-        if not availability.is_installed():
-            self._give_up(availability.INSTALL_HINT)
-            return
+    def _look_for_model(self, *, offer: bool) -> None:
+        """On the disk alone. No network is used until the user accepts the offer."""
+        model, called_off = self._model, self._restart()
 
-        def missing_bytes(model: str) -> int | None:
-            return None if availability.is_downloaded(model) else availability.download_size(model)
-
-        def checked(size: int | None) -> None:
+        def looked(found: bool) -> None:
             if called_off.is_set():
                 return
-            if size is None:
-                self._usable, self._editor.model = True, self._model
+            self._switch.setChecked(found)
+            if found:
+                self._editor.model = model
                 self._review()
-                return
-            self._switch.setChecked(False)  # until the user agrees
-            self._preferences.set("assist", False)
-            question = (
-                f"Assist needs the model {self._model}. Download it once ({size / 1e6:,.0f} MB)?"
-            )
-            self._notices.problem(question, _TOPIC, {"Download": self._download})
+            elif model not in availability.RELEASES:
+                self._fail(InputError(f"{model}: the model’s folder is gone."))
+            elif offer:
+                self._preferences.set("assist_offered", True)
+                accept = f"Download {availability.RELEASES[model].size / 1e6:.0f} MB"
+                self._notices.offer(
+                    _OFFER, _TOPIC, {accept: self._download, "No thanks": self._stop}
+                )
 
-        self._worker.add(partial(missing_bytes, self._model), checked)
+        self._worker.add(partial(availability.is_downloaded, model), looked)
 
     def _download(self) -> None:
         model, called_off = self._model, self._restart()
         self._switch.setChecked(True)
-        self._notices.working(f"Downloading {model}…", _TOPIC, self._switch.trigger)
-        progress = partial(self._worker.post, self._notices.progress, _TOPIC)
+        self._notices.working("Downloading the model. You can draw meanwhile.", _TOPIC, self._stop)
+
+        def show(done: int) -> None:
+            if not called_off.is_set():
+                self._notices.progress(_TOPIC, done, availability.RELEASES[model].size)
+
+        def failed(error: BaseException) -> None:
+            if not called_off.is_set():
+                self._stop()
+                self._notices.problem(f"{explain(error)}. Tick Assist to try again.", _TOPIC)
+
         self._worker.add(
             lambda: availability.download(
-                model, progress, lambda: called_off.is_set() or self._worker.closed
+                model,
+                partial(self._worker.post, show),
+                lambda: called_off.is_set() or self._worker.closed,
             ),
-            lambda _: None if called_off.is_set() else self._toggle(),
+            lambda _: None if called_off.is_set() else self._look_for_model(offer=False),
+            failed,
         )
 
     def _review(self) -> None:
         image = self._editor.image
-        if not self._usable:
+        if self._editor.model is None or not self._engine.ready:
             return
         if image is None or self._model in image.shown.assistants:
             self._notices.clear(_TOPIC)
@@ -172,7 +190,7 @@ class Assist(QObject):
         if cache is None:
             return
 
-        def done(predictor: Any) -> None:
+        def done(predictor: "Predictor") -> None:
             cache.assistants = {model: predictor}
             self._review()
 
@@ -183,13 +201,7 @@ class Assist(QObject):
         )
 
 
-def _prepared(cache: PageCache, model: str, cancelled: Callable[[], bool]) -> Any:
-    from scribblecut.core.predictors.sam.sam import SamPredictor
-
-    predictor = SamPredictor(model)
-    prepare = partial(predictor.prepare, cache.picture.pixels, cancelled)
-    if "torch" in sys.modules:
-        prepare()
-    else:
-        without_pauses(prepare)
-    return predictor
+def _prepared(cache: PageCache, model: str, cancelled: Callable[[], bool]) -> "Predictor":
+    if _PREDICTOR not in sys.modules:
+        without_pauses(partial(import_module, _PREDICTOR))
+    return sys.modules[_PREDICTOR].SamPredictor(cache.picture, model, cancelled)

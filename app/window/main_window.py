@@ -84,7 +84,7 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(editor, tools, self.canvas, self.autosaver, actions)
         Presenter(editor, tools, self.canvas, pointer, actions, sidebar)
         Guidance(editor, engine, notices, self.preferences)
-        Assist(self, editor, self.opener, actions, notices, self.preferences)
+        Assist(self, engine, editor, self.opener, actions, notices, self.preferences)
         Imports(self, editor, tools, actions, notices)
         panels = sidebar.cutout, self.folder_panel
         self.exports = Exports(

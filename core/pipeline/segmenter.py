@@ -15,6 +15,7 @@ from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, Stroke, Tool
 from ..predictors.contract import Predictor
 from ..predictors.network.learned import LearnedPredictor
+from ..predictors.sam.availability import DEFAULT_MODEL
 from ..settings import DEFAULT_METHOD, K, Settings
 from .coarse import Stop
 from .solver import Solver
@@ -53,14 +54,15 @@ class Segmenter:
         pixels = image.pixels if isinstance(image, Picture) else np.asarray(image)
         self._views = Views(pixels, image.has_alpha if isinstance(image, Picture) else bool(alpha))
         self.shape, self.transparent = self._views.shape, self._views.transparent
-        self._solver = self._assisted = Solver(self._views, predictor or LearnedPredictor())
+        self._solver = Solver(self._views, predictor or LearnedPredictor())
+        self._assisted = self._assisted_previews = self._solver
         self.assistant: Predictor | None = None
         if assist:
-            from ..predictors.sam.sam import SamPredictor  # imports torch
+            from ..predictors.sam.sam import SamPredictor  # imports ONNX Runtime
 
-            assistant = SamPredictor() if assist is True else SamPredictor(os.fspath(assist))
-            assistant.prepare(pixels)
-            self.assistant = assistant
+            picture = image if isinstance(image, Picture) else Picture.of(pixels, alpha=bool(alpha))
+            model = DEFAULT_MODEL if assist is True else os.fspath(assist)
+            self.assistant = SamPredictor(picture, model)
 
     def segment(
         self,
@@ -109,13 +111,13 @@ class Segmenter:
 
     def preview(self, marks: Runs, settings: Settings, prior: Runs | None = None) -> Runs:
         """The result of all strokes at once, unrefined: fast enough to follow a drag."""
-        return self._best_solver().solve(marks, settings, prior, False, _never)
+        return self._best_solver(False).solve(marks, settings, prior, False, _never)
 
     def finish(
         self, marks: Runs, settings: Settings, prior: Runs | None = None, cancelled: Stop = _never
     ) -> Runs:
         """The same on pixels. Raises `Cancelled` soon after `cancelled` returns true."""
-        return self._best_solver().solve(marks, settings, prior, True, cancelled)
+        return self._best_solver(True, cancelled).solve(marks, settings, prior, True, cancelled)
 
     def edit(
         self,
@@ -147,7 +149,8 @@ class Segmenter:
             of the stroke that disagrees with `mask`. No other is marked the opposite way in
             `earlier`, or is transparent and added. Each 8-connected part holds some of the stroke.
         """
-        return self._best_solver().edit(mask, stroke, earlier, settings, refined, cancelled)
+        solver = self._best_solver(refined, cancelled)
+        return solver.edit(mask, stroke, earlier, settings, refined, cancelled)
 
     def superpixels(self, settings: Settings) -> tuple[NDArray[np.int32], int]:
         """The (h, w) nodes of the whole image, and how many image pixels one of theirs spans."""
@@ -156,7 +159,7 @@ class Segmenter:
     def links(self, marks: Runs, settings: Settings) -> Links:
         """At the scale of `superpixels`: the label that all strokes at once pull each pixel to,
         how strongly from 0 to 1, and that scale."""
-        method = self._best_solver().method(settings)
+        method = self._best_solver(False).method(settings)
         labels, (regions, step) = [n for n in marks.areas if n > 0], self.superpixels(settings)
         pull = np.zeros((method.graph(settings).count, 2))
         pull = method.links(marks, labels, settings) if labels else pull
@@ -167,19 +170,22 @@ class Segmenter:
 
     def edit_links(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Links:
         """The same for an edit: 1 where its links favour the object, and 0 elsewhere."""
-        solver, step = self._best_solver(), self._views.whole.frame.step
+        solver, step = self._best_solver(False), self._views.whole.frame.step
         if not stroke or not solver.predicts(settings):
             return self.links(stroke.over(earlier), settings)
         pull = solver.editor.pull(mask, stroke, earlier, settings)
         return (pull > 0).astype(np.int32), np.abs(pull), step
 
-    def _best_solver(self) -> Solver:
-        """The assistant's, if there is one."""
+    def _best_solver(self, refined: bool, cancelled: Stop = _never) -> Solver:
+        """The assistant's, if there is one. Previews have their own, so that no finished result
+        comes from a preview's caches."""
         if self.assistant is None:
             return self._solver
         if self._assisted.predictor is not self.assistant:
             self._assisted = Solver(self._views, self.assistant)
-        return self._assisted
+            self._assisted_previews = Solver(self._views, self.assistant.for_previews())
+        self.assistant.cancelled = cancelled
+        return self._assisted if refined else self._assisted_previews
 
 
 def segment(

@@ -1,6 +1,7 @@
 """What a predictor is asked about one object, and what it answers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from copy import copy
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ _TOUCH_UP_OF_LONGEST = 0.45
 _TOUCH_UP_OF_VIEW = 0.12
 
 OBJECT, AGAINST, OBJECT_TOUCH_UP, AGAINST_TOUCH_UP = range(4)
+Stop = Callable[[], bool]
 
 
 class Prompt:
@@ -49,7 +51,7 @@ class Prompt:
     ) -> None:
         """`whole` keeps every stroke, for when no closer view will follow."""
         self.view, self.graph = view, view.graph(k)
-        self.marks, self.mask = marks, mask
+        self.marks, self.mask, self.whole = marks, mask, whole
         self.stroke: Runs | None = None
         self.mask_share = None if mask is None else view.share(self.graph, mask)
         side = view.frame.side
@@ -117,7 +119,10 @@ class Prediction(NamedTuple):
 
 
 class Predictor(ABC):
-    """A source of predicted links. Anything slow is done before, or once per graph."""
+    """A source of predicted links. Anything slow is done before, or once per graph or view."""
+
+    # Set before each solve. Slow work raises `Cancelled` soon after it returns true.
+    cancelled: Stop = staticmethod(lambda: False)
 
     @abstractmethod
     def predict(self, prompt: Prompt) -> Prediction:
@@ -126,3 +131,7 @@ class Predictor(ABC):
     def separate(self, strokes: Runs) -> list[Runs]:
         """One object's own `strokes`, in groups that are to be asked about apart."""
         return [strokes]
+
+    def for_previews(self) -> "Predictor":
+        """One that never does slow work, though its answers then depend on what has been done."""
+        return self

@@ -71,6 +71,10 @@ class Notices(QObject):
         if topic not in self.shown or self.shown[topic].label.text() != text:
             self._add(topic, text, "problem", choices or {}, closable=True)
 
+    def offer(self, text: str, topic: str, choices: Choices) -> None:
+        """Stays until one of `choices` is taken."""
+        self._add(topic, text, "notice", choices, closable=False)
+
     def failure(self, error: BaseException, topic: str = _PASSING) -> None:
         self.problem(explain(error), topic)
 

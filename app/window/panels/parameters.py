@@ -27,6 +27,7 @@ class ParameterSection(Section):
         self._method = ""
         self._method_label = text_label(style="faint", wrap=True)
         self.add(self._method_label)
+        self.add(action_checkbox(actions["assist"], "Assist with SAM 2.1"))
         self.sliders: dict[str, LabelledSlider] = {}
         for name, (title, tip) in _SLIDERS.items():
             slider = self.sliders[name] = LabelledSlider(
@@ -38,7 +39,6 @@ class ParameterSection(Section):
             self.add(slider)
         self._split = action_checkbox(actions["split"])
         self.add(action_checkbox(actions["everywhere"]), self._split)
-        self.add(action_checkbox(actions["assist"], "Assist with SAM 2.1"))
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
 

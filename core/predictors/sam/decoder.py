@@ -1,91 +1,214 @@
-"""SAM's mask decoder, with its products regrouped so that a call takes less time.
+"""SAM's prompt encoder and mask decoder, with the products regrouped to take less time.
 
-There are a dozen tokens and 4096 image cells. Each projection of the cells is therefore folded
-into the tokens' side, and each transposed convolution is one matrix product. The weights are
-those of the transformers model, and the masks equal its own up to rounding.
+There are a dozen tokens and thousands of image cells. Each projection of the cells is therefore
+folded into the tokens' side, and in Z-order a transposed convolution is one matrix product.
 """
 
-from typing import Any
+from typing import NamedTuple
 
-import torch
-from torch.nn import functional
+import numpy as np
 
-Tensor = Any  # torch is optional, so its types may be missing
+from ...arrays import Array
+from .checkpoint import INK, KINDS, Checkpoint
+from .encoder import Features, z_order
+from .graph import Graph, Tensor
+from .query import Query
 
-
-def subpixel_order(features: Tensor, doublings: int) -> Tensor:
-    """(C, h, w) features as rows of C, in the order in which `_doubled` makes its cells."""
-    cells = features.permute(1, 2, 0)[:, :, None]
-    for _ in range(doublings):
-        cells = cells.unflatten(1, (-1, 2)).unflatten(0, (-1, 2)).transpose(1, 2).flatten(2, 4)
-    return cells.flatten(0, 2).contiguous()
-
-
-def decode(
-    decoder: Any, prompt: Tensor, cells: Tensor, places: Tensor, details: tuple[Tensor, Tensor]
-) -> tuple[Tensor, Tensor]:
-    """The (4, 4n, 4n) logits of all four masks, and the overlap that SAM expects of each.
-
-    `cells` and `places` are the (n * n, C) image embedding and its positional code, and `details`
-    are the two finer feature maps in `subpixel_order`, finest first.
-    """
-    outputs = decoder.obj_score_token, decoder.iou_token, decoder.mask_tokens
-    first = torch.cat([*(token.weight for token in outputs), prompt])
-    tokens, placed = first, cells + places
-    for index, layer in enumerate(decoder.transformer.layers):
-        query = (tokens + first if index else tokens)[None, None]
-        mixed = layer.self_attn(query=query, key=query, value=tokens[None, None])[0][0, 0]
-        tokens = layer.layer_norm1(tokens + mixed if index else mixed)
-        seen = _read(layer.cross_attn_token_to_image, tokens + first, placed, cells)
-        tokens = layer.layer_norm2(tokens + seen)
-        tokens = layer.layer_norm3(tokens + layer.mlp(tokens))
-        cells = _write(layer.cross_attn_image_to_token, tokens + first, tokens, placed, cells)
-        cells = layer.layer_norm4(cells)
-        torch.add(cells, places, out=placed)
-    wanted = slice(1, len(first) - len(prompt))
-    final = decoder.transformer.final_attn_token_to_image
-    seen = _read(final, (tokens + first)[wanted], placed, cells)
-    score, *masks = decoder.transformer.layer_norm_final_attn(tokens[wanted] + seen)
-    heads = zip(decoder.output_hypernetworks_mlps, masks, strict=True)
-    filters = torch.stack([head(token) for head, token in heads])
-    return _masks(decoder, filters, cells, details), decoder.iou_prediction_head(score)
+CELLS = 8  # of a mask, along a tile's side
+_WIDTH, _HEADS, _MASKS = 256, 8, 4  # the same in every size
+OUTPUT_TOKENS = "obj_score_token", "iou_token", "mask_tokens"
+_TRANSFORMER = "mask_decoder.transformer"
 
 
-def _by_head(attention: Any, rows: Tensor) -> Tensor:
-    return rows.unflatten(1, (attention.num_attention_heads, -1)).transpose(0, 1)
+class Candidates(NamedTuple):
+    logits: Array  # (4, h, w), at a quarter of the encoded photo's size
+    scores: Array  # the Jaccard index that SAM expects of each
 
 
-def _read(attention: Any, queries: Tensor, placed: Tensor, cells: Tensor) -> Tensor:
-    """Tokens attend to cells. The keys' bias is left out, since a softmax ignores it."""
-    asked = _by_head(attention, attention.q_proj(queries) * attention.scaling)
-    asked = asked @ _by_head(attention, attention.k_proj.weight.T).mT
-    found = (asked @ placed.T).softmax(dim=-1) @ cells
-    values = found @ _by_head(attention, attention.v_proj.weight.T)
-    return attention.o_proj(values.transpose(0, 1).flatten(1) + attention.v_proj.bias)
+class Decoder:
+    def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
+        self._frequencies = checkpoint["prompt_encoder.shared_embedding.positional_embedding"]
+        self._outputs = np.vstack([checkpoint[f"mask_decoder.{n}.weight"] for n in OUTPUT_TOKENS])
+        self._kinds = checkpoint["prompt_encoder.point_embed.weight"][[0, 1, 0, 1]]
+        self._kinds += checkpoint[KINDS]
+        self._padding = checkpoint["prompt_encoder.not_a_point_embed.weight"]
+        self._layouts: dict[tuple[int, int], _Layout] = {}
+        self._sessions = []
+        for with_mask in (False, True):
+            builder = _Builder(checkpoint)
+            self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
+
+    def __call__(self, features: Features, query: Query) -> Candidates:
+        """SAM's four masks. The query's maps have 2 and CELLS cells along each tile's side."""
+        layout = self._layout(features.tiles)
+        points = fourier_code(query.points, self._frequencies) + self._kinds[query.kinds]
+        inputs = {
+            "tokens": np.vstack([self._outputs, points, self._padding]),
+            "places": layout.places,
+            "ink": query.ink.reshape(-1, len(layout.places)).T[layout.coarse_cells],
+            "coarse": features.coarse,
+            "finer": features.finer,
+            "finest": features.finest,
+        }
+        if query.mask is not None:
+            inputs["mask"] = query.mask.take(layout.mask_cells).astype(np.float32, copy=False)
+        logits, scores = self._sessions[query.mask is not None].run(None, inputs)
+        return Candidates(logits.take(layout.mask_rows, axis=1), scores[0])
+
+    def _layout(self, tiles: tuple[int, int]) -> "_Layout":
+        if tiles not in self._layouts:
+            fine, coarse = row_of_cell(tiles, CELLS), row_of_cell(tiles, 2)
+            cells = coarse.argsort(axis=None)
+            centres = (np.column_stack(np.unravel_index(cells, coarse.shape)) + 0.5) / coarse.shape
+            places = fourier_code(centres, self._frequencies)
+            self._layouts[tiles] = _Layout(fine, fine.argsort(axis=None), cells, places)
+        return self._layouts[tiles]
 
 
-def _write(attention: Any, keys: Tensor, values: Tensor, placed: Tensor, cells: Tensor) -> Tensor:
-    """`cells` plus what they get by attending to the tokens."""
-    keys = _by_head(attention, attention.k_proj(keys) * attention.scaling)
-    scores = keys @ _by_head(attention, attention.q_proj.weight.T).mT @ placed.T
-    scores += keys @ _by_head(attention, attention.q_proj.bias[None]).mT
-    given = _by_head(attention, attention.v_proj(values))
-    given = given @ _by_head(attention, attention.o_proj.weight).mT
-    given[0] += attention.o_proj.bias  # one head's weights sum to 1 in every cell
-    return torch.addmm(cells, scores.softmax(dim=1).flatten(0, 1).T, given.flatten(0, 1))
+class _Layout(NamedTuple):
+    mask_rows: Array  # (h, w): the row of the features that holds each cell of a mask
+    mask_cells: Array  # the flat index of each such row's cell
+    coarse_cells: Array  # the same for the coarse features
+    places: Array  # and their positional code
 
 
-def _masks(decoder: Any, filters: Tensor, cells: Tensor, details: tuple[Tensor, Tensor]) -> Tensor:
-    norm, side = decoder.upscale_layer_norm, round(len(cells) ** 0.5)
-    cells = _doubled(decoder.upscale_conv1, cells, details[1])
-    cells = functional.layer_norm(cells, norm.normalized_shape, norm.weight, norm.bias, norm.eps)
-    cells = functional.gelu(_doubled(decoder.upscale_conv2, functional.gelu(cells), details[0]))
-    logits = (cells @ filters.T).view(side, side, 2, 2, 2, 2, -1)
-    return logits.permute(6, 0, 2, 4, 1, 3, 5).reshape(-1, 4 * side, 4 * side)
+def fourier_code(points: Array, frequencies: Array) -> Array:
+    """The (n, 256) positional code of (n, 2) rows and columns from 0 to 1."""
+    angles = (2 * np.pi * (2 * points[:, ::-1] - 1) @ frequencies).astype(np.float32)
+    return np.hstack([np.sin(angles), np.cos(angles)])
 
 
-def _doubled(convolution: Any, cells: Tensor, detail: Tensor) -> Tensor:
-    """A transposed convolution of size and stride 2, plus `detail`: four rows for each row."""
-    weight = convolution.weight.permute(0, 2, 3, 1).flatten(1)
-    finer = torch.addmm(detail.view(len(cells), -1), cells, weight)
-    return finer.view_as(detail).add_(convolution.bias)
+def row_of_cell(tiles: tuple[int, int], side: int) -> Array:
+    """The row of `Features` that holds each cell of a map with `side` cells along a tile."""
+    first = np.arange(np.prod(tiles)).reshape(tiles) * side**2
+    return first.repeat(side, 0).repeat(side, 1) + np.tile(z_order(side), tiles)
+
+
+class _Builder:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.graph, self._weights = Graph(), checkpoint
+
+    def decode(self, with_mask: bool) -> list[Tensor]:
+        """The (4, cells) logits and the (1, 4) scores."""
+        g = self.graph
+        tokens = first = g.input("tokens", "prompt", _WIDTH)
+        places = g.input("places", "cells", _WIDTH)
+        cells = g("Add", g.input("coarse", "cells", _WIDTH), self._dense_prompt(with_mask))
+        for index in range(2):
+            layer, placed = f"{_TRANSFORMER}.layers.{index}", g("Add", cells, places)
+            query = g("Add", tokens, first) if index else tokens
+            mixed = self._self_attention(f"{layer}.self_attn", query, tokens)
+            tokens = self._norm(g("Add", tokens, mixed) if index else mixed, f"{layer}.layer_norm1")
+            query = g("Add", tokens, first)
+            seen = self._read(f"{layer}.cross_attn_token_to_image", query, placed, cells)
+            tokens = self._norm(g("Add", tokens, seen), f"{layer}.layer_norm2")
+            thought = self._mlp(tokens, f"{layer}.mlp", ("proj_in", "proj_out"))
+            tokens = self._norm(g("Add", tokens, thought), f"{layer}.layer_norm3")
+            key = g("Add", tokens, first)
+            given = self._write(f"{layer}.cross_attn_image_to_token", key, tokens, placed)
+            cells = self._norm(g("Add", cells, given), f"{layer}.layer_norm4")
+        tokens, first = (g("Slice", each, [1], [2 + _MASKS]) for each in (tokens, first))
+        query, placed = g("Add", tokens, first), g("Add", cells, places)
+        seen = self._read(f"{_TRANSFORMER}.final_attn_token_to_image", query, placed, cells)
+        tokens = self._norm(g("Add", tokens, seen), f"{_TRANSFORMER}.layer_norm_final_attn")
+        heads = ["iou_prediction_head", *(f"output_hypernetworks_mlps.{i}" for i in range(_MASKS))]
+        scores, *filters = (
+            self._mlp(g("Gather", tokens, [index]), f"mask_decoder.{head}")
+            for index, head in enumerate(heads)
+        )
+        logits = g("Gemm", g("Concat", *filters, axis=0), self._upscaled(cells), transB=1)
+        return [logits, g("Sigmoid", scores)]
+
+    def _dense_prompt(self, with_mask: bool) -> Tensor:
+        g, weights, name = self.graph, self._weights, "prompt_encoder.mask_embed"
+        no_memory = weights["no_memory_embedding"].ravel()
+        ink = g.input("ink", "cells", len(weights[INK]))
+        if not with_mask:
+            no_mask = weights["prompt_encoder.no_mask_embed.weight"].ravel()
+            return g.linear(ink, weights[INK], no_mask + no_memory)
+        values = g.input("mask", "finest cells")
+        for index in (1, 2):
+            weight, bias = weights.pair(f"{name}.conv{index}")
+            matrix = weight.transpose(2, 3, 1, 0).reshape(-1, len(bias))
+            values = g.linear(g.reshape(values, -1, len(matrix)), matrix, bias)
+            values = g("Gelu", self._norm(values, f"{name}.layer_norm{index}", 1e-6))
+        matrix, bias = weights.linear(f"{name}.conv3")
+        matrix = np.vstack([weights[INK], matrix])
+        return g.linear(g("Concat", ink, values, axis=1), matrix, bias + no_memory)
+
+    def _self_attention(self, name: str, query: Tensor, tokens: Tensor) -> Tensor:
+        g = self.graph
+        parts = (
+            g("Unsqueeze", self._linear(source, f"{name}.{kind}_proj"), [0])
+            for kind, source in zip("qkv", (query, query, tokens), strict=True)
+        )
+        mixed = g("Squeeze", g("MultiHeadAttention", *parts, num_heads=_HEADS), [0])
+        return self._linear(mixed, f"{name}.o_proj")
+
+    def _read(self, name: str, queries: Tensor, placed: Tensor, cells: Tensor) -> Tensor:
+        """What tokens get by attending to cells. A softmax ignores the keys' bias."""
+        g = self.graph
+        asked = self._folded(queries, f"{name}.q_proj", self._scaled_keys(f"{name}.k_proj")[0])
+        found = g("MatMul", g("Softmax", g("Gemm", asked, placed, transB=1)), cells)
+        matrix, bias = self._weights.linear(f"{name}.v_proj")
+        by_head = matrix.reshape(_WIDTH, _HEADS, -1).swapaxes(0, 1)
+        values = g("MatMul", g.reshape(found, _HEADS, -1, _WIDTH), by_head)
+        values = g("Add", g.reshape(g("Transpose", values, perm=(1, 0, 2)), 0, -1), bias)
+        return self._linear(values, f"{name}.o_proj")
+
+    def _write(self, name: str, keys: Tensor, values: Tensor, placed: Tensor) -> Tensor:
+        """What cells get by attending to tokens."""
+        g = self.graph
+        matrix, bias = self._scaled_keys(f"{name}.q_proj")
+        asked, offset = (self._folded(keys, f"{name}.k_proj", each) for each in (matrix, bias))
+        scores = g("Gemm", asked, placed, offset, transB=1)
+        # Softmax over an inner axis would transpose twice.
+        scores = g("Reshape", scores, g("Concat", [_HEADS, -1], g("Shape", placed, end=1), axis=0))
+        shares = g("Exp", g("Sub", scores, g("ReduceMax", scores, [1])))
+        shares = g("Flatten", g("Div", shares, g("ReduceSum", shares, [1])), axis=2)
+        matrix, bias = self._weights.linear(f"{name}.o_proj")
+        given = self._folded(values, f"{name}.v_proj", matrix)
+        given = g("Add", given, bias / _HEADS)  # each head's shares sum to 1 in every cell
+        return g("Gemm", shares, given, transA=1)
+
+    def _scaled_keys(self, layer: str) -> tuple[Array, Array]:
+        """A projection of the cells as (channels, inputs) and (channels, 1), over √(head size)."""
+        weight, bias = self._weights.pair(layer)
+        scale = (len(bias) // _HEADS) ** -0.5
+        return weight * scale, bias[:, None] * scale
+
+    def _folded(self, tokens: Tensor, layer: str, matrix: Array) -> Tensor:
+        """(heads × tokens, n): the tokens' projection, times each head's rows of `matrix`."""
+        g, width = self.graph, matrix.shape[1]
+        projected = g.reshape(self._linear(tokens, layer), 0, _HEADS, -1)
+        by_head = g("Transpose", projected, perm=(1, 0, 2))
+        return g.reshape(g("MatMul", by_head, matrix.reshape(_HEADS, -1, width)), -1, width)
+
+    def _upscaled(self, cells: Tensor) -> Tensor:
+        g = self.graph
+        cells = self._doubled(cells, "mask_decoder.upscale_conv1", "finer")
+        cells = g("Gelu", self._norm(cells, "mask_decoder.upscale_layer_norm", 1e-6))
+        return g("Gelu", self._doubled(cells, "mask_decoder.upscale_conv2", "finest"))
+
+    def _doubled(self, cells: Tensor, layer: str, detail: str) -> Tensor:
+        """A transposed convolution of size and stride 2, plus `detail`: four rows for each row."""
+        g, (weight, bias) = self.graph, self._weights.pair(layer)
+        matrix = weight.transpose(0, 2, 3, 1).reshape(len(weight), -1)
+        finer = g.reshape(g.linear(cells, matrix, np.tile(bias, 4)), -1, len(bias))
+        return g("Add", finer, g.input(detail, f"{detail} cells", len(bias)))
+
+    def _mlp(
+        self,
+        values: Tensor,
+        name: str,
+        layers: tuple[str, ...] = ("proj_in", "layers.0", "proj_out"),
+    ) -> Tensor:
+        for layer in layers[:-1]:
+            values = self.graph("Relu", self._linear(values, f"{name}.{layer}"))
+        return self._linear(values, f"{name}.{layers[-1]}")
+
+    def _linear(self, values: Tensor, layer: str) -> Tensor:
+        return self.graph.linear(values, *self._weights.linear(layer))
+
+    def _norm(self, values: Tensor, layer: str, epsilon: float = 1e-5) -> Tensor:
+        return self.graph.layer_norm(values, *self._weights.pair(layer), epsilon)

@@ -1,93 +1,233 @@
-"""SAM's image encoder, arranged to take less time and memory, and to stop when it is told to.
+"""SAM's image encoder, Hiera and its neck, for photos of any number of 32-pixel tiles.
 
-transformers works out every attention twice and drops the first result, and each of its steps
-fills a new tensor far larger than a processor's cache. The weights here are those of its model,
-and the features equal its own up to rounding.
+Tokens are held as (tiles, tokens of a tile, channels), in Z-order within each tile. A window of the
+first two stages, and each 2×2 pooling, is then a run of neighbouring tokens, so nothing is
+transposed. Those stages never look beyond a tile, so they run on one row of tiles at a time, which
+fits a processor's cache. The later stages have windows of whole tiles.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import NamedTuple
 
-import torch
-from torch.nn import functional
+import numpy as np
+import onnxruntime
 
+from ...arrays import Array
 from ...errors import Cancelled
-from .decoder import Tensor
+from .checkpoint import Checkpoint
+from .graph import Graph, Tensor
 
-_STRIP = 2048  # cells that pass through a block together, on a processor
+TILE = 32  # pixels
+_PATCHES = 8  # along a tile's side
+_PADDING = 3  # pixels above and to the left, which the 7×7 patches reach into
+# ImageNet's, with which SAM was trained.
+_MEAN, _SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
+_BACKBONE = "vision_encoder.backbone"
+_EPSILON = 1e-6
+_CUBIC = -0.75  # the parameter of torch's bicubic interpolation
+_POLL = 0.02  # seconds
 
 
-def encode(network: Any, photo: Tensor, cancelled: Callable[[], bool]) -> list[Tensor]:
-    """Three (1, C, n, n) feature maps, finest first, of a standardised (1, 3, side, side) photo."""
-    backbone = network.vision_encoder.backbone
-    cells = backbone.patch_embed(photo)[0]
-    cells, stages = cells + _places(backbone, len(cells)), []
-    for index, block in enumerate(backbone.blocks):
-        done = []
-        for strip in cells.split(_strip_height(block, cells)):
+class Features(NamedTuple):
+    """An encoded photo: rows of channels, tile by tile and in Z-order within each."""
+
+    tiles: tuple[int, int]  # down and across
+    coarse: Array  # (4 × tiles, 256), a row for 16×16 pixels
+    finer: Array  # (16 × tiles, 64)
+    finest: Array  # (64 × tiles, 32)
+
+
+class _Block(NamedTuple):
+    name: str
+    stage: int
+    heads: int
+    pools: bool  # the first block of a stage halves both sides
+    is_global: bool
+
+    @property
+    def tokens(self) -> int:
+        """Of each tile, as the block gets it."""
+        return _PATCHES**2 >> 2 * (self.stage - self.pools)
+
+
+class Encoder:
+    """If `quantised`, the later stages multiply in 8-bit integers.
+
+    The first two never do: their activations have outliers, which would double the error.
+    """
+
+    def __init__(self, checkpoint: Checkpoint, *, quantised: bool, threads: int) -> None:
+        self._window = checkpoint.backbone["window_size_per_stage"][-1]  # in tiles
+        self._background = checkpoint[f"{_BACKBONE}.pos_embed"][0]
+        blocks = list(_blocks(checkpoint))
+        local = sum(block.tokens > 4 for block in blocks)
+        stem, trunk = _Hiera(checkpoint, quantised=False), _Hiera(checkpoint, quantised=quantised)
+        self._stem = stem.graph.session(stem.stem(blocks[:local]), threads)
+        self._trunk = trunk.graph.session([trunk.trunk(blocks[local:])], threads)
+
+    def __call__(self, photo: Array, cancelled: Callable[[], bool] = lambda: False) -> Features:
+        """Encode an (h, w, 3) `photo` from 0 to 255, whose sides are multiples of TILE."""
+        down, across = photo.shape[0] // TILE, photo.shape[1] // TILE
+        planes = np.moveaxis((photo - _MEAN) / _SPREAD, 2, 0)[None]
+        planes = np.pad(planes, ((0, 0), (0, 0), (_PADDING, 0), (_PADDING, 0)))
+        side = self._background.shape[-1]
+        columns = self._background @ _bicubic(side, across * _PATCHES).T
+        strips = []
+        for index, rows in enumerate(np.split(_bicubic(side, down * _PATCHES), down)):
             if cancelled():
                 raise Cancelled
-            done.append(_through(block, strip))
-        cells = torch.cat(done)
-        if index in backbone.stage_ends:
-            stages.append(cells[None])
-    coarse, finer, finest = network.vision_encoder.neck(stages)[0][-3:]
-    decoder = network.mask_decoder
-    coarse = coarse + network.no_memory_embedding.view(1, -1, 1, 1)
-    return [decoder.conv_s0(finest), decoder.conv_s1(finer), coarse]
+            strip = planes[:, :, index * TILE : (index + 1) * TILE + _PADDING]
+            strips.append(self._stem.run(None, {"strip": strip, "places": rows @ columns}))
+        tokens, finer, finest = (np.concatenate(each) for each in zip(*strips, strict=True))
+        windows = _windows(down, across, self._window)
+        back = np.argsort(windows, axis=None)[: down * across]
+        inputs = {"tokens": tokens, "windows": windows, "back": back}
+        levels = _run(self._trunk, inputs, cancelled), finer, finest
+        return Features((down, across), *(level.reshape(-1, level.shape[-1]) for level in levels))
 
 
-def _places(backbone: Any, side: int) -> Tensor:
-    """A code for the place in the image, plus one for the place in a window."""
-    repeats = side // backbone.pos_embed_window.shape[-1]
-    overall = functional.interpolate(backbone.pos_embed, (side, side), mode="bicubic")
-    return (overall + backbone.pos_embed_window.tile(repeats, repeats))[0].permute(1, 2, 0)
+def _blocks(checkpoint: Checkpoint) -> Iterator[_Block]:
+    config = checkpoint.backbone
+    stages = np.repeat(range(4), config["blocks_per_stage"]).tolist()
+    for index, stage in enumerate(stages):
+        yield _Block(
+            f"{_BACKBONE}.blocks.{index}",
+            stage,
+            config["num_attention_heads_per_stage"][stage],
+            pools=stage > stages[max(index - 1, 0)],
+            is_global=index in config["global_attention_blocks"],
+        )
 
 
-def _strip_height(block: Any, cells: Tensor) -> int:
-    """Windows do not see each other, so any number of whole rows of them can go apart."""
-    window: int = block.window_size
-    if not (window and cells.is_cpu):
-        return len(cells)
-    return window * max(_STRIP // (window * len(cells)), 1)
+class _Hiera:
+    def __init__(self, checkpoint: Checkpoint, *, quantised: bool) -> None:
+        self.graph, self._weights, self._quantised = Graph(), checkpoint, quantised
+        self._widths = checkpoint.backbone["embed_dim_per_stage"]
+
+    def stem(self, blocks: list[_Block]) -> list[Tensor]:
+        """From a row of tiles to its tokens for the trunk, and its finer and finest features."""
+        g, weights, width = self.graph, self._weights, self._widths[0]
+        strip = g.input("strip", 1, 3, TILE + _PADDING, "pixels")
+        patches = g(
+            "Conv", strip, *weights.pair(f"{_BACKBONE}.patch_embed.projection"), strides=(4, 4)
+        )
+        patches = g("Add", patches, g.input("places", width, _PATCHES, "patches"))
+        order = z_order(_PATCHES).argsort(axis=None)
+        patches = g("Transpose", g.reshape(patches, width, -1), perm=(1, 0))
+        patches = g("Transpose", g.reshape(patches, _PATCHES, -1, _PATCHES * width), perm=(1, 0, 2))
+        tokens = g("Gather", g.reshape(patches, 0, -1, width), order, axis=1)
+        in_window = weights[f"{_BACKBONE}.pos_embed_window"].reshape(width, -1).T
+        tokens = g("Add", tokens, in_window[order])
+        details: list[Tensor] = []
+        for block in blocks:
+            if block.pools:  # the neck's convolution and the decoder's are one product
+                level = block.stage - 1
+                matrix, bias = weights.linear(f"vision_encoder.neck.convs.{3 - level}")
+                second, offset = weights.linear(f"mask_decoder.conv_s{level}")
+                details.insert(0, g.linear(tokens, matrix @ second, bias @ second + offset))
+            tokens = self._block(block, tokens)
+        return [tokens, *details]
+
+    def trunk(self, blocks: list[_Block]) -> Tensor:
+        """From all tiles' tokens to the coarse features. The decoder adds "no memory" to them."""
+        g = self.graph
+        tokens = third = g.input("tokens", "tiles", 4, self._widths[2])
+        g.input("windows", "count", "size", integer=True)
+        g.input("back", "tiles", integer=True)
+        for block in blocks:
+            tokens = self._block(block, tokens)
+            third = tokens if block.stage == 2 else third
+        levels = (
+            g.linear(level, *self._weights.linear(f"vision_encoder.neck.convs.{index}"))
+            for index, level in enumerate((tokens, third))
+        )
+        return g("Add", *levels)
+
+    def _block(self, block: _Block, tokens: Tensor) -> Tensor:
+        g, name = self.graph, block.name
+        normed = g.layer_norm(tokens, *self._weights.pair(f"{name}.layer_norm1"), _EPSILON)
+        if block.pools:
+            tokens = self._pooled(self._linear(normed, f"{name}.proj"), block)
+        tokens = g("Add", tokens, self._linear(self._attend(block, normed), f"{name}.attn.proj"))
+        normed = g.layer_norm(tokens, *self._weights.pair(f"{name}.layer_norm2"), _EPSILON)
+        hidden = g("Gelu", self._linear(normed, f"{name}.mlp.proj_in"))
+        return g("Add", tokens, self._linear(hidden, f"{name}.mlp.proj_out"))
+
+    def _attend(self, block: _Block, normed: Tensor) -> Tensor:
+        g, width = self.graph, self._widths[block.stage]
+        windowed = block.tokens <= 4 and not block.is_global
+        if windowed:  # a window that overhangs the photo is filled with a tile of zeros
+            padded = g("Pad", normed, [0, 0, 0, 1, 0, 0])
+            normed = g("Gather", padded, g.reshape("windows", -1))
+        matrix, bias = self._weights.linear(f"{block.name}.attn.qkv")
+        queries, keys, values = (
+            g.linear(normed, part, offset, quantised=self._quantised)
+            for part, offset in zip(np.hsplit(matrix, 3), np.split(bias, 3), strict=True)
+        )
+        if block.pools:
+            queries = self._pooled(queries, block)
+        parts = [queries, keys, values]
+        tokens = block.tokens // 4 if block.pools else block.tokens
+        if block.is_global:
+            parts = [g.reshape(part, 1, -1, width) for part in parts]
+        else:
+            side = self._weights.backbone["window_size_per_stage"][block.stage - block.pools]
+            sizes = side**2 * tokens // block.tokens, side**2, side**2
+            parts = [g.reshape(part, -1, n, width) for part, n in zip(parts, sizes, strict=True)]
+        seen = g.reshape(g("MultiHeadAttention", *parts, num_heads=block.heads), -1, tokens, width)
+        return g("Gather", seen, "back") if windowed else seen
+
+    def _pooled(self, tokens: Tensor, block: _Block) -> Tensor:
+        g = self.graph
+        fours = g.reshape(tokens, -1, 4, self._widths[block.stage])
+        return g.reshape(
+            g("ReduceMax", fours, [1]), -1, block.tokens // 4, self._widths[block.stage]
+        )
+
+    def _linear(self, values: Tensor, layer: str) -> Tensor:
+        return self.graph.linear(values, *self._weights.linear(layer), quantised=self._quantised)
 
 
-def _through(block: Any, cells: Tensor) -> Tensor:
-    """One transformer block on (h, w, C) cells. The first of a stage halves both sides."""
-    normed, stride = block.layer_norm1(cells), (block.query_stride or (1,))[0]
-    if block.dim != block.dim_out:
-        cells = _pooled(block.proj(normed), stride)
-    seen = _attend(block.attn, normed, block.window_size or len(normed), stride)
-    cells = cells + block.attn.proj(seen[: cells.shape[0], : cells.shape[1]])
-    return cells + block.mlp(block.layer_norm2(cells))
-
-
-def _attend(attention: Any, cells: Tensor, window: int, stride: int) -> Tensor:
-    """Attention within square windows, which may overhang the cells."""
-    height, width, _ = cells.shape
-    cells = functional.pad(cells, (0, 0, 0, -width % window, 0, -height % window))
-    down, across, heads = (
-        len(cells) // window,
-        cells.shape[1] // window,
-        attention.num_attention_heads,
+def z_order(side: int) -> Array:
+    """(side, side): each cell's place along the Z-order curve. `side` is a power of two."""
+    if side == 1:
+        return np.zeros((1, 1), np.int64)
+    return np.kron(4 * z_order(side // 2), np.ones((2, 2), np.int64)) + np.tile(
+        [[0, 1], [2, 3]], (side // 2, side // 2)
     )
 
-    def by_window(part: Tensor, side: int) -> Tensor:
-        part = part.reshape(down, side, across, side, heads, -1).permute(0, 2, 4, 1, 3, 5)
-        return part.reshape(down * across, heads, side * side, -1)
 
-    queries, keys, values = attention.qkv(cells).chunk(3, dim=-1)
-    side = window // stride
-    seen = functional.scaled_dot_product_attention(
-        by_window(_pooled(queries, stride), side),
-        by_window(keys, window),
-        by_window(values, window),
-    )
-    seen = seen.reshape(down, across, heads, side, side, -1).permute(0, 3, 1, 4, 2, 5)
-    return seen.reshape(down * side, across * side, -1)
+def _windows(down: int, across: int, side: int) -> Array:
+    """(windows, side²) numbers of tiles. The one after the last stands for the overhang."""
+    count = down * across
+    overhang = (0, -down % side), (0, -across % side)
+    tiles = np.pad(np.arange(count).reshape(down, across), overhang, constant_values=count)
+    return tiles.reshape(len(tiles) // side, side, -1, side).swapaxes(1, 2).reshape(-1, side**2)
 
 
-def _pooled(cells: Tensor, stride: int) -> Tensor:
-    if stride == 1:
-        return cells
-    return functional.max_pool2d(cells[None].movedim(3, 1), stride)[0].movedim(0, 2)
+def _bicubic(old: int, new: int) -> Array:
+    """The (new, old) matrix that resamples one axis."""
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    taps = np.floor(centres)[:, None] + np.arange(-1, 3)
+    gap = np.abs(taps - centres[:, None])
+    near = ((_CUBIC + 2) * gap - _CUBIC - 3) * gap**2 + 1
+    weights = np.where(gap <= 1, near, _CUBIC * (((gap - 5) * gap + 8) * gap - 4))
+    sources = np.eye(old)[taps.clip(0, old - 1).astype(int)]
+    return np.einsum("nt,nto->no", weights, sources).astype(np.float32)
+
+
+def _run(
+    session: onnxruntime.InferenceSession, inputs: dict[str, Array], cancelled: Callable[[], bool]
+) -> Array:
+    """A graph's one output. It runs on another thread, so that this one can stop it."""
+    options = onnxruntime.RunOptions()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(session.run, None, inputs, options)
+        try:
+            while not wait([running], _POLL).done:
+                if cancelled():
+                    raise Cancelled
+        finally:
+            options.terminate = True
+    return running.result()[0]

@@ -1,131 +1,128 @@
-"""The predictor of links that asks SAM 2.1, and blends its masks with the built-in prediction."""
+"""The predictor of links that asks SAM 2.1."""
 
-from collections.abc import Callable, Sequence
+from collections import OrderedDict
+from copy import copy
 from functools import partial
-from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
+from PIL import Image
 
-from ...arrays import Array
-from ...graph.nodes import NodeGraph
+from ...arrays import Array, Box
+from ...graph.view import Frame
+from ...image.picture import Picture
+from ...masks.components import Parts
 from ...masks.runs import Runs
-from ..contract import Prediction, Predictor, Prompt
-from ..network.layers import Weights, forward, load_weights
+from ...memo import Memo
+from ..contract import Prediction, Predictor, Prompt, Stop, touch_ups
 from ..network.learned import LearnedPredictor
-from ..network.terrain import Terrain
 from .availability import DEFAULT_MODEL, model_folder
-from .cues import Opinion, blend_cues, log_odds, mend_cues
-from .dialogue import Answer, Dialogue
-from .disputed import decided_whole
-from .lattice import Lattice, cell_size
-from .outline import traced
-from .points import choose_points, correcting_points
-from .things import Things
+from .crops import crops_round
+from .encoder import Features
+from .model import Sam, load
+from .photo import as_photo
+from .query import MASK_SIDE, Query, mask_query, object_query
+from .things import separate
 
-BLEND_FILE = Path(__file__).with_name("blend.npz")
-CHAINS = (0, 1, 3, 4, 7)  # of the terrain's: those over neighbours and regions
-BLEND, MEND = "blend", "mend"  # the networks for strokes alone, and for strokes on a prior mask
-_PRIOR_PULL = 1.5  # log-odds: spoiling a right part of a mask is worse than leaving a wrong one
-_FEWEST_CELLS = 40  # along a view's side; a closer view shows more than SAM has seen
-_COARSEST_CELL = 5  # view pixels, past which refinement could not mend SAM's outline
+_CROPS = 4  # closer encodings that are kept, of 16 MB each
+_ANSWERS = 128  # of 256 KB each: a release repeats the last preview, and a slider all strokes
+_HEEDED = 0.3  # of a stroke: if SAM's mask obeys less, SAM has ignored it
+_LIMIT = 8.0  # of log-odds, so that a node's mean is not ruled by a few sure pixels
 
 
 class SamPredictor(Predictor):
-    """For one image. `prepare` it on any thread, then set it as a `Segmenter`'s assistant.
+    """For one image. Make it on any thread, then set it as a `Segmenter`'s assistant.
 
-    `blend` and `built_in` replace the shipped weights. An empty `blend` adjusts nothing.
+    Making it loads the model, after a download if need be, and encodes the image: about a second.
+    That raises `Cancelled` soon after `cancelled` returns true.
     """
 
     def __init__(
-        self,
-        model: str = DEFAULT_MODEL,
-        *,
-        blend: Weights | None = None,
-        built_in: Weights | None = None,
+        self, picture: Picture, model: str | Sam = DEFAULT_MODEL, cancelled: Stop = lambda: False
     ) -> None:
-        self._model = model
-        self._blend = load_weights(BLEND_FILE) if blend is None else blend
-        self._built_in = LearnedPredictor(built_in)
-        self._lattices: WeakKeyDictionary[NodeGraph, Lattice] = WeakKeyDictionary()
-        self._things: Things | None = None
-        self._last: tuple[Prompt, list[Opinion]] | None = None
-        self.dialogue: Dialogue | None = None
+        self._picture, self._whole = picture, Box(0, 0, *picture.shape)
+        self._sam = load(model_folder(model)) if isinstance(model, str) else model
+        self._encoded = OrderedDict({self._whole: self._encode(self._whole, cancelled)})
+        self._answers: Memo[Array] = Memo(_ANSWERS)
+        self._mask_queries: Memo[Query] = Memo(_CROPS)
+        self._built_in = LearnedPredictor()
+        self._may_encode = True
 
-    def prepare(self, pixels: Array, cancelled: Callable[[], bool] = lambda: False) -> None:
-        """Load the model, after downloading it if need be, and encode the image: seconds.
-
-        Encoding raises `Cancelled` soon after `cancelled` returns true.
-        """
-        folder = model_folder(self._model)
-        from .model import Encoding, load  # imports torch
-
-        sam = load(folder)
-        self.dialogue = Dialogue(partial(sam.masks, Encoding.of(sam.embeddings(pixels, cancelled))))
+    def for_previews(self) -> "SamPredictor":
+        """It shares this one's encodings and answers, and uses the closest crop among them."""
+        hasty = copy(self)
+        hasty._may_encode = False
+        return hasty
 
     def predict(self, prompt: Prompt) -> Prediction:
-        if (task := self.task(prompt)) is None:
+        frame, graph, mask, stroke = prompt.view.frame, prompt.graph, prompt.mask, prompt.stroke
+        if mask is None and not prompt.inside.any():
             return self._built_in.predict(prompt)
-        odds = self.judge(task, self.cues(prompt), self._built_in.prepare(prompt.graph))
-        if prompt.mask_share is None:
-            odds = decided_whole(prompt, self._opinions(prompt)[-1], odds)
-            if self.can_trace(prompt):
-                return Prediction(odds, self.trace(prompt, odds > 0) - np.float32(0.5))
-            return Prediction(odds)
-        return Prediction(odds + _PRIOR_PULL * (2 * prompt.mask_share - 1))
-
-    def can_trace(self, prompt: Prompt) -> bool:
-        return self.task(prompt) == BLEND and cell_size(prompt.view) <= _COARSEST_CELL
-
-    def trace(self, prompt: Prompt, chosen: Array) -> Array:
-        return traced(prompt, self._lattice(prompt), self._opinions(prompt)[-1], chosen)
+        crop = self._crop(frame.extent.grown(0, self._picture.shape))
+        logits = self._answer(crop, prompt.marks, mask, stroke, hasty=prompt.whole)
+        pixel_odds = _on_pixels(logits, crop, frame)
+        strokes = Parts((stroke or prompt.resolved).clipped(frame.extent))
+        ignored = _obeyed(pixel_odds, frame, strokes) < _HEEDED
+        own = strokes.area * (stroke is not None or strokes.label > 0)
+        if own @ ignored > own.sum() / 2:
+            return self._built_in.predict(prompt)
+        odds = np.bincount(graph.regions.ravel(), pixel_odds.ravel()) / graph.stats.area
+        ignored &= (strokes.label < 0) & ~touch_ups(strokes, frame.side)[0]
+        if mask is None and ignored.any():  # what the built-in predictor ties to those is dropped
+            second = self._built_in.predict(prompt).odds
+            anchors = prompt.view.share(graph, strokes.chosen(ignored)) > 0
+            dropped = graph.attached((odds > 0) & (second < 0), anchors)
+            odds = np.where(dropped, second, odds)
+            pixel_odds = np.where(dropped[graph.regions], odds[graph.regions], pixel_odds)
+        return Prediction(odds, pixel_odds)
 
     def separate(self, strokes: Runs) -> list[Runs]:
-        self._things = self._things or Things(self._dialogue())
-        return self._things.separate(strokes)
+        return separate(
+            strokes, partial(self._answer, self._whole, mask=None, stroke=None, hasty=True)
+        )
 
-    def task(self, prompt: Prompt) -> str | None:
-        """The network that the prompt is for, or None if it is for the built-in predictor."""
-        view = prompt.view
-        if prompt.mask_share is None:
-            seen = prompt.graph.side / cell_size(view) >= _FEWEST_CELLS
-            return BLEND if seen and prompt.inside.any() else None
-        # Only the whole view holds all of a prior mask, and there may be many closer ones.
-        whole = view.frame.extent.grown(0, view.shape).shape == view.shape
-        return MEND if whole and self._opinions(prompt) else None
+    def _crop(self, extent: Box) -> Box:
+        crops = crops_round(extent, self._picture.shape)
+        return [crop for crop in crops if self._may_encode or crop in self._encoded][-1]
 
-    def cues(self, prompt: Prompt) -> Array:
-        terrain, odds = self._built_in.prepare(prompt.graph), self._built_in.predict(prompt).odds
-        cues = blend_cues if prompt.mask_share is None else mend_cues
-        return cues(prompt, terrain, odds, self._opinions(prompt))
+    def _answer(
+        self, crop: Box, marks: Runs, mask: Runs | None, stroke: Runs | None, hasty: bool
+    ) -> Array:
+        """The logits of the mask, over `crop`."""
 
-    def judge(self, task: str, cues: Array, terrain: Terrain) -> Array:
-        if not self._blend:
-            return cues[:, 0]
-        mixers = [terrain.mixers[index] for index in CHAINS]
-        return cues[:, 0] + forward(self._blend, task, cues, mixers)
+        def ask() -> Array:
+            if mask is None or stroke is None:
+                query = object_query(marks, crop)
+            else:
+                query = self._mask_queries(
+                    (crop, marks, mask), lambda: mask_query(mask, marks, crop)
+                ).corrected_by(stroke, crop)
+            return self._sam.answer(self._features(crop), query, hasty=hasty).clip(-_LIMIT, _LIMIT)
 
-    def _dialogue(self) -> Dialogue:
-        if self.dialogue is None:
-            raise RuntimeError("call prepare() before predicting")
-        return self.dialogue
+        return self._answers((crop, marks, mask, stroke, hasty), ask)
 
-    def _lattice(self, prompt: Prompt) -> Lattice:
-        if prompt.graph not in self._lattices:
-            self._lattices[prompt.graph] = Lattice(prompt.view, prompt.graph)
-        return self._lattices[prompt.graph]
+    def _features(self, crop: Box) -> Features:
+        if crop not in self._encoded:
+            self._encoded[crop] = self._encode(crop, self.cancelled)
+        for needed in (crop, self._whole):
+            self._encoded.move_to_end(needed)
+        if len(self._encoded) > 1 + _CROPS:
+            self._encoded.popitem(last=False)
+        return self._encoded[crop]
 
-    def _opinions(self, prompt: Prompt) -> list[Opinion]:
-        if self._last is None or self._last[0] is not prompt:
-            answers, lattice = self._answers(prompt), self._lattice(prompt)
-            self._last = prompt, [Opinion.of(answer, prompt, lattice) for answer in answers]
-        return self._last[1]
+    def _encode(self, crop: Box, cancelled: Stop) -> Features:
+        return self._sam.encode(as_photo(self._picture, crop), cancelled)
 
-    def _answers(self, prompt: Prompt) -> Sequence[Answer]:
-        """The four to strokes alone. On a prior mask one, or none if there is nothing to ask."""
-        if prompt.mask_share is None:
-            return self._dialogue().about(choose_points(prompt.marks))
-        if not (points := correcting_points(prompt, prompt.mask_share)):
-            return ()
-        earlier = log_odds(prompt.mask_share).astype(np.float32)[self._lattice(prompt).node_of_cell]
-        return (self._dialogue().correcting(points, earlier),)
+
+def _on_pixels(logits: Array, crop: Box, frame: Frame) -> Array:
+    """The `logits` over `crop`, interpolated at the (h, w) pixels of a `frame` inside it."""
+    corners = (np.reshape(frame.extent, (2, 2)) - crop[:2]) * MASK_SIDE / crop.shape
+    box = tuple(np.minimum(corners, MASK_SIDE)[:, ::-1].ravel().tolist())
+    size = frame.box.shape[::-1]
+    return np.asarray(Image.fromarray(logits).resize(size, Image.Resampling.BILINEAR, box))
+
+
+def _obeyed(pixel_odds: Array, frame: Frame, strokes: Parts) -> Array:
+    """The share of each stroke that `pixel_odds` agree with."""
+    (rows, lefts, rights, values), (top, left) = strokes.picture.spans, frame.extent[:2]
+    under = pixel_odds[(rows - top) >> frame.level, ((lefts + rights) // 2 - left) >> frame.level]
+    return np.bincount(strokes.of_span, (rights - lefts) * (values * under > 0)) / strokes.area

@@ -1,5 +1,6 @@
 import platformdirs
 import pytest
+from huggingface_hub import constants
 from PIL import Image
 from PySide6.QtWidgets import QApplication
 
@@ -19,6 +20,12 @@ def engine(qapp):
 @pytest.fixture(autouse=True)
 def cache_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+
+
+@pytest.fixture(autouse=True)
+def no_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "models"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
 
 
 @pytest.fixture

@@ -49,8 +49,12 @@ def path_through(*corners, steps=4):
 class Driver:
     """Points are (x, y) in the image."""
 
-    def __init__(self, settings_file, size=(1280, 720)):
-        self.window = MainWindow(QSettings(str(settings_file), QSettings.Format.IniFormat))
+    def __init__(self, settings_file, size=(1280, 720), assist=False):
+        """Without `assist` it starts switched off, whatever models this computer has."""
+        settings = QSettings(str(settings_file), QSettings.Format.IniFormat)
+        if not assist:
+            settings.setValue("assist_off", True)
+        self.window = MainWindow(settings)
         self.editor, self.canvas = self.window.editor, self.window.canvas
         self.window.showNormal()
         self.window.resize(*size)

@@ -1,6 +1,5 @@
 """The switch's behaviour round a stand-in for the model. The real one is tested with the engine."""
 
-import gc
 import shutil
 import threading
 from types import SimpleNamespace
@@ -14,7 +13,7 @@ from scribblecut.core.errors import Cancelled
 from scribblecut.core.predictors.contract import Predictor
 from scribblecut.core.predictors.network.learned import LearnedPredictor
 from scribblecut.core.predictors.sam import availability, sam
-from tests.app.window.driver import wait_until
+from tests.app.window.driver import pause, wait_until
 
 
 @pytest.fixture
@@ -22,17 +21,15 @@ def model(monkeypatch):
     state = SimpleNamespace(
         encoded=[], predictions=0, downloaded=True, may_finish=threading.Event(), fault=None
     )
-    state.begun = state.stopped = 0
+    state.begun = state.stopped = state.downloads = 0
     state.may_finish.set()
 
     class StandIn(Predictor):
-        def __init__(self, name):
+        def __init__(self, picture, name, cancelled):
             self._built_in = LearnedPredictor()
-
-        def prepare(self, pixels, cancelled):
             state.begun += 1
             wait_unless(cancelled)
-            state.encoded.append(pixels)
+            state.encoded.append(picture.pixels)
 
         def predict(self, prompt):
             state.predictions += 1
@@ -47,42 +44,102 @@ def model(monkeypatch):
                 raise Cancelled
 
     def download(name, progress, cancelled):
-        progress(1, 4)
+        state.downloads += 1
+        if state.fault:
+            raise state.fault
+        progress(availability.RELEASES[name].size // 2 + 1)
         wait_unless(cancelled)
         state.downloaded = True
 
-    monkeypatch.setattr(gc, "freeze", lambda: None)  # it would hide leaks from later tests
     monkeypatch.setattr(sam, "SamPredictor", StandIn)
-    monkeypatch.setattr(availability, "is_installed", lambda: True)
     monkeypatch.setattr(availability, "is_downloaded", lambda _: state.downloaded)
-    monkeypatch.setattr(availability, "download_size", lambda _: 156_000_000)
     monkeypatch.setattr(availability, "download", download)
     return state
 
 
-def test_without_the_extra_the_switch_says_how_to_install_it(drawn, monkeypatch):
-    monkeypatch.setattr(availability, "is_installed", lambda: False)
-    work = drawn.work
-    drawn.do("assist")
-    assert "pip install" in drawn.notices
-    assert not drawn.window.commands["assist"].isChecked()
-    assert drawn.work is work
+@pytest.fixture
+def launch(new_window):
+    """Opens the window as a user does, after closing the last one."""
+    users = []
+
+    def start():
+        if users:
+            users.pop().close()
+        users.append(new_window(assist=True))
+        pause(0.01)
+        users[0].settle()
+        return users[0]
+
+    return start
 
 
-def test_the_download_asks_first_shows_progress_and_can_be_cancelled(drawn, model):
+def is_on(user):
+    return user.window.commands["assist"].isChecked()
+
+
+def test_one_click_on_the_first_launch_leads_to_an_assisted_mask(launch, photo, model):
+    model.downloaded = False
+    user = launch()
+    user.open(photo)
+    user.draw((45, 80), (75, 80))
+    assert user.mask[95, 60] == 1
+    assert (model.downloads, is_on(user)) == (0, False)
+    user.answer("Download 156 MB")
+    user.settle()
+    assert user.page.edits[-1].predictor == availability.DEFAULT_MODEL
+    assert not user.notices
+    assert is_on(launch())
+
+
+def test_a_download_shows_progress_and_can_be_cancelled_and_asked_for_again(launch, photo, model):
     model.downloaded = False
     model.may_finish.clear()
-    for finish in (lambda: drawn.answer("Cancel"), model.may_finish.set):
-        drawn.do("assist")
-        drawn.settle()
-        assert "156 MB" in drawn.notices
+    user = launch()
+    user.open(photo)
+    for finish in (lambda: user.answer("Cancel"), model.may_finish.set):
         assert not model.downloaded
-        drawn.answer("Download")
-        bar = drawn.window.notices.shown["assist"].bar
-        wait_until(lambda bar=bar: bar.maximum() and bar.value() == bar.maximum() / 4)
+        user.answer("Download 156 MB")
+        bar = user.window.notices.shown["assist"].bar
+        wait_until(lambda bar=bar: bar.maximum() and bar.value() == bar.maximum() / 2)
         finish()
-        drawn.settle()
-    assert drawn.page.edits[-1].predictor == availability.DEFAULT_MODEL
+        user.settle()
+        if not is_on(user):
+            user.do("assist")
+            user.settle()
+    assert (model.stopped, model.downloaded, is_on(user)) == (1, True, True)
+
+
+@pytest.mark.parametrize("choice", [None, "No thanks", "Download 156 MB"])
+def test_whoever_ignores_it_declines_or_is_offline_is_not_asked_again(launch, model, choice):
+    model.downloaded, model.fault = False, InputError("no connection could be made")
+    user = launch()
+    assert "Download it once" in user.notices
+    if choice:
+        user.answer(choice)
+        user.settle()
+    assert ("no connection" in user.notices) == (choice == "Download 156 MB")
+    user = launch()
+    assert (user.notices, is_on(user)) == ("", False)
+    model.downloaded = True  # as by the command line
+    assert is_on(launch())
+
+
+def test_with_the_model_there_it_is_on_until_it_is_switched_off(launch, photo, model):
+    user = launch()
+    user.open(photo)
+    user.draw((45, 80), (75, 80))
+    user.settle()
+    assert user.page.edits[-1].predictor
+    user.do("assist")
+    assert not is_on(launch())
+    assert not model.downloads
+
+
+def test_a_model_folder_that_has_gone_is_named_once(launch, tmp_path, model):
+    launch().window.preferences.set("assist_model", str(tmp_path / "gone"))
+    model.downloaded = False
+    assert "gone: the model’s folder" in launch().notices
+    assert not launch().notices
 
 
 def test_the_built_in_predictor_answers_only_while_encoding(drawn, model):
@@ -163,16 +220,14 @@ def test_a_failing_model_is_reported_and_the_built_in_one_takes_over(drawn, mode
     assert not drawn.window.commands["assist"].isChecked()
 
 
-def test_assisted_work_opens_unchanged_where_the_extra_is_missing(
-    drawn, new_window, photo, model, monkeypatch
-):
+def test_assisted_work_opens_unchanged_where_the_model_is_missing(drawn, new_window, photo, model):
     drawn.do("assist")
     mask = drawn.mask
     drawn.close()
     saved = Store(photo).work
     assert saved.pages[0].edits[0].predictor
-    monkeypatch.setattr(availability, "is_installed", lambda: False)
-    later = new_window()
+    model.downloaded = False
+    later = new_window(assist=True)
     later.open(photo)
     assert np.array_equal(later.mask, mask)
     later.close()

@@ -1,4 +1,4 @@
-"""With the real SAM 2.1 tiny: `pytest -m model`, which needs the assist extra and its download."""
+"""With the real SAM 2.1, tiny and small: `uv run --group training pytest -m model`."""
 
 import json
 import shutil
@@ -9,11 +9,24 @@ import pytest
 from skimage import data
 
 from scribblecut.core import BACKGROUND, InputError, Segmenter
+from scribblecut.core.arrays import Box
 from scribblecut.core.errors import Cancelled
-from scribblecut.core.predictors.sam import availability
-from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.predictors.sam.availability import (
+    DEFAULT_MODEL,
+    MODELS,
+    RELEASES,
+    model_folder,
+)
+from scribblecut.core.predictors.sam.checkpoint import Checkpoint
+from scribblecut.core.predictors.sam.decoder import Decoder, row_of_cell
+from scribblecut.core.predictors.sam.encoder import Encoder
+from scribblecut.core.predictors.sam.model import ADAPTER_FILE, Sam, load
+from scribblecut.core.predictors.sam.query import INK_SIDE, Query, mask_query, object_query
+from scribblecut.core.settings import Settings
 from tests import scenes
 
+PHOTO = cv2.resize(data.chelsea(), (1024, 1024))
 pytestmark = pytest.mark.model
 
 
@@ -47,55 +60,97 @@ def test_two_coins_with_one_label_do_not_bring_the_table_or_other_coins():
     assert np.all((boxes[1:, 2:4] > 30) & (boxes[1:, 2:4] < 60))
 
 
-def test_our_encoder_gives_the_features_of_transformers_and_can_be_stopped():
+@pytest.mark.parametrize("first", [False, True])
+def test_a_stroke_on_the_next_coin_adds_that_coin_alone(first):
+    segmenter, shape = Segmenter(data.coins(), assist=True), data.coins().shape
+    strokes = [np.zeros(shape, np.int16) for _ in range(2)]
+    strokes[first][122:126, 36:56] = strokes[not first][123:127, 94:112] = 1
+    mask = earlier = Runs.empty(shape)
+    for stroke in map(Runs.from_dense, strokes):
+        mask = segmenter.edit(mask, stroke, earlier, Settings()).over(mask)
+        earlier = stroke.over(earlier)
+    _, _, boxes, _ = cv2.connectedComponentsWithStats(mask.dense(np.uint8))
+    assert len(boxes) == 3
+    assert np.all((boxes[1:, 2:4] > 30) & (boxes[1:, 2:4] < 50))
+
+
+def query(points, kinds, mask=None):
+    ink = np.zeros((4, 2, INK_SIDE, INK_SIDE), np.float32)
+    return Query(np.array(points), np.array(kinds), ink, mask)
+
+
+@pytest.mark.parametrize("name", MODELS[:2])
+def test_the_unquantised_graphs_equal_transformers(name):
     import torch
+    from transformers import Sam2Model
 
-    from scribblecut.core.predictors.sam.encoder import encode
-    from scribblecut.core.predictors.sam.model import load
+    torch.set_grad_enabled(False)
+    theirs, checkpoint = (
+        Sam2Model.from_pretrained(model_folder(name)),
+        Checkpoint(model_folder(name)),
+    )
+    scaled = (PHOTO / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+    embeddings = theirs.get_image_embeddings(torch.tensor(scaled).float().permute(2, 0, 1)[None])
+    features = Encoder(checkpoint, quantised=False, threads=0)(PHOTO)
+    levels = features.finest, features.finer, features.coarse + checkpoint["no_memory_embedding"][0]
+    for ours, reference, side in zip(levels, embeddings, (8, 4, 2), strict=True):
+        cells = ours[row_of_cell(features.tiles, side)]
+        np.testing.assert_allclose(cells, reference[0].permute(1, 2, 0), atol=0.001)
 
-    sam = load(model_folder(DEFAULT_MODEL))
-    photo = torch.tensor(cv2.resize(data.chelsea(), (1024, 1024)), device=sam.device)
-    photo = photo.permute(2, 0, 1)[None] / 64 - 2
-    features = encode(sam.network, photo, lambda: False), sam.network.get_image_embeddings(photo)
-    for ours, theirs in zip(*features, strict=True):
-        np.testing.assert_allclose(ours.cpu(), theirs.cpu(), atol=0.001)
-    with pytest.raises(Cancelled):
-        sam.embeddings(data.chelsea(), iter([False, False, True]).__next__)
-
-
-def test_our_decoder_gives_the_masks_of_transformers():
-    import torch
-
-    from scribblecut.core.predictors.sam.model import Encoding, load
-
-    sam = load(model_folder(DEFAULT_MODEL))
-    embeddings, earlier = sam.embeddings(data.chelsea()), None
-    points, inside = np.array([(0.4, 0.3), (0.7, 0.55), (0.1, 0.95)]), np.array([1, 1, 0])
-
-    def tensor(values):
-        return torch.tensor(values.copy(), dtype=torch.float32, device=sam.device)[None, None]
-
+    decoder, mask = Decoder(checkpoint, threads=0), None
+    points, kinds = np.array([(0.4, 0.3), (0.7, 0.55), (0.1, 0.95)]), [1, 1, 0]
     for _ in range(2):
-        logits, scores = sam.masks(Encoding.of(embeddings), points, inside, earlier)
-        theirs = sam.network(
+        logits, scores = decoder(features, query(points, kinds, mask))
+        reference = theirs(
             image_embeddings=embeddings,
-            input_points=tensor(points[:, ::-1] * 1024 - 0.5),
-            input_labels=tensor(inside).int(),
-            input_masks=None if earlier is None else tensor(earlier),
+            input_points=torch.tensor(points[:, ::-1] * 1024 - 0.5).float()[None, None],
+            input_labels=torch.tensor([[kinds]]),
+            input_masks=None if mask is None else torch.tensor(mask)[None, None],
         )
-        np.testing.assert_allclose(logits[1:], theirs.pred_masks[0, 0].cpu(), atol=0.01)
-        np.testing.assert_allclose(scores[1:], theirs.iou_scores[0, 0].cpu(), atol=0.001)
-        earlier = logits[1]
+        np.testing.assert_allclose(logits[1:], reference.pred_masks[0, 0], atol=0.01)
+        np.testing.assert_allclose(scores[1:], reference.iou_scores[0, 0], atol=0.001)
+        mask = logits[1]
 
 
-@pytest.mark.parametrize("name", availability.MODELS[:2])
+def test_the_quantised_encoder_is_near_the_unquantised_one():
+    checkpoint = Checkpoint(model_folder(DEFAULT_MODEL))
+    exact, rounded = (
+        Encoder(checkpoint, quantised=quantised, threads=0)(PHOTO).coarse
+        for quantised in (False, True)
+    )
+    assert 0 < (rounded - exact).std() < 0.08 * (exact - exact.mean(axis=0)).std()
+
+
+@pytest.mark.parametrize("polls", [2, 34])  # among the 32 strips, and in the later stages
+def test_encoding_can_be_cancelled(polls):
+    sam = load(model_folder(DEFAULT_MODEL))
+    with pytest.raises(Cancelled):
+        sam.encode(PHOTO, iter([False] * polls + [True]).__next__)
+
+
+def test_the_shipped_decoder_is_the_one_that_was_fitted():
+    import torch
+
+    from training.sam.network import MASK_CELLS, Network
+
+    folder, adapter = model_folder(DEFAULT_MODEL), np.load(ADAPTER_FILE)
+    network, sam = Network(Checkpoint(folder), 0), load(folder)
+    network.changes = {name: torch.tensor(adapter[name]).float() for name in network.changes}
+    truth, strokes = map(Runs.from_dense, scenes.blob((300, 400)))
+    box, features = Box(0, 0, 300, 400), sam.encode(PHOTO)
+    correction = mask_query(truth, strokes, box).corrected_by(strokes.only(-1), box)
+    for asked in (object_query(strokes, box), correction):
+        ours = sam.decoder(features, asked).logits.reshape(4, -1)[:, MASK_CELLS]
+        np.testing.assert_allclose(ours, network(features, asked)[0], atol=0.01)
+    assert not Checkpoint(model_folder(MODELS[1]), adapter).is_adapted
+
+
+@pytest.mark.parametrize("name", MODELS[:2])
 def test_each_size_gives_its_candidates_in_one_order(name):
-    from scribblecut.core.predictors.sam.model import Encoding, load
-
-    sam = load(model_folder(name))
-    encoding = Encoding.of(sam.embeddings(data.astronaut()))
+    sam = Sam(model_folder(name))
+    features = sam.encode(cv2.resize(data.astronaut(), (1024, 1024)))
     places = (0.23, 0.44), (0.55, 0.3), (0.7, 0.4), (0.9, 0.75), (0.3, 0.8)
-    answers = np.array([sam.masks(encoding, np.array([place]), np.ones(1))[0] for place in places])
+    answers = np.array([sam.candidates(features, query([place], [1]))[0] for place in places])
     _, whole, small, larger = np.log((answers > 0).sum(axis=(2, 3)) + 1).mean(axis=0)
     assert whole > larger > small
 
@@ -115,30 +170,7 @@ def test_a_folder_without_a_whole_model_is_refused_in_one_line(tmp_path, fault):
         Segmenter(np.zeros((9, 9)), assist=tmp_path)
 
 
-def test_a_missing_folder_is_named(tmp_path):
-    with pytest.raises(InputError, match="gone: there is no such folder"):
-        Segmenter(np.zeros((9, 9)), assist=tmp_path / "gone")
-
-
-@pytest.fixture
-def hub_settings(monkeypatch, tmp_path):
-    from huggingface_hub import constants
-
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-    return constants
-
-
-@pytest.mark.usefixtures("hub_settings")
-def test_a_download_shows_its_size_and_can_be_cancelled():
-    size, reports = availability.download_size(DEFAULT_MODEL), []
-    assert 150e6 < size < 160e6
-    with pytest.raises(Cancelled):
-        availability.download(DEFAULT_MODEL, lambda *r: reports.append(r), lambda: len(reports) > 1)
-    assert 0 < reports[0][0] < reports[1][0] < reports[1][1] == size
-    assert not availability.is_downloaded(DEFAULT_MODEL)
-
-
-def test_offline_a_missing_model_is_reported(hub_settings, monkeypatch):
-    monkeypatch.setattr(hub_settings, "HF_HUB_OFFLINE", True)
-    with pytest.raises(InputError, match="offline"):
-        Segmenter(np.zeros((9, 9)), assist=True)
+@pytest.mark.parametrize("name", MODELS[:2])
+def test_the_offered_size_is_that_of_the_download(name):
+    files = "config.json", "model.safetensors"
+    assert sum((model_folder(name) / file).stat().st_size for file in files) == RELEASES[name].size

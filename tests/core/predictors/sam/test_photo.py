@@ -2,10 +2,17 @@ import numpy as np
 import pytest
 from skimage import data, exposure, transform
 
-from scribblecut.core.predictors.sam.photo import as_photo
+from scribblecut.core.arrays import Box
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.predictors.sam import photo as module
 
 COLOUR = data.chelsea()
 GREY = data.camera()
+
+
+def as_photo(pixels, side, box=None, alpha=False):
+    box = box or Box(0, 0, *pixels.shape[:2])
+    return module.as_photo(Picture.of(pixels, alpha=alpha), box, side)
 
 
 def difference(photo, reference):
@@ -19,7 +26,6 @@ def difference(photo, reference):
         (COLOUR, COLOUR),
         (COLOUR / 255, COLOUR),
         (COLOUR.astype(np.uint16) * 257, COLOUR),
-        (np.dstack([COLOUR, np.full(COLOUR.shape[:2], 255, np.uint8)]), COLOUR),
         (GREY, GREY),
         (GREY[:-1, :-3], GREY[:-1, :-3]),
         (GREY.astype(np.uint16) * 16, exposure.rescale_intensity(GREY, (4, 241))),
@@ -34,7 +40,15 @@ def test_any_depth_becomes_the_photo_that_a_person_would_see(pixels, reference):
 def test_colours_hidden_by_transparency_are_not_shown():
     pixels = np.dstack([COLOUR, np.full(COLOUR.shape[:2], 255, np.uint8)])
     pixels[:150, :, 3] = 0
-    assert np.ptp(as_photo(pixels, 128)[:60]) == 0
+    photo = as_photo(pixels, 128, alpha=True)
+    assert np.ptp(photo[:60]) == 0
+    assert np.abs(photo.astype(int) - as_photo(COLOUR, 128))[70:].max() <= 1
+
+
+def test_a_crop_has_the_tones_of_the_whole_image():
+    deep, box = GREY.astype(np.uint16) * 16, Box(200, 20, 461, 150)  # the dark coat
+    reference = exposure.rescale_intensity(GREY, (4, 241))[box.slices]
+    assert difference(as_photo(deep, 128, box), reference) < 4
 
 
 @pytest.mark.parametrize("channels", [2, 4, 7])

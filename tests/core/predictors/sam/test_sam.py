@@ -1,4 +1,4 @@
-"""The predictor round a scripted decoder, without torch. `test_model.py` has the real one."""
+"""The predictor round a scripted model. `test_model.py` has the real one."""
 
 import cv2
 import numpy as np
@@ -6,38 +6,54 @@ import pytest
 from skimage import data
 
 from scribblecut.core import BACKGROUND, Segmenter
+from scribblecut.core.errors import Cancelled
+from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.predictors.sam.dialogue import Dialogue
-from scribblecut.core.predictors.sam.lattice import CELLS
+from scribblecut.core.predictors.sam.query import MASK_SIDE
 from scribblecut.core.predictors.sam.sam import SamPredictor
 from scribblecut.core.settings import Settings
 from tests import scenes
 
 SHAPE = 300, 400
 TRUTH, STROKES = scenes.blob(SHAPE)
-# The truth has nothing to do with these pixels, so only the decoder can know it.
+# The truth has nothing to do with these pixels, so only the model can know it.
 UNRELATED = data.coffee()[:300, :400]
 
 
 class Scripted:
-    """Answers with the objects of `picture` that lie under the points, and counts its calls."""
+    """Takes each grey level but 0 of its photo for a thing, and answers with those under the
+    points. As SAM does, it takes the ground too when they lie on things far apart."""
 
-    def __init__(self, picture):
-        self.picture, self.calls = picture, 0
+    def __init__(self):
+        self.encodings = self.calls = 0
 
-    def __call__(self, points, inside, earlier):
+    def encode(self, photo, cancelled):
+        if cancelled():
+            raise Cancelled
+        self.encodings += 1
+        return np.rint(photo[..., 0] / 40).astype(int)
+
+    def answer(self, things, query, hasty):
         self.calls += 1
-        under = self.picture[tuple((points[inside > 0] * self.picture.shape).astype(int).T)]
-        mask = np.isin(self.picture, under[under > 0]).astype(np.float32)
-        logits = 20 * cv2.resize(mask, (CELLS, CELLS), interpolation=cv2.INTER_AREA) - 10
-        return np.stack([logits] * 4), np.full(4, 0.9, np.float32)
+        points = query.points[query.kinds % 2 == 1]
+        under = things[*(points * things.shape).astype(int).T]
+        mask = np.isin(things, under[under > 0]) | (len(set(under)) > 1 and np.ptp(points) > 0.5)
+        cells = cv2.resize(np.float32(mask), (MASK_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+        return 20 * cells - 10
 
 
-def assisted(pixels, picture):
-    segmenter, decoder = Segmenter(pixels), Scripted(picture)
-    segmenter.assistant = SamPredictor()
-    segmenter.assistant.dialogue = Dialogue(decoder)
-    return segmenter, decoder
+def assisted(pixels, things):
+    segmenter, model = Segmenter(pixels), Scripted()
+    segmenter.assistant = SamPredictor(Picture.of(np.uint8(40 * things)), model)
+    return segmenter, model
+
+
+def edited(segmenter, mask, stroke, settings=None, **options):
+    """The pixels that a stroke changes."""
+    mask, stroke = Runs.from_dense(mask), Runs.from_dense(stroke)
+    return segmenter.edit(
+        mask, stroke, Runs.empty(mask.shape), settings or Settings(), **options
+    ).dense()
 
 
 def test_the_mask_follows_sam_where_colours_say_nothing():
@@ -51,13 +67,10 @@ def test_the_links_on_view_are_those_that_made_the_mask():
 
 
 def test_the_outline_runs_inside_the_nodes():
-    flat = np.zeros(SHAPE, np.uint8)
-    segmenter = assisted(flat, TRUTH)[0]
+    segmenter = assisted(np.zeros(SHAPE, np.uint8), TRUTH)[0]
     regions, _ = segmenter.superpixels(Settings())
-    best = (np.bincount(regions.ravel(), TRUTH.ravel()) / np.bincount(regions.ravel()) > 0.5)[
-        regions
-    ]
-    assert np.sum(segmenter.segment(STROKES) != TRUTH) < np.sum(best != TRUTH) / 2
+    best = np.bincount(regions.ravel(), TRUTH.ravel()) / np.bincount(regions.ravel()) > 0.5
+    assert np.sum(segmenter.segment(STROKES) != TRUTH) < np.sum(best[regions] != TRUTH) / 2
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -67,60 +80,35 @@ def test_strokes_are_obeyed_whatever_sam_says(seed):
     strokes = np.zeros(shape, np.int16)
     for label in rng.choice([BACKGROUND, 1, 2, 300], 8):
         scenes.line(strokes, *rng.uniform(0, shape[::-1], (2, 2)), label, rng.integers(1, 6))
-    opinion = rng.integers(0, 3, (5, 5))
-    mask = assisted(cv2.resize(UNRELATED, shape[::-1]), opinion)[0].segment(strokes)
-    assert np.array_equal(mask[strokes != 0], strokes[strokes != 0].clip(min=0))
+    things = cv2.resize(rng.integers(0, 3, (5, 5), np.uint8), shape[::-1])
+    segmenter = assisted(cv2.resize(UNRELATED, shape[::-1]), things)[0]
+    for prior in (None, things):
+        mask = segmenter.segment(strokes, prior=prior)
+        assert np.array_equal(mask[strokes != 0], strokes[strokes != 0].clip(min=0))
 
 
-def test_strokes_alone_find_an_object_that_sam_misses():
-    mask = assisted(scenes.render(TRUTH), 0 * TRUTH)[0].segment(STROKES)
-    assert scenes.overlap(mask, TRUTH) > 0.9
+def test_a_stroke_that_sam_ignores_still_finds_its_object():
+    segmenter = assisted(scenes.render(TRUTH), 0 * TRUTH)[0]
+    assert scenes.overlap(segmenter.segment(STROKES), TRUTH) > 0.9
+    assert scenes.overlap(edited(segmenter, 0 * TRUTH, STROKES.clip(min=0)), TRUTH) > 0.9
 
 
 def test_a_background_stroke_removes_a_neighbour_that_sam_keeps():
     truth, strokes = scenes.discs(SHAPE, [(140, 150), (255, 150)], 60)
+    both = truth.clip(max=1)
+    segmenter = assisted(scenes.render(truth), both)[0]
+    removed = edited(segmenter, both, -1 * (strokes == 2))
+    assert removed.sum() > 5 * np.sum(strokes == 2)
+    assert not removed[truth == 1].any()
     strokes[strokes == 2] = BACKGROUND
-    mask = assisted(scenes.render(truth), truth.clip(max=1))[0].segment(strokes)
-    assert scenes.overlap(mask, truth * (truth == 1)) > 0.9
-
-
-@pytest.mark.parametrize(("lean", "kept"), [(-1, 0), (1, 1)])
-def test_a_part_that_only_one_candidate_has_is_kept_or_dropped_whole(lean, kept):
-    part = scenes.line(0 * TRUTH, (200, 150), (200, 35), 1, 70) * (TRUTH == 0)
-    small, large = Scripted(TRUTH), Scripted(TRUTH + part)
-
-    def decoder(*question):
-        logits, scores = small(*question)
-        logits[1] = large(*question)[0][1]
-        return logits, scores
-
-    def wavering(task, cues, terrain):
-        """Sure of the object and the background, and near even odds on the part."""
-        regions, _ = segmenter.superpixels(Settings())
-        noise = np.random.default_rng(0).normal(lean, 3, len(cues))[regions]
-        odds = np.where(part, noise, 12.0 * TRUTH - 6)
-        return np.bincount(regions.ravel(), odds.ravel()) / np.bincount(regions.ravel())
-
-    segmenter = assisted(UNRELATED, TRUTH)[0]
-    segmenter.assistant.dialogue, segmenter.assistant.judge = Dialogue(decoder), wavering
-    assert segmenter.segment(STROKES)[part > 0].mean() == pytest.approx(kept, abs=0.1)
+    assert scenes.overlap(segmenter.segment(strokes), truth % 2) > 0.9
 
 
 def test_separate_things_with_one_label_are_asked_about_apart():
     truth, strokes = scenes.discs(SHAPE, [(70, 150), (200, 150), (330, 150)], 40)
     strokes[strokes == 2] = 0
-    segmenter, apart = assisted(UNRELATED, truth)
-
-    def flooding(points, inside, earlier):
-        """As SAM does, it takes the ground too when the points lie on several things."""
-        logits, scores = apart(points, inside, earlier)
-        return logits + 20 * (np.ptp(points[inside > 0, 1]) > 0.5), scores
-
-    segmenter.assistant.dialogue = Dialogue(flooding)
-    assert scenes.overlap(segmenter.segment(strokes.clip(max=1)), truth % 2) > 0.9
-    calls = apart.calls
-    segmenter.segment(cv2.circle(strokes.clip(max=1), (70, 175), 3, 1, -1))
-    assert (calls, apart.calls) == (6, 7)
+    mask = assisted(UNRELATED, truth)[0].segment(strokes.clip(max=1))
+    assert scenes.overlap(mask, truth % 2) > 0.9
 
 
 def test_strokes_on_things_that_touch_stay_together():
@@ -149,51 +137,13 @@ def test_several_objects_each_get_their_own_mask():
     assert scenes.overlap(assisted(UNRELATED, truth)[0].segment(strokes), truth) > 0.9
 
 
-@pytest.mark.parametrize("option", [{"k": 1000}, {"beta": 0}, {"gamma": 2}])
-def test_each_slider_acts_and_calls_no_decoder(option):
-    # Where the cut and SAM agree, nodes leave no mark, so here SAM ignores a background stroke.
-    segmenter, decoder = assisted(
-        UNRELATED, scenes.line(TRUTH.copy(), (30, 150), (200, 150), 1, 60)
-    )
-    before, calls = segmenter.segment(STROKES), decoder.calls
-    assert np.sum(segmenter.segment(STROKES, **option) != before) > 0.01 * TRUTH.sum()
-    assert decoder.calls == calls
-
-
-def test_a_release_costs_no_further_call_a_dab_one_and_a_speck_none():
-    segmenter, decoder = assisted(UNRELATED, TRUTH)
-    segmenter.preview(Runs.from_dense(STROKES), Settings())
-    calls, strokes = [decoder.calls], STROKES.copy()
-    for centre, radius in ((None, None), ((200, 30), 6), ((250, 280), 0)):
-        segmenter.segment(
-            cv2.circle(strokes, centre, radius, BACKGROUND, -1) if centre else strokes
-        )
-        calls.append(decoder.calls)
-    assert np.diff([0, *calls]).tolist() == [3, 0, 1, 0]
-
-
-def test_the_mask_does_not_depend_on_what_was_asked_before():
-    dabbed = cv2.circle(STROKES.copy(), (200, 90), 6, BACKGROUND, -1)
-    used = assisted(UNRELATED, TRUTH)[0]
-    used.segment(STROKES, k=300)
-    used.segment(np.maximum(dabbed, 0))
-    assert np.array_equal(used.segment(dabbed), assisted(UNRELATED, TRUTH)[0].segment(dabbed))
-
-
-def test_a_closer_view_reuses_the_answers_for_the_whole_image():
-    truth, strokes = scenes.discs((600, 800), [(500, 400)], 35)
-    segmenter, decoder = assisted(scenes.render(truth), truth)
-    predict, frames = segmenter.assistant.predict, set()
-    segmenter.assistant.predict = lambda prompt: frames.add(prompt.view.frame) or predict(prompt)
-    assert scenes.overlap(segmenter.segment(strokes), truth) > 0.9
-    assert len(frames) > 1
-    assert decoder.calls == 3
-
-
-def test_an_object_smaller_than_sam_can_see_keeps_exact_edges():
-    truth, strokes = scenes.small_object((3000, 4000))
-    mask = assisted(scenes.render(truth), truth)[0].segment(strokes)
-    assert scenes.overlap(mask, truth) > 0.9
+def test_an_update_is_one_call_and_a_release_or_a_slider_none():
+    (segmenter, model), stroke = assisted(UNRELATED, TRUTH), STROKES.clip(min=0)
+    preview = edited(segmenter, 0 * TRUTH, stroke, refined=False)
+    assert scenes.overlap(preview, edited(segmenter, 0 * TRUTH, stroke)) > 0.95
+    for settings in (Settings(k=1000), Settings(beta=0), Settings(gamma=2)):
+        edited(segmenter, 0 * TRUTH, stroke, settings)
+    assert model.calls == 1
 
 
 def test_a_dab_on_a_prior_mask_adds_the_part_that_sam_sees_and_nothing_else():
@@ -202,7 +152,38 @@ def test_a_dab_on_a_prior_mask_adds_the_part_that_sam_sees_and_nothing_else():
     prior[10:30, 10:30] = 1
     strokes = cv2.circle(0 * STROKES, (255, 150), 6, 1, -1)
     mask = assisted(UNRELATED, TRUTH)[0].segment(strokes, prior=prior)
-    plain = Segmenter(UNRELATED).segment(strokes, prior=prior)
-    ours, theirs = (scenes.overlap(found[:, 230:], TRUTH[:, 230:]) for found in (mask, plain))
-    assert ours > theirs + 0.25
+    assert scenes.overlap(mask[:, 230:], TRUTH[:, 230:]) > 0.9
     assert np.array_equal(mask[:, :200], prior[:, :200])
+
+
+@pytest.fixture
+def star():
+    """Too small for the whole image's encoding, on pixels that say nothing."""
+    truth = np.zeros((2400, 3200), np.uint8)
+    for angle in np.arange(5) * np.pi / 5:
+        reach = 45 * np.array([np.cos(angle), np.sin(angle)])
+        scenes.line(truth, np.add((2000, 900), reach), np.add((2000, 900), -reach), 1, 7)
+    cv2.circle(truth, (2000, 900), 20, 1, -1)
+    return truth, scenes.line(np.zeros(truth.shape, np.int16), (1988, 900), (2012, 900), 1, 8)
+
+
+def test_a_small_thing_gets_a_closer_encoding_but_never_during_a_drag(star):
+    truth, stroke = star
+    segmenter, model = assisted(0 * truth, truth)
+    assert scenes.overlap(edited(segmenter, 0 * truth, stroke, refined=False), truth) < 0.8
+    assert model.encodings == 1
+    finished = edited(segmenter, 0 * truth, stroke)
+    assert scenes.overlap(finished, truth) > 0.9
+    assert np.array_equal(finished, edited(assisted(0 * truth, truth)[0], 0 * truth, stroke))
+    later = edited(segmenter, 0 * truth, np.roll(stroke, 1, 0), refined=False)
+    assert scenes.overlap(later, truth) > 0.9
+
+
+def test_a_closer_encoding_can_be_cancelled(star):
+    truth, stroke = star
+    (segmenter, model), stops = assisted(0 * truth, truth), []
+    encode = model.encode
+    model.encode = lambda photo, cancelled: stops.append(1) or encode(photo, cancelled)
+    with pytest.raises(Cancelled):
+        edited(segmenter, 0 * truth, stroke, cancelled=lambda: bool(stops))
+    assert model.encodings == 1

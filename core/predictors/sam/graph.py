@@ -1,0 +1,94 @@
+"""Building an ONNX graph from a checkpoint's weights, and opening it in ONNX Runtime."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+from ...arrays import Array
+
+Tensor = str  # a value in a graph is known by its name
+Operand = Tensor | Array | Sequence[int]  # arrays and lists become constants
+
+CPU = "CPUExecutionProvider"
+_GPUS = "CUDA", "ROCM", "MIGraphX", "Dml"
+_CONTRIBUTED = "BiasGelu", "DynamicQuantizeMatMul", "MultiHeadAttention", "FusedMatMul"
+_OPSETS = {"": 20, "com.microsoft": 1}
+_IR_VERSION = 9
+# Without VNNI, x86 adds two products of an activation (up to 255) and a weight in 16 bits.
+LARGEST_WEIGHT = 64
+
+
+def providers() -> list[str]:
+    """Where graphs run: on a GPU if this build of ONNX Runtime has one, else on the processor."""
+    available = onnxruntime.get_available_providers()
+    return [name for gpu in _GPUS if (name := f"{gpu}ExecutionProvider") in available] + [CPU]
+
+
+def quantise(matrix: Array) -> tuple[Array, Array]:
+    """An (inputs, outputs) matrix as int8 within ±LARGEST_WEIGHT, and each column's scale."""
+    scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / LARGEST_WEIGHT
+    return np.rint(matrix / scale).astype(np.int8), scale
+
+
+class Graph:
+    """Each method appends nodes and returns the name of their result."""
+
+    def __init__(self) -> None:
+        opsets = [helper.make_opsetid(*opset) for opset in _OPSETS.items()]
+        empty = helper.make_graph([], "sam", [], [])
+        self._model = helper.make_model(empty, opset_imports=opsets, ir_version=_IR_VERSION)
+        self._graph = self._model.graph
+
+    def input(self, name: str, *shape: int | str, integer: bool = False) -> Tensor:
+        """A string in `shape` names a size that may differ from run to run."""
+        kind = TensorProto.INT64 if integer else TensorProto.FLOAT
+        self._graph.input.append(helper.make_tensor_value_info(name, kind, shape))
+        return name
+
+    def __call__(self, operator: str, *operands: Operand, **attributes: Any) -> Tensor:
+        name = f"{operator}{len(self._graph.node)}"
+        domain = "com.microsoft" if operator in _CONTRIBUTED else ""
+        inputs = [self._named(operand) for operand in operands]
+        self._graph.node.append(
+            helper.make_node(operator, inputs, [name], name, domain=domain, **attributes)
+        )
+        return name
+
+    def reshape(self, values: Tensor, *shape: int) -> Tensor:
+        """0 keeps a size, and -1 stands for what is left."""
+        return self("Reshape", values, shape)
+
+    def linear(
+        self, values: Tensor, matrix: Array, bias: Array, *, quantised: bool = False
+    ) -> Tensor:
+        """`values @ matrix + bias`, if `quantised` in 8-bit integers."""
+        if quantised:
+            return self("DynamicQuantizeMatMul", values, *quantise(matrix), "", bias)
+        return self("Add", self("MatMul", values, matrix), bias)
+
+    def layer_norm(self, values: Tensor, scale: Array, bias: Array, epsilon: float) -> Tensor:
+        return self("LayerNormalization", values, scale, bias, epsilon=epsilon)
+
+    def session(self, outputs: Sequence[Tensor], threads: int) -> onnxruntime.InferenceSession:
+        """The finished graph, ready to run on `threads` threads, or on one a core for 0."""
+        for name in outputs:
+            self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4  # failures are raised, and need not be printed too
+        options.enable_mem_pattern = False  # it would keep a block for every shape of input
+        # Threads that spin after a run would take the cores from the window.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        return onnxruntime.InferenceSession(self._model.SerializeToString(), options, providers())
+
+    def _named(self, operand: Operand) -> Tensor:
+        if isinstance(operand, str):
+            return operand
+        array = np.asarray(operand)
+        array = array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
+        name = f"constant{len(self._graph.initializer)}"
+        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
