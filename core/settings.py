@@ -1,8 +1,9 @@
 """What the user can adjust, with each method's defaults and slider ranges."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import NamedTuple
 
 from .errors import InputError
@@ -53,6 +54,7 @@ class Settings:
     beta_ant: float | None = None
     elementwise: bool = False
     everywhere: bool = False
+    channels: tuple[int, ...] | None = None  # those that "everywhere" sees, if not all
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -63,6 +65,17 @@ class Settings:
                 require_number(name, getattr(self, name))
                 if getattr(self, name) > MAX_WEIGHT:
                     raise InputError(f"{name} must be at most {MAX_WEIGHT:g}")
+        if self.channels is not None:
+            if not isinstance(self.channels, Iterable) or not all(
+                isinstance(channel, Integral) for channel in self.channels
+            ):
+                raise InputError(f"channels must be a list of numbers, not {self.channels!r}")
+            object.__setattr__(self, "channels", tuple(sorted(set(map(int, self.channels)))))
+
+    @property
+    def classifies(self) -> bool:
+        """Whether the pixel classifier predicts the links, which needs no superpixels."""
+        return self.everywhere and self.method == DEFAULT_METHOD
 
     @property
     def must_link_weight(self) -> float:

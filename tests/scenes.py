@@ -86,3 +86,21 @@ def overlap(mask, truth):
     return np.count_nonzero((mask == truth) & (truth > 0)) / np.count_nonzero(
         (mask > 0) | (truth > 0)
     )
+
+
+def drifting(count, shape=(96, 160)):
+    """(count, H, W) truth and RGB frames: two discs that move two pixels a frame."""
+    centres = ([(35 + 2 * n, 35), (125 - 2 * n, 65)] for n in range(count))
+    truth = np.stack([discs(shape, pair, 16)[0] for pair in centres])
+    return truth, np.stack([render(page, seed=0) for page in truth])
+
+
+def spots(seed, shape=(120, 160)):
+    """Truth and a picture of twelve separate discs, with strokes on two and between them."""
+    jitter = np.random.default_rng(seed).integers(-5, 6, (12, 2))
+    centres = jitter + [(x, y) for y in (25, 60, 95) for x in (20, 60, 100, 140)]
+    truth, strokes = discs(shape, centres, 10)
+    strokes[strokes > 2] = 0
+    line(strokes, (40, 10), (40, 110), BACKGROUND, 3)
+    truth = np.sign(truth)
+    return truth, render(truth, seed=seed), np.sign(strokes), centres

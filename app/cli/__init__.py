@@ -8,10 +8,10 @@ from pathlib import Path
 
 from scribblecut.core.errors import InputError
 
-from . import cluster, evaluate, export, segment
+from . import apply, cluster, evaluate, export, propagate, segment
 from .options import Parser, ShowVersion, say
 
-_SUBCOMMANDS = (segment, export, evaluate, cluster)
+_SUBCOMMANDS = (segment, apply, propagate, export, evaluate, cluster)
 _INTERRUPTED = 130  # what a shell reports for Ctrl+C
 
 

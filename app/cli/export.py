@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scribblecut.core.io.datasets.formats import FORMATS
 
-from .options import Subparsers, say, show_progress
+from .options import Subparsers, add_cutout_options, say, show_progress
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -31,8 +31,9 @@ def add_parser(subparsers: Subparsers) -> None:
     add(
         "--split-touching",
         action=argparse.BooleanOptionalAction,
-        help="in work made with --everywhere, split clumps in csv and tiff (as each was saved)",
+        help="in work made with --everywhere, split clumps into regions (as each was saved)",
     )
+    add_cutout_options(add)
     parser.set_defaults(run=_run)
 
 
@@ -48,6 +49,8 @@ def _run(options: argparse.Namespace) -> int:
         only_done=options.only_done,
         allow_changed=options.allow_changed,
         split_touching=options.split_touching,
+        grow=options.grow,
+        crop=options.crop,
     )
     for reason in report.skipped:
         say(f"skipped {reason}")

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, NoReturn, TypeAlias
 
@@ -38,6 +39,16 @@ def show_progress(done: int, total: int) -> None:
         print(
             f"\r{done} of {total}", end="\n" if done == total else "", file=sys.stderr, flush=True
         )
+
+
+def add_cutout_options(add: Callable[..., object]) -> None:
+    add("--grow", type=int, default=0, metavar="PIXELS", help="grow the cut-out, or shrink it")
+    add("--crop", action="store_true", help="crop the cut-out to the objects")
+
+
+def add_assist_option(add: Callable[..., object]) -> None:
+    text = "let SAM 2.1 predict the links; a model's name or folder may follow"
+    add("--assist", nargs="?", const=True, default=False, metavar="MODEL", help=text)
 
 
 def add_settings_options(parser: argparse.ArgumentParser, *, method: bool = True) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .options import Subparsers, add_settings_options
+from .options import Subparsers, add_assist_option, add_cutout_options, add_settings_options
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -34,17 +34,10 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--done", action="store_true", help="mark the saved work as done")
     add("--overlay", type=Path, metavar="OUT.png", help="the image with the objects tinted")
     add("--cutout", type=Path, metavar="OUT.png", help="the objects on transparency; PNG or WebP")
-    add("--grow", type=int, default=0, metavar="PIXELS", help="grow the cut-out, or shrink it")
-    add("--crop", action="store_true", help="crop the cut-out to the objects")
+    add_cutout_options(add)
     add_settings_options(parser)
     add = parser.add_argument_group("result").add_argument
-    add(
-        "--assist",
-        nargs="?",
-        const=True,
-        metavar="MODEL",
-        help="let SAM 2.1 predict the links; a model's name or folder may follow",
-    )
+    add_assist_option(add)
     add("--fill-holes", action=switch, help="fill holes that hold no background stroke")
     add("--remove-specks", action=switch, help="remove small parts that hold no stroke")
     add(

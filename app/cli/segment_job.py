@@ -36,7 +36,7 @@ def run(options: Namespace) -> int:
     else:
         _adjust_saved_work(document, page, options)
     _apply_switches(document, page, options)
-    write_together(_files(picture, document.finished(page).labels, options))
+    write_together(_files(picture, document.labels(page), options))
     if options.save:
         _save(document, page, options)
     return 0
@@ -70,7 +70,7 @@ def _open(options: Namespace, *, with_saved_work: bool) -> Document:
     store = Store(image, Classes(image.parent), load=with_saved_work)
     if store.problem:
         raise InputError(store.problem)
-    document = Document(store, assist=options.assist or False, deferred=True)
+    document = Document(store, assist=options.assist, deferred=True)
     if options.allow_changed:
         document.accept_changed_image()
     return document
@@ -99,7 +99,7 @@ def _adjust_saved_work(document: Document, page: int, options: Namespace) -> Non
         notice = document.store.change_notice
         raise InputError(f"{notice}; check it in the window, or give --allow-changed")
     document.configure(page, given_settings(options))
-    if model := model_name(options.assist or False):
+    if model := model_name(options.assist):
         document.solve_again(page, lambda edit: edit.predictor != model)
 
 
@@ -108,7 +108,7 @@ def _apply_switches(document: Document, page: int, options: Namespace) -> None:
         if (wanted := getattr(options, cleanup)) is not None:
             document.clean_up(page, cleanup, wanted=wanted)
     if options.split_touching is not None:
-        document.set_split_touching(options.split_touching)
+        document.split_touching(options.split_touching)
 
 
 def _files(picture: Picture, mask: Runs, options: Namespace) -> dict[Path, bytes]:

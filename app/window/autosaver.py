@@ -1,5 +1,7 @@
 """Saving after each change, and telling the user whenever that goes otherwise than planned."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Signal
 
 from scribblecut.core.document.autosave import Autosave
@@ -7,6 +9,7 @@ from scribblecut.core.document.document import Document
 from scribblecut.core.document.store import ConflictError, Store
 from scribblecut.core.errors import InputError
 
+from .background.worker import Worker
 from .commands import Actions
 from .editor import Editor
 from .open_image import OpenImage
@@ -24,6 +27,7 @@ class Autosaver(QObject):
         super().__init__(editor)
         self._editor, self._notices = editor, notices
         self._autosave = Autosave(self._reported.emit)
+        self._worker = Worker(self, "saves", notices.failure)
         self._images: dict[Store, OpenImage] = {}
         self.unsaved: dict[OpenImage, InputError] = {}
         self._told: Store | None = None
@@ -51,6 +55,17 @@ class Autosaver(QObject):
     def flush(self) -> None:
         """From any thread. The reports follow through the event loop."""
         self._autosave.flush()
+
+    def when_saved(self, then: Callable[[bool], object]) -> None:
+        """Call back once all work is finished and written, with whether every save succeeded."""
+
+        def flush(*_: object) -> None:
+            self._worker.add(self.flush, lambda _: then(not self.unsaved))
+
+        if self._editor.image is None:
+            flush()
+        else:
+            self._editor.when_finished(flush)
 
     def settle(self) -> bool:
         """Wait for every save, trying failed ones again. Returns whether all succeeded."""

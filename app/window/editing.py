@@ -1,5 +1,6 @@
 """The commands and strokes that change the work."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject
@@ -7,18 +8,22 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.page import Cleanup
+from scribblecut.core.document.work import Item, Work
 from scribblecut.core.masks.stroke import BACKGROUND, Stroke, Tool
-from scribblecut.core.settings import METHODS
+from scribblecut.core.settings import METHODS, Settings
 
 from .canvas.pointer import Pointer
 from .canvas.viewport import Point
 from .commands import OBJECT_KEYS, Actions
-from .dialogs.scale import ask_scale
+from .dialogs.scale import ask_pixel_size, ask_scale
 from .editor import Editor, Finished
+from .open_image import OpenImage
 from .panels.notices import Notices
-from .tools import Tools
+from .tools import Guide, Tools
 
-_TOOLS = {tool.value: tool for tool in Tool} | {"ruler": None}
+_TOOLS: dict[str, Tool | Guide] = {tool.value: tool for tool in Tool} | {
+    guide.value: guide for guide in Guide
+}
 
 
 class Editing(QObject):
@@ -34,6 +39,7 @@ class Editing(QObject):
         super().__init__(window)
         self._window, self._editor, self._tools = window, editor, tools
         self._pointer, self._actions, self._notices = pointer, actions, notices
+        self._last: OpenImage | None = None
         pointer.began.connect(self._begin)
         pointer.drawn.connect(self._draw)
         pointer.ended.connect(editor.end_drag)
@@ -52,6 +58,7 @@ class Editing(QObject):
             swap=tools.swap,
             smaller=partial(tools.step_size, -1),
             larger=partial(tools.step_size, 1),
+            pixel_size=self._type_scale,
             forget_scale=self._forget_scale,
             new_object=self._new_object,
             delete_object=self._delete_object,
@@ -66,14 +73,24 @@ class Editing(QObject):
         )
 
     def _start(self) -> None:
-        """A fresh image's first object takes the class that was last chosen."""
+        """A fresh image starts with the class last chosen, and the folder's last image's mode."""
         image, tools = self._editor.image, self._tools
         if image is None:
             return
+        last, self._last = self._last, image
         classes, document = image.store.classes, image.document
         if classes is None or classes[tools.class_id] not in classes.all:
             tools.class_id = 1
-        document.preset_class(tools.class_id)
+        fresh = Work((Item(1, tools.class_id),))
+        if last and last.store.image.parent == image.store.image.parent:
+            work, settings = last.document.work, last.page.settings
+            scale = None if image.shown.picture.pixel_size else work.scale
+            fits = max(settings.channels or [0]) < image.shown.picture.channels
+            mode = Settings(
+                everywhere=settings.everywhere, channels=settings.channels if fits else None
+            )
+            fresh = replace(fresh, settings=mode, regions=work.regions, scale=scale)
+        document.preset(fresh)
         first = min(image.page.objects or [item.id for item in document.work.objects], default=1)
         tools.start(image.shown.picture.shape, first)
 
@@ -88,15 +105,17 @@ class Editing(QObject):
         actions.enable(image.document.can_undo, "undo")
         actions.enable(image.document.can_redo, "redo")
         actions.enable(bool(page.edits), "clear", *Cleanup)
-        actions.enable(work.scale is not None, "forget_scale")
+        actions.enable(image.document.scale is not None, "forget_scale")
         actions.enable(item is not None, "hide_object", "lock_object")
         actions.enable(not (item and item.locked), "delete_object")
-        actions.enable(page.settings.everywhere, "split")
+        actions.enable(page.settings.everywhere, "split", "regions")
+        if tools.tool == Guide.REGIONS and not page.settings.everywhere:
+            tools.use(Tool.BRUSH)
         for name, checked in {
             "hide_object": item is not None and item.hidden,
             "lock_object": item is not None and item.locked,
             "everywhere": page.settings.everywhere,
-            "split": work.split_touching,
+            "split": work.regions.split is not None,
             f"method:{page.settings.method}": True,
         }.items():
             actions[name].setChecked(checked)
@@ -166,7 +185,7 @@ class Editing(QObject):
     def _set_split(self) -> None:
         split = self._actions["split"].isChecked()
         with self._editor.editing() as document:
-            document.set_split_touching(split)
+            document.split_touching(split)
 
     def _clean_up(self, cleanup: Cleanup) -> None:
         with self._editor.editing() as document:
@@ -178,6 +197,22 @@ class Editing(QObject):
             self._editor.amend(image, lambda document: document.set_scale(scale))
             self._tools.use(Tool.BRUSH)
 
+    def _type_scale(self) -> None:
+        if (image := self._editor.image) is None:
+            return
+        classes = image.store.classes
+        if not (answer := ask_pixel_size(self._window, image.scale, offer_folder=bool(classes))):
+            return
+        scale, for_folder = answer
+        if for_folder and classes:
+            classes.set_scale(scale)
+        self._editor.amend(
+            image, lambda document: document.set_scale(None if for_folder else scale)
+        )
+
     def _forget_scale(self) -> None:
+        """The image's own goes first, and then the folder's."""
         with self._editor.editing() as document:
+            if document.work.scale is None and document.store.classes:
+                document.store.classes.set_scale(None)
             document.set_scale(None)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.page import Page
+from scribblecut.core.document.regions import final_labels
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
@@ -26,12 +27,17 @@ if TYPE_CHECKING:
 
 
 class Finished(NamedTuple):
-    """A page as it was when someone asked for it, with its finished labels."""
+    """A page as it was when someone asked for it, once solved."""
 
     image: OpenImage
     work: Work
     picture: Picture
-    labels: Runs
+    page: Page
+
+    @property
+    def labels(self) -> Runs:
+        """Not for the interface thread, since regions may have to be found."""
+        return final_labels(self.page, self.work.regions)
 
 
 class Editor(QObject):
@@ -47,6 +53,7 @@ class Editor(QObject):
     interrupted = Signal()  # a drag was ended by something other than its own release
     committed = Signal(object)  # an image, perhaps not the current one, has work to save
     solve_ended = Signal()  # one that something waited for
+    run_stepped = Signal(object, object)  # the work before and after an undo or redo of a run
     assist_failed = Signal(object)
 
     def __init__(self, parent: QObject, engine: Engine, failed: Failed) -> None:
@@ -151,6 +158,9 @@ class Editor(QObject):
             old = document.work
             step(document)
         new = document.work
+        if old.run is not new.run:
+            self.run_stepped.emit(old, new)
+            return
         pages = {n for n in {*old.pages, *new.pages} if old.pages.get(n) != new.pages.get(n)}
         if (pages := pages | old.done ^ new.done) and self.index not in pages:
             self.turn_to(min(pages))
@@ -194,7 +204,7 @@ class Editor(QObject):
         work, picture = image.document.committed, image.shown.picture
 
         def hand_over(page: Page | None) -> None:
-            then(None if page is None else Finished(image, work, picture, page.labels))
+            then(None if page is None else Finished(image, work, picture, page))
 
         page = image.document.page(image.index)
         if page.solved and not self.has_pending_solves:

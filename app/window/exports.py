@@ -139,6 +139,7 @@ class Exports(QObject):
     def _export_dataset(self, folder: Folder | None, choice: DatasetChoice) -> None:
         """Of the saved files, once they are up to date. Without a folder, of the one image."""
         cancelled, current = threading.Event(), self._editor.image
+        grow, crop = self._cutout.grow, self._cutout.crop.isChecked()
         topic = self._begin("Exporting…", cancelled.set)
 
         def job() -> "Report":
@@ -155,10 +156,12 @@ class Exports(QObject):
                 only_done=choice.only_done,
                 only=only,
                 confirmed=choice.confirmed,
+                grow=grow,
+                crop=crop,
             )
 
-        def when_saved(_: object) -> None:
-            if self._autosaver.unsaved:
+        def when_saved(saved: bool) -> None:
+            if not saved:
                 self._end(topic)
                 self._notices.problem(
                     "Nothing was exported, since some work is not saved.", "exported"
@@ -166,13 +169,7 @@ class Exports(QObject):
             else:
                 self._start(topic, job, partial(self._report, choice.out))
 
-        def when_finished(*_: object) -> None:
-            self._worker.add(self._autosaver.flush, when_saved)
-
-        if current is None:
-            when_finished()
-        else:
-            self._editor.when_finished(when_finished)
+        self._autosaver.when_saved(when_saved)
 
     def _report(self, out: Path, report: "Report") -> None:
         text = f"{report.summary} See {out}" if report.exported else report.summary

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from .assist import Assist
+from .automation import Automation
 from .autosaver import Autosaver
 from .background.engine import Engine
 from .background.worker import Worker
@@ -35,6 +36,7 @@ from .panels.pages import PageBar
 from .panels.sidebar import Sidebar
 from .panels.slider import LabelledSlider
 from .panels.status import StatusBar
+from .panels.table import MeasurementTable
 from .panels.toolbar import Toolbar
 from .panels.welcome import Welcome
 from .preferences import Preferences
@@ -82,7 +84,12 @@ class MainWindow(QMainWindow):
         self.folder_panel = FolderPanel(editor, self.opener, actions, notices)
         sidebar = self.sidebar = Sidebar(editor, tools, actions, notices.failure)
         self.status = StatusBar(editor, tools, self.canvas, self.autosaver, actions)
-        Presenter(editor, tools, self.canvas, pointer, actions, sidebar)
+        self.table = MeasurementTable(editor, tools, self.canvas, actions, notices.failure)
+        pointer.traced.connect(sidebar.regions.edit)
+        Presenter(editor, tools, self.canvas, pointer, actions, sidebar, self.table)
+        self.automation = Automation(
+            self, editor, self.opener, self.autosaver, self.folder_panel, actions, notices
+        )
         Guidance(editor, engine, notices, self.preferences)
         Assist(self, engine, editor, self.opener, actions, notices, self.preferences)
         Imports(self, editor, tools, actions, notices)
@@ -101,7 +108,8 @@ class MainWindow(QMainWindow):
         layout.setSpacing(0)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._pages, 1)
-        layout.addWidget(self.page_bar)
+        for part in (self.page_bar, self.folder_panel.frames, self.table):
+            layout.addWidget(part)
         self._columns = QSplitter(childrenCollapsible=False, handleWidth=1)
         for column in (self.folder_panel, middle, sidebar):
             self._columns.addWidget(column)
@@ -116,7 +124,12 @@ class MainWindow(QMainWindow):
     def busy(self) -> bool:
         """Whether any thread has something left to do or to report."""
         working = any(worker.busy for worker in self._workers)
-        return working or self.editor.has_pending_solves or self.exports.under_way > 0
+        return (
+            working
+            or self.editor.has_pending_solves
+            or self.exports.under_way > 0
+            or self.automation.busy
+        )
 
     def _connect(self) -> None:
         actions, opener = self.commands, self.opener
@@ -225,6 +238,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Closing waits, with the window alive, for the last mask, the last save and any export."""
+        self.automation.stop()
         if not self.editor.has_pending_solves:
             self.editor.finish()
         if self.exports.under_way or (self.editor.has_pending_solves and self.engine.ready):

@@ -81,7 +81,7 @@ class OpenImage:
 
     @property
     def scale(self) -> PixelSize | None:
-        return self.document.work.scale or self.shown.picture.pixel_size
+        return self.document.scale or self.shown.picture.pixel_size
 
     def colour(self, label: int, class_id: int) -> Colour:
         """Objects take their class's colour once there are classes to tell apart."""

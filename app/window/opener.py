@@ -13,6 +13,7 @@ from PySide6.QtCore import QMimeData, QObject, QTimer, Signal
 from PySide6.QtGui import QColorSpace, QImage
 
 from scribblecut.core.document.classes import Classes
+from scribblecut.core.document.document import Document
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.history import History
 from scribblecut.core.document.store import Store
@@ -47,6 +48,7 @@ class Opener(QObject):
     remembered = Signal(object)  # a path for the list of recent files
     folder_opened = Signal(object)  # a Listing, or None
     prepared = Signal()
+    saved = Signal(object)  # the path of an image that is not in memory, whose work has changed
 
     def __init__(
         self, editor: Editor, engine: Engine, autosaver: Autosaver, notices: Notices
@@ -103,6 +105,29 @@ class Opener(QObject):
         for other in self._nearby:
             if other not in self.kept:
                 self._read(other, folder, ahead=True)
+
+    def change_work(
+        self,
+        path: Path,
+        folder: Folder,
+        in_memory: Callable[[Document], Result],
+        on_disk: Callable[[Store], Result],
+        done: Callable[[Result], object],
+    ) -> bool:
+        """Change any image's work, in step with the reading of images. False means try later."""
+        image, _ = self.kept.get(path, (None, None))
+        if path in self._reading or (image and image.document.dragging):
+            return False
+        if image is not None:
+            done(self._editor.amend(image, in_memory))
+            return True
+
+        def saved(result: Result) -> None:
+            done(result)
+            self.saved.emit(path)
+
+        self._worker.add(lambda: on_disk(folder.store(path)), saved)
+        return True
 
     def take(self, data: QMimeData) -> bool:
         """Open what was dropped or pasted. A file is better than its picture, if both came."""

@@ -14,6 +14,7 @@ from .commands import Actions
 from .editor import Editor
 from .open_image import OpenImage
 from .panels.sidebar import Sidebar
+from .panels.table import MeasurementTable
 from .tools import Tools
 
 _SWITCHES = ("overlay", "strokes", "superpixels", "links", "cutout")
@@ -28,12 +29,13 @@ class Presenter(QObject):
         pointer: Pointer,
         actions: Actions,
         sidebar: Sidebar,
+        table: MeasurementTable,
     ) -> None:
         super().__init__(canvas)
         self._editor, self._tools, self._actions = editor, tools, actions
         self._canvas, self._pointer = canvas, pointer
         self._view, self._image, self._cutout = sidebar.view, sidebar.image, sidebar.cutout
-        self._regions = sidebar.regions
+        self._regions, self._table = sidebar.regions, table
         self._colours: dict[int, Colour] = {}
         self._coloured: object = None
         editor.opened.connect(self._start)
@@ -41,7 +43,7 @@ class Presenter(QObject):
         editor.changed.connect(self.refresh)
         editor.stepped.connect(self._recolour)
         tools.changed.connect(self._recolour)
-        for section in (self._view, self._image, self._cutout, self._regions):
+        for section in (self._view, self._image, self._cutout, self._regions, table):
             section.changed.connect(self.refresh)
         for name in _SWITCHES:
             actions[name].toggled.connect(self.refresh)
@@ -81,6 +83,7 @@ class Presenter(QObject):
                 scene = replace(scene, photo=self._cutout.matte, mask=None)
         elif overlay and (pieces := self._regions.pieces):
             scene = replace(scene, mask=pieces[0], owners=pieces[1])
+        scene = replace(scene, highlight=self._table.chosen)
         if strokes:
             page = image.page
             scene = replace(scene, strokes=page.strokes, imported=page.picture)

@@ -1,6 +1,7 @@
 """What the next stroke will be."""
 
 import math
+from enum import StrEnum
 
 from PySide6.QtCore import QObject, Signal
 
@@ -11,14 +12,21 @@ _SIZE_STEP = 1.2
 _START_SHARE = 1 / 45  # of the image's mean side: 10 pixels on a 0.2 MP photo
 
 
+class Guide(StrEnum):
+    """The tools that paint nothing, and only trace a line."""
+
+    RULER = "ruler"
+    REGIONS = "regions"
+
+
 class Tools(QObject):
-    """`tool` is None while the ruler is out. `size` is the brush's diameter in image pixels."""
+    """`size` is the brush's diameter in image pixels."""
 
     changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.tool: Tool | None = Tool.BRUSH
+        self.tool: Tool | Guide = Tool.BRUSH
         self.object = 1
         self.class_id = 1  # given to new objects
         self.swapped = False
@@ -38,7 +46,7 @@ class Tools(QObject):
         self.object, self.swapped = first_object, False
         self.changed.emit()
 
-    def use(self, tool: Tool | None) -> None:
+    def use(self, tool: Tool | Guide) -> None:
         self.tool = tool
         self.changed.emit()
 
@@ -46,7 +54,12 @@ class Tools(QObject):
         """Paint an object or BACKGROUND with the main button."""
         self.swapped = label == BACKGROUND
         self.object = self.object if self.swapped else label
-        self.use(Tool.BRUSH if self.tool in (Tool.ERASER, None) else self.tool)
+        self.use(Tool.BRUSH if self.tool in (Tool.ERASER, *Guide) else self.tool)
+
+    def select(self, label: int) -> None:
+        """Choose an object, and keep the tool in hand."""
+        self.object = label
+        self.changed.emit()
 
     def swap(self) -> None:
         self.choose(self.label(other_button=True))

@@ -1,4 +1,4 @@
-"""A folder's classes. An id is given once and never changes or returns."""
+"""A folder's classes, and its pixel size. An id is given once and never changes or returns."""
 
 import secrets
 import threading
@@ -9,6 +9,7 @@ import msgspec
 
 from ..errors import InputError
 from ..image.palette import Colour, object_colour
+from ..image.pixel_size import PixelSize
 from ..io.atomic import write_bytes
 from .places import is_read_only, make_stand_in, newest_first, stand_in
 from .saved import Saved
@@ -30,6 +31,7 @@ class _File(msgspec.Struct):
     version: Annotated[int, msgspec.Meta(ge=1, le=VERSION)]
     key: str
     classes: list[ObjectClass]
+    scale: PixelSize | None = None
 
 
 class Classes:
@@ -44,6 +46,7 @@ class Classes:
         self._written = {1: ObjectClass(1, "object", object_colour(1))}
         self._adopted: dict[int, ObjectClass] = {}
         self.key = self.problem = ""
+        self.scale: PixelSize | None = None  # for the images that have none of the user's own
         self._modified, self._is_borrowed = 0, False
         self._read()
         if not self.key and (place := Strays(folder).earlier_stand_in()):
@@ -81,6 +84,16 @@ class Classes:
                 raise InputError(f"there is already a class called {name!r}")
             former = tuple(dict.fromkeys(n for n in (*old.former_names, old.name) if n != name))
             self._write(ObjectClass(class_id, name, colour or old.colour, former))
+
+    def set_scale(self, scale: PixelSize | None) -> None:
+        with self._lock:
+            self._read()
+            old, self.scale = self.scale, scale
+            try:
+                self._write()
+            except InputError:
+                self.scale = old
+                raise
 
     def translate(self, saved: Saved, modified: int) -> dict[int, int]:
         """Our id for each class of a saved file, which may have come from another folder.
@@ -132,14 +145,15 @@ class Classes:
                 self.problem = f"{path}: the class list cannot be read ({error})"
                 self.key = self.key or "unread"  # so that work saved now is later matched by name
                 return
-            self.key, self._written = file.key, {entry.id: entry for entry in file.classes}
+            self.key, self.scale = file.key, file.scale
+            self._written = {entry.id: entry for entry in file.classes}
         self.problem = ""
 
     def _write(self, *changed: ObjectClass) -> None:
         if self.problem:
             raise InputError(self.problem)
         classes = {entry.id: entry for entry in (*self.all, *changed)}
-        file = _File(VERSION, self.key or secrets.token_hex(8), list(classes.values()))
+        file = _File(VERSION, self.key or secrets.token_hex(8), list(classes.values()), self.scale)
         data = msgspec.json.format(msgspec.json.encode(file)) + b"\n"
         try:
             write_bytes(self._folder / FILE_NAME, data, durable=True)

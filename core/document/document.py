@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,10 +19,13 @@ from ..io.images.reader import read_header, read_image
 from ..masks.checks import checked_labels, checked_stroke, dense_labels
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
-from ..measure.region_options import FORMAT_1_SPLIT, RegionOptions
+from ..measure.region_options import DEFAULT_SPLIT, RegionEdit
+from .automatic import Result, with_results
 from .classes import Classes
 from .history import History
 from .page import Cleanup, Edit, Page, changed_settings
+from .propagation import Propagation
+from .regions import final_labels, page_regions
 from .store import Store
 from .work import Item, Work
 
@@ -139,7 +143,19 @@ class Document(History):
 
     def mask(self, page: int = 0) -> Array:
         """The finished (H, W) labels: 0 for background, as uint8, or int16 past label 255."""
-        return dense_labels(self.finished(page).labels)
+        return dense_labels(self.labels(page))
+
+    def propagate(self, along: str = "both") -> None:
+        """Carry the objects from the pages that have work to those that have none, as one step.
+
+        In a hyperstack, `along` is "slices", "time" or "both". Pages that an earlier call filled
+        are done again only where their key pages have changed.
+        """
+        for index in self.committed.unsolved:
+            self.finished(index)
+        propagation, run = Propagation.in_stack(self.store.image, self.committed, along), object()
+        for result in propagation.results(model_name(self._assist)):
+            self.put([result], run)
 
     def measure(self) -> "list[Row]":
         """The rows of the CSV export, each a dictionary by column."""
@@ -159,6 +175,11 @@ class Document(History):
     def changed_pages(self) -> list[int]:
         """Those whose work was made on other pixels, and has not been accepted since."""
         return self.store.changed_pages(self.committed)
+
+    @property
+    def scale(self) -> PixelSize | None:
+        """The user's own for this image or else for its folder, which overrules the file's."""
+        return self.work.scale or (self.store.classes.scale if self.store.classes else None)
 
     def picture(self, page: int) -> Picture:
         """One page's pixels. The last that were read or given to `hold` are kept."""
@@ -187,32 +208,46 @@ class Document(History):
             self.accept(index, page, self._solved(index, page, self.committed))
         return self.page(index)
 
+    def labels(self, page: int) -> Runs:
+        return final_labels(self.finished(page), self.committed.regions)
+
     def samples(self, pages: Iterable[int]) -> list[Sample]:
         """Some of the pages that have work, in order, as exports take them."""
-        work, classes = self.committed, self.store.classes or Classes(self.store.image.parent)
-        entries = {item.id: classes[item.class_id] for item in work.objects}
-        categories = {label: Category(c.id, c.name, c.colour) for label, c in entries.items()}
         samples = []
         for index in sorted(pages):
             page = self.finished(index)
-            regions = None
-            if page.settings.everywhere:
-                from ..measure.instances import measured_regions  # loads SciPy
-
-                split = FORMAT_1_SPLIT if work.split_touching else None
-                regions = measured_regions(page.labels, RegionOptions(split))
-            sample = Sample(
-                image=self.store.image,
-                page=index,
-                mask=page.labels,
-                categories=categories,
-                scale=work.scale,
-                regions=regions,
-                done=index in work.done,
-            )
-            self._require_shape(index, page, sample.header.shape)
-            samples.append(sample)
+            samples.append(self.sampler(index, page)())
+            self._require_shape(index, page, samples[-1].header.shape)
         return samples
+
+    def sampler(self, index: int, page: Page) -> Callable[[], Sample]:
+        """Makes a solved page's sample as things stand now. It may be called on any thread."""
+        work, classes = self.committed, self.store.classes or Classes(self.store.image.parent)
+        entries = {
+            item.id: classes[item.class_id] for item in work.objects if item.id in page.masks
+        }
+        sample = partial(
+            Sample,
+            image=self.store.image,
+            page=index,
+            categories={label: Category(c.id, c.name, c.colour) for label, c in entries.items()},
+            scale=self.scale,
+            done=index in work.done,
+        )
+        return lambda: sample(mask=page.labels, regions=page_regions(page, work.regions))
+
+    def put(self, results: list[Result], run: object) -> None:
+        """Fill pages in. All the results of one `run` are one step, whatever is done meanwhile."""
+        if self.committed.run is not run:
+            self.end()
+            self._remember(self.work)
+            self._show(replace(self.work, run=run))
+        self._show(self._map_steps(lambda w: with_results(w, results) if w.run is run else w))
+
+    def recall_run(self, displaced: list[Result], run: object) -> None:
+        """Make a step of what a run saved before this document was opened."""
+        self._remember(with_results(self.committed, displaced))
+        self._show(replace(self.committed, run=run))
 
     def add_stroke(self, stroke: Stroke, page: int, class_id: int = 1) -> None:
         """A new object takes the class `class_id`."""
@@ -277,13 +312,23 @@ class Document(History):
     def set_scale(self, scale: PixelSize | None) -> None:
         self._change({}, scale=scale)
 
-    def set_split_touching(self, split: bool) -> None:
-        self._change({}, split_touching=split)
+    def set_regions(self, **options: float | None) -> None:
+        """Change some fields of the `RegionOptions`."""
+        self._change({}, regions=replace(self.committed.regions, **options))  # type: ignore[arg-type]
 
-    def preset_class(self, class_id: int) -> None:
-        """Give the first object its class, if nothing has been done yet. That is no step."""
+    def split_touching(self, split: bool) -> None:
+        """Turn the splitting of clumps on or off. Work that has it on keeps its eagerness."""
+        if split != (self.committed.regions.split is not None):
+            self.set_regions(split=DEFAULT_SPLIT if split else None)
+
+    def edit_regions(self, page: int, edit: RegionEdit) -> None:
+        old = self.page(page)
+        self._edit({page: replace(old, region_edits=(*old.region_edits, edit))})
+
+    def preset(self, work: Work) -> None:
+        """Start from `work`, which has no pages, if nothing has been done yet. That is no step."""
         if self.store.work is None and not (self.can_undo or self.can_redo):
-            self._show(replace(self.work, objects=(Item(1, class_id),)))
+            self._show(work)
 
     def add_object(self, class_id: int = 1) -> int:
         """Returns the new object's id."""
@@ -307,6 +352,7 @@ class Document(History):
     def _cleared(self, index: int) -> Page:
         page = self.page(index)
         page = page.without({BACKGROUND, *page.objects} - self.committed.locked)
+        page = replace(page, automatic=None)
         return page if page.edits else replace(page, checksum=self.picture(index).checksum)
 
     def _objects_with(
@@ -353,7 +399,7 @@ class Document(History):
             if not self._deferred:
                 page = self._solved(index, page, work)
             merged[index] = page
-            if not (page.edits or index in work.done):
+            if not (page.edits or page.automatic or index in work.done):
                 del merged[index]
         if merged != old.pages or work.done != old.done:
             last = old.last_page if old.last_page in pages else min(pages)

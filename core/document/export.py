@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..cutout.cutout import require_growth
+from ..cutout.writer import CutoutWriter
 from ..errors import Cancelled, InputError
 from ..io.datasets.coco import CocoWriter
 from ..io.datasets.label_pictures import MaskWriter, VocWriter
@@ -30,6 +32,7 @@ _WRITERS: dict[str, type[Writer]] = {
     "voc": VocWriter,
     "csv": TableWriter,
     "tiff": LabelStackWriter,
+    "cutouts": CutoutWriter,
 }
 _MOST_THREADS = 4  # each may hold a whole decoded image
 
@@ -58,11 +61,14 @@ def export_folder(
     split_touching: bool | None = None,
     only: Path | None = None,
     confirmed: bool = False,
+    grow: int = 0,
+    crop: bool = False,
 ) -> Report:
     """Write all or nothing into the folder `out`. For "csv", `out` may name the file itself.
 
     It replaces this folder's earlier export in that format, and no other file unless the user has
-    `confirmed` that. `only` is the one image to export, if not all.
+    `confirmed` that. `only` is the one image to export, if not all. `grow` and `crop` are for
+    cut-outs.
 
     Raises `Cancelled`, or InputError if the output cannot be written. A bad image is skipped.
     """
@@ -75,6 +81,9 @@ def export_folder(
     writer = _WRITERS[format](Names(images), partial(_categories, folder))
     if names_file and isinstance(writer, TableWriter):
         writer.name = out.name
+    if isinstance(writer, CutoutWriter):
+        require_growth(grow)
+        writer.grow, writer.crop = grow, crop
     origin = Origin(out.name if names_file else format, folder.path, folder.images, only)
     into, has_work = out.parent if names_file else out, WorkFinder().has_work
     with staged(into, origin, has_work, confirmed=confirmed) as staging:
@@ -121,7 +130,7 @@ def _samples(
         raise InputError(f"{image}: nothing has been drawn on it")
     document = Document(store)
     if split_touching is not None:
-        document.set_split_touching(split_touching)
+        document.split_touching(split_touching)
     if not (pages := store.work.done if only_done else store.work.pages.keys()):
         raise InputError(f"{image}: it is not marked as done")
     if not allow_changed and any(index in pages for index in document.changed_pages):

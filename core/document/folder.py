@@ -1,8 +1,8 @@
 """A folder of images that is being labelled."""
 
 import os
+import re
 from contextlib import suppress
-from enum import Enum, auto
 from pathlib import Path
 
 import msgspec
@@ -10,22 +10,17 @@ import msgspec
 from ..io.listing import list_images
 from .classes import Classes
 from .places import newest_first, saved_name, stand_in
-from .schema import FORMAT, VERSION, Heading
+from .schema import Heading
 from .store import Store
 from .strays import Strays
+from .work import Status
 
 # Our own files begin with the heading, so a status needs only their first bytes.
-_BEGINNINGS = {
-    msgspec.json.encode(Heading(FORMAT, version, done))[:-1]: done
-    for version in range(VERSION, 0, -1)
-    for done in (False, True)
-}
+_BEGINNING = re.compile(rb'{"format":"scribblecut","version":\d+,"done":\w+(,"status":"\w+")?')
 
 
-class Status(Enum):
-    NEW = auto()
-    STARTED = auto()
-    DONE = auto()
+class _Heading(Heading):
+    status: Status | None = None
 
 
 class Folder:
@@ -46,7 +41,7 @@ class Folder:
 
     def status(self, image: Path) -> Status:
         path = self._own(image) or (self._strays.find(image) if self._strays else None)
-        return Status.NEW if path is None else Status.DONE if _is_done(path) else Status.STARTED
+        return Status.NEW if path is None else _status(path)
 
     def _own(self, image: Path) -> Path | None:
         name = saved_name(image.name)
@@ -72,12 +67,11 @@ class Folder:
         return last if following is None else following
 
 
-def _is_done(path: Path) -> bool:
+def _status(path: Path) -> Status:
     with suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
         with path.open("rb", buffering=0) as file:
-            beginning = file.read(64)
-        for known, done in _BEGINNINGS.items():
-            if beginning.startswith(known):
-                return done
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Heading).done
-    return False
+            ours = _BEGINNING.match(file.read(96))
+        text = ours[0] + b"}" if ours else path.read_text("utf-8-sig")
+        heading = msgspec.json.decode(text, type=_Heading)
+        return Status.DONE if heading.done else heading.status or Status.STARTED
+    return Status.STARTED

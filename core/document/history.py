@@ -1,6 +1,7 @@
 """Undo and redo over immutable snapshots of the work."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -85,15 +86,19 @@ class History:
                 return work
             return replace(work, pages={**work.pages, index: solved})
 
-        self._earlier = deque(map(finished, self._earlier), UNDO_STEPS)
-        self._later = deque(map(finished, self._later))
-        self._before_drag = self._before_drag and finished(self._before_drag)
-        self.snapshot = self.snapshot._replace(work=finished(self.work))
+        self.snapshot = self.snapshot._replace(work=self._map_steps(finished))
 
     def resume(self, other: "History") -> None:
         """Go on from where `other` stands, with all its steps."""
         self._earlier, self._later = other._earlier.copy(), other._later.copy()
         self._show(other.committed)
+
+    def _map_steps(self, change: Callable[[Work], Work]) -> Work:
+        """Change every other step, and return the present one changed."""
+        self._earlier = deque(map(change, self._earlier), UNDO_STEPS)
+        self._later = deque(map(change, self._later))
+        self._before_drag = self._before_drag and change(self._before_drag)
+        return change(self.work)
 
     def _push(self, work: Work) -> None:
         if work != self.work:

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from ..errors import InputError
-from .folder import Folder, Status
+from .folder import Folder
+from .work import Status
 
 
 class WorkFinder:

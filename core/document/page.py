@@ -13,6 +13,7 @@ from ..arrays import Box
 from ..masks.objects import Effect, Masks, after, chosen, difference, flatten, split
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, Stroke, Tool
+from ..measure.region_options import RegionEdit
 from ..settings import DEFAULT_METHOD, Settings
 
 
@@ -27,6 +28,25 @@ class StrokeSet:
 
     strokes: tuple[Stroke, ...] = ()
     picture: Runs | None = None
+
+
+class Origin(StrEnum):
+    APPLIED = "applied"
+    PROPAGATED = "propagated"
+
+
+@dataclass(frozen=True)
+class Automatic:
+    """How the program filled a page in.
+
+    `basis` is a hash of the key pages that it was propagated from, and `last` marks the page at
+    which that run over its span ended.
+    """
+
+    origin: Origin
+    doubtful: bool = False
+    basis: str = ""
+    last: bool = False
 
 
 Action = Stroke | StrokeSet | Cleanup
@@ -73,6 +93,10 @@ class Page:
         Those of every object that is not in `object_settings`, and so of new ones.
     adjusted
         The objects whose settings have changed since they were solved.
+    region_edits
+        With "everywhere", the regions that the user has removed, split and joined.
+    automatic
+        Where the first edit came from, if that was not the user.
     """
 
     shape: tuple[int, int]
@@ -82,6 +106,8 @@ class Page:
     settings: Settings = field(default_factory=Settings)
     object_settings: Mapping[int, Settings] = field(default_factory=dict)
     adjusted: frozenset[int] = frozenset()
+    region_edits: tuple[RegionEdit, ...] = ()
+    automatic: Automatic | None = None
 
     def __hash__(self) -> int:
         return hash((self.shape, len(self.edits)))
@@ -116,11 +142,24 @@ class Page:
 
     @property
     def all_at_once(self) -> bool:
-        """Whether strokes are examples for the whole image, and not local edits."""
-        return self.settings.everywhere or self.settings.method != DEFAULT_METHOD
+        """Whether strokes are solved together over the whole image, and not as local edits.
+
+        A page that was filled in has too few strokes of its own for that, so they correct it.
+        """
+        together = self.settings.everywhere or self.settings.method != DEFAULT_METHOD
+        return together and self.automatic is None
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the program filled it in, and the user has not changed it since."""
+        edited = self.region_edits or any(edit.action for edit in self.edits)
+        return self.automatic is not None and not edited
 
     def settings_of(self, label: int) -> Settings:
-        return self.object_settings.get(label, self.settings)
+        settings = self.object_settings.get(label, self.settings)
+        if self.automatic and (settings.everywhere or settings.method != DEFAULT_METHOD):
+            return Settings()
+        return settings
 
     def plus(self, action: Stroke | Cleanup) -> "Page":
         page = replace(self, edits=(*self.edits, Edit(action)))
@@ -184,7 +223,7 @@ class Page:
             adjusted=self.adjusted.difference(labels),
         )
         marked = page.picture or any(stroke.tool != Tool.ERASER for stroke in page.strokes)
-        return page if marked or page.objects else replace(page, edits=())
+        return page if marked or page.objects else replace(page, edits=(), region_edits=())
 
     def without_cleanup(self, cleanup: Cleanup) -> "Page":
         return self._with_edits(

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
+from typing import cast
 
 import msgspec
 
@@ -14,10 +15,11 @@ from ..image.pixel_size import PixelSize
 from ..masks.objects import Masks
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke
+from ..measure.region_options import RegionEdit, RegionOptions
 from ..settings import Settings
 from . import schema, version1
-from .page import Cleanup, Edit, Page, StrokeSet
-from .work import Item, Work
+from .page import Automatic, Cleanup, Edit, Page, StrokeSet
+from .work import Item, Status, Work
 
 
 @dataclass(frozen=True)
@@ -31,19 +33,27 @@ class Saved:
     version: int = schema.VERSION  # of the file that it was read from
 
 
-def encode(saved: Saved) -> bytes:
-    work, names = saved.work, saved.class_names
+# The bytes of each page as it was last saved, by its number, with the page and its done mark.
+Encoded = dict[int, tuple[Page, bool, msgspec.Raw]]
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda numpy_value: numpy_value.item())
+
+
+def encode(saved: Saved, encoded: Encoded | None = None) -> bytes:
+    """Pass the same `encoded` each time, and only the pages that have changed are encoded again."""
+    work, names, status = saved.work, saved.class_names, saved.work.status
+    earlier = work.before_removal
     file = schema.SavedFile(
         schema.FORMAT,
         schema.VERSION,
-        work.is_done,
+        status == Status.DONE,
+        status=status,
         release=_running_release(),
         digest=saved.digest,
         class_list=saved.class_list,
-        work=_saved_work(work, names),
-        before_removal=_saved_work(work.before_removal, names) if work.before_removal else None,
+        work=_saved_work(work, names, {} if encoded is None else encoded),
+        before_removal=_saved_work(earlier, names, dict(encoded or {})) if earlier else None,
     )
-    return msgspec.json.encode(file, enc_hook=lambda numpy_value: numpy_value.item()) + b"\n"
+    return _ENCODER.encode(file) + b"\n"
 
 
 def decode(data: bytes) -> Saved:
@@ -65,7 +75,15 @@ def _running_release() -> str:
     return version("scribblecut")
 
 
-def _saved_work(work: Work, names: dict[int, str]) -> schema.SavedWork:
+def _saved_work(work: Work, names: dict[int, str], encoded: Encoded) -> schema.SavedWork:
+    for index, page in work.pages.items():
+        known, done = encoded.get(index), index in work.done
+        if not (known and known[0] is page and known[1] == done):
+            encoded[index] = (
+                page,
+                done,
+                msgspec.Raw(_ENCODER.encode(_saved_page(index, page, done))),
+            )
     return schema.SavedWork(
         [
             schema.SavedObject(o.id, o.class_id, names.get(o.class_id, ""), o.hidden, o.locked)
@@ -74,9 +92,12 @@ def _saved_work(work: Work, names: dict[int, str]) -> schema.SavedWork:
         _saved_settings(work.settings),
         work.channels,
         schema.SavedScale(**asdict(work.scale)) if work.scale else None,
-        work.split_touching,
+        work.regions.split is not None,
         work.last_page,
-        [_saved_page(n, work.pages[n], n in work.done) for n in sorted(work.pages)],
+        [cast(schema.SavedPage, encoded[index][2]) for index in sorted(work.pages)],
+        work.regions.split or 0,
+        work.regions.min_pixels,
+        work.regions.max_pixels,
     )
 
 
@@ -92,6 +113,8 @@ def _saved_page(index: int, page: Page, done: bool) -> schema.SavedPage:
         sorted(page.adjusted),
         _packed(page.masks),
         [_saved_edit(edit) for edit in page.edits],
+        [schema.SavedRegionEdit(edit.kind, edit.points) for edit in page.region_edits],
+        schema.SavedAutomatic(**vars(page.automatic)) if page.automatic else None,
     )
 
 
@@ -136,7 +159,9 @@ def _work(saved: schema.SavedWork) -> Work:
         _settings(saved.settings),
         saved.channels,
         PixelSize(**msgspec.structs.asdict(saved.scale)) if saved.scale else None,
-        saved.split_touching,
+        RegionOptions(
+            saved.eagerness if saved.split_touching else None, saved.min_pixels, saved.max_pixels
+        ),
     )
     listed = {item.id for item in work.objects}
     if len(listed) < len(work.objects) or len(work.pages) < len(saved.pages):
@@ -157,6 +182,8 @@ def _page(saved: schema.SavedPage) -> Page:
         _settings(saved.settings),
         {label: _settings(own) for label, own in saved.object_settings.items()},
         frozenset(saved.adjusted),
+        tuple(RegionEdit(edit.kind, edit.points) for edit in saved.region_edits),
+        Automatic(**msgspec.structs.asdict(saved.automatic)) if saved.automatic else None,
     )
 
 

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ..masks.stroke import BACKGROUND, FAR, MAX_LABEL, Stroke, Tool
-from .page import Cleanup
+from ..measure.region_options import FORMAT_1_SPLIT, EditKind
+from .page import Cleanup, Origin
+from .work import Status
 
 FORMAT: Literal["scribblecut"] = "scribblecut"
 VERSION = 2
@@ -55,6 +57,7 @@ class SavedSettings(Struct):
     beta_ant: float | None
     elementwise: bool
     everywhere: bool
+    channels: tuple[Count, ...] | None = None
 
 
 class SavedScale(Struct):
@@ -80,6 +83,18 @@ class SavedEdit(Struct, omit_defaults=True, kw_only=True):
     predictor: str | None = None
 
 
+class SavedRegionEdit(Struct):
+    kind: EditKind
+    points: Annotated[tuple[tuple[Coordinate, Coordinate], ...], Meta(min_length=1)]
+
+
+class SavedAutomatic(Struct):
+    origin: Origin
+    doubtful: bool
+    basis: str
+    last: bool
+
+
 class SavedPage(Struct):
     page: Count
     width: Side
@@ -91,6 +106,8 @@ class SavedPage(Struct):
     adjusted: list[Id]
     masks: dict[Id, Labels]
     edits: list[SavedEdit]
+    region_edits: list[SavedRegionEdit] = []
+    automatic: SavedAutomatic | None = None
 
 
 class SavedWork(Struct):
@@ -101,9 +118,13 @@ class SavedWork(Struct):
     split_touching: bool
     last_page: Count
     pages: list[SavedPage]
+    eagerness: float = FORMAT_1_SPLIT
+    min_pixels: Count = 0
+    max_pixels: Count | None = None
 
 
 class SavedFile(Heading, kw_only=True):
+    status: Status = Status.STARTED
     release: str
     digest: str
     class_list: str

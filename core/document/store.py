@@ -22,7 +22,7 @@ from .places import (
     spare_name,
     stand_in,
 )
-from .saved import Saved, decode, encode
+from .saved import Encoded, Saved, decode, encode
 from .strays import Strays, file_digest, files_with_digest
 from .work import Work
 
@@ -61,6 +61,7 @@ class Store:
         self._protected: set[Path] = set()
         self._copy: Path | None = None
         self._written = False
+        self._encoded: Encoded = {}
         self._stray: Path | None = None  # where the work was found, if its image is no more
         self._outdated: dict[int, str] = {}  # the checksums of pages whose pixels have changed
         self._digest = self._earlier_digest = (
@@ -110,7 +111,7 @@ class Store:
             return
         self._write_pasted()
         self._follow_image()
-        data = encode(self._labelled(work))
+        data = encode(self._labelled(work), self._encoded)
         try:
             self._write(data, take_over)
         except InputError as error:

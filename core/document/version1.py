@@ -17,7 +17,7 @@ class _Image(Struct):
     digest: str
 
 
-class _Settings(schema.SavedSettings):
+class _Settings(schema.SavedSettings, kw_only=True):
     fill_holes: bool
     remove_specks: bool
 

@@ -29,6 +29,7 @@ class Header:
     pixel_size: PixelSize | None = None
     slice_spacing: float | None = None  # in the pixel size's unit
     frame_interval: float | None = None  # seconds
+    channel_names: tuple[str, ...] = ()  # one for each channel, perhaps empty, or none at all
     profile: bytes | None = None  # the file's ICC profile, if it is for RGB and is not sRGB
 
 

@@ -77,7 +77,6 @@ def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterat
     counts, covered = Counter(classes.values()), Counter[object]()
     for region, category in classes.items():
         covered[category] += areas[region]
-    names: Sequence[str] = getattr(picture, "channel_names", ())
     for region, box, inside in each_label(sample.instances):
         label, category = sample.object_of(region), classes[region]
         shape = region_shape(inside, box, scale)
@@ -103,7 +102,7 @@ def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterat
             **_stack_cells(sample, voxels[label]),
             **{f"{name}_intensity": getattr(overall, name) for name in _STATISTICS},
             **{f"{s}_channel_{n}": getattr(c, s) for n, c in numbered for s in _STATISTICS},
-            **{f"name_channel_{n}": name for n, name in enumerate(names, 1)},
+            **{f"name_channel_{n}": name for n, name in enumerate(picture.channel_names, 1)},
         }
         yield {name: _cell(name, value) for name, value in row.items()}
 

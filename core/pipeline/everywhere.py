@@ -1,49 +1,37 @@
-"""Strokes as examples for the whole image: regions are selected by their looks."""
+"""One image's strokes as the examples for that same image."""
 
-from dataclasses import replace
-
-import numpy as np
+from functools import cached_property
 
 from ..arrays import Array
-from ..graph.nodes import NodeGraph
 from ..masks.runs import Runs
-from ..predictors.appearance import AppearancePredictor
-from ..predictors.contract import Prompt
+from ..memo import Memo
 from ..settings import Settings
-from .coarse import CoarseMask, Method, Stop, sided
-from .nodes import label_nodes, probabilities
-
-# Scattered objects are small, and none of them gets a closer view. Their outlines are long for
-# their area, so the usual smoothness would erase them.
-_GAMMA_SHARE = 0.1
-_K_SHARE = 0.25
+from .classification import Classification, Classifier, fit
+from .coarse import Stop
 
 
-def fitted(settings: Settings) -> Settings:
-    """`settings` with the k and γ that scattered objects need, if they ask for "everywhere"."""
-    if not settings.everywhere:
-        return settings
-    return replace(settings, k=settings.k * _K_SHARE, gamma=settings.potts_weight * _GAMMA_SHARE)
+class Everywhere:
+    """It costs nothing until it is used. A slider's movement needs no new classifier."""
 
+    def __init__(self, pixels: Array, alpha: bool) -> None:
+        self._pixels, self._alpha = pixels, alpha
+        self._classifiers: Memo[Classifier] = Memo(4)
 
-class Everywhere(Method):
-    def graph(self, settings: Settings) -> NodeGraph:
-        return super().graph(fitted(settings))
+    @cached_property
+    def classification(self) -> Classification:
+        return Classification(self._pixels, self._alpha)
 
-    def masks(
-        self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
-    ) -> list[CoarseMask]:
-        view, (prompts, odds) = self._views.whole, self._predict(marks, labels, settings)
-        nodes = label_nodes(prompts, odds, fitted(settings))
-        painted = view.paint(prompts[0].graph, np.array([0, *labels])[nodes])
-        return [CoarseMask(view.frame, painted, marks)]
+    def mask(self, marks: Runs, settings: Settings, refined: bool, stop: Stop) -> Runs:
+        fitted = self._fitted(marks, settings, refined)
+        return self.classification.labels(fitted, marks, settings, refined, stop, settings.channels)
 
-    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:
-        return probabilities(self._predict(marks, labels, settings)[1])
+    def links(self, marks: Runs, settings: Settings) -> tuple[Array, Array, int]:
+        fitted = self._fitted(marks, settings, False)
+        return self.classification.links(fitted, settings, settings.channels)
 
-    def _predict(
-        self, marks: Runs, labels: list[int], settings: Settings
-    ) -> tuple[list[Prompt], list[Array]]:
-        view, k = self._views.whole, fitted(settings).k
-        prompts = [Prompt(view, k, sided(marks, label), whole=True) for label in labels]
-        return prompts, [AppearancePredictor().predict(prompt).odds for prompt in prompts]
+    def _fitted(self, marks: Runs, settings: Settings, refined: bool) -> Classifier:
+        def learn() -> Classifier:
+            examples = self.classification.examples(marks, settings.channels, refined=refined)
+            return fit([examples], refined=refined)
+
+        return self._classifiers((marks, settings.channels, refined), learn)

@@ -1,5 +1,7 @@
 """The paper's methods, which link only the nodes under strokes."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -10,13 +12,24 @@ from ..graph.potts import FREE
 from ..masks.runs import Runs
 from ..settings import Settings
 from .coarse import CoarseMask, Method, Stop
-from .everywhere import fitted
 from .nodes import pin
+
+# Scattered objects are small, and none of them gets a closer view. Their outlines are long for
+# their area, so the usual smoothness would erase them.
+_GAMMA_SHARE = 0.1
+_K_SHARE = 0.25
+
+
+def _fitted(settings: Settings) -> Settings:
+    """`settings` with the k and γ that scattered objects need, if they ask for "everywhere"."""
+    if not settings.everywhere:
+        return settings
+    return replace(settings, k=settings.k * _K_SHARE, gamma=settings.potts_weight * _GAMMA_SHARE)
 
 
 class PaperMethod(Method):
     def graph(self, settings: Settings) -> NodeGraph:
-        return super().graph(fitted(settings))
+        return super().graph(_fitted(settings))
 
     def masks(
         self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
@@ -26,7 +39,7 @@ class PaperMethod(Method):
         used, compact = np.unique(np.append(seeds, FREE), return_inverse=True)
         nodes = np.full(graph.count, used[-1])
         if len(used) > 2:
-            nodes = used[1:][cut(graph, compact[:-1] - 1, fitted(settings))]
+            nodes = used[1:][cut(graph, compact[:-1] - 1, _fitted(settings))]
         return [CoarseMask(view.frame, view.paint(graph, np.array([0, *labels])[nodes]), marks)]
 
     def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:

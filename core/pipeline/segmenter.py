@@ -1,6 +1,8 @@
 """The public way from pixels and strokes to a mask."""
 
 import os
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +19,9 @@ from ..predictors.contract import Predictor
 from ..predictors.network.learned import LearnedPredictor
 from ..predictors.sam.availability import DEFAULT_MODEL
 from ..settings import DEFAULT_METHOD, K, Settings
+from .classification import Classification
 from .coarse import Stop
+from .everywhere import Everywhere
 from .solver import Solver
 
 Links = tuple[NDArray[np.int32], NDArray[np.float32], int]
@@ -52,15 +56,16 @@ class Segmenter:
         predictor: Predictor | None = None,
     ) -> None:
         pixels = image.pixels if isinstance(image, Picture) else np.asarray(image)
-        self._views = Views(pixels, image.has_alpha if isinstance(image, Picture) else bool(alpha))
+        alpha = image.has_alpha if isinstance(image, Picture) else bool(alpha)
+        self._views, self._everywhere = Views(pixels, alpha), Everywhere(pixels, alpha)
         self.shape, self.transparent = self._views.shape, self._views.transparent
-        self._solver = Solver(self._views, predictor or LearnedPredictor())
+        self._solver = Solver(self._views, predictor or LearnedPredictor(), self._everywhere)
         self._assisted = self._assisted_previews = self._solver
         self.assistant: Predictor | None = None
         if assist:
             from ..predictors.sam.sam import SamPredictor  # imports ONNX Runtime
 
-            picture = image if isinstance(image, Picture) else Picture.of(pixels, alpha=bool(alpha))
+            picture = image if isinstance(image, Picture) else Picture.of(pixels, alpha=alpha)
             model = DEFAULT_MODEL if assist is True else os.fspath(assist)
             self.assistant = SamPredictor(picture, model)
 
@@ -76,6 +81,7 @@ class Segmenter:
         beta_ant: float | None = None,
         elementwise: bool = False,
         everywhere: bool = False,
+        channels: Sequence[int] | None = None,
     ) -> Array:
         """The mask for a set of strokes.
 
@@ -94,7 +100,9 @@ class Segmenter:
         elementwise : bool
             Multiply the links by the affinities, as the paper does.
         everywhere : bool
-            Select similar regions even where they touch no stroke.
+            Take the strokes as examples, and select similar regions wherever they are.
+        channels : list of int, optional
+            The channels that `everywhere` sees, from 0, if not all.
 
         Returns
         -------
@@ -102,7 +110,8 @@ class Segmenter:
             0 for background and 1, 2, ... for the objects: uint8, or int16 past label 255.
         """
         k = K.default if k is None else k
-        settings = Settings(method, k, beta, gamma, beta_ant, bool(elementwise), bool(everywhere))
+        options: tuple[Any, ...] = bool(elementwise), bool(everywhere), channels
+        settings = Settings(method, k, beta, gamma, beta_ant, *options)
         marks = checked_labels("strokes", strokes, self.shape, BACKGROUND)
         old = None if prior is None else checked_labels("prior", prior, self.shape, 0)
         if old and list(old.areas) == [255] and 255 not in marks.areas:
@@ -152,6 +161,11 @@ class Segmenter:
         solver = self._best_solver(refined, cancelled)
         return solver.edit(mask, stroke, earlier, settings, refined, cancelled)
 
+    @property
+    def classification(self) -> Classification:
+        """The image as the pixel classifier sees it, to learn from or to label."""
+        return self._best_solver(False).everywhere.classification
+
     def superpixels(self, settings: Settings) -> tuple[NDArray[np.int32], int]:
         """The (h, w) nodes of the whole image, and how many image pixels one of theirs spans."""
         return self._solver.method(settings).graph(settings).regions, self._views.whole.frame.step
@@ -159,6 +173,8 @@ class Segmenter:
     def links(self, marks: Runs, settings: Settings) -> Links:
         """At the scale of `superpixels`: the label that all strokes at once pull each pixel to,
         how strongly from 0 to 1, and that scale."""
+        if settings.classifies:
+            return self._best_solver(False).everywhere.links(marks, settings)
         method = self._best_solver(False).method(settings)
         labels, (regions, step) = [n for n in marks.areas if n > 0], self.superpixels(settings)
         pull = np.zeros((method.graph(settings).count, 2))
@@ -182,8 +198,9 @@ class Segmenter:
         if self.assistant is None:
             return self._solver
         if self._assisted.predictor is not self.assistant:
-            self._assisted = Solver(self._views, self.assistant)
-            self._assisted_previews = Solver(self._views, self.assistant.for_previews())
+            everywhere = self._everywhere
+            self._assisted = Solver(self._views, self.assistant, everywhere)
+            self._assisted_previews = Solver(self._views, self.assistant.for_previews(), everywhere)
         self.assistant.cancelled = cancelled
         return self._assisted if refined else self._assisted_previews
 
@@ -202,6 +219,7 @@ def segment(
     beta_ant: float | None = None,
     elementwise: bool = False,
     everywhere: bool = False,
+    channels: Sequence[int] | None = None,
 ) -> Array:
     """The (H, W) mask for one set of strokes. `Segmenter` and its `segment` explain the options.
 
@@ -224,6 +242,7 @@ def segment(
         beta_ant=beta_ant,
         elementwise=elementwise,
         everywhere=everywhere,
+        channels=channels,
     )
 
 
@@ -238,4 +257,6 @@ def warm_up() -> None:
     marks, _ = rasterise((Stroke(1, 8, path), Stroke(1, 1, path, Tool.LASSO)), shape)
     dab, _ = rasterise((Stroke(BACKGROUND, 8, ((380.0, 220.0),)),), shape)
     segmenter = Segmenter(pixels)
+    for solve in (segmenter.preview, segmenter.finish):
+        solve(marks, Settings(everywhere=True))
     segmenter.edit(segmenter.finish(marks, Settings()), dab, marks, Settings(gamma=1))

@@ -27,19 +27,17 @@ class Solver:
     """Every cache here is keyed by all that its value depends on, so results never depend on
     what was asked before."""
 
-    def __init__(self, views: Views, predictor: Predictor) -> None:
-        self._views, self.predictor = views, predictor
+    def __init__(self, views: Views, predictor: Predictor, everywhere: Everywhere) -> None:
+        self._views, self.predictor, self.everywhere = views, predictor, everywhere
         self._objects, self.editor = Objects(views, predictor), Editor(views, predictor)
         self._refined: Memo[Runs] = Memo(_SPARE)
 
     def method(self, settings: Settings) -> Method:
-        if settings.method != DEFAULT_METHOD:
-            return PaperMethod(self._views)
-        return Everywhere(self._views) if settings.everywhere else self._objects
+        return self._objects if settings.method == DEFAULT_METHOD else PaperMethod(self._views)
 
     def predicts(self, settings: Settings) -> bool:
         """Whether the predictor has a part. Other methods correct a mask by solving afresh."""
-        return self.method(settings) is self._objects
+        return settings.method == DEFAULT_METHOD and not settings.everywhere
 
     def solve(
         self, marks: Runs, settings: Settings, prior: Runs | None, refined: bool, stop: Stop
@@ -78,6 +76,8 @@ class Solver:
     ) -> Runs:
         if not labels:
             return Runs.empty(marks.shape)
+        if settings.classifies:
+            return self.everywhere.mask(marks, settings, refined, stop)
         masks = self.method(settings).masks(marks, labels, settings, stop)
         if not refined:
             return _stacked([mask.enlarged for mask in masks])

@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from scribblecut.core.arrays import Box
 from scribblecut.core.image.palette import Colour
 
 from ..background.worker import Failed, Worker
@@ -72,6 +73,13 @@ class Canvas(QWidget):
 
     def zoom_by(self, steps: float, about: QPointF | None = None) -> None:
         self.zoom_to(self.viewport.scale * ZOOM_STEP**steps, about)
+
+    def bring_into_view(self, box: Box) -> None:
+        """Centre an image's `box`, unless all of it is on screen."""
+        view = self.viewport
+        if view.visible.joined(box) != view.visible:
+            x, y = view.to_screen(((box.left + box.right) / 2, (box.top + box.bottom) / 2))
+            self.look(view.panned(view.centre[0] - x, view.centre[1] - y))
 
     def pan(self, by: QPointF) -> None:
         self.look(self.viewport.panned(*self.to_device(by)))

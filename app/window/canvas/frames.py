@@ -22,6 +22,7 @@ _SQUARE_PIXELS_FROM = 4.0  # the zoom from which single pixels are worth seeing 
 _BAND_PIXELS = 200_000  # QPainter holds the GIL, and scales this many in about a millisecond
 _CHECKER = 8, QColor("#ffffff"), QColor("#cfcfcf")
 _INK_OPACITY = 0.9
+_HIGHLIGHT = {1: (255, 255, 255)}
 
 
 class Rendering(NamedTuple):
@@ -59,6 +60,8 @@ class Composer:
                 tints = self._keep(_region_colours, scene.owners, colours)
                 tint = self._keep(layers.tint, scene.mask, viewport, tints, scene.opacity, line)
                 tint.draw(painter)
+            if scene.highlight:
+                layers.tint(scene.highlight, viewport, _HIGHLIGHT, 0.5, 2 * line).draw(painter)
             if scene.strokes or scene.imported:
                 painter.setOpacity(_INK_OPACITY)
                 painter.drawImage(area, self._ink.layer(scene, viewport), area)

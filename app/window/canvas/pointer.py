@@ -16,13 +16,14 @@ from PySide6.QtGui import (
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.masks.stroke import Stroke, Tool
 
-from ..tools import Tools
+from ..tools import Guide, Tools
 from .canvas import Canvas
 from .viewport import Point
 
 _NOTCH = 120  # Qt's wheel units in one click
 _SHORTEST_STEP = 1.5  # screen pixels; closer points only make the saved file longer
 _DECIMALS = 2
+_CLICK_PIXELS = 5  # on screen, by which a hand may slip while it clicks
 _NEUTRAL = (255, 255, 255)
 _PRESSES = QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick, QEvent.Type.TabletPress
 _MOVES = QEvent.Type.MouseMove, QEvent.Type.TabletMove
@@ -31,10 +32,8 @@ _RELEASES = QEvent.Type.MouseButtonRelease, QEvent.Type.TabletRelease
 
 @dataclass
 class _Drag:
-    """`tool` is None for the ruler."""
-
     button: Qt.MouseButton
-    tool: Tool | None
+    tool: Tool | Guide
     label: int
     radius: float
     points: tuple[Point, ...]
@@ -47,6 +46,7 @@ class Pointer(QObject):
     drawn = Signal(object)
     ended = Signal()
     measured = Signal(object, object)
+    traced = Signal(object)  # with the regions tool: the points, or just one for a click
 
     def __init__(self, canvas: Canvas, tools: Tools) -> None:
         super().__init__(canvas)
@@ -80,9 +80,9 @@ class Pointer(QObject):
         if self._position is None or shape != Qt.CursorShape.CrossCursor:
             self._canvas.set_ring(None)
             return
-        radius = 0 if tool in (None, Tool.LASSO) else drag.radius if drag else tools.size / 2
+        radius = 0 if tool in (*Guide, Tool.LASSO) else drag.radius if drag else tools.size / 2
         colour = self.colours.get(drag.label if drag else tools.label(), _NEUTRAL)
-        colour = _NEUTRAL if tool in (None, Tool.ERASER) else colour
+        colour = _NEUTRAL if tool in (*Guide, Tool.ERASER) else colour
         self._canvas.set_ring((self._position, radius, colour))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -122,7 +122,7 @@ class Pointer(QObject):
             tool = Tool.ERASER if erasing else tools.tool
             label = tools.label(other_button=button == Qt.MouseButton.RightButton)
             self._drag = _Drag(button, tool, label, tools.size / 2, ())
-            if tool is not None:
+            if isinstance(tool, Tool):
                 self.began.emit(label, tool)
             self._extend(event.position())
 
@@ -151,8 +151,8 @@ class Pointer(QObject):
         shortest = _SHORTEST_STEP / self._canvas.viewport.scale
         if drag.points and math.dist(point, drag.points[-1]) < shortest:
             return
-        drag.points = (*(drag.points[:1] if drag.tool is None else drag.points), point)
-        if drag.tool is None:
+        drag.points = (*(drag.points[:1] if drag.tool == Guide.RULER else drag.points), point)
+        if isinstance(drag.tool, Guide):
             self._canvas.set_guide(drag.points)
         elif drag.tool == Tool.LASSO:
             self._canvas.set_guide((*drag.points, drag.points[0]))
@@ -163,12 +163,16 @@ class Pointer(QObject):
         drag, self._drag = self._drag, None
         if drag is None:
             return
-        if drag.tool is None and len(drag.points) == 2:
+        if drag.tool == Guide.RULER and len(drag.points) == 2:
             self.measured.emit(*drag.points)
+        elif drag.tool == Guide.REGIONS:
+            moved = max(math.dist(point, drag.points[0]) for point in drag.points)
+            is_click = moved * self._canvas.viewport.scale < _CLICK_PIXELS
+            self.traced.emit(drag.points[:1] if is_click else drag.points)
         elif drag.tool == Tool.LASSO and len(drag.points) > 2:
-            self.drawn.emit(Stroke(drag.label, drag.radius, drag.points, drag.tool))
+            self.drawn.emit(Stroke(drag.label, drag.radius, drag.points, Tool.LASSO))
         self._canvas.set_guide(())
-        if drag.tool is not None:
+        if isinstance(drag.tool, Tool):
             self.ended.emit()
 
     def _lose(self, kind: QEvent.Type) -> None:

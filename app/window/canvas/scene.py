@@ -64,3 +64,4 @@ class Scene:
     superpixels: Grid | None = None
     links: Grid | None = None
     backdrop: Backdrop | None = None
+    highlight: Runs | None = None  # 1 on a region that is to stand out

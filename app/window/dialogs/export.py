@@ -64,7 +64,7 @@ def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> Datas
 
 
 def show_skipped(parent: QWidget, lines: list[str]) -> None:
-    form = Form(parent, "Skipped Images", "These images are not in the export.")
+    form = Form(parent, "Skipped Images", "These images were left out.")
     text = tipped(QPlainTextEdit(readOnly=True), "Each image, and why it was skipped")
     text.setPlainText("\n".join(lines))
     text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)

@@ -1,8 +1,8 @@
-"""Asking for the real length of a line."""
+"""Asking for the real length of a line, or of a pixel."""
 
 import math
 
-from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QWidget
 
 from scribblecut.core.image.pixel_size import PixelSize
 
@@ -18,14 +18,34 @@ _LENGTHS = 1e-6, 1e9
 def ask_scale(parent: QWidget, start: Point, end: Point, old: PixelSize | None) -> PixelSize | None:
     pixels = math.dist(start, end)
     form = Form(parent, "Set Scale", f"The line is {pixels:.1f} pixels long.", "Set scale")
+    answer = _ask_length(form, "Real length", pixels, old, 10)
+    return PixelSize.from_line(start, end, *answer) if answer else None
+
+
+def ask_pixel_size(
+    parent: QWidget, old: PixelSize | None, *, offer_folder: bool
+) -> tuple[PixelSize, bool] | None:
+    """The size, and whether it is for the whole folder."""
+    form = Form(parent, "Pixel Size", "This overrules a size that the file states.", "Set size")
+    whole = tipped(QCheckBox("For every image in this folder"), "Unless one has a scale of its own")
+    whole.setChecked(offer_folder)
+    whole.setEnabled(offer_folder)
+    form.fields.addRow(whole)
+    answer = _ask_length(form, "One pixel is", 1, old, 1)
+    return (PixelSize(answer[0], *answer), whole.isChecked()) if answer else None
+
+
+def _ask_length(
+    form: Form, name: str, pixels: float, old: PixelSize | None, default: float
+) -> tuple[float, str] | None:
     length = NumberField()
-    length.setToolTip("The line's length in the real world")
+    length.setToolTip("In the real world")
     length.setRange(*_LENGTHS)
-    length.setValue(float(f"{pixels * old.width:.4g}") if old else 10)
+    length.setValue(float(f"{pixels * old.width:.6g}") if old else default)
     unit = tipped(QComboBox(editable=True, minimumContentsLength=5), "The unit of that length")
     unit.addItems(_UNITS)
     unit.setCurrentText(old.unit if old else "mm")
-    form.fields.addRow("Real length", row(length, unit))
+    form.fields.addRow(name, row(length, unit))
     fault = text_label(wrap=True)
     form.fields.addRow(fault)
 
@@ -44,4 +64,4 @@ def ask_scale(parent: QWidget, start: Point, end: Point, old: PixelSize | None) 
     if not form.ask():
         return None
     length.interpretText()
-    return PixelSize.from_line(start, end, length.value(), unit.currentText().strip() or "unit")
+    return length.value(), unit.currentText().strip() or "unit"

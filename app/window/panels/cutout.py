@@ -5,8 +5,10 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
 
+from scribblecut.core.document.page import Page
+from scribblecut.core.document.regions import final_labels
 from scribblecut.core.image.picture import Picture
-from scribblecut.core.masks.runs import Runs
+from scribblecut.core.measure.region_options import RegionOptions
 from scribblecut.core.settings import Range
 
 from ..background.worker import Failed, Worker
@@ -16,6 +18,8 @@ from ..editor import Editor
 from ..open_image import PageCache
 from .controls import BY_KEYBOARD, Section, control, row, text_label
 from .slider import LabelledSlider
+
+Masked = tuple[Page, RegionOptions]
 
 _GROWTH = Range(0, -50, 50)
 _REST_MS = 120  # matting cannot be cancelled, so it waits for a pause between edits
@@ -31,7 +35,7 @@ class CutoutSection(Section):
         self._editor, self._switch = editor, actions["cutout"]
         self._worker = Worker(self, "matte", failed)
         self.matte: Photo | None = None
-        self._wanted: tuple[PageCache, Runs, int] | None = None
+        self._wanted: tuple[PageCache, Masked, int] | None = None
         self.backdrops = QComboBox()
         self.backdrops.setFocusPolicy(BY_KEYBOARD)
         self.backdrops.setAccessibleName("Backdrop")
@@ -69,7 +73,7 @@ class CutoutSection(Section):
     def _review(self) -> None:
         image, wanted = self._editor.image, None
         if image and self._switch.isChecked() and (page := image.page).solved and page.masks:
-            wanted = image.shown, page.labels, self.grow
+            wanted = image.shown, (page, image.document.work.regions), self.grow
         if wanted == self._wanted:
             return
         if not (wanted and self._wanted and wanted[:2] == self._wanted[:2]):
@@ -83,7 +87,7 @@ class CutoutSection(Section):
         if self._wanted is not None:
             self._worker.replace(partial(_matted, *self._wanted), partial(self._take, self._wanted))
 
-    def _take(self, made_for: tuple[PageCache, Runs, int], matte: Photo) -> None:
+    def _take(self, made_for: tuple[PageCache, Masked, int], matte: Photo) -> None:
         if self._wanted and made_for[:2] == self._wanted[:2]:
             self.matte = matte
             if made_for == self._wanted:
@@ -91,9 +95,9 @@ class CutoutSection(Section):
             self.changed.emit()
 
 
-def _matted(source: PageCache, mask: Runs, grow: int) -> Photo:
+def _matted(source: PageCache, masked: Masked, grow: int) -> Photo:
     from scribblecut.core.cutout.cutout import cut_out
 
-    picture = Picture.of(cut_out(source.picture, mask, grow=grow), alpha=True)
+    picture = Picture.of(cut_out(source.picture, final_labels(*masked), grow=grow), alpha=True)
     cache = PageCache(picture, reduce=source.pyramid is not None)
     return Photo(cache.picture, cache.contrast, None, cache.pyramid)

@@ -1,11 +1,14 @@
 """Going through a folder, and marking what is done."""
 
+from collections import defaultdict
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QModelIndex, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from scribblecut.core.document.folder import Folder, Status
+from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.work import Status
 
 from ..background.worker import Worker
 from ..commands import Actions
@@ -15,6 +18,7 @@ from ..opener import Listing, Opener
 from .controls import action_button, row, text_label
 from .image_list import ImageList
 from .notices import Notices
+from .pages import FrameBar
 
 _SCANNED_AT_ONCE = 500
 
@@ -28,8 +32,10 @@ class FolderPanel(QWidget):
         self._worker = Worker(self, "statuses", notices.failure)
         self.folder: Folder | None = None
         self._rows: dict[str, int] = {}
-        self._done: set[int] = set()
+        self._rows_with: dict[Status, set[int]] = defaultdict(set)
+        self.frames = FrameBar(actions)
         self.list = ImageList(notices.failure)
+        self.frames.strip.valueChanged.connect(self.list.select)
         self.count = text_label(style="faint")
         column = QVBoxLayout(self)
         column.setContentsMargins(10, 12, 10, 8)
@@ -40,6 +46,7 @@ class FolderPanel(QWidget):
         self.list.selectionModel().currentChanged.connect(self._turn)
         opener.folder_opened.connect(self._enter)
         editor.committed.connect(self._note)
+        opener.saved.connect(self._note_saved)
         editor.stepped.connect(self._refresh)
         actions.serve(
             previous=partial(self._step, -1),
@@ -66,7 +73,7 @@ class FolderPanel(QWidget):
         if listing is None and self.folder is None:
             return
         self.folder, self._rows = listing[:2] if listing else (None, {})
-        self._done = set()
+        self._rows_with.clear()
         self.list.fill(self.folder.images if self.folder else [], list(self._rows))
         self.entered.emit(listing is not None)
         if listing is not None:
@@ -88,21 +95,36 @@ class FolderPanel(QWidget):
         self._worker.add(lambda: [folder.status(image) for image in images], take)
 
     def _set_status(self, index: int, status: Status) -> None:
+        self._rows_with[self.list.statuses.get(index, status)].discard(index)
+        self._rows_with[status].add(index)
         self.list.statuses[index] = status
-        (self._done.add if status == Status.DONE else self._done.discard)(index)
 
     def _note(self, image: OpenImage) -> None:
         """The list follows the work in memory, which is ahead of the disk."""
-        path, work = image.store.image, image.document.committed
-        if self.folder is not None and path.parent == self.folder.path and path.name in self._rows:
-            status = Status.DONE if work.is_done else Status.STARTED if work.pages else Status.NEW
-            if status != self.list.statuses.get(self._rows[path.name]):
-                self._set_status(self._rows[path.name], status)
-                self.list.viewport().update()
+        self._show_status(image.store.image, image.document.committed.status)
+
+    def _note_saved(self, path: Path) -> None:
+        if self.folder is not None:
+            self._show_status(path, self.folder.status(path))
+            self._refresh()
+
+    def _show_status(self, path: Path, status: Status) -> None:
+        ours = self.folder is not None and path.parent == self.folder.path
+        if (
+            ours
+            and path.name in self._rows
+            and status != self.list.statuses.get(self._rows[path.name])
+        ):
+            self._set_status(self._rows[path.name], status)
+            self.list.viewport().update()
 
     def _refresh(self) -> None:
         count, work = len(self.list.images), self._editor.work
-        self.count.setText(f"{len(self._done):,} of {count:,} done")
+        self.count.setText(f"{len(self._rows_with[Status.DONE]):,} of {count:,} done")
+        is_clip = self._rows_with[Status.PROPAGATED] or self._rows_with[Status.DOUBTFUL]
+        is_stack = self._editor.image is not None and self._editor.image.shown.picture.pages > 1
+        self.frames.setVisible(bool(is_clip) and not is_stack)
+        self.frames.show_frames(self.list.statuses, count, self._row)
         self._actions.enable(self._row > 0, "previous")
         self._actions.enable(self._row < count - 1, "next")
         self._actions.enable(count > 0, "unfinished")
@@ -126,7 +148,10 @@ class FolderPanel(QWidget):
         for index in (*range(self._row + 1, len(images)), *range(self._row + 1)):
             if index not in known:
                 self._set_status(index, self.folder.status(images[index]))
-            if index not in self._done and images[index] not in self.list.thumbnails.unreadable:
+            if (
+                index not in self._rows_with[Status.DONE]
+                and images[index] not in self.list.thumbnails.unreadable
+            ):
                 self.list.select(index)
                 return
         self._notices.say("Every image is done. File > Export Dataset writes them out.")

@@ -14,7 +14,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from scribblecut.core.document.folder import Status
+from scribblecut.core.document.work import Status
 
 from ..background.thumbnails import Thumbnails
 from ..background.worker import Failed
@@ -26,7 +26,14 @@ Index = QModelIndex | QPersistentModelIndex
 _PICTURE, _PADDING = QSize(60, 45), 4
 _WIDTH = 200
 _ROW_PANEL = QStyle.PrimitiveElement.PE_PanelItemViewItem
-_STATES = {Status.NEW: "", Status.STARTED: "Started", Status.DONE: "Done"}
+_STATES = {
+    Status.NEW: "",
+    Status.STARTED: "Started",
+    Status.DONE: "Done",
+    Status.APPLIED: "Not reviewed",
+    Status.PROPAGATED: "Not reviewed",
+    Status.DOUBTFUL: "Doubtful",
+}
 
 
 class ImageList(QListView):

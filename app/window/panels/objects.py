@@ -63,6 +63,7 @@ class ObjectSection(Section):
         self.class_box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.add(self.list, self._class_row)
         self._labelling = False
+        self._counted: dict[int, int] | None = None
         self._area_timer = QTimer(self, singleShot=True, interval=_AREA_EVERY_MS)
         self._area_timer.timeout.connect(self._show_areas)
         editor.changed.connect(lambda: self._area_timer.isActive() or self._area_timer.start())
@@ -73,6 +74,11 @@ class ObjectSection(Section):
     def set_labelling(self, labelling: bool) -> None:
         """Classes stay out of sight of someone who wants one mask."""
         self._labelling = labelling
+
+    def show_areas(self, areas: dict[int, int] | None) -> None:
+        """Show these in place of the mask's own, unless they are None."""
+        self._counted = areas
+        self._show_areas()
 
     def refresh_icons(self) -> None:
         self._listed = None
@@ -120,6 +126,7 @@ class ObjectSection(Section):
         image, mask = self._editor.image, self._editor.mask
         if image is not None and self._listed is not None:
             areas, scale = mask.areas if mask else {}, image.scale
+            areas = areas if self._counted is None else self._counted
             for line, item in zip(self._rows, self._items, strict=True):
                 line.setText(_AREA, area_text(areas.get(item.id, 0), scale))
 

@@ -1,13 +1,14 @@
 """The bar under a stack, with a row for each of its axes, on which pages with work are marked."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QAbstractSlider, QGridLayout, QWidget
+from PySide6.QtWidgets import QAbstractSlider, QGridLayout, QHBoxLayout, QWidget
 
-from scribblecut.core.document.folder import Status
+from scribblecut.core.document.work import Status
 
 from ..commands import Actions
 from ..editor import Editor
@@ -17,7 +18,17 @@ from .number_field import NumberField
 _AXES = {"T": "Time", "Z": "Slice", "I": "Page"}
 _HEIGHT, _NARROWEST_MARK = 20, 3
 _ELSEWHERE_OPACITY = 0.3
-_DONE_COLOUR = QColor(0, 158, 115)
+_COLOURS = {
+    Status.STARTED: QColor(0, 114, 178),
+    Status.DONE: QColor(0, 158, 115),
+    Status.PROPAGATED: QColor(150, 205, 240),
+    Status.APPLIED: QColor(150, 205, 240),
+    Status.DOUBTFUL: QColor(230, 159, 0),
+}
+_LEGEND = (
+    "<p>Dark blue is your own work, and green is done. Light blue was filled in, and orange was "
+    "filled in but looks doubtful. Grey has work in the other row.</p>"
+)
 KEYS = "previous_slice", "next_slice", "previous_time", "next_time"
 _WORK_KEYS = "previous_labelled", "next_labelled"
 
@@ -28,16 +39,17 @@ class PageStrip(QAbstractSlider):
     def __init__(self) -> None:
         super().__init__(orientation=Qt.Orientation.Horizontal)
         self.setFixedHeight(_HEIGHT)
-        self.marks: dict[int, Status | None] = {}
+        self.marks: Mapping[int, Status | None] = {}
 
     def paintEvent(self, event: QPaintEvent) -> None:
         palette = self.palette()
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 5, self.width(), _HEIGHT - 10), palette.dark())
             for position, status in self.marks.items():
-                painter.setOpacity(_ELSEWHERE_OPACITY if status is None else 1)
-                colour = _DONE_COLOUR if status == Status.DONE else palette.accent().color()
-                painter.fillRect(self._cell(position).adjusted(0, 5, 0, -5), colour)
+                if status != Status.NEW:
+                    colour = _COLOURS[status] if status else palette.placeholderText().color()
+                    painter.setOpacity(1 if status else _ELSEWHERE_OPACITY)
+                    painter.fillRect(self._cell(position).adjusted(0, 5, 0, -5), colour)
             painter.setOpacity(1)
             painter.setPen((palette.accent() if self.hasFocus() else palette.text()).color())
             painter.drawRect(self._cell(self.value()).adjusted(0, 1, -1, -2))
@@ -57,13 +69,34 @@ class PageStrip(QAbstractSlider):
 class _Row:
     def __init__(self, grid: QGridLayout, number: int) -> None:
         self.name, self.count = text_label(), text_label(style="faint")
-        tip = "Blue has work, green is done, and pale has work on another row. Arrow keys turn it"
-        self.strip, self.field = control(PageStrip(), tip), NumberField()
+        self.strip, self.field = control(PageStrip(), _LEGEND), NumberField()
         self.field.setDecimals(0)
         self.field.setToolTip("Type a number to go there")
         self.parts = self.name, self.strip, self.field, self.count
         for column, part in enumerate(self.parts):
             grid.addWidget(part, number, column)
+
+
+class FrameBar(QWidget):
+    """The same strip for a folder whose frames have been propagated through."""
+
+    def __init__(self, actions: Actions) -> None:
+        super().__init__()
+        self.strip = control(PageStrip(), _LEGEND)
+        self.strip.setAccessibleName("Frame")
+        line = QHBoxLayout(self)
+        line.setContentsMargins(10, 4, 10, 4)
+        line.addWidget(text_label("Frame"))
+        line.addWidget(self.strip, 1)
+        line.addWidget(action_button(actions["propagate"]))
+        self.hide()
+
+    def show_frames(self, marks: Mapping[int, Status], count: int, current: int) -> None:
+        self.strip.marks = marks
+        with QSignalBlocker(self.strip):
+            self.strip.setMaximum(max(count - 1, 0))
+            self.strip.setValue(current)
+        self.strip.update()
 
 
 class PageBar(QWidget):
@@ -78,7 +111,8 @@ class PageBar(QWidget):
         self._grid.setContentsMargins(10, 4, 10, 4)
         self._grid.setVerticalSpacing(2)
         self._grid.setColumnStretch(1, 1)
-        self._grid.addWidget(action_button(actions["done"], text=True), 0, 4)
+        self._grid.addWidget(action_button(actions["done"], text=True), 0, 5)
+        self._grid.addWidget(action_button(actions["propagate"]), 0, 4)
         self.hide()
         for name in (*KEYS, *_WORK_KEYS):  # lists and sliders keep the arrow keys while focused
             actions[name].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
@@ -135,8 +169,7 @@ class PageBar(QWidget):
         for axis, row in enumerate(self.rows[: len(here)]):
             on_row = np.delete(agree, axis, axis=0).all(axis=0)
             row.strip.marks = dict.fromkeys(places[axis].tolist()) | {
-                int(places[axis, n]): Status.DONE if pages[n] in work.done else Status.STARTED
-                for n in np.flatnonzero(on_row)
+                int(places[axis, n]): work.status_of(pages[n]) for n in np.flatnonzero(on_row)
             }
             with QSignalBlocker(row.strip), QSignalBlocker(row.field):
                 row.strip.setValue(here[axis])

@@ -37,8 +37,7 @@ class ParameterSection(Section):
             slider.released.connect(editor.end_drag)
             slider.changed.connect(partial(self._set, name))
             self.add(slider)
-        self._split = action_checkbox(actions["split"])
-        self.add(action_checkbox(actions["everywhere"]), self._split)
+        self.add(action_checkbox(actions["everywhere"]))
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
 
@@ -66,7 +65,7 @@ class ParameterSection(Section):
             for name, span in (("beta", method.beta), ("gamma", method.gamma)):
                 self.sliders[name].setVisible(span is not None)
                 self.sliders[name].set_span(span or K)
+        self.sliders["k"].setVisible(not settings.classifies)
         self.sliders["k"].set_value(settings.k)
         self.sliders["beta"].set_value(settings.must_link_weight)
         self.sliders["gamma"].set_value(settings.potts_weight)
-        self._split.setVisible(settings.everywhere)

@@ -10,7 +10,7 @@ from ..tools import Tools
 from .cutout import CutoutSection
 from .objects import ObjectSection
 from .parameters import ParameterSection
-from .regions import RegionCount
+from .regions import RegionSection
 from .slider import LabelledSlider
 from .view import ImageSection, ViewSection
 
@@ -24,8 +24,8 @@ class Sidebar(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.objects = ObjectSection(editor, tools, actions)
-        self.regions = RegionCount(editor, failed)
-        self.objects.add(self.regions)
+        self.regions = RegionSection(editor, actions, failed)
+        self.regions.changed.connect(lambda: self.objects.show_areas(self.regions.areas))
         self.parameters = ParameterSection(editor, tools, actions)
         self.cutout = CutoutSection(editor, actions, failed)
         self.view = ViewSection()
@@ -35,7 +35,14 @@ class Sidebar(QScrollArea):
         column = QVBoxLayout(content)
         column.setContentsMargins(12, 8, 10, 8)
         column.setSpacing(16)
-        for section in (self.objects, self.parameters, self.cutout, self.view, self.image):
+        for section in (
+            self.objects,
+            self.parameters,
+            self.regions,
+            self.cutout,
+            self.view,
+            self.image,
+        ):
             column.addWidget(section)
         column.addStretch(1)
         self.setWidget(content)

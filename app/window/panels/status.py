@@ -2,20 +2,23 @@
 
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
+from scribblecut.core.document.work import Status
 from scribblecut.core.masks.stroke import Tool
 
 from ..autosaver import Autosaver
 from ..canvas.canvas import Canvas
 from ..commands import Actions
 from ..editor import Editor
-from ..tools import Tools
+from ..tools import Guide, Tools
 from .controls import text_label
 
 _TOOL_HINTS = {
     Tool.ERASER: "Drag over strokes to rub them out.",
     Tool.EXACT: "Sets just the pixels under the brush. Left adds, right removes.",
     Tool.LASSO: "Draw round an area to set just its pixels. Left adds, right removes.",
-    None: "Drag along something whose length you know, such as a ruler or a scale bar.",
+    Guide.REGIONS: "Click a region to remove it, draw across one to split it, or drag from one "
+    "into another to join them.",
+    Guide.RULER: "Drag along something whose length you know, such as a ruler or a scale bar.",
 }
 _LINKS_HINT = (
     "Each place has the colour of the label that pulls it. Stronger colour, stronger pull."
@@ -55,6 +58,8 @@ class StatusBar(QStatusBar):
             self.state.setText("Not saved")
         elif self._editor.stuck:
             self.state.setText("The mask is out of date")
+        elif work.status_of(image.index) in (Status.APPLIED, Status.PROPAGATED, Status.DOUBTFUL):
+            self.state.setText("Not reviewed")
         elif store.work is None:
             self.state.clear()
         elif work.unsolved or store.work != work:

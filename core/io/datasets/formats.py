@@ -7,4 +7,5 @@ FORMATS = {
     "voc": "Pascal VOC",
     "csv": "Measurements",
     "tiff": "ImageJ label TIFFs",
+    "cutouts": "PNG cut-outs",
 }

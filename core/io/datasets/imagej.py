@@ -45,6 +45,13 @@ def time_and_slice(source: Header, page: int) -> tuple[int | None, int | None]:
     return place.get("T"), place.get("Z")
 
 
+def volume_pages(source: Header) -> list[int]:
+    """This page, and the other slices of its time point."""
+    axes, pages = _hyperstack(source)
+    rows = pages.reshape(-1, pages.shape[-1] if "Z" in axes else 1)
+    return list(rows[(rows == source.page).any(axis=1)][0].tolist())
+
+
 def _hyperstack(source: Header) -> tuple[str, Array]:
     """ImageJ's axes, which are time and then slices, and the page at each place along them."""
     pages, names = np.arange(source.pages), "".join(name for name, _ in source.axes)

@@ -19,6 +19,7 @@ class OmeImage(NamedTuple):
     axes: str  # of `directories`, slowest first
     directories: Array  # the IFD of each plane, or ABSENT
     attributes: dict[str, str]  # of its `Pixels` element
+    channel_names: tuple[str, ...]
 
 
 def ome_images(tiff: tifffile.TiffFile, path: Path) -> list[OmeImage]:
@@ -72,7 +73,8 @@ def _image(
         length = int(data.get("PlaneCount", data.get("NumPlanes", "IFD" in data.attrib)))
         block = flat[first : first + (length or len(tiff.pages))]
         block[:] = int(data.get("IFD", 0)) + np.arange(len(block))
-    image = OmeImage(axes, directories, pixels.attrib)
+    names = tuple(channel.get("Name", "") for channel in pixels.iterfind("{*}Channel"))
+    image = OmeImage(axes, directories, pixels.attrib, names)
     return _own_part(image) if shared and (flat != ABSENT).any() else image
 
 
@@ -89,8 +91,10 @@ def _own_part(image: OmeImage) -> OmeImage:
     """Without the time points, slices and channels that lie wholly in other files."""
     kept = [np.unique(indices) for indices in np.nonzero(image.directories != ABSENT)]
     part = image.directories[np.ix_(*kept)]
+    channel = image.axes.index("C")
+    names = tuple(name for n, name in enumerate(image.channel_names) if n in kept[channel])
     if (part != ABSENT).all():
-        return image._replace(directories=part)
-    channel = image.axes.index("C")  # the file ends in mid-stack, so its pages form no grid
+        return image._replace(directories=part, channel_names=names)
+    # The file ends in mid-stack, so its pages form no grid.
     pages = np.moveaxis(part, channel, -1).reshape(-1, part.shape[channel])
-    return OmeImage("IC", pages[(pages != ABSENT).any(axis=1)], image.attributes)
+    return OmeImage("IC", pages[(pages != ABSENT).any(axis=1)], image.attributes, names)

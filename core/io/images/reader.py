@@ -17,6 +17,7 @@ from ...errors import InputError
 from ...image.picture import Header, Indexed, Picture
 from ...image.tones import opaque_value
 from .colour import cmyk_to_rgb, convert_rgb, differs_from_srgb
+from .foreign import conversion_advice
 from .orientation import upright
 from .photo import PhotoPage, open_pillow
 from .tiff import SIGNATURES, TiffPage
@@ -104,7 +105,7 @@ def open_image_file(path: Path) -> Iterator[BinaryIO]:
             yield file
     # Decoders raise every kind of exception on a damaged file.
     except Exception as error:
-        raise InputError(f"{path}: {_cause(error)}") from error
+        raise InputError(f"{path}: {_cause(error, path)}") from error
 
 
 @contextmanager
@@ -139,11 +140,13 @@ def _with_gaps(pixels: Array, missing: Array, channels: int) -> Array:
     return gapped
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, path: Path) -> str:
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, UnidentifiedImageError):
-        return "not a JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP or GIF image, or its start is damaged"
+        return conversion_advice(path) or (
+            "not a JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP or GIF image, or its start is damaged"
+        )
     if isinstance(error, MemoryError):
         return "there is not enough memory to open this image"
     if isinstance(error, OSError) and error.strerror:

@@ -45,6 +45,7 @@ class TiffPage:
         size, spacing, interval = series.calibration()
         if size and is_transposed(orientation):
             size = PixelSize(size.height, size.width, size.unit)
+        names = series.channel_names
         self.header = Header(
             shape=upright_shape(height, width, orientation),
             format="TIFF",
@@ -55,6 +56,7 @@ class TiffPage:
             pixel_size=size,
             slice_spacing=spacing,
             frame_interval=interval,
+            channel_names=names if len(names) == channels and any(names) else (),
         )
         # In a microscope's files, a palette or min-is-white only says how to show the data.
         self._is_data = tiff.is_imagej or tiff.pages.first.is_ome or tiff.is_lsm

@@ -28,6 +28,7 @@ class Series(NamedTuple):
     key: Any  # the TiffPage whose tags describe every plane
     plane: Callable[[int], Array]  # decodes one, by its flat index
     calibration: Callable[[], Calibration]
+    channel_names: tuple[str, ...]
 
 
 def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
@@ -68,8 +69,16 @@ def _series(tiff: tifffile.TiffFile, series: Any) -> Series:
             return tiff.filehandle.read_array(tiff.byteorder + key.dtype.char, key.size)
         return _decoded(series[index])
 
-    calibration = partial(tag_calibration, key, tiff.imagej_metadata or {})
-    return Series(axes, series.shape, key, plane, calibration)
+    imagej = tiff.imagej_metadata or {}
+    calibration = partial(tag_calibration, key, imagej)
+    return Series(axes, series.shape, key, plane, calibration, _imagej_channel_names(imagej))
+
+
+def _imagej_channel_names(imagej: dict[str, Any]) -> tuple[str, ...]:
+    """ImageJ labels planes, with the channels running fastest. A label's first line is its name."""
+    labels = imagej.get("Labels")
+    first = labels[: imagej.get("channels", 0)] if isinstance(labels, list) else []
+    return tuple(str(label).partition("\n")[0].strip() for label in first)
 
 
 def _ome_series(tiff: tifffile.TiffFile, image: OmeImage) -> Series:
@@ -79,7 +88,8 @@ def _ome_series(tiff: tifffile.TiffFile, image: OmeImage) -> Series:
     key = tiff.pages[int(directories[directories != ABSENT][0])]
     plane = partial(_ome_plane, tiff, directories.ravel())
     calibration = partial(ome_calibration, image.attributes)
-    return Series(image.axes + key.axes, directories.shape + key.shape, key, plane, calibration)
+    axes, shape = image.axes + key.axes, directories.shape + key.shape
+    return Series(axes, shape, key, plane, calibration, image.channel_names)
 
 
 def _ome_plane(tiff: tifffile.TiffFile, directories: Array, index: int) -> Array:

@@ -118,7 +118,7 @@ def test_a_deep_stack_is_visible_and_its_page_channels_and_contrast_can_be_chose
         return [max(user.colour_at((x, 50))) > 200 for x in (20, 60, 100)]
 
     assert lit() == [True, False, True]
-    section.boxes[1].click()
+    section.channels.boxes[1].click()
     assert lit() == [True, False, False]
     user.window.page_bar.rows[0].field.setValue(3)
     assert lit() == [False, True, False]

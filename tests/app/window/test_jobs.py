@@ -143,10 +143,10 @@ def test_touching_regions_are_counted_and_outlined_as_they_will_be_measured(user
     user.draw((30, 80), (50, 80))
     user.draw((20, 20), (220, 20), button=RIGHT)
     joined = user.screen()
-    assert user.window.sidebar.regions.text() == "2 regions"
+    assert user.window.sidebar.regions.heading.text() == "2 regions"
     user.do("split")
     neck, _ = span((user.screen() != joined).any(axis=2))
-    assert user.window.sidebar.regions.text() == "3 regions"
+    assert user.window.sidebar.regions.heading.text() == "3 regions"
     assert user.canvas.viewport.to_image(neck) == pytest.approx((154, 80), abs=3)
 
 

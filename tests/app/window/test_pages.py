@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 
+from scribblecut.app.window import automation
 from scribblecut.core import Document, read_image
-from scribblecut.core.document.folder import Status
+from scribblecut.core.document.work import Status
+from tests import scenes
 
 
 @pytest.fixture
@@ -59,3 +62,40 @@ def test_an_export_holds_the_page_that_was_on_screen(user, stack, tmp_path):
     user.export("export_mask", tmp_path / "mask.png")
     press(user, "Down")
     assert read_image(tmp_path / "mask.png").pixels[80, 170]
+
+
+def test_propagating_asks_the_way_marks_the_pages_and_is_one_step(user, stack, truth, monkeypatch):
+    monkeypatch.setattr(automation, "ask_along", lambda _: "slices")
+    user.draw((45, 80), (75, 80))
+    press(user, "Shift+P", "Down")
+    assert scenes.overlap(user.mask, truth == 1) > 0.9
+    marks = user.window.page_bar.rows[1].strip.marks
+    assert marks == {0: Status.STARTED, 1: Status.PROPAGATED, 2: Status.PROPAGATED}
+    user.draw((160, 80), (180, 80))
+    assert user.work.own_pages == {0, 1}
+    press(user, "Ctrl+Z", "Ctrl+Z")
+    assert list(user.work.pages) == [0]
+
+
+def test_propagating_through_a_folder_is_undone_and_redone_from_any_frame(user, tmp_path):
+    truth, frames = scenes.drifting(7)
+    (folder := tmp_path / "frames").mkdir()
+    for number, frame in enumerate(frames):
+        Image.fromarray(frame).save(folder / f"{number}.png")
+
+    def saved():
+        user.saved()
+        return [Document.open(folder / f"{n}.png").mask().any() for n in range(7)]
+
+    user.open(folder)
+    user.draw((28, 35), (42, 35))
+    press(user, "Shift+P")
+    assert all(saved())
+    strip = user.window.folder_panel.frames.strip
+    assert strip.isVisible()
+    strip.setValue(6)
+    assert scenes.overlap(user.mask, truth[6] == 1) > 0.8
+    press(user, "Ctrl+Z")
+    assert saved() == [True] + [False] * 6
+    press(user, "Ctrl+Shift+Z")
+    assert all(saved())

@@ -6,10 +6,10 @@ import pytest
 
 from scribblecut.core import InputError
 from scribblecut.core.document.classes import FILE_NAME, Classes
-from scribblecut.core.document.folder import Folder, Status
+from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.store import Store
-from scribblecut.core.document.work import Item, Work
+from scribblecut.core.document.work import Item, Status, Work
 from scribblecut.core.masks.stroke import Stroke
 
 DRAWN = {"pages": {0: Page((60, 80)).plus(Stroke(1, 2, ((4, 4),)))}}

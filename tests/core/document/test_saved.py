@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from scribblecut.core import Document, InputError
 from scribblecut.core.arrays import Box
-from scribblecut.core.document.page import Cleanup, Edit, Page, StrokeSet
+from scribblecut.core.document.page import Automatic, Cleanup, Edit, Origin, Page, StrokeSet
 from scribblecut.core.document.saved import Saved, decode, encode
 from scribblecut.core.document.strays import file_digest
 from scribblecut.core.document.work import Item, Work
@@ -21,11 +21,13 @@ from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.objects import difference, split
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke, Tool
+from scribblecut.core.measure.region_options import EditKind, RegionEdit, RegionOptions
 from scribblecut.core.settings import Settings
 from tests import scenes
 
 # Never rewrite these files: they stand for the work that users have saved.
 VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version-{n}.scribble.json") for n in (1, 2))
+FILLED_IN = VERSION_2.with_name("version-2-filled-in.scribble.json")
 
 
 def boxes(*entries):
@@ -60,7 +62,14 @@ PAGE = Page(
 )
 OBJECTS = Item(1, 2, hidden=True), Item(300, 1, locked=True)
 WORK = Work(
-    OBJECTS, {2: PAGE}, frozenset({2}), 2, SETTINGS, (0, 2), PixelSize(0.25, 0.5, "µm"), True
+    OBJECTS,
+    {2: PAGE},
+    frozenset({2}),
+    2,
+    SETTINGS,
+    (0, 2),
+    PixelSize(0.25, 0.5, "µm"),
+    RegionOptions(0.5),
 )
 MIGRATED = Saved(
     WORK, "1234:" + "0123456789abcdef" * 4, "5f1d0c9a7b3e2d48", {1: "object", 2: "叶"}, version=1
@@ -76,14 +85,31 @@ FIRST_PAGE = Page(
 EVERYTHING = replace(
     MIGRATED, work=replace(WORK, pages={0: FIRST_PAGE, 2: PAGE}, before_removal=WORK), version=2
 )
+APPLIED = Page(
+    (30, 40),
+    "0a1b2c3d",
+    (Edit(None, PRIOR, False),),
+    PRIOR,
+    Settings(everywhere=True, channels=(0, 2)),
+    automatic=Automatic(Origin.APPLIED),
+)
+CORRECTED = replace(
+    APPLIED,
+    region_edits=(RegionEdit(EditKind.SPLIT, ((4.5, 0.0), (4.5, 12.0))),),
+    automatic=Automatic(Origin.PROPAGATED, True, "0123456789abcdef", True),
+)
+AUTOMATIC = Saved(
+    Work(pages={0: APPLIED, 1: CORRECTED}, regions=RegionOptions(0.25, 3, 900)), "", "", {1: ""}
+)
 
 
 def test_a_file_of_each_version_opens_with_all_that_it_holds():
     assert decode(VERSION_1.read_bytes()) == MIGRATED
     assert decode(VERSION_2.read_bytes()) == EVERYTHING
+    assert decode(FILLED_IN.read_bytes()) == AUTOMATIC
 
 
-@pytest.mark.parametrize("saved", [EVERYTHING, Saved(Work(), "", "", {1: ""})])
+@pytest.mark.parametrize("saved", [EVERYTHING, AUTOMATIC, Saved(Work(), "", "", {1: ""})])
 def test_work_survives_saving(saved):
     assert decode(encode(saved)) == saved
 
@@ -179,7 +205,7 @@ def refused_or_usable(data):
 
 @settings(max_examples=500, derandomize=True, deadline=None, database=None)
 @given(
-    st.sampled_from([VERSION_1, VERSION_2]),
+    st.sampled_from([VERSION_1, VERSION_2, FILLED_IN]),
     st.integers(0, 4000),
     st.integers(0, 30) | st.just(9999),
     st.binary(max_size=6) | st.text('0123456789-e.,[]{}"', max_size=4).map(str.encode),
@@ -210,7 +236,7 @@ VALUES = st.recursive(
 
 
 @settings(max_examples=700, derandomize=True, deadline=None, database=None)
-@given(st.sampled_from([VERSION_1, VERSION_2]), st.integers(0, 10_000), VALUES)
+@given(st.sampled_from([VERSION_1, VERSION_2, FILLED_IN]), st.integers(0, 10_000), VALUES)
 def test_a_mangled_field_gives_one_line_or_usable_work(path, where, value):
     file = json.loads(path.read_bytes())
     every = list(places(file))

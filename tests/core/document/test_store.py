@@ -17,11 +17,11 @@ from scribblecut.core import Document, InputError, read_image
 from scribblecut.core.document.autosave import Autosave
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.export import export_folder
-from scribblecut.core.document.folder import Folder, Status
+from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.page import Edit, Page
 from scribblecut.core.document.saved import decode
 from scribblecut.core.document.store import ConflictError, Store
-from scribblecut.core.document.work import Work
+from scribblecut.core.document.work import Status, Work
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.runs import Runs

@@ -1,0 +1,23 @@
+"""`scribblecut apply`: label a folder or a stack from its "everywhere" strokes."""
+
+import argparse
+from pathlib import Path
+
+from .batch import run_batch
+from .options import Subparsers, add_assist_option, show_progress
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "apply",
+        help='learn from a folder\'s "everywhere" strokes, and label its other images',
+        description='Learn from every image or page that has strokes made with "everywhere", and '
+        "save work for those on which you have done nothing. It is marked as not reviewed.",
+    )
+    parser.add_argument("path", type=Path, metavar="FOLDER|STACK")
+    add_assist_option(parser.add_argument)
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace) -> int:
+    return run_batch(options, lambda batch, model: batch.applied(model, show_progress))

@@ -1,0 +1,29 @@
+"""What `apply` and `propagate` share: opening a folder or a stack, and saving the results."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from .options import say
+
+if TYPE_CHECKING:
+    from scribblecut.core.document.automatic import Result
+    from scribblecut.core.document.batches import Batch
+
+
+def run_batch(
+    options: Namespace, results: "Callable[[Batch, str | None], Iterable[Result]]"
+) -> int:
+    from scribblecut.core.document.batches import Batch
+    from scribblecut.core.document.document import model_name
+    from scribblecut.core.document.folder import Folder
+
+    path = options.path
+    batch = Batch(Folder(path)) if path.is_dir() else Batch(Folder(path.parent), path)
+    try:
+        batch.save(results(batch, model_name(options.assist)))
+    finally:
+        for reason in batch.skipped:
+            say(f"skipped {reason}")
+    print(batch.summary)
+    return 0

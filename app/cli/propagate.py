@@ -1,0 +1,28 @@
+"""`scribblecut propagate`: carry objects through a stack or a folder of frames."""
+
+import argparse
+from pathlib import Path
+
+from .batch import run_batch
+from .options import Subparsers, add_assist_option, show_progress
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "propagate",
+        help="carry objects to the pages or frames that have no work",
+        description="Carry the objects from the pages that you have worked on to the others, and "
+        "save them as not reviewed. Your own pages never change.",
+    )
+    parser.add_argument("path", type=Path, metavar="STACK|FOLDER")
+    parser.add_argument(
+        "--along", choices=("slices", "time", "both"), default="both", help="in a hyperstack (both)"
+    )
+    add_assist_option(parser.add_argument)
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace) -> int:
+    return run_batch(
+        options, lambda batch, model: batch.propagated(options.along, model, show_progress)
+    )
