@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from ..settings import Settings
 __all__ = ["Classification", "Classifier", "Examples", "fit"]
 
 Channels = tuple[int, ...] | None
+Maps = Callable[[tuple[int, ...]], Sequence[Array]]
 _PREVIEW_PIXELS = 100_000
 _SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
 _EDGE = 0.3  # the step in standardised brightness at which that weight halves
@@ -37,8 +39,9 @@ class Classification:
     pixels : (H, W) or (H, W, C) array
     alpha : bool
         Whether the last channel is opacity.
-    maps : sequence of (h, w, channels) arrays
-        SAM's feature maps of the whole image, coarsest first, if there is an assistant.
+    maps : callable, optional
+        Gives SAM's feature maps of some channels. With an assistant, this is
+        `partial(predictors.classifier.sam_maps.feature_maps, assistant)`.
 
     Examples
     --------
@@ -52,15 +55,16 @@ class Classification:
     1
     """
 
-    def __init__(self, pixels: Array, alpha: bool = False, maps: Sequence[Array] = ()) -> None:
+    def __init__(self, pixels: Array, alpha: bool = False, maps: Maps | None = None) -> None:
         image = as_image(pixels)
-        self.shape, self.maps = (image.shape[0], image.shape[1]), maps
+        self.shape, self._maps = (image.shape[0], image.shape[1]), maps
         self._transparent = Runs.empty(self.shape)
         if alpha:  # what lies under full transparency is no data
             self._transparent = Runs.from_dense(image[..., -1] == 0)
             image = image[..., :-1] * (image[..., -1:] != 0)
         self._pyramid, self._count = Pyramid(image), image.shape[2]
         self._scenes: Memo[Scene] = Memo(2)
+        self._encoded: Memo[Sequence[Array]] = Memo(1)
 
     def examples(self, marks: Runs, channels: Channels = None, *, refined: bool = True) -> Examples:
         """What `fit` learns from this image's `marks`, on these `channels` or else on all.
@@ -93,7 +97,7 @@ class Classification:
             mask = self._cut(classifier, marks, settings, cancelled, channels)
         else:
             scores, step = self._coarse_scores(classifier, channels)
-            mask = Runs.from_dense(classifier.labels[best_labels(scores)]).enlarged(
+            mask = Runs.from_dense(classifier.labels[best_labels(scores)[0]]).enlarged(
                 step, self.shape
             )
         obeying = marks.over(mask).mapped(lambda labels: labels.clip(0))
@@ -107,10 +111,10 @@ class Classification:
         if len(classifier.labels) == 1:
             return classifier.labels[None], np.zeros((1, 1), np.float32), max(self.shape)
         scores, step = self._coarse_scores(classifier, channels)
-        *_, runner_up, best = np.sort(scores, axis=0)
+        classes, lead = best_labels(scores)
         beta = settings.must_link_weight
-        strength = np.minimum(best - runner_up, 1) * (beta / (1 + beta))
-        return classifier.labels[best_labels(scores)], strength, step
+        strength = np.minimum(lead, 1) * (beta / (1 + beta))
+        return classifier.labels[classes], strength, step
 
     def _coarse_scores(self, classifier: Classifier, channels: Channels) -> tuple[Array, int]:
         scene = self._scene_for(classifier, channels)
@@ -173,7 +177,8 @@ class Classification:
 
     def _scene(self, channels: tuple[int, ...], base: int) -> Scene:
         def make() -> Scene:
-            return Scene(Features(self._pyramid, channels, base), self.maps, self._transparent)
+            maps = self._encoded(channels, partial(self._maps, channels)) if self._maps else ()
+            return Scene(Features(self._pyramid, channels, base), maps, self._transparent)
 
         return self._scenes((channels, base), make)
 

@@ -118,27 +118,35 @@ def matched_f1(regions, instances):
     return 2 * matched / (np.count_nonzero(found) + np.count_nonzero(true))
 
 
-def forest_features(pixels):
-    axis = -1 if pixels.ndim == 3 else None
-    return multiscale_basic_features(pixels, sigma_min=0.7, sigma_max=11.2, channel_axis=axis)
+class Forest:
+    """The usual tool: 50 trees on scikit-image's features. It keeps the stroked pixels' labels."""
 
+    def __init__(self, pixels):
+        axis = -1 if pixels.ndim == 3 else None
+        features = multiscale_basic_features(
+            pixels, sigma_min=0.7, sigma_max=11.2, channel_axis=axis
+        )
+        self.rows = features.reshape(-1, features.shape[2])
 
-def forest(features, strokes):
-    marked = strokes != 0
-    trees = RandomForestClassifier(50, random_state=0)
-    return trees.fit(features[marked], strokes[marked].clip(0))
+    def fit(self, strokes):
+        marked = np.flatnonzero(strokes)
+        trees = RandomForestClassifier(50, random_state=0)
+        return trees.fit(self.rows[marked], strokes.flat[marked].clip(0))
 
+    def labels(self, trees, strokes):
+        labels = trees.predict(self.rows).reshape(strokes.shape)
+        return np.where(strokes != 0, strokes.clip(0), labels)
 
-def forest_labels(trees, features, strokes=0):
-    labels = trees.predict(features.reshape(-1, features.shape[2])).reshape(features.shape[:2])
-    return np.where(strokes != 0, np.maximum(strokes, 0), labels)
+    def solve(self, strokes):
+        return self.labels(self.fit(strokes), strokes)
 
-
-def distance_watershed(mask, spacing=7):
-    """scikit-image's recipe, with the peaks at least `spacing` pixels apart."""
-    depth = ndimage.distance_transform_edt(mask)
-    parts = ndimage.label(mask)[0]
-    peaks = peak_local_max(depth, spacing, labels=parts, exclude_border=False)
-    markers = np.zeros(mask.shape, np.int32)
-    markers[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
-    return watershed(-depth, markers, mask=mask)
+    @staticmethod
+    def regions(labels, spacing=10):
+        """scikit-image's distance watershed, with the peaks at least `spacing` pixels apart."""
+        depth = ndimage.distance_transform_edt(labels)
+        peaks = peak_local_max(
+            depth, spacing, labels=ndimage.label(labels)[0], exclude_border=False
+        )
+        markers = np.zeros(labels.shape, np.int32)
+        markers[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
+        return watershed(-depth, markers, mask=labels > 0)

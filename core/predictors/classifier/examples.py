@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from skimage.filters import threshold_otsu
 
 from ...arrays import Array
+from ...masks.components import Parts
 from ...masks.runs import Runs
 from ...masks.stroke import BACKGROUND
 from .features import Layout
+from .filters import SHARP, SMOOTH
 
 _MOST_ROWS = 1200  # of a label in one image; neighbours under a stroke are much alike
 _TAIL = 2  # per cent of a feature's values at each end that its range leaves out
 _LOOKS = 200  # rows of the object with which the rest of the image is compared
-_LOCAL_LEVELS = 2
 
 
 class Rows(NamedTuple):
@@ -58,29 +60,42 @@ class Examples:
     base: int  # the level of the image's pyramid on which they were measured
 
     def with_background(self) -> "Examples":
-        """The half of the image that looks least like the strokes stands in for the background."""
-        local = Layout.of(self.channels).level < _LOCAL_LEVELS
+        """The pixels least like the strokes in brightness and colour stand in for the background:
+        those past Otsu's threshold of that distance, and at least half of the image."""
+        layout = Layout.of(self.channels)
+        local = [SMOOTH, SHARP, *np.flatnonzero((layout.level == 0) & (layout.channel >= 0))]
         looks, survey = (
             (rows.features / self.scaling.spread[1])[:, local] for rows in (self.rows, self.survey)
         )
         distance = cdist(survey, looks[:: len(looks) // _LOOKS + 1]).min(axis=1)
         distance = distance.astype(np.float32)  # so that the channels' order cannot break a tie
-        unlike = self.survey.chosen((distance >= np.median(distance)) & (distance > 0))
+        least = min(np.median(distance), threshold_otsu(distance))
+        unlike = self.survey.chosen((distance >= least) & (distance > 0))
         rows = Rows(*map(np.concatenate, zip(self.rows, unlike, strict=True)))
         labels = np.append(self.labels, np.full(len(unlike.features), BACKGROUND))
         return replace(self, rows=rows, labels=labels)
 
 
 def marked_pixels(marks: Runs) -> tuple[Array, Array, Array]:
-    """The rows, columns and labels of an even sample of each label's pixels."""
-    flat, labels = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
-    lengths = marks.lengths
+    """The rows, columns and labels of a sample of each label's pixels.
+
+    A stroke's share grows as the root of its area, so a dab counts beside a broad sweep.
+    """
+    rows, lefts, rights, values = marks.spans
+    chosen, offsets = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    parts = Parts(marks)
+    density = parts.area[parts.of_span] ** -0.5
     for label, area in marks.areas.items():
-        own = marks.values == label
-        ends, count = lengths[own].cumsum(), min(area, _MOST_ROWS)
-        ranks = np.arange(count) * area // count
-        run = np.searchsorted(ends, ranks, side="right")
-        flat.append(marks.starts[own][run] + lengths[own][run] - (ends[run] - ranks))
-        labels.append(np.full(count, label, np.int32))
-    ys, xs = np.divmod(np.concatenate(flat), marks.shape[1])
-    return ys, xs, np.concatenate(labels)
+        own, count = np.flatnonzero(values == label), min(area, _MOST_ROWS)
+        masses = (rights - lefts)[own] * density[own]
+        ends = masses.cumsum()
+        places = (np.arange(count) + 0.5) * (ends[-1] / count)
+        span = np.searchsorted(ends, places)
+        chosen.append(own[span])
+        offsets.append(((ends[span] - places) / density[own[span]]).astype(np.int64))
+    span = np.concatenate(chosen)
+    return (
+        rows[span],
+        np.maximum(rights[span] - 1 - np.concatenate(offsets), lefts[span]),
+        values[span],
+    )

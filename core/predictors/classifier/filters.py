@@ -13,18 +13,20 @@ _TENSOR_SIGMA = 2.0
 _WINDOW = 5  # pixels, the side of the square for the least and greatest
 _FEW_CHANNELS = 8  # more are a spectrum, whose bands get no filters of their own
 _CHANNEL_LEVELS = 4
+_ORIENTED_LEVELS = (1, 3, 4, 5)  # which also know up from down, for layers and side lighting
 
 
 def filter_bank(channels: Array, level: int) -> Array:
     """The (h, w, features) responses to float32 (C, h, w) `channels` on one level.
 
     Those of the channels' mean come first, then the same number for each channel in turn.
-    All are in the units of the values, so a brighter exposure multiplies them alike.
+    The first is the smoothed brightness. A longer exposure multiplies them all alike.
     """
     grey = channels.mean(axis=0, dtype=np.float64).astype(np.float32)
     smooth = blur(grey[None], _SIGMA)[0]
     down, across = _gradient(smooth)
-    planes = [smooth, np.sqrt(down * down + across * across), *_hessian_eigenvalues(smooth)]
+    yy, xx, xy = _hessian(smooth)
+    planes = [smooth, np.sqrt(down * down + across * across), *_eigenvalues(yy, xx, xy)]
     if level < LEVELS - 1:
         planes += _structure_tensor_roots(down, across)
         most, least = _extreme(smooth, np.maximum), _extreme(smooth, np.minimum)
@@ -32,6 +34,8 @@ def filter_bank(channels: Array, level: int) -> Array:
         planes += [plane - smooth for plane in (most, least, closed, opened)]
     if level == 0:
         planes.append(grey)
+    if level in _ORIENTED_LEVELS:
+        planes += [down, across, yy - xx]
     if count := per_channel(len(channels), level):
         own = blur(channels, _SIGMA)
         kinds = [own - smooth]
@@ -50,7 +54,7 @@ def per_channel(channels: int, level: int) -> int:
 
 def feature_channels(channels: int, level: int) -> Array:
     """The channel that each feature of `filter_bank` belongs to, or −1 for the mean."""
-    shared = 4 + 6 * (level < LEVELS - 1) + (level == 0)
+    shared = 4 + 6 * (level < LEVELS - 1) + (level == 0) + 3 * (level in _ORIENTED_LEVELS)
     return np.append(np.full(shared, -1), np.arange(channels).repeat(per_channel(channels, level)))
 
 
@@ -59,11 +63,10 @@ def _gradient(plane: Array) -> tuple[Array, Array]:
     return padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2]
 
 
-def _hessian_eigenvalues(plane: Array) -> list[Array]:
-    """Twice the greater and the lesser: dark ridges raise one, and bright ones lower the other."""
+def _hessian(plane: Array) -> tuple[Array, Array, Array]:
     p = np.pad(plane, 1, "edge")
     yy, xx = p[2:, 1:-1] + p[:-2, 1:-1] - 2 * plane, p[1:-1, 2:] + p[1:-1, :-2] - 2 * plane
-    return _eigenvalues(yy, xx, (p[2:, 2:] + p[:-2, :-2] - p[2:, :-2] - p[:-2, 2:]) / 4)
+    return yy, xx, (p[2:, 2:] + p[:-2, :-2] - p[2:, :-2] - p[:-2, 2:]) / 4
 
 
 def _structure_tensor_roots(down: Array, across: Array) -> list[Array]:
@@ -73,6 +76,7 @@ def _structure_tensor_roots(down: Array, across: Array) -> list[Array]:
 
 
 def _eigenvalues(yy: Array, xx: Array, xy: Array) -> list[Array]:
+    """Twice those of a symmetric matrix. The Hessian's respond to dark and to bright ridges."""
     trace, gap = yy + xx, np.sqrt((yy - xx) ** 2 + 4 * xy * xy)
     return [trace + gap, trace - gap]
 

@@ -27,7 +27,7 @@ def strokes(truth=DISCS):
     return np.where(truth, truth, BACKGROUND) * drawn
 
 
-def solved(pixels, marks, channels=None, refined=True, maps=(), alpha=False, **settings):
+def solved(pixels, marks, channels=None, refined=True, maps=None, alpha=False, **settings):
     image, marks = Classification(pixels, alpha, maps), Runs.from_dense(marks)
     classifier = fit([image.examples(marks, channels, refined=refined)], refined=refined)
     return image.labels(classifier, marks, Settings(**settings), refined, channels=channels).dense()
@@ -136,7 +136,7 @@ def test_feature_maps_tell_apart_what_the_pixels_cannot():
     truth[108:] = DISCS[108:] & ~truth[108:]
     grids = [ndimage.zoom(truth * 1.0, np.divide(side, SHAPE), order=1) for side in (32, 64)]
     maps = [np.float32(grid[..., None] + noise(1, (*grid.shape, 8)) / 4) for grid in grids]
-    mask = solved(pixels, strokes(truth), maps=maps)
+    mask = solved(pixels, strokes(truth), maps=lambda channels: maps)
     assert overlap(mask, truth) > 0.7 > overlap(solved(pixels, strokes(truth)), truth)
 
 
