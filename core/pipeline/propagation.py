@@ -1,15 +1,17 @@
 """Carrying the objects of key pages to the pages beside them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from ..errors import Cancelled, InputError
 from ..image.picture import Picture
 from ..masks.runs import Runs
+from ..predictors.joint import JointTracker
 from ..predictors.motion.tracker import MotionTracker
+from ..predictors.sam.availability import model_folder
 from ..predictors.tracking import Page
-from .between import blended
+from .between import Between
 from .coarse import Stop
 from .tracks import Carried, Start, Tracks
 
@@ -50,7 +52,7 @@ def propagate(
     ------
     Propagated
         Each page but the key pages, as soon as it is known. Between two key pages each comes
-        twice, and the second result stands.
+        two or three times, and the last result stands.
 
     Raises
     ------
@@ -62,29 +64,52 @@ def propagate(
         raise InputError("there is no key page to propagate from")
     if count <= len(keys):
         return
-    start = partial(MotionTracker, slices=slices)
-    sweep = partial(_sweep, read, start, slices, cancelled)
+    sweep = partial(
+        _sweep, read, keys[0].shape, _trackers(model, slices, cancelled), slices, cancelled
+    )
     forwards, backwards = range(count), range(count - 1, -1, -1)
     if first is None or last is None:
         positions = backwards if first is None else forwards
-        for position, carried in zip(positions[1:], sweep(keys[0], positions), strict=True):
-            yield Propagated(position, carried.labels, carried.doubtful)
+        for position, carried in zip(positions[1:], sweep(keys[0], (), positions), strict=True):
+            yield Propagated(position, *carried)
         return
-    ahead = []
-    for position, carried in enumerate(sweep(first, forwards[:-1]), start=1):
-        ahead.append(carried)
-        yield Propagated(position, carried.labels, carried.doubtful)
-    for position, carried in zip(backwards[1:-1], sweep(last, backwards[:-1]), strict=True):
-        share = position / (count - 1)
-        yield Propagated(position, *blended(first, last, ahead.pop(), carried, share, slices))
+    # Each sweep goes on to the other key page, where it shows how well it has kept each object.
+    ahead, behind = [first], [last]
+    for position, carried in zip(forwards[1:], sweep(first, last.areas, forwards), strict=True):
+        ahead.append(carried.labels)
+        if position < count - 1:
+            yield Propagated(position, *carried)
+    for position, carried in zip(backwards[1:], sweep(last, first.areas, backwards), strict=True):
+        behind.append(carried.labels)
+        if 2 * position >= count:
+            yield Propagated(position, *carried)
+    between = Between(ahead, behind, slices)
+    for position in forwards[1:-1]:
+        if cancelled():
+            raise Cancelled
+        yield Propagated(position, *between.page(position))
+
+
+def _trackers(model: str | None, slices: bool, cancelled: Stop) -> Start:
+    motion = partial(MotionTracker, slices=slices)
+    if model is None:
+        return motion
+    # These load ONNX Runtime.
+    from ..predictors.sam.memory.model import load
+    from ..predictors.sam.memory.tracker import SamTracker
+
+    sam = partial(SamTracker, load(model_folder(model)), slices=slices, cancelled=cancelled)
+    return (lambda page, mask: JointTracker(motion(page, mask), sam(page, mask))) if slices else sam
 
 
 def _sweep(
     read: Callable[[int], Picture],
+    shape: tuple[int, int],
     start: Start,
     slices: bool,
     cancelled: Stop,
     key: Runs,
+    lasting: Collection[int],
     positions: range,
 ) -> Iterator[Carried]:
     """The objects of the `key` page at the first of `positions`, on each of the others."""
@@ -93,13 +118,15 @@ def _sweep(
         if cancelled():
             raise Cancelled
         picture = read(position)
-        if picture.shape != key.shape:
-            sizes = (f"{width} × {height}" for height, width in (picture.shape, key.shape))
+        if picture.shape != shape:
             name = f"{picture.path.name}: " if picture.path else ""
-            raise InputError(name + "a page of {} pixels cannot follow one of {}".format(*sizes))
+            raise InputError(
+                f"{name}objects cannot be carried between pages of {shape[1]} × {shape[0]} "
+                f"and of {picture.shape[1]} × {picture.shape[0]} pixels"
+            )
         return picture
 
     key_page = Page(checked(positions[0]))
-    tracks = Tracks(key_page, key, start, slices, cancelled)
+    tracks = Tracks(key_page, key, start, slices, lasting, cancelled)
     for position in positions[1:]:
         yield tracks.advance(Page(checked(position), key_page))

@@ -1,35 +1,39 @@
 """All the objects of one key page, carried from page to page by their trackers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import expit
 
 from ..arrays import Array
 from ..errors import Cancelled
 from ..graph.potts import FREE, Potts, minimise_potts
+from ..graph.view import Frame
 from ..graph.views import Views
 from ..image.blur import blur
+from ..masks.components import Parts
 from ..masks.runs import Runs
 from ..predictors.tracking import Page, Sighting, Tracker
-from ..refine.levels import refine
-from .coarse import Stop
+from ..refine.band import near_boundaries
+from .coarse import CoarseMask, Stop
 from .contested import settled
+from .endings import Ending, was_a_neighbour
 
 Start = Callable[[Page, Runs], Tracker]
 
-Q = {
-    "smooth": 3.0,
-    "edge": 1.5,
-    "floor": 0.1,
-    "firm": 2.0,
-    "refine": 1,
-    "end": 0.0,
-    "least": 0.05,
-    "rise": 9.0,
-    "lap": 0.0,
-}
-QS = dict(Q)
+_SMOOTHNESS, _EDGE, _FLOOR = 2.0, 1.5, 0.1  # of the Potts weights, as in refinement
+_DECIDED = 6  # log-odds that spare a pixel the cut
+_ROUNDING = 0.6  # the blur that takes the steps out of an enlarged outline
+_EXACT_STEP = {False: 1, True: 0.5}  # a window's, where a cut or traced outline needs no refining
+_LEAST = 0.05  # of an object's area on the key page, below which it is absent
+_PATIENCE = 30  # moments for which an absent object is looked for
+_APART = 0.15  # of the size of an object's largest part: half the gap between parts that move alone
+_SPECK = 0.05  # of that part's area, below which a part goes with the nearest
+_DOUBTFUL_SHARE = 0.1  # of a page's objects
 
 
 class Carried(NamedTuple):
@@ -37,63 +41,125 @@ class Carried(NamedTuple):
     doubtful: bool
 
 
+@dataclass
 class Track:
-    def __init__(self, label: int, mask: Runs, tracker: Tracker) -> None:
-        self.label, self.tracker, self.mask = label, tracker, mask
-        self.area = mask.areas[1]
+    """An object, or those of its parts that lie together."""
+
+    label: int
+    tracker: Tracker
+    ending: Ending | None
+    mask: Runs  # where it was last seen
+    key_area: int
+    unseen: int = 0  # pages since then
 
 
 class Tracks:
-    def __init__(self, page: Page, key: Runs, start: Start, slices: bool, stop: Stop) -> None:
-        self._slices, self._stop, self._shape = slices, stop, key.shape
-        masks = {label: own.mapped(np.sign) for label, own in key.by_label.items()}
-        self._tracks = [Track(label, mask, start(page, mask)) for label, mask in masks.items()]
+    def __init__(
+        self,
+        page: Page,
+        key: Runs,
+        start: Start,
+        slices: bool,
+        lasting: Collection[int],
+        stop: Stop,
+    ) -> None:
+        """The `lasting` labels are known to be on a later key page too."""
+        self._page, self._stop, self._patience = page, stop, 1 if slices else _PATIENCE
+        self._tracks = []
+        for label, own in key.by_label.items():
+            for mask in _groups(own.mapped(np.sign)):
+                self._check()
+                ending = Ending(page, mask) if slices and label not in lasting else None
+                self._tracks.append(Track(label, start(page, mask), ending, mask, mask.areas[1]))
+
+    def _check(self) -> None:
+        if self._stop():
+            raise Cancelled
 
     def advance(self, page: Page) -> Carried:
-        q = QS if self._slices else Q
-        found, views = [], None
+        """The objects on the next page."""
+        views = cache(lambda: Views(page.picture.pixels, page.picture.has_alpha))
+        found = []
         for track in self._tracks:
-            if self._stop():
-                raise Cancelled
-            sighting = track.tracker.predict(page)
-            if sighting is None:
-                continue
-            field = cut(sighting, page, q)
-            window = sighting.window
-            if q["refine"] and window.level:
-                views = views or Views(page.picture.pixels, page.picture.has_alpha)
-                mask = window.traced(field, self._shape, window.level)
-                mask = refine(
-                    views, mask, window.level, Runs.empty(self._shape), self._stop, q["firm"]
-                )
-            else:
-                mask = window.traced(field, self._shape)
-            if mask.areas.get(1, 0) > q["least"] * track.area:
-                found.append((track, sighting, field, mask))
-        labels = settled([mask for *_, mask in found], self._shape)
-        self._tracks = []
-        for number, (track, sighting, field, mask) in enumerate(found, start=1):
-            own = labels.by_label.get(number)
-            if own:
-                share = (field + 0.5).clip(0, 1)
-                if lost := mask.unless(own):
-                    share *= 1 - sighting.window.share(lost)
-                if share.max() > 0.5:
-                    track.tracker.remember(page, share)
-                    self._tracks.append(track)
-        ids = np.array([0, *(track.label for track, *_ in found)])
-        return Carried(labels.mapped(ids.take), False)
+            self._check()
+            track.unseen += 1
+            if sighting := track.tracker.predict(page):
+                share, mask = self._decided(sighting, page, views)
+                if self._is_the_object(track, sighting, page, mask):
+                    found.append((track, sighting, share, mask))
+        numbers, doubts = settled([mask for *_, mask in found], page.shape), []
+        for number, own in numbers.by_label.items():
+            self._check()
+            track, sighting, share, claimed = found[number - 1]
+            if lost := claimed.unless(own):
+                share = share * (1 - sighting.window.share(lost))
+            doubts.append(sighting.doubt >= 1 or track.unseen > 1)
+            track.mask, track.unseen = own.mapped(np.sign), 0
+            track.tracker.remember(page, track.mask, sighting.window, share)
+        doubts += [True for track in self._tracks if track.unseen == 1]
+        self._tracks = [track for track in self._tracks if track.unseen < self._patience]
+        self._page = page
+        labels = np.array([0, *(track.label for track, *_ in found)])
+        return Carried(numbers.mapped(labels.take), is_doubtful(doubts))
+
+    def _decided(
+        self, sighting: Sighting, page: Page, views: Callable[[], Views]
+    ) -> tuple[Array, Runs]:
+        """The object's share of each of the window's pixels, and its full-size mask."""
+        window, field = sighting.window, sighting.odds
+        if sighting.traced:
+            share = expit(field)
+        else:
+            share = blur(_cut(field, page.colours(window))[None], _ROUNDING)[0]
+            field = share - 0.5
+        mask = window.traced(field, page.shape, window.level)
+        if window.step > _EXACT_STEP[sighting.traced]:
+            frame, no_marks = Frame(window.level, mask.box), Runs.empty(page.shape)
+            coarse = CoarseMask(frame, mask, no_marks, traced=sighting.traced)
+            mask = coarse.refined(views(), self._stop)
+        return share, mask.unless(views().transparent) if page.picture.has_alpha else mask
+
+    def _is_the_object(self, track: Track, sighting: Sighting, page: Page, mask: Runs) -> bool:
+        if mask.areas.get(1, 0) <= _LEAST * track.key_area:
+            return False
+        if track.ending and track.ending.is_past(page, mask, sighting.likeness):
+            return False
+        return not was_a_neighbour(
+            page, mask, self._page, track.mask if track.unseen == 1 else None
+        )
 
 
-def cut(sighting: Sighting, page: Page, q) -> Array:
-    odds = sighting.odds
-    colours = blur(page.colours(sighting.window), 0.5)
-    index = np.arange(odds.size, dtype=np.int32).reshape(odds.shape)
+def is_doubtful(doubts: list[bool]) -> bool:
+    """Whether a page is, given whether each of its objects is."""
+    return sum(doubts) > _DOUBTFUL_SHARE * len(doubts)
+
+
+def _cut(odds: Array, colours: Array) -> Array:
+    """(h, w) float32: 1 where the links and a contrast-sensitive Potts term choose the object."""
+    colours, index = blur(colours, 0.5), np.arange(odds.size, dtype=np.int32).reshape(odds.shape)
     first = np.concatenate([index[:-1].ravel(), index[:, :-1].ravel()])
     second = np.concatenate([index[1:].ravel(), index[:, 1:].ravel()])
     squares = np.concatenate([(np.diff(colours, axis=axis) ** 2).sum(0).ravel() for axis in (1, 2)])
-    weights = q["smooth"] * (np.exp(-squares / (q["edge"] * squares.mean() + 1e-3)) + q["floor"])
+    weights = _SMOOTHNESS * (np.exp(-squares / (_EDGE * squares.mean() + 1e-3)) + _FLOOR)
     costs = np.column_stack([np.zeros(odds.size), -odds.ravel()])
-    seeds = np.where(np.abs(odds) > 6, odds > 0, FREE).ravel()
+    seeds = np.where(np.abs(odds) > _DECIDED, odds > 0, FREE).ravel()
     mask = minimise_potts(costs, Potts(first, second, weights.astype(np.float64)), seeds, seeds)
-    return blur(mask.reshape(1, *odds.shape).astype(np.float32), 0.6)[0] - 0.5
+    return mask.reshape(odds.shape).astype(np.float32)
+
+
+def _groups(mask: Runs) -> list[Runs]:
+    """The parts of a mask that lie apart, such as cells under one label, each as a mask."""
+    areas = Parts(mask).area
+    if len(areas) == 1:
+        return [mask]
+    grown = Parts(near_boundaries(mask, int(_APART * np.sqrt(areas.max())) + 1).over(mask))
+    rows, lefts, rights, _ = grown.picture.spans
+    bulk = grown.under(mask)
+    leaders = np.flatnonzero(bulk >= _SPECK * bulk.max())
+    middles = [
+        np.bincount(grown.of_span, at * (rights - lefts)) for at in (rows, (lefts + rights) / 2)
+    ]
+    centres = np.column_stack(middles) / grown.area[:, None]
+    nearest = KDTree(centres[leaders]).query(centres)[1]
+    numbered = Runs.from_spans(mask.shape, rows, lefts, rights, nearest[grown.of_span] + 1)
+    return [group.mapped(np.sign) for group in numbered.where(mask).by_label.values()]

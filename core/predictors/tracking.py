@@ -6,14 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from ..arrays import Array, Box
 from ..image.colour import ColourSpace
-from ..image.display import Contrast, auto_contrast, to_display
+from ..image.display import auto_contrast, to_display
 from ..image.picture import Picture
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
+from ..image.tones import value_range
 from ..masks.runs import Runs
+
+_HEADROOM = 3  # times the key page's range of values, beyond which other pages are clipped
 
 
 class Window(NamedTuple):
@@ -21,6 +25,11 @@ class Window(NamedTuple):
 
     box: Box
     shape: tuple[int, int]
+
+    @classmethod
+    def on(cls, box: Box, step: int) -> "Window":
+        """The pixels that cover `box` in a page reduced `step` times."""
+        return cls(box.reduced(step).scaled(step), box.reduced(step).shape)
 
     @property
     def step(self) -> float:
@@ -53,14 +62,14 @@ class Window(NamedTuple):
     def covering(self, shape: tuple[int, int], level: int) -> "Window":
         """The pixels of a pyramid level of a page of `shape` that lie under this window."""
         step, last = 1 << level, np.tile(shape, 2) - [1, 1, 0, 0]
-        box = Box(*np.clip(self.box, [0, 0, 1, 1], last).tolist()).reduced(step)
-        return Window(box.scaled(step), box.shape)
+        return Window.on(Box(*np.clip(self.box, [0, 0, 1, 1], last).tolist()), step)
 
     def share(self, mask: Runs) -> Array:
         """(h, w): how much of each pixel lies on a full-size `mask`."""
         source = self.covering(mask.shape, level := max(self.level - 1, 0))
-        step = 1 << level
-        return self.resampled(mask.crop(source.box, step) != 0, source)
+        half = (step := 1 << level) // 2
+        middles = Box(*np.add(source.box, [half, half, 0, 0]).tolist())
+        return self.resampled(mask.crop(middles, step) != 0, source)
 
     def traced(self, odds: Array, shape: tuple[int, int], level: int = 0) -> Runs:
         """1 where the (h, w) `odds` are positive, on a pyramid level of a page of `shape`."""
@@ -69,24 +78,52 @@ class Window(NamedTuple):
         return inside.placed(Box(0, 0, *shape).reduced(step).shape, target.box.reduced(step))
 
 
+class Tones:
+    """The meaning that one picture's numbers have, for all pictures of its `kind`."""
+
+    def __init__(self, picture: Picture, image: Array) -> None:
+        """`image` is its pixels as `as_image` gives them."""
+        self.kind = image.dtype, image.shape[2], picture.has_alpha
+        self.contrast = auto_contrast(picture)
+        self._space, self._is_colour = ColourSpace(image, picture.has_alpha), picture.is_colour
+        self._middle = np.mean(value_range(image), axis=0)
+        self._squeeze = np.full(image.shape[2], 1 / _HEADROOM)
+        if picture.has_alpha:
+            self._middle[-1], self._squeeze[-1] = 1, 1
+
+    def colours(self, pixels: Array) -> Array:
+        """From (h, w, C) pixels to planes. `ColourSpace` would clip what outshines the picture."""
+        if self._is_colour:
+            return self._space(pixels)
+        middle = self._space(self._middle[None, None])
+        squeezed = self._space(self._middle + (pixels - self._middle) * self._squeeze)
+        return middle + _HEADROOM * (squeezed - middle)
+
+
 class Page:
-    """A picture on the scale of tones of the `key` page, so that what fades is seen to fade."""
+    """A picture in the tones of the `key` page, so that what fades is seen to fade."""
 
     def __init__(self, picture: Picture, key: "Page | None" = None) -> None:
         self.picture, self.shape = picture, picture.shape
         self._pyramid = Pyramid(image := as_image(picture.pixels))
-        self._space: ColourSpace = key._space if key else ColourSpace(image, picture.has_alpha)
-        self._contrast: Contrast = key._contrast if key else auto_contrast(picture)
+        kind = image.dtype, image.shape[2], picture.has_alpha
+        self._tones: Tones = (
+            key._tones if key and key._tones.kind == kind else Tones(picture, image)
+        )
+        self._axes: int = key._axes if key else min(picture.channels, 3)
 
     def colours(self, window: Window) -> Array:
-        """(C, h, w) planes: lightness from 0 to 100, then up to two chroma axes."""
+        """(C, h, w) planes: lightness, 0 to 100 on the key page, then up to two chroma axes."""
         pixels, source = self._under(window)
-        return np.stack([window.resampled(plane, source) for plane in self._space(pixels)[:3]])
+        planes = np.zeros((self._axes, *window.shape), np.float32)
+        for plane, values in zip(planes, self._tones.colours(pixels), strict=False):
+            plane[:] = window.resampled(values, source)
+        return planes
 
     def photo(self, window: Window) -> Array:
         """(h, w, 3) from 0 to 255, as a screen would show it."""
         pixels, source = self._under(window)
-        shown = to_display(self.picture, pixels, self._contrast)
+        shown = to_display(self.picture, pixels, self._tones.contrast)
         return np.dstack([window.resampled(shown[..., channel], source) for channel in range(3)])
 
     def _under(self, window: Window) -> tuple[Array, Window]:
@@ -96,38 +133,55 @@ class Page:
 
 
 class Sighting(NamedTuple):
-    """The log-odds that each pixel of `window` belongs to the object: its signed link to it."""
+    """What a tracker predicts for one object on one page.
+
+    Attributes
+    ----------
+    odds : (h, w) array
+        The log-odds that each pixel of `window` belongs to the object: its signed link to it.
+    doubt : float
+        1 or more where the mask is likely to be bad.
+    likeness : float
+        The share of the object that looks more like the key page's than like its surroundings.
+    traced : bool
+        Whether their outline is exact and smooth already.
+    """
 
     window: Window
     odds: Array
-    traced: bool = False  # whether their outline is exact and smooth already
-    score: float = 1.0  # the Jaccard index that the tracker expects
+    doubt: float
+    likeness: float = 1.0
+    traced: bool = False
 
 
 class Tracker(ABC):
-    """Follows one object away from its key page. For each page, `predict` and then `remember`."""
+    """Follows one object away from its key page: `predict` for each page, then `remember`."""
 
     @abstractmethod
     def predict(self, page: Page) -> Sighting | None:
         """None if the object is not on the page."""
 
     @abstractmethod
-    def remember(self, page: Page, share: Array) -> None:
-        """Take the object to cover this (h, w) `share` of each pixel of the last sighting."""
+    def remember(self, page: Page, mask: Runs, window: Window, share: Array) -> None:
+        """The object as it was decided: 1 on a full-size `mask`, which is also given as the
+        (h, w) `share` of each pixel of `window`. Not called for a page where it is absent."""
 
 
-def centre_of(mask: Array, window: Window) -> Array:
-    """The full-size row and column of the centroid of an (h, w) `mask` in `window`."""
-    means = [
-        (np.arange(len(sums)) + 0.5) @ sums / sums.sum() for sums in (mask.sum(1), mask.sum(0))
-    ]
-    return window.box[:2] + means * np.divide(window.box.shape, window.shape)
+def centre_of(mask: Runs) -> Array:
+    """The row and column of a mask's centroid."""
+    rows, lefts, rights, _ = mask.spans
+    return np.average([rows + 0.5, (lefts + rights) / 2], axis=1, weights=rights - lefts)
 
 
-def bounds_of(mask: Array, window: Window) -> Box:
-    """The full-size bounds of an (h, w) boolean `mask` in `window`."""
-    scale = np.tile(np.divide(window.box.shape, window.shape), 2)
-    corners = np.multiply(Runs.from_dense(mask).box, scale) + np.tile(window.box[:2], 2)
-    return Box(
-        *np.floor(corners[:2]).astype(int).tolist(), *np.ceil(corners[2:]).astype(int).tolist()
-    )
+def size_of(mask: Runs) -> float:
+    """The side of a square with a mask's area."""
+    return math.sqrt(sum(mask.areas.values()))
+
+
+def signed_distance(mask: Array) -> Array:
+    """The distance of each pixel from the outline of an (h, w) `mask`: positive inside it."""
+    rim = mask ^ ndimage.binary_erosion(mask, border_value=1)
+    if not rim.any():
+        return np.where(mask, 1, -1) * np.float32(max(mask.shape))
+    distance = ndimage.distance_transform_edt(~rim).astype(np.float32)
+    return np.where(mask, distance, -distance) + np.float32(0.5)

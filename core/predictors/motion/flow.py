@@ -8,6 +8,7 @@ from ...kernel import kernel
 
 _PATCH, _STRIDE = 8, 4
 _STEPS = 4  # of Gauss-Newton for each patch
+_BETTER, _CONVERGED = 0.9, 0.98  # of a patch's cost, that another offset and a step must go below
 _DAMPING = 1.0  # a squared gradient that is added, so that flat patches stay where they are
 _SMALLEST = 20  # pixels a side of the coarsest level
 _BRIGHTNESS = 0.8  # the share of a patch's mean difference that is put down to lighting
@@ -24,8 +25,8 @@ def optical_flow(now: Array, before: Array, guess: Array) -> Array:
         coarse = optical_flow(_halved(now), _halved(before), guess / 2)
         flow = blur(2 * coarse.repeat(2, 1).repeat(2, 2)[:, : shape[0], : shape[1]], 1)
     now, before = (np.ascontiguousarray(np.moveaxis(each, 0, 2)) for each in (now, before))
-    slopes = np.stack(np.gradient(now, axis=(0, 1)))
-    offsets = _search(now, slopes, before, flow, guess.astype(np.float32), _DAMPING, _BRIGHTNESS)
+    slopes = np.array(np.gradient(now, axis=(0, 1)))
+    offsets = _search(now, slopes, before, flow, guess.astype(np.float32))
     return _densify(now, before, offsets)
 
 
@@ -80,31 +81,23 @@ def _difference(
 
 
 @kernel
-def _levelled(difference: Array, channels: int, brightness: float) -> float:
+def _levelled(difference: Array, channels: int) -> float:
     """Take most of the mean out of the lightness, and return the sum of absolute differences."""
     mean = total = np.float32(0)
     for y in range(_PATCH):
         for x in range(_PATCH):
             mean += difference[y, x * channels]
-    mean *= np.float32(brightness / _PATCH**2)
+    mean *= np.float32(_BRIGHTNESS / _PATCH**2)
     for y in range(_PATCH):
         for x in range(_PATCH):
             difference[y, x * channels] -= mean
     for value in difference.reshape(-1):
         total += abs(value)
-    return total
+    return float(total)
 
 
 @kernel
-def _search(
-    now: Array,
-    slopes: Array,
-    before: Array,
-    flow: Array,
-    guess: Array,
-    damping: float,
-    brightness: float,
-) -> Array:
+def _search(now: Array, slopes: Array, before: Array, flow: Array, guess: Array) -> Array:
     """(rows, columns, 2): each patch's offset, in one sweep down and one up."""
     height, width, channels = now.shape
     rows, columns = (height - _PATCH - 1) // _STRIDE + 2, (width - _PATCH - 1) // _STRIDE + 2
@@ -127,17 +120,17 @@ def _search(
             if t and abs(tries[t, 0] - dy) + abs(tries[t, 1] - dx) < 0.5:
                 continue
             _difference(now, before, top, left, float(tries[t, 0]), float(tries[t, 1]), difference)
-            cost = _levelled(difference, channels, brightness)
-            if cost < 0.9 * least:
+            cost = _levelled(difference, channels)
+            if cost < _BETTER * least:
                 least, dy, dx = cost, float(tries[t, 0]), float(tries[t, 1])
         least = np.inf
         for _ in range(_STEPS):
             _difference(now, before, top, left, dy, dx, difference)
-            cost = _levelled(difference, channels, brightness)
-            if cost > 0.98 * least:
+            cost = _levelled(difference, channels)
+            if cost > _CONVERGED * least:
                 break
             least, offsets[i, j, 0], offsets[i, j, 1] = cost, dy, dx
-            yy = xx = np.float32(damping * _PATCH**2)
+            yy = xx = np.float32(_DAMPING * _PATCH**2)
             xy = ye = xe = np.float32(0)
             for y in range(_PATCH):
                 down, right = (
@@ -147,8 +140,8 @@ def _search(
                 for x in range(_PATCH * channels):
                     yy, xx, xy = yy + down[x] ** 2, xx + right[x] ** 2, xy + down[x] * right[x]
                     ye, xe = ye + down[x] * difference[y, x], xe + right[x] * difference[y, x]
-            dy -= (xx * ye - xy * xe) / (yy * xx - xy * xy)
-            dx -= (yy * xe - xy * ye) / (yy * xx - xy * xy)
+            dy -= float((xx * ye - xy * xe) / (yy * xx - xy * xy))
+            dx -= float((yy * xe - xy * ye) / (yy * xx - xy * xy))
     return offsets
 
 

@@ -4,42 +4,35 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from ...arrays import Array, Box
 from ...image.blur import blur
 from ...masks.runs import Runs
-from ..tracking import Page, Sighting, Tracker, Window, bounds_of
+from ..tracking import Page, Sighting, Tracker, Window, signed_distance, size_of
 from .flow import optical_flow, warped
-from .votes import densities, spiral
+from .matching import Template
+from .votes import spiral, votes
 
-P = {
-    "big": 110,
-    "small": 24,
-    "margin": 0.35,
-    "search": 1.0,
-    "stay": 2.0,
-    "band": 0.25,
-    "sflow": 0.0,
-    "prior": 0.3,
-    "cap": 8,
-    "near": 0.5,
-    "nearr": 5,
-    "nearw": 1.0,
-    "far": 0.3,
-    "key": 0.4,
-    "farr": 30,
-    "keyr": 40,
-    "farw": 4.0,
-    "floor": 1e-3,
-    "tex": 1.0,
-    "sm": 0.7,
-    "bias": 0.0,
-    "odd": 1.0,
-    "wide": 0.5,
-    "lvl": 1.0,
-}
-PS = dict(P, search=0.4, stay=6.0)
+# Lengths are in a window's pixels. The values come from a coordinate search on the benchmark's
+# clips and stacks, whose optimum is flat and the same for both.
+_SMALLEST, _LARGEST = 24, 128  # an object's size, to which it is enlarged or reduced
+_FINEST_STEP, _MOST_PIXELS = 0.25, 200_000
+_MARGIN, _LEAST_MARGIN = 0.35, 12  # round an object: of its size, and in pixels
+_BAND, _LEAST_BAND = 0.25, 6  # how far it may grow beyond where the flow carries it
+_REACH, _INERTIA = 1.0, 2.0  # of template matching
+_DEPTH_WEIGHT, _DEEPEST = 0.4, 8
+_PATCH_WEIGHT, _PATCH_VOTERS, _PATCH_FLOOR = 0.5, spiral(40, 5), 0.01
+_LAST_WEIGHT, _LAST_VOTERS = 0.6, spiral(64, 30)
+_KEY_WEIGHT, _KEY_VOTERS = 0.4, spiral(96, 40)
+_COLOUR_WIDTH, _COLOUR_FLOOR = 4, 2e-4
+_NOISE_WIDTHS = 3  # of the patches' kernel, over the median error of the flow
+# Two pages that correlate so weakly show an occluder or another scene, unless that is the clip's or
+# the stack's habit and half of the object's colours remain.
+_CORRELATED, _STEADY, _FAMILIAR = 0.6, 0.85, 0.5
+_NEVER = -20.0  # log-odds
+_LASTING = 0.9  # of the doubt about one page that passes to the next
+_DOUBTFUL = 0.5  # the sum of the shares of unsure pixels at which masks turn bad
 
 
 class Reference(NamedTuple):
@@ -47,140 +40,117 @@ class Reference(NamedTuple):
 
     window: Window
     colours: Array  # (C, h, w)
+    features: Array  # (h, w, C + 1)
     share: Array  # (h, w)
-    features: Array  # (h, w, D)
 
-
-def signed_distance(mask: Array) -> Array:
-    """The distance of each pixel's centre from the outline of `mask`: positive inside it."""
-    edge = mask ^ ndimage.binary_erosion(mask, border_value=1)
-    distance = ndimage.distance_transform_edt(~edge).astype(np.float32)
-    return np.where(mask, distance, -distance) + 0.5
+    @classmethod
+    def of(cls, page: Page, window: Window, share: Array) -> "Reference":
+        colours = page.colours(window)
+        return cls(window, colours, _features(colours), share)
 
 
 class MotionTracker(Tracker):
     def __init__(self, page: Page, mask: Runs, slices: bool) -> None:
-        self.p = p = PS if slices else P
-        size = math.sqrt(mask.areas[1])
-        self._step = 2.0 ** math.ceil(math.log2(size / p["big"]))
-        if self._step < 1:
-            self._step = min(2.0 ** math.floor(math.log2(size / p["small"])), 1)
-        self._step = max(self._step, 0.25)
-        self._velocity = np.zeros(2)
-        window = self._window(mask.box, size)
-        self._key = self._last = self._reference(page, window, window.share(mask))
+        window = _window(mask)
+        self._key = self._last = Reference.of(page, window, window.share(mask))
+        self._template, self._slices = Template(page, mask), slices
+        self._velocity = self._shift = np.zeros(2)
+        self._doubt = self._correlation = 0.0
+        self._was_steady, self._unseen = False, 0
 
-    def _window(self, box: Box, size: float, margin: float = 0) -> Window:
-        margin = math.ceil(max((self.p["margin"] + margin) * size, 12 * self._step))
-        grid = max(int(self._step), 1)
-        box = Box(box.top - margin, box.left - margin, box.bottom + margin, box.right + margin)
-        box = box.reduced(grid).scaled(grid)
-        return Window(box, (int(box.shape[0] / self._step), int(box.shape[1] / self._step)))
-
-    def _reference(self, page, window, share):
+    def predict(self, page: Page) -> Sighting | None:
+        self._unseen += 1
+        last, grid = self._last, max(self._last.window.step, 1)
+        match = self._template.find(page, self._unseen * self._velocity, _REACH, _INERTIA)
+        self._shift = np.rint(match.shift / grid) * grid
+        window = last.window.moved(self._shift)
         colours = page.colours(window)
-        return Reference(window, colours, share, self._features(colours))
-
-    def _features(self, colours):
-        p = self.p
-        fine = blur(colours, p["sm"])
-        slope = np.hypot(*np.gradient(fine[0]))
-        texture = p["tex"] * blur(slope[None], 2.5) * 2
-        planes = np.concatenate([fine, p["wide"] * blur(colours[:1], 3), texture])
-        return np.ascontiguousarray(np.moveaxis(planes, 0, 2) / np.float32(p["farw"]))
-
-    def _locate(self, page):
-        p, last = self.p, self._last
-        size = math.sqrt(last.share.sum()) * self._step
-        step = max(size / 20, 1)
-        shape = tuple(max(round(side / step), 1) for side in last.window.box.shape)
-        small = Window(last.window.box, shape)
-        steps = np.divide(small.box.shape, shape)
-        reach = math.ceil(p["search"] * size / step)
-        start = small.moved(self._velocity).box
-        grow = np.rint(reach * steps).astype(int)
-        wide = Window(
-            Box(*(start + np.concatenate([-grow, grow])).tolist()),
-            (shape[0] + 2 * reach, shape[1] + 2 * reach),
-        )
-        template = np.stack([small.resampled(plane, last.window) for plane in last.colours])
-        weight = (3 * blur(small.resampled(last.share, last.window)[None], 1)).clip(0, 1)
-        weight /= weight.sum()
-        scene = page.colours(wide)
-
-        def sums(a, b):
-            return signal.fftconvolve(a, b[:, ::-1, ::-1], "valid", axes=(1, 2)).sum(0)
-
-        error = (
-            sums((scene**2).sum(0)[None], weight)
-            - 2 * sums(scene, weight * template)
-            + (weight * template**2).sum()
-        )
-        offsets = np.indices(error.shape) - reach
-        cost = np.log(error.clip(0) + 4) + p["stay"] * (offsets**2).sum(0) * (step / size) ** 2
-        shift = np.rint(self._velocity) + offsets.reshape(2, -1)[:, cost.argmin()] * steps
-        grid = max(self._step, 1)
-        return np.rint(shift / grid) * grid
-
-    def predict(self, page):
-        p, last, key = self.p, self._last, self._key
-        self._shift = shift = self._locate(page)
-        window = last.window.moved(shift)
-        colours = page.colours(window)
-        flow = optical_flow(colours, last.colours, shift / self._step)
-        flow = blur(flow, p["sflow"])
+        flow = optical_flow(colours, last.colours, self._shift / window.step)
         carried = warped(last.share[None], flow)[0]
-        if not (carried > 0.5).any():
+        if carried.max() <= 0.5:
             return None
         depth = signed_distance(carried > 0.5)
         depth = np.where(np.abs(depth) < 1, 2 * carried - 1, depth)
-        size = math.sqrt(carried.sum())
-        band = depth > -max(p["band"] * size, 6)
-        here = np.argwhere(band)
-        before = warped(last.colours, flow)
-        change = np.median((colours - before)[:, band], axis=1)[:, None, None] * np.float32(
-            p["lvl"]
+        band = depth > -max(_BAND * math.sqrt(carried.sum()), _LEAST_BAND)
+        here, own = np.argwhere(band), _features(colours)[band]
+        there = here + flow[:, band].T
+        before = warped(last.colours, flow)[:, band]
+        by_key = self._key_votes(own, here, carried)
+        by_last = votes(own, there, last.features, last.share, _LAST_VOTERS, _COLOUR_FLOOR)
+        is_familiar = np.mean(by_last[depth[band] > 0] > 0) > _FAMILIAR
+        self._correlation = _correlation(colours[:, band], before)
+        if self._correlation < _CORRELATED and (self._was_steady or not is_familiar):
+            return None
+        links = (
+            _DEPTH_WEIGHT * depth[band].clip(-2 * _DEEPEST, _DEEPEST)
+            + _PATCH_WEIGHT * self._patch_votes(colours, before, band, there)
+            + _LAST_WEIGHT * by_last
+            + _KEY_WEIGHT * by_key
         )
-        noise = np.median(((colours - before - change) ** 2).sum(0)[band]) + 1
-        places = np.rint(here + flow[:, band].T).astype(np.int32)
-        width = np.float32(p["nearw"] * math.sqrt(9 * noise))
-        near = densities(
-            _patches(colours - change)[band] / width,
-            places,
-            _patches(last.colours) / width,
-            last.share,
-            spiral(40, p["nearr"]),
+        if links.max() <= 0:
+            return None
+        odds = np.full(window.shape, _NEVER, np.float32)
+        odds[band] = links
+        self._doubt = _LASTING * self._doubt + float(np.mean(links[links > -1] < 1))
+        self._doubt += _DOUBTFUL * (self._was_steady and self._correlation < _STEADY)
+        return Sighting(
+            window, odds, self._doubt / _DOUBTFUL, float(np.mean(by_key[links > 0] > 0))
         )
-        own = self._features(colours)[band]
-        far = densities(own, places, last.features, last.share, spiral(64, p["farr"]))
-        origin = [ndimage.center_of_mass(each) for each in (carried, key.share)]
-        scale = np.clip(math.sqrt(key.share.sum()) / size, 0.5, 2)
-        places = np.rint((here - origin[0]) * scale + origin[1]).astype(np.int32)
-        first = densities(own, places, key.features, key.share, spiral(96, p["keyr"]))
-        odds = p["prior"] * depth.clip(-p["cap"] * 2, p["cap"]) + p["bias"]
 
-        def ratio(s, floor):
-            return np.log((s[0] + floor) / (s[1] + floor * p["odd"]))
+    def _patch_votes(self, colours: Array, before: Array, band: Array, there: Array) -> Array:
+        """From close by on the last page, as strictly as the two pages are alike."""
+        last = self._last
+        errors = ((colours[:, band] - before) ** 2).sum(axis=0)
+        width = np.float32(_NOISE_WIDTHS * math.sqrt(np.median(errors) + 1))
+        own, known = _patches(colours)[band] / width, _patches(last.colours) / width
+        return votes(own, there, known, last.share, _PATCH_VOTERS, _PATCH_FLOOR)
 
-        odds[band] += (
-            p["near"] * ratio(near, 0.01)
-            + p["far"] * ratio(far, p["floor"])
-            + p["key"] * ratio(first, p["floor"])
-        )
-        odds[~band] = -20
-        self._sighted = window
-        return Sighting(window, odds.astype(np.float32))
+    def _key_votes(self, own: Array, here: Array, carried: Array) -> Array:
+        """From the same part of the object on the key page, which cannot have drifted."""
+        key = self._key
+        scale = math.sqrt(key.share.sum() / carried.sum())
+        centred = (here - ndimage.center_of_mass(carried)) * np.clip(scale, 0.5, 2)
+        places = centred + ndimage.center_of_mass(key.share + 1e-9)
+        return votes(own, places, key.features, key.share, _KEY_VOTERS, _COLOUR_FLOOR)
 
-    def remember(self, page, share):
-        self._velocity = self._shift * (self.p is P)
-        size = math.sqrt(share.sum()) * self._step
-        window = self._window(bounds_of(share > 0.5, self._sighted), size)
-        self._last = self._reference(page, window, window.resampled(share, self._sighted))
+    def remember(self, page: Page, mask: Runs, window: Window, share: Array) -> None:
+        if not self._slices:
+            self._velocity = self._shift / self._unseen
+            self._was_steady = self._correlation > _STEADY
+        own = _window(mask)
+        self._last = Reference.of(page, own, own.resampled(share, window))
+        self._template, self._unseen = Template(page, mask), 0
 
 
-def _patches(colours):
-    fine = blur(colours, 0.6)
-    padded = np.pad(fine[0], 2, "edge")
-    h, w = fine.shape[1:]
-    around = [0.5 * padded[y : y + h, x : x + w] for y, x in ((0, 2), (2, 0), (4, 2), (2, 4))]
-    return np.dstack([*fine, *around])
+def _window(mask: Runs) -> Window:
+    """Round an object, at a power of two of the page's scale."""
+    size, (top, left, bottom, right) = size_of(mask), mask.box
+    needed = max(size / _LARGEST, math.sqrt(math.prod(mask.box.shape) / _MOST_PIXELS), _FINEST_STEP)
+    enlarging = min(math.floor(math.log2(size / _SMALLEST)), 0)
+    step = 2.0 ** max(math.ceil(math.log2(needed)), enlarging)
+    margin = math.ceil(max(_MARGIN * size, _LEAST_MARGIN * step))
+    box = Box(top - margin, left - margin, bottom + margin, right + margin)
+    if step >= 1:
+        return Window.on(box, int(step))
+    return Window(box, box.scaled(int(1 / step)).shape)
+
+
+def _correlation(first: Array, second: Array) -> float:
+    """Of two (C, n) lists of colours."""
+    first, second = (each - each.mean(axis=1, keepdims=True) for each in (first, second))
+    return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) + 1))
+
+
+def _features(colours: Array) -> Array:
+    """(h, w, C + 1): colour and the strength of texture, in units of the kernel's width."""
+    smooth = blur(colours, 0.7)
+    texture = 2 * blur(np.hypot(*np.gradient(smooth[0]))[None], 2.5)
+    return np.dstack([*smooth, *texture]) / np.float32(_COLOUR_WIDTH)
+
+
+def _patches(colours: Array) -> Array:
+    """(h, w, C + 4): colour, and at half weight the lightness two pixels to each side."""
+    smooth = blur(colours, 0.6)
+    padded, (height, width) = np.pad(smooth[0] / 2, 2, "edge"), smooth.shape[1:]
+    around = (padded[y : y + height, x : x + width] for y, x in ((0, 2), (2, 0), (4, 2), (2, 4)))
+    return np.dstack([*smooth, *around])

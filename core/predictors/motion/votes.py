@@ -1,4 +1,4 @@
-"""Which side a pixel resembles: kernel densities over labelled pixels of another page."""
+"""Which side a pixel resembles: kernel densities over the labelled pixels of another page."""
 
 import numpy as np
 
@@ -6,30 +6,44 @@ from ...arrays import Array
 from ...kernel import kernel
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+_NOVELTY = 5  # the odds that a colour seen on neither side is background, as an occluder's is
 
 
 def spiral(count: int, radius: float) -> Array:
     """(count, 2) whole offsets within `radius`, which lie denser towards the middle."""
     turns = np.arange(count)
-    radii = radius * (turns / count) ** 0.75
-    angles = turns * _GOLDEN_ANGLE
-    return np.rint(radii[:, None] * np.column_stack([np.sin(angles), np.cos(angles)])).astype(
-        np.int32
-    )
+    radii, angles = radius * (turns / count) ** 0.75, turns * _GOLDEN_ANGLE
+    return np.rint(radii * [np.sin(angles), np.cos(angles)]).T.astype(np.int32, order="C")
+
+
+def votes(
+    own: Array, places: Array, features: Array, share: Array, offsets: Array, floor: float
+) -> Array:
+    """The log-odds that each of n pixels is the object, by the pixels round it on another page.
+
+    Parameters
+    ----------
+    own : (n, D) array
+        Their features, in units of the kernel's width.
+    places : (n, 2) array
+        Their rows and columns on the other page.
+    features, share : (h, w, D) and (h, w) arrays
+        That page's features, and the object's share of its pixels.
+    offsets : (m, 2) array
+        The voters, from each place.
+    floor : float
+        The likeness that counts as none. A pixel of the same features has 1.
+    """
+    inside, outside = _densities(own, np.rint(places).astype(np.int32), features, share, offsets)
+    return np.log((inside + floor) / (outside + _NOVELTY * floor))
 
 
 @kernel
-def densities(own: Array, places: Array, features: Array, share: Array, offsets: Array) -> Array:
-    """(4, n): for n pixels, the summed likeness of object and background, and their counts.
-
-    `own` is their (n, D) features and `places` their (n, 2) rows and columns in another page,
-    which has (h, w, D) `features` and the object's (h, w) `share`. Features are in units of
-    the kernel's width, and its tails are heavy.
-    """
+def _densities(own: Array, places: Array, features: Array, share: Array, offsets: Array) -> Array:
     height, width, depth = features.shape
-    sums = np.empty((4, len(own)), np.float32)
+    sums = np.empty((2, len(own)), np.float32)
     for i in range(len(own)):
-        inside = total = count = np.float32(0)
+        inside = total = np.float32(0)
         for k in range(len(offsets)):
             y = np.uint32(min(max(places[i, 0] + offsets[k, 0], 0), height - 1))
             x = np.uint32(min(max(places[i, 1] + offsets[k, 1], 0), width - 1))
@@ -39,7 +53,5 @@ def densities(own: Array, places: Array, features: Array, share: Array, offsets:
             likeness = np.float32(1) / (distance * distance * distance)
             inside += likeness * share[y, x]
             total += likeness
-            count += share[y, x]
-        sums[0, i], sums[1, i] = inside, max(total - inside, 0)
-        sums[2, i], sums[3, i] = count, len(offsets) - count
-    return sums
+        sums[0, i], sums[1, i] = inside, total - inside
+    return np.maximum(sums, np.float32(0))

@@ -1,0 +1,74 @@
+"""Telling that a tracker has left its object for another thing."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from ..image.blur import blur
+from ..masks.runs import Runs
+from ..predictors.motion.matching import Template
+from ..predictors.tracking import Page, Window, size_of
+
+# The first four come from a search on the benchmark's stacks.
+_UNLIKE = 0.5  # of the object's best likeness to the key page's
+_WAIST, _WIDER = 0.8, 1.1  # of its largest area so far, and then of that waist's
+_CHANGE = 0.15  # of its contrast with its surroundings
+_SPREADS = 1.5  # of its own colours, which stand in for a weaker contrast
+_SIZE = 16  # pixels across an object, as its colours are measured
+_STAYED = 0.5  # of a mask that lies on the one before, above which it has not jumped
+_ALIKE = 0.5  # the most that a match of the same thing leaves unexplained
+_REACH, _INERTIA = 1.5, 1.0
+
+
+class Ending:
+    """Where an object of a volume ends, though something like it goes on in the next sections.
+
+    Either it stops looking like the key page's, or it narrows and widens again in another colour.
+    """
+
+    def __init__(self, page: Page, mask: Runs) -> None:
+        self._colour, contrast, spread = _colours(page, mask)
+        self._tolerance = _CHANGE * max(contrast, _SPREADS * spread, 1)
+        self._widest = self._waist = mask.areas[1]
+        self._likeness = 0.0
+
+    def is_past(self, page: Page, mask: Runs, likeness: float) -> bool:
+        """For each page's `mask` in turn, with the `likeness` of its sighting."""
+        area, self._likeness = mask.areas[1], max(self._likeness, likeness)
+        if likeness < _UNLIKE * self._likeness:
+            return True
+        self._waist = area if area >= self._widest else min(self._waist, area)
+        self._widest = max(self._widest, area)
+        if self._waist > _WAIST * self._widest or area < _WIDER * self._waist:
+            return False
+        return bool(np.linalg.norm(_colours(page, mask)[0] - self._colour) > self._tolerance)
+
+
+def _colours(page: Page, mask: Runs) -> tuple[Array, float, float]:
+    """An object's mean colour, that colour's distance from its surroundings', and its spread."""
+    size = size_of(mask)
+    window = Window.on(mask.box.grown(math.ceil(size / 4) + 1, page.shape), int(size / _SIZE) or 1)
+    share = window.share(mask)
+    ring = (blur(share[None], 2)[0] > 0.03) * (1 - share)
+    colours = blur(page.colours(window), 0.7).reshape(-1, share.size)
+    inside, outside = (np.average(colours, 1, each.ravel() + 1e-9) for each in (share, ring))
+    variance = np.average((colours - inside[:, None]) ** 2, 1, share.ravel() + 1e-9).sum()
+    return inside, float(np.linalg.norm(inside - outside)), math.sqrt(variance)
+
+
+def was_a_neighbour(page: Page, mask: Runs, before: Page, was: Runs | None) -> bool:
+    """Whether the thing under `mask` was on the page `before`, and was not the object there.
+
+    `was` is the object's mask on that page, or None if it was absent.
+    """
+    if was and mask.where(was).areas.get(1, 0) > _STAYED * mask.areas[1]:
+        return False
+    match = Template(page, mask).find(before, np.zeros(2), _REACH, _INERTIA)
+    if match.unexplained > _ALIKE:
+        return False
+    if was is None:
+        return True
+    origin = Window.on(mask.box, math.ceil(size_of(mask) / _SIZE))
+    landed = np.sum(origin.share(mask) * origin.moved(match.shift).share(was)) * origin.step**2
+    return bool(landed < _STAYED * min(mask.areas[1], was.areas[1]))

@@ -1,0 +1,55 @@
+"""Where an object lies on another page as a whole, by template matching under its mask."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import signal
+
+from ...arrays import Array, Box
+from ...image.blur import blur
+from ...masks.runs import Runs
+from ..tracking import Page, Window, size_of
+
+_SIZE = 20  # pixels across the object, as it is matched
+_MOST_PIXELS = 10_000  # of its bounds, for a long thin one
+_RIM = 1 / 6  # of the blurred mask, from which a pixel counts in full
+_NOISE = 4.0  # a squared colour difference that counts as none
+
+
+class Match(NamedTuple):
+    shift: Array  # full-size rows and columns
+    unexplained: float  # the mean squared difference there, over the template's variance
+
+
+class Template:
+    """The colours of an object, and of a rim round it."""
+
+    def __init__(self, page: Page, mask: Runs) -> None:
+        self._size = size_of(mask)
+        step = max(self._size / _SIZE, math.sqrt(math.prod(mask.box.shape) / _MOST_PIXELS))
+        self._step = step = max(round(step), 1)
+        self._window = Window.on(mask.box.grown(2 * step, page.shape), step)
+        self._colours = page.colours(self._window)
+        weight = blur(self._window.share(mask)[None], 1).astype(np.float64) + 1e-9
+        weight = np.minimum(weight, _RIM * weight.max())
+        self._weight = weight / weight.sum()
+
+    def find(self, page: Page, guess: Array, reach: float, inertia: float) -> Match:
+        """The best shift within `reach` times the object's size of `guess`.
+
+        Straying by that size must lower the difference by a factor of e to the `inertia`.
+        """
+        step, weight, colours = self._step, self._weight, self._colours
+        far, guess = math.ceil(reach * self._size / step), np.rint(guess)
+        top, left, bottom, right = self._window.moved(guess).box
+        box = Box(top - far * step, left - far * step, bottom + far * step, right + far * step)
+        scene = page.colours(Window(box, (box.shape[0] // step, box.shape[1] // step)))
+        scene = np.concatenate([-2 * scene, (scene**2).sum(axis=0)[None]], dtype=np.float64)
+        kernel = np.concatenate([weight * colours, weight])[:, ::-1, ::-1]
+        energy = (weight * colours**2).sum()
+        errors = signal.fftconvolve(scene, kernel, "valid", axes=(1, 2)).sum(axis=0) + energy
+        offsets = step * (np.indices(errors.shape).reshape(2, -1) - far)
+        costs = np.log(errors.ravel() + _NOISE) + inertia * (offsets**2).sum(axis=0) / self._size**2
+        best, variance = costs.argmin(), energy - ((weight * colours).sum(axis=(1, 2)) ** 2).sum()
+        return Match(guess + offsets[:, best], float(errors.flat[best] / (variance + _NOISE)))

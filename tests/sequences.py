@@ -1,0 +1,79 @@
+"""Generated clips and stacks, each as its pages and their true labels."""
+
+import numpy as np
+from skimage import data
+
+from scribblecut.core.image.picture import Picture
+from scribblecut.core.masks.runs import Runs
+from scribblecut.core.pipeline.propagation import propagate
+
+
+def filled(pages, first, last=None, *, slices=False, alpha=False, **options):
+    """Every page's final labels, and whether it is doubtful."""
+    keys = [None if key is None else Runs.from_dense(key) for key in (first, last)]
+    masks, doubtful = np.zeros((len(pages), *pages[0].shape[:2]), int), np.zeros(len(pages), bool)
+    masks[0], masks[-1] = (0 if key is None else key for key in (first, last))
+
+    def read(position):
+        return Picture.of(pages[position], alpha=alpha)
+
+    for page in propagate(read, len(pages), *keys, slices=slices, **options):
+        masks[page.position], doubtful[page.position] = page.labels.dense(), page.doubtful
+    return masks, doubtful
+
+
+def jaccard(masks, truth):
+    return ((masks == truth) & (truth > 0)).sum() / ((masks > 0) | (truth > 0)).sum()
+
+
+def disc(shape, row, column, radius):
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    return np.hypot(rows - row, columns - column) < radius
+
+
+def noisy(pages, noise=3):
+    noise = np.random.default_rng(0).normal(0, noise, np.shape(pages))
+    return np.clip(pages + noise, 0, 255).astype(np.uint8)
+
+
+def passing(count=17, wall=0):
+    """A textured disc, labelled 3, that crosses a panning photo, perhaps behind a `wall`."""
+    pages, truth = [], []
+    for page in range(count):
+        scene = data.rocket()[100:220, 2 * page : 2 * page + 280].copy()
+        row, column = 60 + 12 * np.sin(page / 3), 44 + 12 * page
+        inside = disc(scene.shape, row, column, 24)
+        fur = np.roll(data.chelsea()[60:180, 100:380], (round(row), column), (0, 1))
+        scene[inside] = fur[inside]
+        hidden = np.s_[:, 140 - wall // 2 : 140 + wall // 2]
+        scene[hidden], inside[hidden] = (60, 140, 70), False
+        pages.append(scene)
+        truth.append(3 * inside)
+    return noisy(pages), np.array(truth)
+
+
+def twins():
+    """Two equal discs side by side. The labelled one is gone from the fourth page on."""
+    own, twin = (disc((90, 120), 45, column, 14) for column in (45, 75))
+    truth = np.array([own * (page < 3) for page in range(7)], int)
+    return noisy(40 + 150 * (truth + twin)), truth
+
+
+def balls():
+    """Sections from the middle of a labelled ball, into a brighter one that touches it."""
+    depths, rows, columns = np.ogrid[:24, -24:24, -24:24]
+    own, other = (np.sqrt((depths - at) ** 2 + rows**2 + columns**2) for at in (0, 19))
+    truth = (own < 12) & (own < other)
+    return noisy(30 + 110 * truth + 150 * ((other < 12) & ~truth)), truth.astype(int)
+
+
+def cells(count=6):
+    """Forty-eight like cells, each with its own label and its own walk."""
+    random, shape = np.random.default_rng(1), (170, 220)
+    centres = 20 + 26 * np.indices((6, 8)).reshape(2, -1).T
+    walks = centres + random.uniform(-1.5, 1.5, (count, *centres.shape)).cumsum(axis=0)
+    truth = np.zeros((count, *shape), int)
+    for labels, places in zip(truth, walks, strict=True):
+        for label, place in enumerate(places, start=300):
+            labels[disc(shape, *place, 9)] = label
+    return noisy(30 + 150 * (truth > 0), 8), truth
