@@ -27,12 +27,13 @@ class Method:
 
 
 K = Range(100, 20, 1000)
+BETA = Range(3, 0, 5)  # of the default method
 MAX_WEIGHT = 1e9  # far beyond this, rounding loses the affinities beside the links
 DEFAULT_METHOD = "sncut-mrf"
 _HARD_LINKS = Range(100, 0, 1000)  # the paper's β per pair; results barely change above 10
 # The paper's methods have defaults from grid searches on the 76 photos of docs/methods.md.
 METHODS = {
-    DEFAULT_METHOD: Method("SNCut&MRF, predicted links", Range(3, 0, 5), Range(0.05, 0, 2)),
+    DEFAULT_METHOD: Method("SNCut&MRF, predicted links", BETA, Range(0.05, 0, 2)),
     "sncut-mrf-plain": Method("SNCut&MRF, stroke links only", Range(1, 0, 10), Range(0.03, 0, 1)),
     "kernel-cut": Method("Kernel Cut", None, Range(0.3, 0, 5)),
     "ssncut": Method("SSNCut", Range(0.003, 0, 0.1), None),

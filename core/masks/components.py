@@ -59,10 +59,14 @@ class Parts:
         apart = np.maximum(self._bounds[:2] - corners[2:], corners[:2] - self._bounds[2:])
         return np.hypot(*apart.clip(0))
 
+    def numbered(self) -> Runs:
+        """The picture of the parts' numbers, from 1 in reading order."""
+        rows, lefts, rights, _ = self.picture.spans
+        return Runs.from_spans(self.picture.shape, rows, lefts, rights, self.of_span + 1)
+
     def under(self, other: Runs) -> Array:
         """The number of each part's pixels where `other` is not 0."""
-        rows, lefts, rights, _ = self.picture.spans
-        numbered = Runs.from_spans(other.shape, rows, lefts, rights, self.of_span + 1).where(other)
+        numbered = self.numbered().where(other)
         return np.bincount(numbered.values, numbered.lengths, len(self.area) + 1)[1:]
 
     def chosen(self, parts: Array) -> Runs:

@@ -12,9 +12,7 @@ def connected_regions(mask: Runs, *, diagonal: bool = True) -> Runs:
     """Number from 1, in reading order, each connected set of pixels that share a label."""
     from .components import Parts  # loads numba, which most exports can do without
 
-    rows, lefts, rights, _ = mask.spans
-    numbers = Parts(mask, diagonal=diagonal).of_span + 1
-    return Runs.from_spans(mask.shape, rows, lefts, rights, numbers)
+    return Parts(mask, diagonal=diagonal).numbered()
 
 
 def each_label(mask: Runs) -> Iterator[tuple[int, Box, Array]]:

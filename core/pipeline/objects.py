@@ -13,7 +13,7 @@ from ..arrays import Array, Box
 from ..errors import Cancelled
 from ..graph.view import Frame
 from ..graph.views import Views
-from ..masks.components import touching
+from ..masks.components import Parts, touching
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND
 from ..masks.union_find import connected_parts
@@ -160,8 +160,8 @@ def _cut(
     else:
         nodes = graph.stroked_parts(nodes, stroked)
         picture = view.paint(graph, labels[nodes])
-    area = graph.stats.area[nodes > 0].sum() / len(objects)
-    sigma = smoothing_sigma(settings.potts_weight, area)
+    areas = Parts(picture).area  # one label may have many things, and each is smoothed by its size
+    sigma = smoothing_sigma(settings.potts_weight, areas @ areas / max(areas.sum(), 1))
     return nodes, CoarseMask(view.frame, picture, marks, sigma, traced)
 
 

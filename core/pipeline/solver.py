@@ -9,7 +9,7 @@ from ..masks.components import touching
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND
 from ..memo import Memo
-from ..predictors.contract import Predictor
+from ..predictors.contract import Predictor, sign_of
 from ..refine.levels import obeying
 from ..settings import DEFAULT_METHOD, Settings
 from .coarse import Method, Stop
@@ -68,7 +68,7 @@ class Solver:
         if self.predicts(settings):
             return self.editor.edit(mask, stroke, earlier, settings, refined, stop)
         after = self.solve(stroke.over(earlier), settings, mask, refined, stop)
-        wanted = after if stroke.values.max() > 0 else mask.unless(after)
+        wanted = after if sign_of(stroke) > 0 else mask.unless(after)
         return self.editor.kept(wanted.mapped(np.sign), mask, stroke, earlier)
 
     def _afresh(

@@ -35,6 +35,8 @@ class Prompt:
         earlier strokes, and they stay the same object through a drag, as the mask does.
     mask, stroke : Runs or None
         Full size. The mask is 1 on the object, and the stroke is all 1 or all −1.
+    sign : int
+        −1 if there is a stroke and it removes, and otherwise 1.
     resolved : Runs
         The `marks` inside the view, less those that are left to a closer one.
     cover : (nodes, 4) array
@@ -53,6 +55,7 @@ class Prompt:
         self.view, self.graph = view, view.graph(k)
         self.marks, self.mask, self.whole = marks, mask, whole
         self.stroke: Runs | None = None
+        self.sign = 1
         self.mask_share = None if mask is None else view.share(self.graph, mask)
         side = view.frame.side
         parts = Parts(marks.clipped(view.frame.extent))
@@ -73,7 +76,8 @@ class Prompt:
         """This prompt with a new stroke, at a cost that does not depend on the earlier ones."""
         prompt = copy(self)
         prompt.stroke, prompt.cover = stroke, self.cover.copy()
-        kind = OBJECT_TOUCH_UP if stroke.values.max() > 0 else AGAINST_TOUCH_UP
+        prompt.sign = sign_of(stroke)
+        kind = OBJECT_TOUCH_UP if prompt.sign > 0 else AGAINST_TOUCH_UP
         prompt.cover[:, kind] = self.view.share(self.graph, stroke)
         return prompt
 
@@ -86,6 +90,11 @@ class Prompt:
     def outside(self) -> Array:
         """Each node's share under any stroke against it."""
         return self.cover[:, AGAINST] + self.cover[:, AGAINST_TOUCH_UP]
+
+
+def sign_of(stroke: Runs) -> int:
+    """1 for a stroke that adds, and −1 for one that removes."""
+    return 1 if stroke.values.max() > 0 else -1
 
 
 def touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:

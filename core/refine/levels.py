@@ -42,16 +42,16 @@ def refine(
     """Bring `labels` from a pyramid level to full size, obeying the full-size `marks`.
 
     `firmness` multiplies the cost of moving their outline at that first level, after which it
-    is smoothed by a blur of `sigma` pixels.
+    is smoothed by a blur of `sigma` pixels. The later levels then weigh its length more.
     """
-    reach, inertia = _FREE, firmness * _INERTIA
+    reach, inertia, floor = _FREE, firmness * _INERTIA, _FLOOR
     for finer in range(level, -1, -1):
         if finer < level:
             labels = labels.enlarged(2, views.level_shape(finer))
         reduced = marks.reduced(1 << finer)
-        labels = _refine_level(views, labels, finer, reach, inertia, reduced, cancelled)
-        labels = smoothed(labels, sigma)
-        reach, inertia, sigma = _FREE_AGAIN, _INERTIA, 0
+        labels = _refine_level(views, labels, finer, reach, inertia, floor, reduced, cancelled)
+        labels = smoothed(labels, sigma) if finer == level else labels
+        reach, inertia, floor = _FREE_AGAIN, _INERTIA, _FLOOR * max(sigma, 1) ** 2
     return labels
 
 
@@ -66,6 +66,7 @@ def _refine_level(
     level: int,
     reach: int,
     inertia: float,
+    floor: float,
     marks: Runs,
     cancelled: Callable[[], bool],
 ) -> Runs:
@@ -83,7 +84,7 @@ def _refine_level(
     liking = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
     to_change = _COLOUR_WEIGHT * liking.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
     to_change += inertia * (1 + band.depth.astype(np.float32))
-    weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_EDGE * mean_square))) + _FLOOR)
+    weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_EDGE * mean_square))) + floor)
     free &= (band.depth == 0) | (liking < _SETTLED)
     changed = _cut_strips(band, to_change, weights, free, width, cancelled)
     return repainted(labels, band.flat[changed], band.rival[changed])

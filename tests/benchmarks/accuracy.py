@@ -2,12 +2,13 @@
 
     python -m tests.benchmarks.accuracy DATA --folds FOLDS --plot docs/images/dabs.png
 
-FOLDS is the folder that `tests.benchmarks.fit` writes. With it, each photo is scored by weights
+FOLDS is the folder that `python -m training` writes. With it, each photo is scored by weights
 that never saw it. Without it, the shipped weights are used, which is fair only on other photos.
 """
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -18,19 +19,25 @@ from scribblecut.core import Segmenter
 from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
 from scribblecut.core.predictors.network.layers import load_weights
 from scribblecut.core.predictors.network.learned import LearnedPredictor
+from training.photos import load_photos
 
 from .corrections import TARGET, dab, simulate, varied
-from .fit.photos import NEVER_SCORED, SETS, load_photos
 from .rivals import RIVALS
 
 OURS = "ScribbleCut"
+# The first strokes, the kind of correction and the number of corrections, for each row.
+TRIALS = [("drawn", dab, 20), ("drawn", varied, 20), ("drawn, foreground", dab, 0)]
+TRIALS += [(style, dab, 0) for style in STYLES]
+
+
+def predictor_for(photo, folds):
+    return LearnedPredictor(load_weights(folds / f"fold{photo.fold}.npz") if folds else None)
 
 
 def tool_for(name, photo, folds):
     if name != OURS:
         return RIVALS[name](photo.pixels)
-    weights = load_weights(folds / f"fold{photo.fold}.npz") if folds else None
-    return Segmenter(photo.pixels, predictor=LearnedPredictor(weights)).segment
+    return Segmenter(photo.pixels, predictor=predictor_for(photo, folds)).segment
 
 
 def play(name, photo, style, correct, count, folds):
@@ -43,13 +50,6 @@ def play(name, photo, style, correct, count, folds):
     else:
         strokes = generate_strokes(photo.truth, style, rng)
     return simulate(tool_for(name, photo, folds), strokes, photo.truth, correct, count, rng)
-
-
-def trials(photos):
-    """The first strokes, the kind of correction and the number of corrections, for each row."""
-    if photos[0].strokes is not None:
-        return [("drawn", dab, 20), ("drawn", varied, 20), ("drawn, foreground", dab, 0)]
-    return [(style, dab, 20 if style == STYLES[0] else 0) for style in STYLES]
 
 
 def row(sequences):
@@ -79,40 +79,23 @@ def main():
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--folds", type=Path)
-    parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--tools", nargs="+", default=[OURS, *RIVALS])
     parser.add_argument("--quick", action="store_true", help="give the slow rivals fewer trials")
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
-    print("Set | Strokes | Corrections | Tool | Jaccard | To 0.90 | Harmful | Breaking | After 20")
-    curves = {}
+    print("Strokes | Corrections | Tool | Jaccard | To 0.90 | Harmful | Breaking | After 20")
+    photos, curves = load_photos(args.data, ["scribbled"]), {}
     with ProcessPoolExecutor(args.jobs) as pool:
-        for name in args.sets:
-            photos = [p for p in load_photos(args.data, [name]) if p.fold != NEVER_SCORED]
-            for style, correct, count in trials(photos):
-                plotted = (name, style, correct) == (args.sets[0], "drawn", dab)
-                for tool in args.tools:
-                    slow = args.quick and tool in ("grabCut", "random_walker")
-                    if slow and (style, correct, count) != trials(photos)[0]:
-                        continue
-                    trial = style, correct, 0 if slow and not plotted else count, args.folds
-                    jobs = [pool.submit(play, tool, photo, *trial) for photo in photos]
-                    sequences = [job.result() for job in jobs]
-                    kind = correct.__name__ if trial[2] else ""
-                    print(
-                        f"{name} ({len(photos)})",
-                        style,
-                        kind,
-                        tool,
-                        row(sequences),
-                        sep=" | ",
-                        flush=True,
-                    )
-                    if plotted:
-                        curves[tool] = np.mean(
-                            [sequence.jaccards for sequence in sequences], axis=0
-                        )
+        for trial, tool in product(TRIALS, args.tools):
+            if args.quick and tool in ("grabCut", "random_walker") and trial != TRIALS[0]:
+                continue
+            jobs = [pool.submit(play, tool, photo, *trial, args.folds) for photo in photos]
+            sequences, (style, correct, count) = [job.result() for job in jobs], trial
+            kind = correct.__name__ if count else ""
+            print(style, kind, tool, row(sequences), sep=" | ", flush=True)
+            if trial == TRIALS[0]:
+                curves[tool] = np.mean([sequence.jaccards for sequence in sequences], axis=0)
     if args.plot:
         plot(curves, args.plot)
 

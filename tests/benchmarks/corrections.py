@@ -1,37 +1,20 @@
-"""A simulated user who corrects a mask against the truth."""
+"""Corrections to a stroke array, for tools that solve all strokes at once."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from scribblecut.core import BACKGROUND
 from scribblecut.core.evaluation.metrics import OBJECT, jaccard
+from training.user import DAB_RADIUS, errors, worst_error
 
-DAB_RADIUS = 8
 TARGET = 0.90
 HARM = 0.02  # of Jaccard for a harmful correction, and of the object's area for a breaking one
 
 
-def errors(mask, truth):
-    """The missed pixels and the surplus ones."""
-    return (truth == OBJECT) & (mask == 0), (truth == 0) & (mask > 0)
-
-
-def _worst_error(mask, truth):
-    """The label and depth map of the kind of error that runs deepest, or None."""
-    depths = [
-        cv2.distanceTransform(np.pad(error, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
-        for error in errors(mask, truth)
-    ]
-    surplus = depths[1].max() > depths[0].max()
-    depth = depths[int(surplus)]
-    return ((BACKGROUND if surplus else 1), depth) if depth.any() else None
-
-
 def dab(strokes, mask, truth, rng=None):
     """Add a disc at the deepest point of the error, of radius min(8, depth - 1)."""
-    if not (worst := _worst_error(mask, truth)):
+    if not (worst := worst_error(mask, truth)):
         return strokes
     label, depth = worst
     y, x = np.unravel_index(depth.argmax(), depth.shape)
@@ -42,7 +25,7 @@ def dab(strokes, mask, truth, rng=None):
 
 def varied(strokes, mask, truth, rng):
     """Add a dab or a line of any size, somewhere well inside the error."""
-    if not (worst := _worst_error(mask, truth)):
+    if not (worst := worst_error(mask, truth)):
         return strokes
     label, depth = worst
     deep = np.argwhere(depth >= 0.6 * depth.max())

@@ -18,9 +18,9 @@ from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
 from scribblecut.core.pipeline.segmenter import warm_up
 from scribblecut.core.settings import Settings
+from training.photos import load_photos
 
 from .corrections import dab
-from .fit.photos import load_photos
 from .rivals import GrabCut, markers, rgb
 
 

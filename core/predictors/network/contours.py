@@ -6,14 +6,15 @@ from ...arrays import Array
 from ...graph.nodes import NodeGraph
 from ...kernel import kernel
 from ...masks.union_find import find_root, number_roots
+from .layers import Features
 
 _SHRINK = 0.72  # the share of regions left by one round of merging
 _LONGEST_CHAIN = 4  # regions joined in one round; more would be single linkage
 _SIZE_PULL = 0.25  # log-odds per e-fold of the smaller region's area, so that specks merge first
 
 
-def border_cues(graph: NodeGraph) -> Array:
-    """(pairs, cues) for the network that scores borders. None depends on a pair's order."""
+def border_features(graph: NodeGraph) -> Features:
+    """For each pair of touching nodes. None depends on a pair's order."""
     stats = graph.stats
     a, b = stats.first, stats.second
     colour = stats.colour.astype(np.float32)
@@ -26,22 +27,32 @@ def border_cues(graph: NodeGraph) -> Array:
     far = np.log(stats.gradient[:, 1] + 0.5)
     perimeter = graph.touching.totals(stats.length)
     busy = graph.touching.totals(far * stats.length) / np.maximum(perimeter, 1)
-    columns = [
-        np.log(step[:, 0] + 0.5) - 2,
-        np.log(_norms(step[:, 1:]) + 0.5) - 1,
-        np.log(graph.contrast + 0.05),
-        np.log(_norms(ring[a] - ring[b]) + 0.5) - 2,
-        np.log(stats.gradient[:, 0] + 0.3) - 1.5,
-        far - 2,
-        np.full(len(a), far.sum() / max(len(a), 1) - 2),
-        np.abs(slant[a] - slant[b]),
-        np.log(stats.length / np.sqrt(stats.area.mean())) + 1,
-        np.log(stats.length / np.minimum(perimeter[a], perimeter[b])) + 2,
-        (colour[a, 0] + colour[b, 0]) / 50 - 2,
-    ]
-    for value in (grain, spread - 1, area, busy - 2, _norms(colour[:, 1:]) / 30):
-        columns += [np.minimum(value[a], value[b]), np.maximum(value[a], value[b])]
-    return np.array(columns, np.float32).T.copy()
+    features: Features = {
+        "lightness step": np.log(step[:, 0] + 0.5) - 2,
+        "chroma step": np.log(_norms(step[:, 1:]) + 0.5) - 1,
+        "contrast": np.log(graph.contrast + 0.05),
+        "step between surroundings": np.log(_norms(ring[a] - ring[b]) + 0.5) - 2,
+        "chroma step between surroundings": np.log(_norms((ring[a] - ring[b])[:, 1:]) + 0.5) - 1,
+        "gradient over 1 pixel": np.log(stats.gradient[:, 0] + 0.3) - 1.5,
+        "gradient over 5 pixels": far - 2,
+        "mean gradient": far.sum() / max(len(a), 1) - 2,
+        "step in texture's slant": np.abs(slant[a] - slant[b]),
+        "length": np.log(stats.length / np.sqrt(stats.area.mean())) + 1,
+        "share of the perimeter": np.log(stats.length / np.minimum(perimeter[a], perimeter[b])) + 2,
+        "lightness": (colour[a, 0] + colour[b, 0]) / 50 - 2,
+    }
+    of_nodes = {
+        "texture": grain,
+        "colour spread": spread - 1,
+        "area": area,
+        "gradient round it": busy - 2,
+        "chroma": _norms(colour[:, 1:]) / 30,
+        "step to its surroundings": np.log(_norms(colour - ring) + 0.5) - 2,
+    }
+    for name, value in of_nodes.items():
+        features[f"lesser {name}"] = np.minimum(value[a], value[b])
+        features[f"greater {name}"] = np.maximum(value[a], value[b])
+    return features
 
 
 def _norms(vectors: Array) -> Array:

@@ -1,19 +1,23 @@
-"""A small residual network over the nodes, and the files that hold its fitted weights."""
+"""Small residual networks over the nodes, and the file that holds their fitted weights."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, Floats
+from ...errors import InputError
 from ...kernel import kernel
+from .mixers import Mixer, mix
 
 Weights = Mapping[str, Any]
-Mixer = Callable[[Any], Any]
+Features = dict[str, Array | float]  # by name: a value for each row, or one for all
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
+# What each block of a node network gathers its context from, in order.
+BLOCKS = ("within", "medium", "colours", "fine", "grid", "alike", "coarse", "fine", "within")
 _PRODUCTS = 250_000  # per matrix product: OpenBLAS wakes its threads above 2**18, at a loss
 _TILE = 32  # rows taken as one, since a single row is too short to vectorise
 
@@ -21,7 +25,72 @@ _TILE = 32  # rows taken as one, since a single row is too short to vectorise
 @cache
 def load_weights(path: Path = WEIGHTS_FILE) -> Weights:
     with np.load(path) as archive:
-        return {name: archive[name].astype(np.float32) for name in archive}
+        return dict(archive)
+
+
+def feature_matrix(features: Features, rows: int) -> Floats:
+    """(rows, features)."""
+    matrix = np.empty((len(features), rows), np.float32)
+    for index, values in enumerate(features.values()):
+        matrix[index] = values
+    return matrix.T.copy()
+
+
+def evaluate(
+    weights: Weights, name: str, features: Features, rows: int, mixers: Mapping[str, Mixer]
+) -> Floats:
+    """(rows,) log-odds from the network `name`, which must have been fitted on these features."""
+    if (fitted := weights[f"{name}.features"].tolist()) != list(features):
+        differing = ", ".join(sorted(features.keys() ^ fitted)) or "their order"
+        raise InputError(f"the {name} network was fitted on other features: {differing}")
+
+    def layer(part: str, inputs: Floats, relu: bool = True, added: Floats | None = None) -> Floats:
+        weight, bias = weights[f"{name}.{part}.weight"], weights[f"{name}.{part}.bias"]
+        return _affine(inputs, weight, bias, 0.0 if relu else -np.inf, added)
+
+    mixed = (lambda kind, state: mix(*mixers[kind], state)) if mixers else None
+    return forward(feature_matrix(features, rows), layer, mixed)
+
+
+def forward(inputs: Any, layer: Callable[..., Any], mixed: Callable[[str, Any], Any] | None) -> Any:
+    """The architecture, for arrays here and for tensors in fitting.
+
+    `layer(name, inputs, relu, added)` is a dense layer, and `mixed(name, state)` applies a mixer.
+    Without one, each row is judged alone.
+    """
+    state = layer("second", layer("first", inputs))
+    for index, kind in enumerate(BLOCKS if mixed else ()):
+        assert mixed
+        context, name = mixed(kind, state), f"block{index}"
+        if kind in ("within", "alike"):
+            context = layer(f"{name}.context", context, False)
+        else:  # groups are few, so they can afford wider layers
+            if kind == "grid":
+                context = _convolutions(name, context, layer, mixed)
+            elif kind != "colours":
+                beside = layer(f"{name}.beside", mixed(f"{kind} beside", context), False)
+                context = layer(f"{name}.group", context, True, beside)
+            else:
+                context = layer(f"{name}.group", context)
+            context = mixed(f"{kind} back", layer(f"{name}.context", context, False))
+        state = layer(f"{name}.update", layer(f"{name}.own", state, True, context), False, state)
+    return layer("last", state, False)[:, 0]
+
+
+def _convolutions(
+    name: str, cells: Any, layer: Callable[..., Any], mixed: Callable[[str, Any], Any]
+) -> Any:
+    """A U-Net of two levels, which sees shapes: what lies above, below and beside what."""
+
+    def convolved(part: str, window: str, inputs: Any, added: Any = None) -> Any:
+        windows = mixed(window, inputs).reshape(-1, 9 * inputs.shape[1])
+        return layer(f"{name}.{part}", windows, True, added)
+
+    cells = convolved("cells", "windows", cells)
+    halved = convolved("halve", "halving windows", cells)
+    for part in ("wide", "wider"):
+        halved = halved + convolved(part, "halved windows", halved)
+    return convolved("join", "windows", cells + mixed("doubling", halved))
 
 
 @kernel
@@ -45,27 +114,3 @@ def _affine(inputs: Array, weight: Array, bias: Array, floor: float, added: Arra
             value = block[i] + biases[i]
             block[i] = value if value > np.float32(floor) else np.float32(floor)
     return outputs
-
-
-def forward(
-    weights: Weights,
-    name: str,
-    cues: Any,
-    mixers: Sequence[Mixer] = (),
-    affine: Callable[[Any, Any, Any, float, Any], Any] = _affine,
-) -> Any:
-    """One log-odds for each row of float32 `cues`, from the layers that begin with `name`.
-
-    Each mixer gives a node the mean state of some set of nodes, such as its neighbours. Fitting
-    passes its own `affine`, and so runs this same function on tensors.
-    """
-
-    def layer(part: str, inputs: Any, floor: float = -np.inf, added: Any = None) -> Any:
-        weight, bias = weights[f"{name}.{part}.weight"], weights[f"{name}.{part}.bias"]
-        return affine(inputs, weight, bias, floor, added)
-
-    state = layer("second", layer("first", cues, 0.0), 0.0)
-    for index, mixer in enumerate(mixers):
-        update = layer(f"own{index}", state, 0.0, layer(f"context{index}", mixer(state)))
-        state = layer(f"update{index}", update, added=state)
-    return layer("last", state)[..., 0]

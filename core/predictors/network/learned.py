@@ -1,31 +1,31 @@
-"""The built-in predictor: a small fitted network over distances from the strokes."""
+"""The built-in predictor: small fitted networks over distances from the strokes."""
 
 from weakref import WeakKeyDictionary
 
-from ...arrays import Array
 from ...graph.nodes import NodeGraph
 from ..contract import Prediction, Predictor, Prompt
-from .cues import node_cues
-from .layers import Weights, forward, load_weights
-from .terrain import Terrain
-
-# Shared, so that an assistant which builds on this predictor reuses the preview's work.
-_TERRAINS: WeakKeyDictionary[NodeGraph, tuple[Weights, Terrain]] = WeakKeyDictionary()
+from .graph_features import GraphFeatures
+from .layers import Features, Weights, evaluate, load_weights
+from .prompt_features import edit_features, strokes_features
 
 
 class LearnedPredictor(Predictor):
+    """One network finds an object from its strokes, and another what a stroke does to a mask."""
+
     def __init__(self, weights: Weights | None = None) -> None:
         self.weights = load_weights() if weights is None else weights
-
-    def prepare(self, graph: NodeGraph) -> Terrain:
-        known = _TERRAINS.get(graph)
-        if known is None or known[0] is not self.weights:
-            known = _TERRAINS[graph] = self.weights, Terrain(graph, self.weights)
-        return known[1]
+        self._graphs: WeakKeyDictionary[NodeGraph, GraphFeatures] = WeakKeyDictionary()
 
     def predict(self, prompt: Prompt) -> Prediction:
-        terrain = self.prepare(prompt.graph)
-        return Prediction(self.judge(node_cues(prompt, terrain), terrain))
+        if (graph := self._graphs.get(prompt.graph)) is None:
+            graph = self._graphs[prompt.graph] = GraphFeatures(prompt.graph, self.weights)
+        if prompt.stroke is None:
+            return self.judge("strokes", strokes_features(prompt, graph), prompt, graph)
+        return self.judge("edit", edit_features(prompt, graph), prompt, graph)
 
-    def judge(self, cues: Array, terrain: Terrain) -> Array:
-        return forward(self.weights, "node", cues, terrain.mixers)
+    def judge(
+        self, network: str, features: Features, prompt: Prompt, graph: GraphFeatures
+    ) -> Prediction:
+        """Both networks give the odds of the stroke's own label."""
+        odds = evaluate(self.weights, network, features, prompt.graph.count, graph.mixers)
+        return Prediction(prompt.sign * odds)

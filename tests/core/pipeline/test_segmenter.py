@@ -112,9 +112,22 @@ def test_each_slider_changes_the_mask_in_both_halves_of_its_range(astronaut, nam
     segmenter, strokes = astronaut
     slider = K if name == "k" else getattr(METHODS[DEFAULT_METHOD], name)
     values = slider.low, slider.high / 10, slider.high  # sliders are logarithmic
-    low, middle, high = (segmenter.segment(strokes, **{name: value}) for value in values)
+    nothing, stroke = Runs.empty(strokes.shape), Runs.from_dense(strokes.clip(0))
+    low, middle, high = (
+        segmenter.edit(nothing, stroke, nothing, Settings(**{name: value})).dense()
+        for value in values
+    )
     assert min(np.sum(low != middle), np.sum(high != middle)) > 50
     assert np.sum(low != high) > 1000
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("k", (20, 900)), ("beta", (0, 5)), ("gamma", (0, 1))]
+)
+def test_each_setting_reaches_all_strokes_at_once(astronaut, name, values):
+    segmenter, strokes = astronaut
+    low, high = (segmenter.segment(strokes, **{name: value}) for value in values)
+    assert np.sum(low != high) > 50
 
 
 def test_the_preview_and_the_links_agree_with_the_mask(astronaut):

@@ -2,9 +2,14 @@
 
 import cv2
 import numpy as np
+from numpy.random import Generator
+
+from scribblecut.core.arrays import Array
+
+Shape = tuple[int, ...]
 
 
-def random_scene(rng):
+def random_scene(rng: Generator) -> tuple[Array, Array]:
     """An RGB image and its truth, with 255 on the object."""
     shape = tuple(rng.integers(200, 480, 2))
     scale = min(shape) * np.exp(
@@ -27,7 +32,7 @@ def random_scene(rng):
     return _photographed(image, rng), np.uint8(255) * (alpha > 127)
 
 
-def crowd_scene(rng):
+def crowd_scene(rng: Generator) -> tuple[Array, Array]:
     """An RGB image of many like things, as under a microscope, and a label for each thing."""
     shape = tuple(rng.integers(300, 560, 2))
     size, palette = min(shape) * np.exp(rng.uniform(-4, -2.4)), _palette(rng)
@@ -44,13 +49,13 @@ def crowd_scene(rng):
     return _photographed(image, rng), labels
 
 
-def _photographed(image, rng):
+def _photographed(image: Array, rng: Generator) -> Array:
     image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 1.2))
     image += rng.choice([0, 1, 3, 6, 12, 20]) * rng.standard_normal(image.shape, np.float32)
     return image.clip(0, 255).astype(np.uint8)
 
 
-def _palette(rng):
+def _palette(rng: Generator) -> Array:
     """Eight colours. The seventh, the object's, differs from the first six."""
     channels = 1 if rng.random() < 0.25 else 3
     while True:
@@ -59,7 +64,7 @@ def _palette(rng):
             return colours
 
 
-def _surface(shape, colour, rng):
+def _surface(shape: Shape, colour: Array, rng: Generator) -> Array:
     surface = np.full((*shape, 3), colour, np.float32)
     for cells in rng.choice([2, 4, 12, 40, 120], rng.integers(4)):
         waves = rng.standard_normal((cells, cells, rng.choice([1, 3])), np.float32)
@@ -68,12 +73,12 @@ def _surface(shape, colour, rng):
     return surface
 
 
-def _paste(image, alpha, colour, rng):
+def _paste(image: Array, alpha: Array, colour: Array, rng: Generator) -> Array:
     weight = alpha[..., None] / np.float32(255)
     return image + weight * (_surface(alpha.shape, colour, rng) - image)
 
 
-def _figure(shape, size, rng, inside=False):
+def _figure(shape: Shape, size: float, rng: Generator, inside: bool = False) -> Array:
     """A blob, box, ring or bent band, perhaps with thin limbs, as antialiased opacity."""
     margin = min(size, min(shape) / 2) * inside
     centre = rng.uniform(margin, np.array(shape[::-1]) - margin + 1e-6)
@@ -81,7 +86,7 @@ def _figure(shape, size, rng, inside=False):
     turn = np.exp(1j * rng.uniform(0, np.pi) * (rng.random() < 0.7))
     angles = np.linspace(0, 2 * np.pi, 120)
 
-    def placed(points):
+    def placed(points: Array) -> list[Array]:
         points = points * turn * size
         return [
             np.rint(16 * (np.column_stack([points.real, points.imag]) + centre)).astype(np.int32)

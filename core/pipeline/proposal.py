@@ -1,0 +1,139 @@
+"""What a predictor would change for one stroke, and how much of that the cut lets it reach."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array, Box
+from ..graph.paths import shortest_paths
+from ..graph.potts import FREE, minimise_potts
+from ..masks.runs import Runs
+from ..predictors.contract import OBJECT_TOUCH_UP, Prediction, Prompt
+from ..settings import BETA, Settings
+from .nodes import PINNING_SHARE, node_smoothness
+
+_FULL_REACH = 2.5  # the β that takes the last proposed node, with room to spare at the default
+_DOUBT = 4.0  # log-odds against a node for each e-fold of β beyond the default that it needs
+_WEAKEST = 0.3  # β times a link, below which not even smoothness may change a node
+_SMOOTHNESS = 0.25  # of the nodes' Potts weight: all of it would outpull β on a flat object
+_ALIKE = 0.4  # of the contrast across a thin part's outline
+_THINNEST = 10  # working pixels
+
+
+class Proposal:
+    """The answer to one stroke's prompt, in one view.
+
+    Attributes
+    ----------
+    odds : (nodes,) array
+        The log-odds that each node should have the stroke's label.
+    held : (nodes,) bool array
+        The nodes that mostly have it already.
+    nodes : (nodes,) bool array
+        Those that would change, and are connected to the stroke.
+    """
+
+    def __init__(self, prompt: Prompt, stroke: Runs, prediction: Prediction) -> None:
+        self.prompt, self.graph, self.frame = prompt, prompt.graph, prompt.view.frame
+        self.odds, self._stroke = prompt.sign * prediction.odds.astype(np.float64), stroke
+        self.traced = prediction.pixel_odds is not None
+        if prompt.mask_share is None:
+            self._stroked, room = prompt.inside, np.ones(self.graph.count)
+        else:
+            self._stroked = prompt.cover[:, OBJECT_TOUCH_UP:].sum(axis=1)
+            room = 1 - prompt.mask_share if prompt.sign > 0 else prompt.mask_share
+        self.held, self._anchors = room <= 0.5, (self._stroked > 0) & (room > 0)
+        if prediction.pixel_odds is None:
+            if prompt.mask is not None and self.frame.extent.shape < prompt.view.shape:
+                self.odds = np.where(self._thin_continuation(), self.odds.clip(1), self.odds)
+            self._gain = room * self.graph.stats.area * (~self.held & (self.odds > 0))
+        else:
+            self._pixel_odds = prompt.sign * prediction.pixel_odds
+            wanted = self._pixel_odds > 0
+            if prompt.mask is not None:
+                now = prompt.mask.reduced(self.frame.step).crop(self.frame.box, dtype=bool)
+                wanted &= now != (prompt.sign > 0)
+            self._gain = np.bincount(self.graph.regions[wanted], minlength=self.graph.count)
+        self.nodes = self.graph.attached(self._gain > 0, self._anchors)
+
+    @property
+    def area(self) -> float:
+        """The full-size pixels that would change."""
+        return float(self._gain @ self.nodes * self.frame.step**2)
+
+    @cached_property
+    def box(self) -> Box:
+        """The full-size bounds of the stroke and of those pixels."""
+        picture, box = self.prompt.view.paint(self.graph, self.nodes), self._stroke.box
+        return box.joined(picture.box.scaled(self.frame.step)) if picture else box
+
+    @cached_property
+    def must_links(self) -> Array:
+        """(nodes,) links to the stroke. The cut takes a node once β times its link passes 1.
+
+        A proposed node's link falls with the share of the proposal that lies nearer along paths,
+        so that the area grows in step with β however sure the predictor is.
+        """
+        links = np.exp(self.odds.clip(max=0) / _DOUBT) / BETA.default * (self.odds <= 0)
+        if self.nodes.any():
+            touching = self.graph.touching
+            steps = np.sqrt(self.graph.stats.area) * (1 + np.exp(-self.odds.clip(0)))
+            steps = np.where(self.nodes, steps, np.inf).astype(np.float32)[touching.neighbours]
+            sources = np.flatnonzero(self._anchors).astype(np.int32)
+            path, _ = shortest_paths(touching.starts, touching.neighbours, steps, sources, True)
+            order = np.flatnonzero(self.nodes)[np.argsort(path[self.nodes], kind="stable")]
+            nearer = np.cumsum(self._gain[order])
+            links[order] = nearer[-1] / (_FULL_REACH * nearer)
+        return links
+
+    def pull(self, beta: float) -> Array:
+        """(nodes,): the links to the stroke's label, less the links to the other.
+
+        An unmarked node is linked to its present label at unit weight, and a stroked one to the
+        stroke's. Predicted must-links and cannot-links weigh β.
+        """
+        cannot_links = np.tanh(-self.odds.clip(max=0)) * (self._stroked < PINNING_SHARE)
+        return np.where(self._anchors, 1 - beta * cannot_links, beta * self.must_links - 1)
+
+    def reached(self, settings: Settings) -> Array:
+        """The nodes that the cut gives the stroke's label."""
+        pull, area, held = self.pull(settings.must_link_weight), self.graph.stats.area, self.held
+        if self.traced:  # smoothness among nodes would only roughen the pixels' outline
+            return self.graph.attached((pull > 0) | (self._anchors & self.nodes), self._anchors)
+        seeds = np.where(held | self._anchors | (pull < _WEAKEST - 1), held | (pull > 0), FREE)
+        costs = np.zeros((len(pull), 2))
+        costs[:, 1] = -pull * area / max(area[held | self.nodes].sum(), 1)
+        potts = self.graph.potts.scaled(_SMOOTHNESS * node_smoothness(settings))
+        taken = minimise_potts(costs, potts, seeds, seeds) > 0
+        return self.graph.attached(taken & (~held | self._anchors & (pull > 0)), self._anchors)
+
+    def target(self, settings: Settings) -> tuple[Runs, Runs]:
+        """At the view's level: the pixels that take the stroke's label, and the zone of nodes
+        within which refinement may move their outline."""
+        view, graph, beta = self.prompt.view, self.graph, settings.must_link_weight
+        reached = self.reached(settings)
+        zone = graph.grown(reached | self._anchors)
+        if not self.traced:
+            # The nodes next to a change may hold both the old outline and the new one.
+            mended = zone & self.held & (self.odds > 0) & (beta > 0)
+            return view.paint(graph, reached | mended), view.paint(graph, zone)
+        least = np.where(reached, -_DOUBT * np.log(max(beta / BETA.default, 1)), np.inf)
+        if not beta:  # with no weight on the prediction, stroked nodes stay whole
+            least[self._anchors] = -np.inf
+        pixels = self._pixel_odds > least.astype(np.float32).take(graph.regions)
+        return view.placed(pixels), view.paint(graph, zone)
+
+    def _thin_continuation(self) -> Array:
+        """The nodes that carry on a correction in its own colour, if together they are thin."""
+        graph, stats, wanted = self.graph, self.graph.stats, self.odds > 0
+        changed = graph.attached(wanted & ~self.held, self._anchors)
+        a, b = stats.first, stats.second
+        outline = (changed[a] & ~wanted[b]) | (changed[b] & ~wanted[a])
+        if not outline.any():
+            return changed
+        distance = np.linalg.norm(stats.colour - np.median(stats.colour[changed], axis=0), axis=1)
+        alike = distance < _ALIKE * np.median(distance[np.where(changed[a], b, a)[outline]])
+        more = graph.attached(alike & ~self.held, changed)
+        part = more | changed
+        sides = stats.length[part[a] != part[b]].sum()
+        return more & (2 * stats.area[part].sum() < _THINNEST * sides)

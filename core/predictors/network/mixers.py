@@ -1,0 +1,99 @@
+"""Sparse matrices that carry a network's state between nodes, regions and the cells of a grid."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...arrays import Array, Floats
+from ...kernel import kernel
+
+_CELLS = 20  # along each side of the grid
+
+
+class Mixer(NamedTuple):
+    """A matrix of `count` rows, with `weights[i]` at row `targets[i]` and column `sources[i]`."""
+
+    count: int
+    targets: Array
+    sources: Array
+    weights: Floats
+
+    @classmethod
+    def of(cls, count: int, targets: Array, sources: Array, weights: Array) -> "Mixer":
+        """Each row takes the weighted mean of its sources."""
+        targets, sources, weights = (np.ravel(each) for each in (targets, sources, weights))
+        shares = (weights / (np.bincount(targets, weights) + 1e-9)[targets]).astype(np.float32)
+        return cls(count, targets.astype(np.uint32), sources.astype(np.uint32), shares)
+
+    @classmethod
+    def from_sparse(cls, matrix: csr_array) -> "Mixer":
+        rows = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
+        return cls.of(matrix.shape[0], rows, matrix.indices, matrix.data)
+
+
+@kernel
+def mix(count: int, targets: Array, sources: Array, weights: Array, state: Array) -> Array:
+    """A mixer's product with a (rows, width) state."""
+    width = np.uint64(state.shape[1])
+    mixed, flat = np.zeros((count, state.shape[1]), np.float32), state.ravel()
+    sums = mixed.ravel()
+    for i in range(len(weights)):
+        target, source, weight = targets[i] * width, sources[i] * width, weights[i]
+        for column in range(width):
+            sums[target + column] += weight * flat[source + column]
+    return mixed
+
+
+def pooling(name: str, group: Array, area: Array) -> dict[str, Mixer]:
+    """To the mean of each group of nodes, and back to its nodes."""
+    nodes = np.arange(len(group))
+    return {
+        name: Mixer.of(int(group.max()) + 1, group, nodes, area),
+        f"{name} back": Mixer.of(len(group), nodes, group, area),
+    }
+
+
+def beside(group: Array, first: Array, second: Array, length: Array) -> Mixer:
+    """To each group's mean of those that it touches, from the nodes' pairs and border lengths."""
+    a, b = group[first], group[second]
+    a, b, length = a[a != b], b[a != b], length[a != b]
+    return Mixer.of(int(group.max()) + 1, np.append(a, b), np.append(b, a), np.tile(length, 2))
+
+
+def grid(place: Array, area: Array) -> dict[str, Mixer]:
+    """To a grid and back, for nodes at (n, 2) shares of the view's sides, and within the grid."""
+    nodes, (cells, shares) = np.arange(len(area)).repeat(4), _bilinear(place, _CELLS)
+    return _grid_windows() | {
+        "grid": Mixer.of(_CELLS**2, cells, nodes, shares * area[:, None]),
+        "grid back": Mixer.of(len(area), nodes, cells, shares),
+    }
+
+
+def _bilinear(place: Array, side: int) -> tuple[Array, Array]:
+    """The (n, 4) cells round each place, and their weights."""
+    at = (place * side - 0.5).clip(0, side - 1.001)
+    corner, (down, right) = at.astype(int), (at % 1).T
+    shares = [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right]
+    return (corner @ (side, 1))[:, None] + (0, 1, side, side + 1), np.column_stack(shares)
+
+
+@cache
+def _grid_windows() -> dict[str, Mixer]:
+    """Nine rows for each cell's 3 × 3 window, at the grid's two sizes, and the way back up."""
+
+    def windows(side: int, stride: int) -> Mixer:
+        centres = np.mgrid[0:side:stride, 0:side:stride].reshape(2, -1, 1)
+        y, x = (centres + np.mgrid[-1:2, -1:2].reshape(2, 1, 9)).reshape(2, -1)
+        inside = np.flatnonzero((y >= 0) & (y < side) & (x >= 0) & (x < side))
+        return Mixer.of(len(y), inside, (y * side + x)[inside], np.ones(len(inside)))
+
+    places = (np.mgrid[:_CELLS, :_CELLS].reshape(2, -1).T + 1) / _CELLS
+    cells = np.arange(_CELLS**2).repeat(4)
+    return {
+        "windows": windows(_CELLS, 1),
+        "halving windows": windows(_CELLS, 2),
+        "halved windows": windows(_CELLS // 2, 1),
+        "doubling": Mixer.of(_CELLS**2, cells, *_bilinear(places, _CELLS // 2)),
+    }

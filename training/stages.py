@@ -1,0 +1,81 @@
+"""One stage of the fit: a network learns while it plays, so corrections fall where it errs."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from scribblecut.core.predictors.network.layers import Weights
+
+from . import losses, sequences
+from .network import Network
+from .photos import Photo, draw_photo
+from .sequences import Example
+
+_TASKS = {
+    "border": (sequences.border_examples, losses.border_loss),
+    "strokes": (sequences.strokes_examples, losses.strokes_loss),
+    "edit": (sequences.edit_examples, losses.edit_loss),
+}
+_BATCH = 6  # examples in a step
+_REMEMBERED = 9000  # examples, of about 0.4 MB each
+_AHEAD = 0.06  # of the photos are played before the first step
+_WARM_UP = 50  # steps
+
+
+class Stage(NamedTuple):
+    network: str
+    seed: int
+    photos: int  # to play
+    steps: int  # after each photo
+    rate: float
+    generated: float  # the share of generated scenes among the photos
+    crowds: float = 0  # and of crowds, which teach that a short stroke may mean a small thing
+    start: str | None = None  # the network whose layers it begins with
+
+
+def fit(
+    stage: Stage,
+    photos: Sequence[Photo],
+    weights: Weights,
+    report: Callable[[int, float, Weights], None] = lambda *_: None,
+) -> Weights:
+    """`weights` with the stage's network fitted on `photos`.
+
+    `report` gets the number of photos played, the latest loss and the weights so far.
+    """
+    rng: Generator = np.random.default_rng(stage.seed)
+    torch.manual_seed(stage.seed)
+    play, loss_of = _TASKS[stage.network]
+    examples: deque[Example] = deque(maxlen=_REMEMBERED)
+    while len(examples) < _BATCH:
+        for _ in range(int(_AHEAD * stage.photos) + 1):
+            examples += play(draw_photo(photos, rng, stage.generated, stage.crowds), weights, rng)
+    network, steps = Network(stage.network, examples, _start(stage, weights)), 0
+    for played in range(1, stage.photos + 1):
+        for _ in range(stage.steps):
+            # Newer examples are drawn more often, having had fewer turns.
+            batch = [examples[int(len(examples) * age**0.6)] for age in rng.random(_BATCH)]
+            loss = torch.stack(list(map(loss_of, network(batch), batch))).mean()
+            steps += 1
+            pace = min(steps / _WARM_UP, 1 - (steps - 1) / (stage.photos * stage.steps))
+            network.step(loss, stage.rate * pace)
+        weights = {**weights, **network.exported()}
+        if played < (1 - _AHEAD) * stage.photos:
+            examples += play(draw_photo(photos, rng, stage.generated, stage.crowds), weights, rng)
+        report(played, loss.item(), weights)
+    return weights
+
+
+def _start(stage: Stage, weights: Weights) -> Weights:
+    """Another network's first layer is for other features."""
+    layers = {name.partition(".")[::2]: value for name, value in weights.items()}
+    return {
+        part: value
+        for (network, part), value in layers.items()
+        if network == stage.start and part != "features"
+        if network == stage.network or not part.startswith("first")
+    }
