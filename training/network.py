@@ -40,11 +40,11 @@ def _joined(batch: Sequence[Example], name: str) -> Mixer:
     for example in batch:
         mixer = example.mixers[name]
         parts.append((mixer.targets + rows, mixer.sources + columns, mixer.weights))
-        rows += mixer.count
+        rows += mixer.height
         if name in ("halved windows", "doubling"):
-            columns += example.mixers["halved windows"].count // 9
+            columns += example.mixers["halved windows"].height // 9
         else:
-            columns += example.mixers[pooled].count if pooled else len(example.features)
+            columns += example.mixers[pooled].height if pooled else len(example.features)
     return Mixer(rows, *map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -156,12 +156,12 @@ def _cut(
     stroked = np.array([prompt.inside > 0 for prompt in prompts])
     if traced:  # a neck can be thinner than a node, so the pixels say what is connected
         picture = view.placed(labels[_traced(graph.regions, nodes, predictions)])
-        picture = touching(picture, view.paint(graph, stroked.any(axis=0)))
+        picture = touching(picture, view.paint(graph, stroked.sum(axis=0) > 0))
     else:
         nodes = graph.stroked_parts(nodes, stroked)
         picture = view.paint(graph, labels[nodes])
     areas = Parts(picture).area  # one label may have many things, and each is smoothed by its size
-    sigma = smoothing_sigma(settings.potts_weight, areas @ areas / max(areas.sum(), 1))
+    sigma = smoothing_sigma(settings.potts_weight, float(areas @ areas) / max(areas.sum(), 1))
     return nodes, CoarseMask(view.frame, picture, marks, sigma, traced)
 
 
@@ -169,6 +169,7 @@ def _traced(regions: Array, nodes: Array, predictions: list[Prediction]) -> Arra
     """(h, w) labels that follow `pixel_odds`, but for whole nodes where the cut overrules them."""
     pixels = np.zeros(regions.shape, np.int16)
     for index, (odds, pixel_odds) in enumerate(predictions, start=1):
+        assert pixel_odds is not None
         chosen = nodes == index
         floor = np.where(chosen == (odds > 0), 0, np.where(chosen, -np.inf, np.inf))
         inside = pixel_odds > floor.astype(np.float32).take(regions)

@@ -46,7 +46,7 @@ class Proposal:
         if prediction.pixel_odds is None:
             if prompt.mask is not None and self.frame.extent.shape < prompt.view.shape:
                 self.odds = np.where(self._thin_continuation(), self.odds.clip(1), self.odds)
-            self._gain = room * self.graph.stats.area * (~self.held & (self.odds > 0))
+            self._gain: Array = room * self.graph.stats.area * (~self.held & (self.odds > 0))
         else:
             self._pixel_odds = prompt.sign * prediction.pixel_odds
             wanted = self._pixel_odds > 0

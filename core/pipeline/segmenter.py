@@ -182,7 +182,8 @@ class Segmenter:
         *_, runner_up, strongest = np.sort(pull, axis=1).T
         beta = settings.must_link_weight
         strength = ((strongest - runner_up) * beta / (1 + beta)).astype(np.float32)
-        return np.int32([0, *labels])[pull.argmax(axis=1)][regions], strength[regions], step
+        pulled = np.array([0, *labels], np.int32)[pull.argmax(axis=1)]
+        return pulled[regions], strength[regions], step
 
     def edit_links(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Links:
         """The same for an edit: 1 where its links favour the object, and 0 elsewhere."""

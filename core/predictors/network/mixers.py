@@ -13,19 +13,19 @@ _CELLS = 20  # along each side of the grid
 
 
 class Mixer(NamedTuple):
-    """A matrix of `count` rows, with `weights[i]` at row `targets[i]` and column `sources[i]`."""
+    """A matrix of `height` rows, with `weights[i]` at row `targets[i]` and column `sources[i]`."""
 
-    count: int
+    height: int
     targets: Array
     sources: Array
     weights: Floats
 
     @classmethod
-    def of(cls, count: int, targets: Array, sources: Array, weights: Array) -> "Mixer":
+    def of(cls, height: int, targets: Array, sources: Array, weights: Array) -> "Mixer":
         """Each row takes the weighted mean of its sources."""
         targets, sources, weights = (np.ravel(each) for each in (targets, sources, weights))
         shares = (weights / (np.bincount(targets, weights) + 1e-9)[targets]).astype(np.float32)
-        return cls(count, targets.astype(np.uint32), sources.astype(np.uint32), shares)
+        return cls(height, targets.astype(np.uint32), sources.astype(np.uint32), shares)
 
     @classmethod
     def from_sparse(cls, matrix: csr_array) -> "Mixer":
@@ -34,10 +34,10 @@ class Mixer(NamedTuple):
 
 
 @kernel
-def mix(count: int, targets: Array, sources: Array, weights: Array, state: Array) -> Array:
+def mix(height: int, targets: Array, sources: Array, weights: Array, state: Array) -> Array:
     """A mixer's product with a (rows, width) state."""
     width = np.uint64(state.shape[1])
-    mixed, flat = np.zeros((count, state.shape[1]), np.float32), state.ravel()
+    mixed, flat = np.zeros((height, state.shape[1]), np.float32), state.ravel()
     sums = mixed.ravel()
     for i in range(len(weights)):
         target, source, weight = targets[i] * width, sources[i] * width, weights[i]

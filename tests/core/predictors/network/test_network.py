@@ -19,7 +19,7 @@ def test_a_mixer_takes_the_weighted_means_of_a_sparse_matrix():
 
 def test_the_grid_windows_make_a_convolution():
     rng, mixer = np.random.default_rng(0), grid(np.zeros((1, 2)), np.ones(1))["windows"]
-    side = int(np.sqrt(mixer.count // 9))
+    side = int(np.sqrt(mixer.height // 9))
     cells, taps = rng.random((side, side), np.float32), rng.random((3, 3))
     convolved = mix(*mixer, cells.reshape(-1, 1)).reshape(side, side, 9) @ taps.ravel()
     assert np.allclose(convolved, ndimage.correlate(cells, taps, mode="constant"), atol=1e-5)
