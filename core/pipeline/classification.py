@@ -28,7 +28,7 @@ Maps = Callable[[tuple[int, ...]], Sequence[Array]]
 _PREVIEW_PIXELS = 100_000
 _SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
 _EDGE = 0.3  # the step in standardised brightness at which that weight halves
-_LEAST_BETA = 1e-3  # so that the links still break ties
+_MOST_RATIO = 2 / 3  # of γ to β, the end of γ's slider; far beyond it a cut takes seconds
 
 
 class Classification:
@@ -139,8 +139,9 @@ class Classification:
         scene, labels = self._scene_for(classifier, channels), classifier.labels
         prediction, shape = Prediction(scene, classifier), scene.features.shape
         seeds = marks.reduced(1 << classifier.base).mapped(lambda marked: _seeds(marked, labels))
+        beta, gamma = settings.must_link_weight, settings.potts_weight
         smoothness = (
-            _SMOOTHNESS * settings.potts_weight / max(settings.must_link_weight, _LEAST_BETA)
+            _SMOOTHNESS * min(gamma / beta if beta else np.inf, _MOST_RATIO) if gamma else 0
         )
         spans = []
         for box in scene.features.boxes():

@@ -16,6 +16,9 @@ from .filters import SHARP, SMOOTH
 
 _MOST_ROWS = 1200  # of a label in one image; neighbours under a stroke are much alike
 _TAIL = 2  # per cent of a feature's values at each end that its range leaves out
+_FLAT = 1e-3  # of the image's values: the range that a constant feature is given
+_GAIN_QUANTILE = 0.9  # of the features, ranked by how much their range has widened
+_LEAST_RANGE = 0.35  # of the range to be expected; more begins to cost accuracy on the series
 _LOOKS = 200  # rows of the object with which the rest of the image is compared
 
 
@@ -38,14 +41,29 @@ class Scaling(NamedTuple):
 
     centre: Array
     spread: Array
+    median: Array  # (features,)
 
     @classmethod
     def of(cls, survey: Array, unit: float) -> "Scaling":
         """`survey` holds the features of pixels from all over the image."""
-        low, high = np.percentile(survey.astype(np.float64), [_TAIL, 100 - _TAIL], axis=0)
-        spread = np.where(high > low, high - low, 1)
+        low, median, high = np.percentile(survey.astype(np.float64), [_TAIL, 50, 100 - _TAIL], 0)
+        spread = np.where(high > low, high - low, _FLAT)
         centre = np.stack([np.zeros_like(low), (low + high) / 2])
-        return cls(centre, np.stack([np.full_like(low, 1 / unit), spread]))
+        return cls(centre, np.stack([np.full_like(low, 1 / unit), spread]), median)
+
+    def guarded(self, taught: "Scaling") -> "Scaling":
+        """This scaling, short of stretching an empty image's noise until it looks like things.
+
+        Exposure widens all ranges alike, and the most widened tell by how much. A feature whose
+        range falls far short of that is stretched no further, and lies round the `taught` median.
+        """
+        gain = np.quantile(self.spread[1] / taught.spread[1], _GAIN_QUANTILE)
+        spread = np.maximum(self.spread[1], _LEAST_RANGE * gain * taught.spread[1])
+        centre = self.median - spread * (taught.median - taught.centre[1]) / taught.spread[1]
+        centre += (self.centre[1] - centre) * (self.spread[1] / spread)
+        return self._replace(
+            centre=np.stack([self.centre[0], centre]), spread=np.stack([self.spread[0], spread])
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,9 +31,17 @@ class Classifier:
     probe: Probe | None  # if every image came with SAM's maps
     channels: int
     base: int
+    sources: Sequence[tuple[Scaling, int]] = ()  # of each image that taught it, with its rows
+
+    def familiarity(self, scaling: Scaling) -> float:
+        """The share of the examples that came from the image with this `scaling`."""
+        own = sum(rows for its, rows in self.sources if np.array_equal(its.centre, scaling.centre))
+        return own / sum(rows for _, rows in self.sources)
 
     def trees_for(self, scaling: Scaling) -> Trees:
         """With thresholds in the terms of one image's features."""
+        if not self.familiarity(scaling):
+            scaling = scaling.guarded(max(self.sources, key=lambda source: source[1])[0])
         way = np.arange(len(self.trees.feature))[:, None] % 2, self.trees.feature
         threshold = self.trees.threshold * scaling.spread[way] + scaling.centre[way]
         with np.errstate(over="ignore"):
@@ -65,7 +73,8 @@ def fit(examples: Sequence[Examples], *, refined: bool = True) -> Classifier:
         probe = Probe.fit(embedding, np.eye(len(labels))[classes], weights)
     trees = _grown(images, classes, weights, _TREES if refined else _QUICK_TREES)
     labels = np.where(labels == BACKGROUND, 0, labels).astype(np.int32)
-    return Classifier(labels, trees, probe, images[0].channels, images[0].base)
+    sources = [(each.scaling, len(each.labels)) for each in images]
+    return Classifier(labels, trees, probe, images[0].channels, images[0].base, sources)
 
 
 def _weights(labels: Array) -> Array:

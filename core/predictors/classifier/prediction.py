@@ -71,7 +71,8 @@ class Prediction:
         shares = self._trees.shares(features, self._classes)
         if self._probe:
             shares = _mixed(shares, embedding @ self._probe.weights + self._probe.bias)
-        self._prior = class_prior(shares.T)
+        # On an image that they were not taught on, the trees under-select rare classes already.
+        self._prior = class_prior(shares.T) * classifier.familiarity(scene.scaling)
 
     def scores(self, box: Box, step: int) -> tuple[Array, Array]:
         """Each class's (classes, h, w) score at every `step`th pixel of `box`, and the image's
