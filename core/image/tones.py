@@ -1,4 +1,4 @@
-"""What an image's numbers mean: their useful range, and whether one channel is alpha."""
+"""What an image's numbers mean: their full scale and their useful range."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from ..arrays import Array
 
 _SAMPLES = 1 << 16  # pixels enough for stable percentiles
 _TAIL = 0.5  # per cent of pixels at each end that may be hot or dead
-_OPAQUE_SHARE = 0.25  # the rest may be soft edges and shadows
 
 
 def opaque_value(pixels: Array) -> float:
@@ -19,19 +18,6 @@ def sample(pixels: Array) -> Array:
     step = max(int(np.sqrt(pixels.shape[0] * pixels.shape[1] / _SAMPLES)), 1)
     grid = np.atleast_3d(pixels[::step, ::step])
     return grid.reshape(-1, grid.shape[2])
-
-
-def has_alpha(pixels: Array) -> bool:
-    """Whether the last of two or four channels is opacity rather than a measurement.
-
-    An array does not say. Opacity is taken to be what is at full scale for a good part of the
-    pixels where it is not zero, which no usable measurement is.
-    """
-    if pixels.ndim != 3 or pixels.shape[2] not in (2, 4):
-        return False
-    last = sample(pixels)[:, -1]
-    opaque = np.count_nonzero(last == (np.iinfo(last.dtype).max if last.dtype.kind in "iu" else 1))
-    return bool(opaque > _OPAQUE_SHARE * np.count_nonzero(last))
 
 
 def value_range(pixels: Array) -> tuple[Array, Array]:

@@ -27,7 +27,7 @@ Channels = tuple[int, ...] | None
 Maps = Callable[[tuple[int, ...]], Sequence[Array]]
 _PREVIEW_PIXELS = 100_000
 _SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
-_EDGE = 0.3  # the step in standardised brightness at which that weight halves
+_EDGE = 0.3  # the step in the standardised image at which that weight halves
 _MOST_RATIO = 2 / 3  # of γ to β, the end of γ's slider; far beyond it a cut takes seconds
 
 
@@ -40,19 +40,7 @@ class Classification:
     alpha : bool
         Whether the last channel is opacity.
     maps : callable, optional
-        Gives SAM's feature maps of some channels. With an assistant, this is
-        `partial(predictors.classifier.sam_maps.feature_maps, assistant)`.
-
-    Examples
-    --------
-    >>> pixels = np.zeros((60, 80), np.uint8)
-    >>> pixels[10:30, 10:30] = pixels[35:55, 50:70] = 200
-    >>> strokes = np.zeros(pixels.shape, np.int16)
-    >>> strokes[20, 10:30], strokes[20, 30:] = 1, -1
-    >>> image, marks = Classification(pixels), Runs.from_dense(strokes)
-    >>> mask = image.labels(fit([image.examples(marks)]), marks, Settings())
-    >>> int(mask.dense()[45, 60])
-    1
+        An assistant's `feature_maps`.
     """
 
     def __init__(self, pixels: Array, alpha: bool = False, maps: Maps | None = None) -> None:

@@ -6,20 +6,23 @@ from ..arrays import Array
 from ..masks.runs import Runs
 from ..memo import Memo
 from ..settings import Settings
-from .classification import Classification, Classifier, fit
+from .classification import Classification, Classifier, Maps, fit
 from .coarse import Stop
 
 
 class Everywhere:
     """It costs nothing until it is used. A slider's movement needs no new classifier."""
 
-    def __init__(self, pixels: Array, alpha: bool) -> None:
-        self._pixels, self._alpha = pixels, alpha
+    def __init__(self, pixels: Array, alpha: bool, maps: Maps | None = None) -> None:
+        self._pixels, self._alpha, self._maps = pixels, alpha, maps
         self._classifiers: Memo[Classifier] = Memo(4)
+
+    def with_maps(self, maps: Maps) -> "Everywhere":
+        return Everywhere(self._pixels, self._alpha, maps)
 
     @cached_property
     def classification(self) -> Classification:
-        return Classification(self._pixels, self._alpha)
+        return Classification(self._pixels, self._alpha, self._maps)
 
     def mask(self, marks: Runs, settings: Settings, refined: bool, stop: Stop) -> Runs:
         fitted = self._fitted(marks, settings, refined)

@@ -199,7 +199,7 @@ class Segmenter:
         if self.assistant is None:
             return self._solver
         if self._assisted.predictor is not self.assistant:
-            everywhere = self._everywhere
+            everywhere = self._everywhere.with_maps(self.assistant.feature_maps)
             self._assisted = Solver(self._views, self.assistant, everywhere)
             self._assisted_previews = Solver(self._views, self.assistant.for_previews(), everywhere)
         self.assistant.cancelled = cancelled

@@ -141,6 +141,10 @@ class Predictor(ABC):
         """One object's own `strokes`, in groups that are to be asked about apart."""
         return [strokes]
 
+    def feature_maps(self, channels: tuple[int, ...]) -> list[Array]:
+        """What it sees in these channels, as (h, w, n) maps for the pixel classifier, if any."""
+        return []
+
     def for_previews(self) -> "Predictor":
         """One that never does slow work, though its answers then depend on what has been done."""
         return self

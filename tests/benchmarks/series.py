@@ -11,7 +11,6 @@
 import argparse
 import re
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,10 +31,9 @@ class Ours:
     def __init__(self, pixels, assist=False):
         maps = None
         if assist:
-            from scribblecut.core.predictors.classifier.sam_maps import feature_maps
             from scribblecut.core.predictors.sam.sam import SamPredictor
 
-            maps = partial(feature_maps, SamPredictor(Picture.of(pixels)))
+            maps = SamPredictor(Picture.of(pixels)).feature_maps
         self.image = Classification(pixels, maps=maps)
 
     def fit(self, strokes):

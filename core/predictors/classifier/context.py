@@ -26,8 +26,19 @@ def class_prior(survey: Array) -> Array:
     return (_PRIOR_WEIGHT * np.log(shares + _LEAST_SHARE)).astype(np.float32)
 
 
+def parting_axis(colours: Array, shares: Array) -> Array:
+    """The direction among the channels along which the classes' mean colours lie furthest apart.
+
+    It takes (n, channels) `colours` and (n, classes) probabilities. Brightness alone would miss an
+    edge between two hues.
+    """
+    offsets = shares.T @ (colours - colours.mean(axis=0))
+    offsets /= np.sqrt(shares.sum(axis=0) + 1)[:, None]
+    return np.asarray(np.linalg.svd(offsets, full_matrices=False)[2][0])
+
+
 def in_context(probability: Array, guide: Array, prior: Array, step: int) -> Array:
-    """(classes, h, w) scores. `guide` is the standardised brightness on the same grid, whose
+    """(classes, h, w) scores. `guide` is the standardised image on the same grid, whose
     pixels are `step` apart."""
     return probability + _GUIDED_WEIGHT * _guided(probability, guide, step) + prior[:, None, None]
 

@@ -11,7 +11,7 @@ from ...arrays import Array, Box
 from ...image.pyramid import Pyramid
 from ...image.tones import value_range
 from ...kernel import kernel
-from .filters import LEVELS, MARGIN, SHARP, feature_channels, filter_bank
+from .filters import LEVELS, MARGIN, SHARP, SMOOTH, feature_channels, filter_bank
 
 _HELD_VALUES = 12 * 2**20  # on the finest level, of an image that is held whole: 1 MP of grey
 _TILE_VALUES = 2 * 2**20
@@ -104,6 +104,16 @@ class Features:
             y, x = ys[here := patches == patch], xs[here]
             rows[here] = self._make(Box(y.min(), x.min(), y.max() + 1, x.max() + 1)).rows(y, x)
         return rows
+
+    def colours(self, rows: Array) -> Array:
+        """The smoothed (n, channels) values in `rows` of the features of several channels."""
+        tints = [np.argmax(self.layout.channel == channel) for channel in range(self.channels)]
+        return rows[:, [SMOOTH]] + rows[:, tints].astype(np.float64)
+
+    def along(self, axis: Array, box: Box, step: int) -> Array:
+        """Every `step`th pixel of `box`, projected on an `axis` among the channels."""
+        values = self._pyramid.level(self.base)[box.slices][::step, ::step, self._chosen]
+        return (values @ (axis / self.unit)).clip(-_LIMIT, _LIMIT).astype(np.float32)
 
     @cached_property
     def _whole(self) -> Tile:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Array, Box
 from ...masks.runs import Runs
-from .context import class_prior, in_context
+from .context import class_prior, in_context, parting_axis
 from .examples import Examples, Rows, Scaling, marked_pixels
 from .features import Features, Tile
 from .filters import SHARP, SMOOTH
@@ -73,13 +73,21 @@ class Prediction:
             shares = _mixed(shares, embedding @ self._probe.weights + self._probe.bias)
         # On an image that they were not taught on, the trees under-select rare classes already.
         self._prior = class_prior(shares.T) * classifier.familiarity(scene.scaling)
+        self._axis: Array | None = None
+        self._levels = features[:, SMOOTH]
+        if scene.features.channels > 1:
+            colours = scene.features.colours(features)
+            self._axis = parting_axis(colours, shares)
+            self._levels = (colours @ self._axis).astype(np.float32)
 
     def scores(self, box: Box, step: int) -> tuple[Array, Array]:
         """Each class's (classes, h, w) score at every `step`th pixel of `box`, and the image's
-        standardised (h, w) brightness there."""
+        standardised (h, w) values there, along the colour axis that parts the classes."""
         tile, levels = self._scene.features.tile(box), self._scene.survey.features
         brightness = np.ascontiguousarray(tile.brightness(box)[::step, ::step])
-        guide = (brightness - levels[:, SMOOTH].mean()) / (levels[:, SMOOTH].std() + _FLAT)
+        features, axis = self._scene.features, self._axis
+        guide = brightness if axis is None else features.along(axis, box, step)
+        guide = (guide - self._levels.mean()) / (self._levels.std() + _FLAT)
         grain = np.median(np.abs(levels[:, SHARP] - levels[:, SMOOTH]))
         # Every second pixel is classified. So are those between whose neighbours disagree, or
         # which stand out from them, as a line one pixel wide does.

@@ -18,6 +18,7 @@ from ..network.learned import LearnedPredictor
 from .availability import DEFAULT_MODEL, model_folder
 from .crops import crops_round
 from .encoder import Features
+from .maps import as_maps, grey_photo
 from .model import Sam, load
 from .photo import as_photo
 from .query import MASK_SIDE, Query, mask_query, object_query
@@ -79,6 +80,15 @@ class SamPredictor(Predictor):
         return separate(
             strokes, partial(self._answer, self._whole, mask=None, stroke=None, hasty=True)
         )
+
+    def feature_maps(self, channels: tuple[int, ...]) -> list[Array]:
+        """The image's own encoding serves for a grey image or a whole colour photo. Other channels
+        are encoded afresh in grey, since the tints that the window gives them follow their order.
+        """
+        picture = self._picture
+        if len(channels) == picture.channels and (picture.channels == 1 or picture.is_colour):
+            return as_maps(self._features(self._whole))
+        return as_maps(self._sam.encode(grey_photo(picture, channels)))
 
     def _crop(self, extent: Box) -> Box:
         crops = crops_round(extent, self._picture.shape)

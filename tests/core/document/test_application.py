@@ -53,21 +53,21 @@ def test_the_others_are_labelled_and_the_users_work_is_left_alone(folder, capsys
 
 def test_a_correction_on_one_image_mends_the_rest(folder):
     for seed in (1, 2):
-        pixels = scenes.spots(seed)[1]
-        pixels[108:, :60] = 235, 140, 150
+        truth, pixels, *_ = scenes.spots(seed, (180, 160))
+        pixels[150:, :60] = 235, 140, 150
         Image.fromarray(pixels).save(folder / f"{seed}.png")
     taught(folder / "0.png", scenes.spots(0)[2])
     main(["apply", str(folder)])
-    assert Document.open(folder / "2.png").mask()[112:, :50].mean() > 0.5
+    assert Document.open(folder / "2.png").mask()[154:, :50].mean() > 0.5
     corrected = Document.open(folder / "1.png")
     before = corrected.mask()
-    corrected.draw([(5, 115), (50, 115)], BACKGROUND, 3)
+    corrected.draw([(5, 165), (50, 165)], BACKGROUND, 3)
     corrected.save()
     assert np.array_equal(corrected.mask()[:80], before[:80])
     main(["apply", str(folder)])
     mask = Document.open(folder / "2.png").mask()
-    assert mask[112:, :50].mean() < 0.05
-    assert scenes.overlap(mask, scenes.spots(2)[0]) > 0.8
+    assert mask[154:, :50].mean() < 0.05
+    assert scenes.overlap(mask, truth) > 0.8
 
 
 def test_objects_are_matched_by_class_whatever_their_ids(tmp_path):

@@ -6,7 +6,7 @@ from skimage.color import rgb2lab
 from scribblecut.core.image.blur import blur
 from scribblecut.core.image.colour import ColourSpace
 from scribblecut.core.image.pyramid import Pyramid
-from scribblecut.core.image.tones import has_alpha, value_range
+from scribblecut.core.image.tones import value_range
 
 
 @pytest.fixture
@@ -42,10 +42,3 @@ def test_the_range_ignores_a_saturated_patch_and_nan():
     ramp[:10, :2000] = 65535
     for pixels in (ramp, holed):
         np.testing.assert_allclose(np.ravel(value_range(pixels)), (0, 4095), atol=50)
-
-
-def test_a_fourth_measured_channel_is_not_alpha(rng):
-    pixels = rng.integers(0, 256, (30, 30, 4), np.uint8)
-    assert not has_alpha(pixels)
-    pixels[..., 3] = 255 * (pixels[..., 3] > 200)
-    assert has_alpha(pixels)

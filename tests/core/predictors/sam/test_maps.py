@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from scribblecut.core import segment
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.predictors.classifier.probe import Probe, map_rows
-from scribblecut.core.predictors.classifier.sam_maps import feature_maps
 from scribblecut.core.predictors.sam.sam import SamPredictor
 from tests.scenes import overlap
 
@@ -15,7 +15,7 @@ PIXELS = np.uint16(500 + 20 * NOISE + np.dstack([300 * DISCS, ROWS]))
 
 
 def test_the_maps_lie_over_the_image():
-    maps = feature_maps(SamPredictor(Picture.of(PIXELS[..., 0])), (0,))
+    maps = SamPredictor(Picture.of(PIXELS[..., 0])).feature_maps((0,))
     rows = map_rows(maps, ROWS.ravel(), COLUMNS.ravel(), DISCS.shape)
     left = np.flatnonzero(COLUMNS < 130)[::7]
     probe = Probe.fit(
@@ -27,6 +27,15 @@ def test_the_maps_lie_over_the_image():
 
 def test_the_maps_follow_the_choice_of_channels_and_not_their_order():
     one, other = (SamPredictor(Picture.of(pixels)) for pixels in (PIXELS, PIXELS[..., ::-1]))
-    both = feature_maps(one, (0, 1))[0]
-    assert np.array_equal(both, feature_maps(other, (0, 1))[0])
-    assert not np.allclose(both, feature_maps(one, (1,))[0])
+    both = one.feature_maps((0, 1))[0]
+    assert np.array_equal(both, other.feature_maps((0, 1))[0])
+    assert not np.allclose(both, one.feature_maps((1,))[0])
+
+
+def test_assist_has_a_say_in_everywhere():
+    strokes = np.zeros(DISCS.shape, np.int16)
+    strokes[28:32, 22:38], strokes[58:62, 5:120] = 1, -1
+    noisy = 500 + 20 * NOISE[..., 0] + 40 * DISCS
+    plain, assisted = (segment(noisy, strokes, everywhere=True, assist=on) for on in (False, True))
+    assert not np.array_equal(plain, assisted)
+    assert overlap(assisted, DISCS) > 0.8
