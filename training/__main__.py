@@ -20,11 +20,23 @@ from scribblecut.core.predictors.network.layers import Weights, load_weights
 from .photos import FOLDS, NEVER_SCORED, Photo, load_photos
 from .stages import Stage, fit
 
+# On `scribbled` this takes edits that break something from 7.6% to 4.6%, for 0.004 of Jaccard.
+_CAUTION = 1.2
 # These see no photo with drawn strokes, so all folds share them.
 SHARED = {
     "border": Stage("border", seed=1, photos=700, steps=4, rate=0.012, generated=0.1),
     "strokes": Stage("strokes", seed=2, photos=3000, steps=6, rate=0.012, generated=0.12),
-    "edit": Stage("edit", 3, 650, 5, rate=0.008, generated=0.14, crowds=0.03, start="strokes"),
+    "edit": Stage(
+        "edit",
+        3,
+        650,
+        5,
+        rate=0.008,
+        generated=0.14,
+        crowds=0.03,
+        caution=_CAUTION,
+        start="strokes",
+    ),
 }
 TUNING = Stage("strokes", 4, 300, 3, rate=0.0025, generated=0.08, crowds=0.14, start="strokes")
 _DRAWN_REPEATS = 6  # of each photo with drawn strokes, in tuning

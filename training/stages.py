@@ -34,6 +34,7 @@ class Stage(NamedTuple):
     rate: float
     generated: float  # the share of generated scenes among the photos
     crowds: float = 0  # and of crowds, which teach that a short stroke may mean a small thing
+    caution: float = 0  # log-odds that are taken off every answer once the network is fitted
     start: str | None = None  # the network whose layers it begins with
 
 
@@ -67,7 +68,8 @@ def fit(
         if played < (1 - _AHEAD) * stage.photos:
             examples += play(draw_photo(photos, rng, stage.generated, stage.crowds), weights, rng)
         report(played, loss.item(), weights)
-    return weights
+    bias = f"{stage.network}.last.bias"
+    return {**weights, bias: weights[bias] - np.float32(stage.caution)}
 
 
 def _start(stage: Stage, weights: Weights) -> Weights:

@@ -16,8 +16,6 @@ _FULL_REACH = 2.5  # the β that takes the last proposed node, with room to spar
 _DOUBT = 4.0  # log-odds against a node for each e-fold of β beyond the default that it needs
 _WEAKEST = 0.3  # β times a link, below which not even smoothness may change a node
 _SMOOTHNESS = 0.25  # of the nodes' Potts weight: all of it would outpull β on a flat object
-_ALIKE = 0.4  # of the contrast across a thin part's outline
-_THINNEST = 10  # working pixels
 
 
 class Proposal:
@@ -44,8 +42,6 @@ class Proposal:
             room = 1 - prompt.mask_share if prompt.sign > 0 else prompt.mask_share
         self.held, self._anchors = room <= 0.5, (self._stroked > 0) & (room > 0)
         if prediction.pixel_odds is None:
-            if prompt.mask is not None and self.frame.extent.shape < prompt.view.shape:
-                self.odds = np.where(self._thin_continuation(), self.odds.clip(1), self.odds)
             self._gain: Array = room * self.graph.stats.area * (~self.held & (self.odds > 0))
         else:
             self._pixel_odds = prompt.sign * prediction.pixel_odds
@@ -75,13 +71,13 @@ class Proposal:
         so that the area grows in step with β however sure the predictor is.
         """
         links = np.exp(self.odds.clip(max=0) / _DOUBT) / BETA.default * (self.odds <= 0)
-        if self.nodes.any():
+        if (unmarked := self.nodes & ~self._anchors).any():
             touching = self.graph.touching
             steps = np.sqrt(self.graph.stats.area) * (1 + np.exp(-self.odds.clip(0)))
             steps = np.where(self.nodes, steps, np.inf).astype(np.float32)[touching.neighbours]
             sources = np.flatnonzero(self._anchors).astype(np.int32)
             path, _ = shortest_paths(touching.starts, touching.neighbours, steps, sources, True)
-            order = np.flatnonzero(self.nodes)[np.argsort(path[self.nodes], kind="stable")]
+            order = np.flatnonzero(unmarked)[np.argsort(path[unmarked], kind="stable")]
             nearer = np.cumsum(self._gain[order])
             links[order] = nearer[-1] / (_FULL_REACH * nearer)
         return links
@@ -122,18 +118,3 @@ class Proposal:
             least[self._anchors] = -np.inf
         pixels = self._pixel_odds > least.astype(np.float32).take(graph.regions)
         return view.placed(pixels), view.paint(graph, zone)
-
-    def _thin_continuation(self) -> Array:
-        """The nodes that carry on a correction in its own colour, if together they are thin."""
-        graph, stats, wanted = self.graph, self.graph.stats, self.odds > 0
-        changed = graph.attached(wanted & ~self.held, self._anchors)
-        a, b = stats.first, stats.second
-        outline = (changed[a] & ~wanted[b]) | (changed[b] & ~wanted[a])
-        if not outline.any():
-            return changed
-        distance = np.linalg.norm(stats.colour - np.median(stats.colour[changed], axis=0), axis=1)
-        alike = distance < _ALIKE * np.median(distance[np.where(changed[a], b, a)[outline]])
-        more = graph.attached(alike & ~self.held, changed)
-        part = more | changed
-        sides = stats.length[part[a] != part[b]].sum()
-        return more & (2 * stats.area[part].sum() < _THINNEST * sides)
