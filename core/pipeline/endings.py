@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..image.blur import blur
 from ..masks.runs import Runs
 from ..predictors.motion.matching import Template
-from ..predictors.tracking import Page, Window, size_of
+from ..predictors.tracking import Excerpt, Page, Window, centre_of, size_of
 
 # The first four come from a search on the benchmark's stacks.
 _UNLIKE = 0.5  # of the object's best likeness to the key page's
@@ -18,7 +18,8 @@ _SPREADS = 1.5  # of its own colours, which stand in for a weaker contrast
 _SIZE = 16  # pixels across an object, as its colours are measured
 _STAYED = 0.5  # of a mask that lies on the one before, above which it has not jumped
 _ALIKE = 0.5  # the most that a match of the same thing leaves unexplained
-_REACH, _INERTIA = 1.5, 1.0
+_RIVALLING, _NOISE = 2, 0.02  # how much more it may leave than the object itself does
+_REACH, _OWN_REACH, _INERTIA = 2.0, 0.3, 1.0  # of template matching
 
 
 class Ending:
@@ -57,18 +58,26 @@ def _colours(page: Page, mask: Runs) -> tuple[Array, float, float]:
     return inside, float(np.linalg.norm(inside - outside)), math.sqrt(variance)
 
 
-def was_a_neighbour(page: Page, mask: Runs, before: Page, was: Runs | None) -> bool:
-    """Whether the thing under `mask` was on the page `before`, and was not the object there.
+def surroundings(page: Page, mask: Runs, size: float) -> Excerpt:
+    """As much of a page as `was_a_neighbour` needs, for an object of this `size`."""
+    box = mask.box.grown(math.ceil(2 * _REACH * size), page.shape)
+    window = Window.on(box, int(size / _SIZE / 2) or 1)
+    return Excerpt(window, page.colours(window))
 
-    `was` is the object's mask on that page, or None if it was absent.
+
+def was_a_neighbour(page: Page, mask: Runs, before: Page | Excerpt, was: Runs) -> bool:
+    """Whether the thing under `mask` lay beside the object when that was last seen.
+
+    `before` is that page, and `was` the object's mask on it.
     """
-    if was and mask.where(was).areas.get(1, 0) > _STAYED * mask.areas[1]:
+    least = min(mask.areas[1], was.areas[1])
+    if mask.where(was).areas.get(1, 0) > _STAYED * least:
         return False
-    match = Template(page, mask).find(before, np.zeros(2), _REACH, _INERTIA)
-    if match.unexplained > _ALIKE:
+    template = Template(page, mask)
+    match = template.find(before, np.zeros(2), _REACH, _INERTIA)
+    own = template.find(before, centre_of(was) - centre_of(mask), _OWN_REACH, _INERTIA)
+    if match.unexplained > min(_ALIKE, _RIVALLING * (own.unexplained + _NOISE)):
         return False
-    if was is None:
-        return True
     origin = Window.on(mask.box, math.ceil(size_of(mask) / _SIZE))
     landed = np.sum(origin.share(mask) * origin.moved(match.shift).share(was)) * origin.step**2
-    return bool(landed < _STAYED * min(mask.areas[1], was.areas[1]))
+    return bool(landed < _STAYED / 2 * least)

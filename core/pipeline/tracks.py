@@ -17,11 +17,11 @@ from ..graph.views import Views
 from ..image.blur import blur
 from ..masks.components import Parts
 from ..masks.runs import Runs
-from ..predictors.tracking import Page, Sighting, Tracker
+from ..predictors.tracking import Excerpt, Page, Sighting, Tracker
 from ..refine.band import near_boundaries
 from .coarse import CoarseMask, Stop
 from .contested import settled
-from .endings import Ending, was_a_neighbour
+from .endings import Ending, surroundings, was_a_neighbour
 
 Start = Callable[[Page, Runs], Tracker]
 
@@ -29,8 +29,8 @@ _SMOOTHNESS, _EDGE, _FLOOR = 2.0, 1.5, 0.1  # of the Potts weights, as in refine
 _DECIDED = 6  # log-odds that spare a pixel the cut
 _ROUNDING = 0.6  # the blur that takes the steps out of an enlarged outline
 _EXACT_STEP = {False: 1, True: 0.5}  # a window's, where a cut or traced outline needs no refining
-_LEAST = 0.05  # of an object's area on the key page, below which it is absent
-_PATIENCE = 30  # moments for which an absent object is looked for
+_LEAST = {False: 0.01, True: 0.05}  # by `slices`: the share of its first area that counts as none
+_PATIENCE = {False: 30, True: 1}  # by `slices`: pages for which an absent object is looked for
 _APART = 0.15  # of the size of an object's largest part: half the gap between parts that move alone
 _SPECK = 0.05  # of that part's area, below which a part goes with the nearest
 _DOUBTFUL_SHARE = 0.1  # of a page's objects
@@ -48,7 +48,8 @@ class Track:
     label: int
     tracker: Tracker
     ending: Ending | None
-    mask: Runs  # where it was last seen
+    before: Page | Excerpt  # the page on which it was last seen
+    mask: Runs  # on that page
     key_area: int
     unseen: int = 0  # pages since then
 
@@ -64,13 +65,15 @@ class Tracks:
         stop: Stop,
     ) -> None:
         """The `lasting` labels are known to be on a later key page too."""
-        self._page, self._stop, self._patience = page, stop, 1 if slices else _PATIENCE
+        self._slices, self._stop = slices, stop
         self._tracks = []
         for label, own in key.by_label.items():
             for mask in _groups(own.mapped(np.sign)):
                 self._check()
                 ending = Ending(page, mask) if slices and label not in lasting else None
-                self._tracks.append(Track(label, start(page, mask), ending, mask, mask.areas[1]))
+                self._tracks.append(
+                    Track(label, start(page, mask), ending, page, mask, mask.areas[1])
+                )
 
     def _check(self) -> None:
         if self._stop():
@@ -94,11 +97,14 @@ class Tracks:
             if lost := claimed.unless(own):
                 share = share * (1 - sighting.window.share(lost))
             doubts.append(sighting.doubt >= 1 or track.unseen > 1)
-            track.mask, track.unseen = own.mapped(np.sign), 0
+            track.before, track.mask, track.unseen = page, own.mapped(np.sign), 0
             track.tracker.remember(page, track.mask, sighting.window, share)
         doubts += [True for track in self._tracks if track.unseen == 1]
-        self._tracks = [track for track in self._tracks if track.unseen < self._patience]
-        self._page = page
+        self._tracks = [track for track in self._tracks if track.unseen < _PATIENCE[self._slices]]
+        for track in self._tracks:
+            if track.unseen and isinstance(track.before, Page):
+                size = np.sqrt(max(track.key_area, track.mask.areas[1]))
+                track.before = surroundings(track.before, track.mask, size)
         labels = np.array([0, *(track.label for track, *_ in found)])
         return Carried(numbers.mapped(labels.take), is_doubtful(doubts))
 
@@ -120,13 +126,11 @@ class Tracks:
         return share, mask.unless(views().transparent) if page.picture.has_alpha else mask
 
     def _is_the_object(self, track: Track, sighting: Sighting, page: Page, mask: Runs) -> bool:
-        if mask.areas.get(1, 0) <= _LEAST * track.key_area:
+        if mask.areas.get(1, 0) <= _LEAST[self._slices] * track.key_area:
             return False
         if track.ending and track.ending.is_past(page, mask, sighting.likeness):
             return False
-        return not was_a_neighbour(
-            page, mask, self._page, track.mask if track.unseen == 1 else None
-        )
+        return not was_a_neighbour(page, mask, track.before, track.mask)
 
 
 def is_doubtful(doubts: list[bool]) -> bool:

@@ -132,6 +132,16 @@ class Page:
         return np.ascontiguousarray(pixels), source
 
 
+class Excerpt(NamedTuple):
+    """A page's (C, h, w) colours in one window, for when the page is too large to keep."""
+
+    window: Window
+    planes: Array
+
+    def colours(self, window: Window) -> Array:
+        return np.stack([window.resampled(plane, self.window) for plane in self.planes])
+
+
 class Sighting(NamedTuple):
     """What a tracker predicts for one object on one page.
 

@@ -9,7 +9,7 @@ from scipy import signal
 from ...arrays import Array, Box
 from ...image.blur import blur
 from ...masks.runs import Runs
-from ..tracking import Page, Window, size_of
+from ..tracking import Excerpt, Page, Window, size_of
 
 _SIZE = 20  # pixels across the object, as it is matched
 _MOST_PIXELS = 10_000  # of its bounds, for a long thin one
@@ -35,7 +35,7 @@ class Template:
         weight = np.minimum(weight, _RIM * weight.max())
         self._weight = weight / weight.sum()
 
-    def find(self, page: Page, guess: Array, reach: float, inertia: float) -> Match:
+    def find(self, page: Page | Excerpt, guess: Array, reach: float, inertia: float) -> Match:
         """The best shift within `reach` times the object's size of `guess`.
 
         Straying by that size must lower the difference by a factor of e to the `inertia`.

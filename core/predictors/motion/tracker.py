@@ -15,7 +15,7 @@ from .matching import Template
 from .votes import spiral, votes
 
 # Lengths are in a window's pixels. The values come from a coordinate search on the benchmark's
-# clips and stacks, whose optimum is flat and the same for both.
+# clips and stacks, and the optimum is flat.
 _SMALLEST, _LARGEST = 24, 128  # an object's size, to which it is enlarged or reduced
 _FINEST_STEP, _MOST_PIXELS = 0.25, 200_000
 _MARGIN, _LEAST_MARGIN = 0.35, 12  # round an object: of its size, and in pixels
@@ -25,6 +25,7 @@ _DEPTH_WEIGHT, _DEEPEST = 0.4, 8
 _PATCH_WEIGHT, _PATCH_VOTERS, _PATCH_FLOOR = 0.5, spiral(40, 5), 0.01
 _LAST_WEIGHT, _LAST_VOTERS = 0.6, spiral(64, 30)
 _KEY_WEIGHT, _KEY_VOTERS = 0.4, spiral(96, 40)
+_COLOUR_WEIGHT = {False: 1.0, True: 0.5}  # by `slices`: sections change more than frames do
 _COLOUR_WIDTH, _COLOUR_FLOOR = 4, 2e-4
 _NOISE_WIDTHS = 3  # of the patches' kernel, over the median error of the flow
 # Two pages that correlate so weakly show an occluder or another scene, unless that is the clip's or
@@ -84,8 +85,7 @@ class MotionTracker(Tracker):
         links = (
             _DEPTH_WEIGHT * depth[band].clip(-2 * _DEEPEST, _DEEPEST)
             + _PATCH_WEIGHT * self._patch_votes(colours, before, band, there)
-            + _LAST_WEIGHT * by_last
-            + _KEY_WEIGHT * by_key
+            + _COLOUR_WEIGHT[self._slices] * (_LAST_WEIGHT * by_last + _KEY_WEIGHT * by_key)
         )
         if links.max() <= 0:
             return None
@@ -93,9 +93,8 @@ class MotionTracker(Tracker):
         odds[band] = links
         self._doubt = _LASTING * self._doubt + float(np.mean(links[links > -1] < 1))
         self._doubt += _DOUBTFUL * (self._was_steady and self._correlation < _STEADY)
-        return Sighting(
-            window, odds, self._doubt / _DOUBTFUL, float(np.mean(by_key[links > 0] > 0))
-        )
+        likeness = float(np.mean(by_key[links > 0] > 0))
+        return Sighting(window, odds, self._doubt / _DOUBTFUL, likeness)
 
     def _patch_votes(self, colours: Array, before: Array, band: Array, there: Array) -> Array:
         """From close by on the last page, as strictly as the two pages are alike."""

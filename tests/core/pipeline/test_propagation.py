@@ -76,6 +76,13 @@ def test_an_object_that_vanishes_does_not_become_its_twin(slices):
     assert doubtful.nonzero()[0].tolist() == [3]
 
 
+def test_a_fast_object_and_one_that_recedes_are_kept():
+    pages, truth = passing()
+    assert jaccard(filled(pages[::3], truth[0])[0], truth[::3]) > 0.9
+    truth = np.array([disc((140, 140), 70, 70, 60 * 0.87**page) for page in range(15)], int)
+    assert jaccard(filled(noisy(40 + 120 * truth), truth[0])[0][-1], truth[-1]) > 0.8
+
+
 def test_an_object_that_leaves_the_page_is_gone():
     pages, truth = passing()
     masks, _ = filled(pages[..., :130, :], truth[0, :, :130])

@@ -23,6 +23,7 @@ _MARGIN = {False: 0.1, True: 0.5}  # of the object's size
 _FEWEST_TILES, _ZOOM = 64, 2  # a small object is enlarged twice, or to fill so many tiles
 _LEAST_MARGIN = 12  # pixels
 _WIDENING, _FURTHEST = 0.5, 2  # of its size, each time that it is missed or cut off, and in all
+_OUTGROWN = 1.8  # times its tiles, that a window must need before it gets them
 _TRIES = 3
 _MEMORIES = 2  # beside the key page's
 _DOUBTFUL = 0.25  # the shortfall of SAM's score of its own mask
@@ -35,9 +36,7 @@ class SamTracker(Tracker):
         self._sam, self._cancelled, self._slices = sam, cancelled, slices
         self._mask, self._velocity, self._key_size = mask, np.zeros(2), _size(mask.box)
         box = self._around(mask.box, _MARGIN[slices])
-        tiles = np.clip((_ZOOM * _size(box) / TILE) ** 2, _FEWEST_TILES, _MOST_TILES[slices])
-        down = round(math.sqrt(tiles * np.clip(math.sqrt(box.shape[0] / box.shape[1]), 0.5, 2)))
-        self._window = Window(box, (down * TILE, round(tiles / down) * TILE))
+        self._window = Window(box, self._shape(box))
         self._features = sam.encode(page.photo(self._window), cancelled)
         share = self._window.share(mask)
         self._key_memory = sam.memory(self._features, share)
@@ -45,6 +44,12 @@ class SamTracker(Tracker):
         self._memories: deque[Cells] = deque(maxlen=_MEMORIES)
         self._pointers: deque[Array] = deque(maxlen=POINTERS - 1)
         self._age = self._unseen = 0
+
+    def _shape(self, box: Box) -> tuple[int, int]:
+        """The photo's, which is halfway between that of `box` and a square."""
+        tiles = np.clip((_ZOOM * _size(box) / TILE) ** 2, _FEWEST_TILES, _MOST_TILES[self._slices])
+        down = round(math.sqrt(tiles * np.clip(math.sqrt(box.shape[0] / box.shape[1]), 0.5, 2)))
+        return down * TILE, round(tiles / down) * TILE
 
     def _around(self, box: Box, margin: float) -> Box:
         """With a `margin` in sizes of the box, and with room for what may be hidden."""
@@ -57,6 +62,8 @@ class SamTracker(Tracker):
         box = last.box.joined(last.moved(self._velocity * self._unseen).box).grown(0, page.shape)
         strayed = min(_WIDENING * (self._unseen - 1), _FURTHEST) * self._key_size
         box = self._around(box, _MARGIN[self._slices]).grown(round(strayed), page.shape)
+        if math.prod(shape := self._shape(box)) > _OUTGROWN * math.prod(last.shape):
+            self._window = Window(box, shape)
         for attempt in range(_TRIES):
             self._window = self._window._replace(box=box)
             if sighting := self._look(page):
