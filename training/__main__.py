@@ -20,8 +20,8 @@ from scribblecut.core.predictors.network.layers import Weights, load_weights
 from .photos import FOLDS, NEVER_SCORED, Photo, load_photos
 from .stages import Stage, fit
 
-# On `scribbled` this takes edits that break something from 7.6% to 4.6%, for 0.004 of Jaccard.
-_CAUTION = 1.2
+# Without it, 7% of edits on `scribbled` break something. More of it slows the corrections down.
+_CAUTION = 0.8
 # These see no photo with drawn strokes, so all folds share them.
 SHARED = {
     "border": Stage("border", seed=1, photos=700, steps=4, rate=0.012, generated=0.1),
