@@ -160,8 +160,9 @@ def _cut(
     else:
         nodes = graph.stroked_parts(nodes, stroked)
         picture = view.paint(graph, labels[nodes])
-    areas = Parts(picture).area  # one label may have many things, and each is smoothed by its size
-    sigma = smoothing_sigma(settings.potts_weight, float(areas @ areas) / max(areas.sum(), 1))
+    if sigma := smoothing_sigma(settings.potts_weight, graph.stats.area[nodes > 0].sum()):
+        areas = Parts(picture).area  # a label may have many things, and their own size counts
+        sigma = smoothing_sigma(settings.potts_weight, float(areas @ areas) / max(areas.sum(), 1))
     return nodes, CoarseMask(view.frame, picture, marks, sigma, traced)
 
 
