@@ -28,6 +28,7 @@ from .zoom import zoomed
 # Opposed strokes within this share of the side are about a node or two apart.
 _CROWDED = 0.05
 _TRACED_SMOOTHNESS = 0.25  # of the nodes': all of it trims thin parts that the pixels have right
+_TRACED_SHARPNESS = 4  # of log-odds: a node that an outline cuts through is not in doubt
 _SPARE = 16  # results kept beyond the current objects', for undo and for sliders
 
 
@@ -151,7 +152,7 @@ def _cut(
     view, graph, labels = prompts[0].view, prompts[0].graph, np.array([0, *objects], np.int16)
     traced = all(prediction.pixel_odds is not None for prediction in predictions)
     gamma = node_smoothness(settings) * (_TRACED_SMOOTHNESS if traced else 1)
-    odds = [prediction.odds for prediction in predictions]
+    odds = [prediction.odds * (_TRACED_SHARPNESS if traced else 1) for prediction in predictions]
     nodes = label_nodes(prompts, odds, replace(settings, gamma=gamma))
     stroked = np.array([prompt.inside > 0 for prompt in prompts])
     if traced:  # a neck can be thinner than a node, so the pixels say what is connected

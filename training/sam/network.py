@@ -11,6 +11,7 @@ from scribblecut.core.predictors.sam.decoder import OUTPUT_TOKENS, fourier_code,
 from scribblecut.core.predictors.sam.query import INK_SIDE
 
 RANK = 8
+STRENGTH = 0.5  # of the fitted change that is kept; all of it overfits these few photos
 _HEADS = 8
 _TRANSFORMER = "mask_decoder.transformer"
 _FROZEN = re.compile(r"conv_s\d|pred_obj_score|positional|upscale_conv\d.weight")
@@ -45,7 +46,10 @@ class Network:
 
     def adapter(self):
         """The arrays that `Checkpoint` takes."""
-        arrays = {name: change.detach().half().numpy() for name, change in self.changes.items()}
+        arrays = {
+            name: change.detach().half().numpy() * (1 if name.endswith(stored.RIGHT) else STRENGTH)
+            for name, change in self.changes.items()
+        }
         return arrays | {stored.FITTED_TO: self._checkpoint.fingerprint}
 
     def __call__(self, features, query):

@@ -1,1 +1,1 @@
-"""Links predicted with SAM 2.1, from the optional `assist` extra."""
+"""Links predicted with SAM 2.1, which runs on ONNX Runtime."""

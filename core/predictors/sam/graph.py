@@ -1,5 +1,6 @@
 """Building an ONNX graph from a checkpoint's weights, and opening it in ONNX Runtime."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +15,10 @@ Operand = Tensor | Array | Sequence[int]  # arrays and lists become constants
 
 CPU = "CPUExecutionProvider"
 _GPUS = "CUDA", "ROCM", "MIGraphX", "Dml"
-_CONTRIBUTED = "BiasGelu", "DynamicQuantizeMatMul", "MultiHeadAttention", "FusedMatMul"
+_CONTRIBUTED = "DynamicQuantizeMatMul", "MultiHeadAttention"
 _OPSETS = {"": 20, "com.microsoft": 1}
 _IR_VERSION = 9
+_MOST_THREADS = 8  # a strip or a query is too little work for more
 # Without VNNI, x86 adds two products of an activation (up to 255) and a weight in 16 bits.
 LARGEST_WEIGHT = 64
 
@@ -77,7 +79,8 @@ class Graph:
         for name in outputs:
             self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        # Left to choose, ONNX Runtime would also pin its threads to cores, busy or not.
+        options.intra_op_num_threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
         options.log_severity_level = 4  # failures are raised, and need not be printed too
         options.enable_mem_pattern = False  # it would keep a block for every shape of input
         # Threads that spin after a run would take the cores from the window.

@@ -22,6 +22,9 @@ SCORE_SCALE = 0.03  # a difference in score that makes a candidate e times as li
 WHOLE_BONUS = 0, 0.1, 0, 0  # to the score of the candidate that is a whole object and not a part
 
 _BOUNDED_BONUS = 0, 0.3, 0, 0  # when background strokes can trim a first answer that is too large
+_DISOBEDIENCE = 0.4  # off a candidate's score, for missing all the strokes of one side
+_STRAYED = 0.25  # of the cells under strokes, some of which they only graze
+_ROUNDS = 2  # of queries after the first
 # Each size learnt its own order of candidates. By its encoder's number of blocks, these put them
 # as the tiny one has them: the single best guess, the whole object, a small part, a larger part.
 _ORDERS = {12: [0, 1, 2, 3], 16: [0, 3, 1, 2], 24: [0, 1, 2, 3], 48: [0, 2, 1, 3]}
@@ -53,24 +56,27 @@ class Sam:
     def answer(self, features: Features, query: Query, *, hasty: bool = False) -> Array:
         """The (256, 256) logits of the mask.
 
-        Without a mask to correct, SAM is asked twice: with the ends of one stroke, then with all
-        points and that answer. Background points in a first query would make it pick a small part.
-        If `hasty`, an adapted model's first answer is enough where it obeys the strokes.
+        Without a mask to correct, SAM is asked with the ends of one stroke, then twice with all
+        points and its last answer. Background points in a first query would make it pick a small
+        part. If `hasty`, once more is enough, or an adapter's first answer if it obeys the strokes.
         """
         if query.mask is not None:
             return self._fused(features, query)
         bonus = _BOUNDED_BONUS if AGAINST in query.kinds else WHOLE_BONUS
-        first = self._fused(features, query.opening(), bonus)
-        if hasty and self._adapted and query.is_obeyed_by(first):
-            return first
-        return self._fused(features, query._replace(mask=first))
+        logits = self._fused(features, query.opening(), bonus)
+        if hasty and self._adapted and query.missed(logits) < _STRAYED:
+            return logits
+        for _ in range(1 if hasty else _ROUNDS):
+            logits = self._fused(features, query._replace(mask=logits))
+        return logits
 
     def _fused(
         self, features: Features, query: Query, bonus: tuple[float, ...] = WHOLE_BONUS
     ) -> Array:
-        """SAM's candidates, weighed by their scores."""
+        """SAM's candidates, weighed by their scores and by the strokes that they miss."""
         logits, scores = self.candidates(features, query)
-        weights = softmax((scores + bonus) / SCORE_SCALE).astype(np.float32)
+        scores = scores + bonus - _DISOBEDIENCE * query.missed(logits)
+        weights = softmax(scores / SCORE_SCALE).astype(np.float32)
         return np.einsum("m,myx->yx", weights, logits)
 
     def candidates(self, features: Features, query: Query) -> tuple[Array, Array]:

@@ -19,7 +19,6 @@ _MOST_STROKES = 6  # of each side that get points: SAM gets slower, and no bette
 _SAMPLES = 300  # pixels of a stroke, whatever its size
 _NEARBY = 0.03  # of a stroke, among which a point is moved to the middle of the paint
 _HALO = 4  # cells, over which a stroke's ink fades by a factor of e
-_STRAYED = 0.25  # of the cells under a stroke, some of which it only grazes
 _MASK_LOGIT = 6.0  # about what SAM answers inside an object
 
 
@@ -48,12 +47,14 @@ class Query(NamedTuple):
         ends = np.flatnonzero(self.kinds == OWN)[:2]
         return self._replace(points=self.points[ends], kinds=self.kinds[ends])
 
-    def is_obeyed_by(self, logits: Array) -> bool:
-        """Whether a mask holds most of the object's strokes, and little of those against it."""
+    def missed(self, logits: Array) -> Array:
+        """For (..., MASK_SIDE, MASK_SIDE) `logits`: the share of the object's strokes outside each
+        mask, plus the share of the strokes against it that are inside."""
         step = MASK_SIDE // INK_SIDE
-        inside = logits[step // 2 :: step, step // 2 :: step] > 0
-        own, against = self.ink[[OWN, AGAINST], 0]
-        return bool(own[~inside].sum() + against[inside].sum() <= _STRAYED * own.sum() + 1)
+        inside = logits[..., step // 2 :: step, step // 2 :: step] > 0
+        own, against = (self.ink[side::2, 0].any(axis=0) for side in (OWN, AGAINST))
+        outside, within = (~inside[..., own]).sum(axis=-1), inside[..., against].sum(axis=-1)
+        return outside / max(own.sum(), 1) + within / max(against.sum(), 1)
 
     def corrected_by(self, stroke: Runs, box: Box) -> "Query":
         """With a full-size stroke that is all 1, to add to the mask, or all −1."""

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from ...arrays import Array, Box
 from ...graph.view import Frame
@@ -27,6 +28,8 @@ from .things import separate
 _CROPS = 4  # closer encodings that are kept, of 16 MB each
 _ANSWERS = 128  # of 256 KB each: a release repeats the last preview, and a slider all strokes
 _HEEDED = 0.3  # of a stroke: if SAM's mask obeys less, SAM has ignored it
+_CAUTION = 0.5  # log-odds: spoiling a right part of a mask is worse than leaving a wrong one
+_SPECK, _SURE = 200, 2.0  # cells of a mask, and log-odds
 _LIMIT = 8.0  # of log-odds, so that a node's mean is not ruled by a few sure pixels
 
 
@@ -106,7 +109,12 @@ class SamPredictor(Predictor):
                 query = self._mask_queries(
                     (crop, marks, mask), lambda: mask_query(mask, marks, crop)
                 ).corrected_by(stroke, crop)
-            return self._sam.answer(self._features(crop), query, hasty=hasty).clip(-_LIMIT, _LIMIT)
+            logits = self._sam.answer(self._features(crop), query, hasty=hasty)
+            if stroke is not None:
+                logits = logits - _CAUTION * int(np.sign(stroke.values.sum()))
+            if hasty or stroke is not None:  # asked once, SAM leaves shreds where it is in doubt
+                logits = _despeckled(logits)
+            return logits.clip(-_LIMIT, _LIMIT)
 
         return self._answers((crop, marks, mask, stroke, hasty), ask)
 
@@ -121,6 +129,18 @@ class SamPredictor(Predictor):
 
     def _encode(self, crop: Box, cancelled: Stop) -> Features:
         return self._sam.encode(as_photo(self._picture, crop), cancelled)
+
+
+def _despeckled(logits: Array) -> Array:
+    """Without the small islands and holes of which SAM is nowhere sure."""
+    for sign in (1, -1):
+        signed = sign * logits
+        part, count = ndimage.label(signed > 0)
+        speck = np.bincount(part.ravel()) < _SPECK
+        speck &= np.bincount(part[signed > _SURE], minlength=count + 1) == 0
+        speck[0] = False
+        logits = np.where(speck.take(part), np.float32(-sign), logits)
+    return logits
 
 
 def _on_pixels(logits: Array, crop: Box, frame: Frame) -> Array:

@@ -98,10 +98,23 @@ def test_a_background_stroke_removes_a_neighbour_that_sam_keeps():
     both = truth.clip(max=1)
     segmenter = assisted(scenes.render(truth), both)[0]
     removed = edited(segmenter, both, -1 * (strokes == 2))
-    assert removed.sum() > 5 * np.sum(strokes == 2)
-    assert not removed[truth == 1].any()
+    assert scenes.overlap(removed, truth // 2) > 0.9
     strokes[strokes == 2] = BACKGROUND
     assert scenes.overlap(segmenter.segment(strokes), truth % 2) > 0.9
+
+
+def test_doubtful_specks_go_and_a_sure_hole_stays():
+    segmenter, model = assisted(np.zeros(SHAPE, np.uint8), TRUTH)
+    answer = model.answer
+
+    def speckled(*query, hasty):
+        logits = answer(*query, hasty)
+        logits[104:110, 120:126], logits[144:150, 120:126] = -1, -10
+        return logits
+
+    model.answer = speckled
+    mask = edited(segmenter, 0 * TRUTH, STROKES.clip(min=0), Settings(gamma=0))
+    assert (mask[125, 192], mask[172, 192]) == (1, 0)
 
 
 def test_separate_things_with_one_label_are_asked_about_apart():
