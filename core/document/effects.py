@@ -94,13 +94,16 @@ def set_result(job: Job, marks: Runs, exact: Runs, prior: Runs, wanted: frozense
     return exact.over(result).without(BACKGROUND)
 
 
-def revised(saved: Runs, then: Runs, now: Runs) -> Runs:
+def revised(saved: Runs, then: Runs, now: Runs, erased: Runs | None) -> Runs:
     """`saved`, changed where our own result has changed from `then` to `now`.
 
     Another release or predictor may have made `saved`, so it need not equal `then`. Whole regions
-    of disagreement go, or a removed part would leave its saved rim behind.
+    of disagreement go, or a removed part would leave its saved rim behind. With the `erased`
+    marks, only the changes that touch them count.
     """
-    taken = touching(combine(np.not_equal, saved, now), combine(np.not_equal, then, now))
+    changes = combine(np.not_equal, then, now)
+    changes = changes if erased is None else touching(changes, erased)
+    taken = touching(combine(np.not_equal, saved, now), changes)
     return combine(np.where, taken, now, saved)
 
 

@@ -193,17 +193,17 @@ class _Replay:
     ) -> Runs:
         page, later = self._page, self._page.edits[self._index + 1 :]
 
-        def result(erasers: tuple[Stroke, ...]) -> Runs:
-            marks = _set_marks(strokes, erasers, page.shape)
-            return set_result(self._job, *marks, before, wanted)
-
-        now = result(_erasers(later))
+        marks = _set_marks(strokes, _erasers(later), page.shape)
+        now = set_result(self._job, *marks, before, wanted)
         if edit.stale or self._adjusted or self._diverged:
             return now
         masks = {label: self._recorded(label, self._index + 1) for label in wanted}
-        then = result(_erasers([other for other in later if not other.stale]))
+        old = _set_marks(strokes, _erasers([e for e in later if not e.stale]), page.shape)
+        then = set_result(self._job, *old, before, wanted)
+        erased = None if page.all_at_once else Runs.over(*old).unless(Runs.over(*marks))
         recorded = flatten({label: mask for label, mask in masks.items() if mask}, page.shape)
-        return revised(recorded, then.only(*wanted), now.only(*wanted)).over(now.without(*wanted))
+        mended = revised(recorded, then.only(*wanted), now.only(*wanted), erased)
+        return mended.over(now.without(*wanted))
 
     def _apply(self, edit: Edit, new: Effect, kept: Effect, dirty: Collection[int]) -> Effect:
         """Take one step with the `new` and the `kept` changes, and return what it changed."""

@@ -37,7 +37,7 @@ class Segmenter:
 
     Parameters
     ----------
-    image : (H, W) or (H, W, C) array, or a `Picture` from `read_image`
+    pixels : (H, W) or (H, W, C) array, or a `Picture` from `read_image`
         Of any real type. It is not copied, so do not change it afterwards.
     alpha : bool
         Whether an array's last channel is opacity. A `Picture` says so itself.
@@ -49,15 +49,16 @@ class Segmenter:
 
     def __init__(
         self,
-        image: ArrayLike | Picture,
+        pixels: ArrayLike | Picture,
         *,
         alpha: bool = False,
         assist: Assist = False,
         predictor: Predictor | None = None,
     ) -> None:
-        pixels = image.pixels if isinstance(image, Picture) else np.asarray(image)
-        alpha = image.has_alpha if isinstance(image, Picture) else bool(alpha)
-        self._views, self._everywhere = Views(pixels, alpha), Everywhere(pixels, alpha)
+        picture = pixels if isinstance(pixels, Picture) else None
+        values = picture.pixels if picture else np.asarray(pixels)
+        alpha = picture.has_alpha if picture else bool(alpha)
+        self._views, self._everywhere = Views(values, alpha), Everywhere(values, alpha)
         self.shape, self.transparent = self._views.shape, self._views.transparent
         self._solver = Solver(self._views, predictor or LearnedPredictor(), self._everywhere)
         self._assisted = self._assisted_previews = self._solver
@@ -65,7 +66,7 @@ class Segmenter:
         if assist:
             from ..predictors.sam.sam import SamPredictor  # imports ONNX Runtime
 
-            picture = image if isinstance(image, Picture) else Picture.of(pixels, alpha=alpha)
+            picture = picture or Picture.of(values, alpha=alpha)
             model = DEFAULT_MODEL if assist is True else os.fspath(assist)
             self.assistant = SamPredictor(picture, model)
 
@@ -207,7 +208,7 @@ class Segmenter:
 
 
 def segment(
-    image: ArrayLike | Picture,
+    pixels: ArrayLike | Picture,
     strokes: ArrayLike,
     *,
     alpha: bool = False,
@@ -233,7 +234,7 @@ def segment(
     >>> int(segment(pixels, strokes).sum())
     600
     """
-    return Segmenter(image, alpha=alpha, assist=assist).segment(
+    return Segmenter(pixels, alpha=alpha, assist=assist).segment(
         strokes,
         prior=prior,
         method=method,

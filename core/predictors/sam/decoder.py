@@ -35,7 +35,7 @@ class Decoder:
         self._layouts: dict[tuple[int, int], _Layout] = {}
         self._sessions = []
         for with_mask in (False, True):
-            builder = _Builder(checkpoint)
+            builder = DecoderBuilder(checkpoint)
             self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
 
     def __call__(self, features: Features, query: Query) -> Candidates:
@@ -84,7 +84,7 @@ def row_of_cell(tiles: tuple[int, int], side: int) -> Array:
     return first.repeat(side, 0).repeat(side, 1) + np.tile(z_order(side), tiles)
 
 
-class _Builder:
+class DecoderBuilder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.graph, self._weights = Graph(), checkpoint
 

@@ -50,7 +50,7 @@ class Sam:
 
     def encode(self, photo: Array, cancelled: Callable[[], bool] = lambda: False) -> Features:
         """The slow step, for a (1024, 1024, 3) uint8 photo."""
-        with _reported("could not encode the image"):
+        with reported("could not encode the image"):
             return self.encoder(photo, cancelled)
 
     def answer(self, features: Features, query: Query, *, hasty: bool = False) -> Array:
@@ -81,14 +81,14 @@ class Sam:
 
     def candidates(self, features: Features, query: Query) -> tuple[Array, Array]:
         """The (4, 256, 256) logits and the four scores, in the same order for every size."""
-        with _reported("could not predict a mask"):
+        with reported("could not predict a mask"):
             logits, scores = self.decoder(features, query)
         return logits[self._order], scores[self._order]
 
 
 def load(folder: Path) -> Sam:
     """The model in `folder`, with the shipped adapter. The last one stays loaded."""
-    with _LOADING, _reported(f"{folder}: could not load this as a SAM 2.1 model"):
+    with _LOADING, reported(f"{folder}: could not load this as a SAM 2.1 model"):
         return _loaded(folder.resolve())
 
 
@@ -99,7 +99,7 @@ def _loaded(folder: Path) -> Sam:
 
 
 @contextmanager
-def _reported(failure: str) -> Iterator[None]:
+def reported(failure: str) -> Iterator[None]:
     """The errors of ONNX Runtime and of safetensors share no base but `Exception`."""
     try:
         yield

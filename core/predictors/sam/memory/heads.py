@@ -6,7 +6,7 @@ import numpy as np
 
 from ....arrays import Array
 from ..checkpoint import INK, Checkpoint
-from ..decoder import CELLS, OUTPUT_TOKENS, _Builder, fourier_code, row_of_cell
+from ..decoder import CELLS, OUTPUT_TOKENS, DecoderBuilder, fourier_code, row_of_cell
 from ..encoder import Features
 from ..graph import Tensor
 
@@ -59,7 +59,7 @@ def cell_places(tiles: tuple[int, int]) -> Array:
     return np.column_stack(np.unravel_index(rows.argsort(axis=None), rows.shape))
 
 
-class _TrackingBuilder(_Builder):
+class _TrackingBuilder(DecoderBuilder):
     """The image model's graph, continued from its normalised tokens and cells."""
 
     def decode(self, with_mask: bool) -> list[Tensor]:

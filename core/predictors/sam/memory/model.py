@@ -11,7 +11,7 @@ from ..checkpoint import Checkpoint
 from ..decoder import row_of_cell
 from ..encoder import Encoder, Features
 from ..graph import CPU, providers
-from ..model import _reported
+from ..model import reported
 from .attention import Attention, Cells
 from .fuser import Fuser
 from .heads import Answer, Heads, cell_places
@@ -58,5 +58,5 @@ class VideoSam:
 @lru_cache(maxsize=1)
 def load(folder: Path, threads: int = 0) -> VideoSam:
     """The last one stays loaded."""
-    with _reported(f"{folder}: could not load this as a SAM 2.1 video model"):
+    with reported(f"{folder}: could not load this as a SAM 2.1 video model"):
         return VideoSam(folder, quantised=providers() == [CPU], threads=threads)
