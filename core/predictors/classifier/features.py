@@ -30,6 +30,11 @@ class Layout(NamedTuple):
         each = [feature_channels(channels, level) for level in range(LEVELS)]
         return cls(np.arange(LEVELS).repeat([len(own) for own in each]), np.concatenate(each))
 
+    def colours(self, rows: Array) -> Array:
+        """The smoothed (n, channels) values among (n, features) `rows`."""
+        tints = np.unique(self.channel, return_index=True)[1][1:]
+        return rows[:, [SMOOTH]].astype(np.float64) + (rows[:, tints] if len(tints) else 0)
+
 
 def held_level(shape: tuple[int, int], channels: int) -> int:
     """0 for an image that is held whole, or else the first level that is quick to filter."""
@@ -104,11 +109,6 @@ class Features:
             y, x = ys[here := patches == patch], xs[here]
             rows[here] = self._make(Box(y.min(), x.min(), y.max() + 1, x.max() + 1)).rows(y, x)
         return rows
-
-    def colours(self, rows: Array) -> Array:
-        """The smoothed (n, channels) values in `rows` of the features of several channels."""
-        tints = [np.argmax(self.layout.channel == channel) for channel in range(self.channels)]
-        return rows[:, [SMOOTH]] + rows[:, tints].astype(np.float64)
 
     def along(self, axis: Array, box: Box, step: int) -> Array:
         """Every `step`th pixel of `box`, projected on an `axis` among the channels."""

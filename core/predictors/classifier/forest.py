@@ -8,6 +8,7 @@ import numpy as np
 from ...arrays import Array
 from ...errors import InputError
 from ...masks.stroke import BACKGROUND
+from .colours import ColourModel
 from .examples import Examples, Scaling
 from .features import Layout
 from .probe import Probe
@@ -31,6 +32,7 @@ class Classifier:
     probe: Probe | None  # if every image came with SAM's maps
     channels: int
     base: int
+    colours: ColourModel | None = None  # of the one image that taught it
     sources: Sequence[tuple[Scaling, int]] = ()  # of each image that taught it, with its rows
 
     def familiarity(self, scaling: Scaling) -> float:
@@ -74,7 +76,13 @@ def fit(examples: Sequence[Examples], *, refined: bool = True) -> Classifier:
     trees = _grown(images, classes, weights, _TREES if refined else _QUICK_TREES)
     labels = np.where(labels == BACKGROUND, 0, labels).astype(np.int32)
     sources = [(each.scaling, len(each.labels)) for each in images]
-    return Classifier(labels, trees, probe, images[0].channels, images[0].base, sources)
+    first, colours = images[0], None
+    if len(images) == 1:
+        own, survey = (
+            Layout.of(first.channels).colours(r.features) for r in (first.rows, first.survey)
+        )
+        colours = ColourModel.fit(own, classes, weights, survey)
+    return Classifier(labels, trees, probe, first.channels, first.base, colours, sources)
 
 
 def _weights(labels: Array) -> Array:

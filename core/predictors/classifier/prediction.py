@@ -67,8 +67,9 @@ class Prediction:
         self._trees = classifier.trees_for(scene.scaling)
         self._probe = classifier.probe if scene.maps else None
         self._scores = [self._probe.scores(scene.maps)] if self._probe else []
+        self._colours = classifier.colours if classifier.familiarity(scene.scaling) else None
         features, embedding = scene.survey
-        shares = self._trees.shares(features, self._classes)
+        shares = self._shares(features)
         if self._probe:
             shares = _mixed(shares, embedding @ self._probe.weights + self._probe.bias)
         # On an image that they were not taught on, the trees under-select rare classes already.
@@ -76,7 +77,7 @@ class Prediction:
         self._axis: Array | None = None
         self._levels = features[:, SMOOTH]
         if scene.features.channels > 1:
-            colours = scene.features.colours(features)
+            colours = scene.features.layout.colours(features)
             self._axis = parting_axis(colours, shares)
             self._levels = (colours @ self._axis).astype(np.float32)
 
@@ -103,11 +104,18 @@ class Prediction:
         probability[:, rows, columns] = self._at(tile, ys[rows], xs[columns]).T
         return in_context(probability, guide, self._prior, step), guide
 
+    def _shares(self, rows: Array) -> Array:
+        shares, model = self._trees.shares(rows, self._classes), self._colours
+        if model and model.share:
+            by_colour = model.probabilities(self._scene.features.layout.colours(rows))
+            shares += model.share * (by_colour - shares)
+        return shares
+
     def _at(self, tile: Tile, ys: Array, xs: Array) -> Array:
         shares = np.empty((len(ys), self._classes), np.float32)
         for start in range(0, len(ys), _CHUNK):
             part = slice(start, start + _CHUNK)
-            shares[part] = self._trees.shares(tile.rows(ys[part], xs[part]), self._classes)
+            shares[part] = self._shares(tile.rows(ys[part], xs[part]))
         if self._probe:
             shares = _mixed(shares, map_rows(self._scores, ys, xs, self._scene.features.shape))
         return shares

@@ -182,3 +182,15 @@ def test_links_pull_towards_the_classes_and_a_solve_can_be_cancelled():
     assert 0.4 < strength.mean() <= strength.max() <= 0.5
     with pytest.raises(Cancelled):
         image.labels(classifier, marks, Settings(), cancelled=lambda: True)
+
+
+def test_dabs_on_the_middles_of_bright_things_take_their_dim_kin_whole():
+    rows, columns = np.indices((120, 240))
+    truth = np.hypot(rows % 40 - 20, columns % 40 - 20) < 12
+    pixels = 20 + truth * (180 - 0.3 * columns) + np.random.default_rng(0).normal(0, 4, truth.shape)
+    strokes = np.zeros(truth.shape, np.int16)
+    strokes[18:23, 18:23], strokes[58:63, 58:63], strokes[:3, :200] = 1, 1, -1
+    image, marks = Classification(pixels), Runs.from_dense(strokes)
+    mask = image.labels(fit([image.examples(marks)]), marks, Settings()).dense()
+    assert np.mean(mask[:, 200:][truth[:, 200:]]) > 0.9
+    assert np.mean(mask[~truth]) < 0.03
