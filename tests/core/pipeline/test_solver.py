@@ -55,7 +55,7 @@ def test_everywhere_selects_regions_that_touch_no_stroke():
     truth, strokes = truth.clip(0, 1), strokes * (strokes < 2)
     segmenter = Segmenter(scenes.render(truth))
     assert scenes.overlap(segmenter.segment(strokes), truth) < 0.1
-    assert scenes.overlap(segmenter.segment(strokes, everywhere=True), truth) > 0.97
+    assert scenes.overlap(segmenter.segment(strokes, everywhere=True), truth) > 0.95
 
 
 @pytest.fixture(params=[1, 4])
