@@ -14,7 +14,7 @@ from ..memo import Memo
 from .view import Frame, View
 
 _WHOLE_PIXELS = 320_000  # the most in the working copy of a whole image: 640 × 480 is not reduced
-_CLOSE_PIXELS = 200_000  # and of a part, since an image may need many
+_CLOSE_PIXELS = 100_000  # and of a part, since a drag may need a new one at any moment
 _SMALLEST_SIDE = 96
 _WIDEST = 0.5  # the share of the image's area above which a part is not worth a view of its own
 _REMEMBERED = 32
