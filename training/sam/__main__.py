@@ -20,7 +20,7 @@ from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_fo
 from scribblecut.core.predictors.sam.checkpoint import Checkpoint
 from scribblecut.core.predictors.sam.photo import as_photo
 
-from ..photos import load_photos
+from ..photos import Photo, load_photos
 from . import episodes
 from .cached import FOLDS, CachedSam, read_features
 from .fitting import Sample, fit
@@ -28,7 +28,7 @@ from .fitting import Sample, fit
 QUERIES_PER_PHOTO = 22
 
 
-def sample(sam, photo, seed):
+def sample(sam: CachedSam, photo: Photo, seed: int) -> Sample:
     path = sam.stored(as_photo(Picture.of(photo.pixels), episodes.whole(photo.truth)))
     rng = np.random.default_rng(seed)
     found = episodes.segments(sam.decoder, read_features(path), photo.truth, rng)
@@ -36,7 +36,7 @@ def sample(sam, photo, seed):
     return Sample(photo.truth, photo.strokes, segments, partial(read_features, path))
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

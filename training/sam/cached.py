@@ -1,10 +1,12 @@
 """SAM with its encodings kept on disk, since each takes a second and many runs need them."""
 
 import hashlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
+from scribblecut.core.arrays import Array
 from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
 from scribblecut.core.predictors.sam.encoder import TILE, Features
 from scribblecut.core.predictors.sam.model import Sam
@@ -15,15 +17,17 @@ _TILES = SIDE // TILE
 
 
 class CachedSam(Sam):
-    def __init__(self, cache, adapter=None, model=DEFAULT_MODEL):
+    def __init__(
+        self, cache: Path, adapter: Mapping[str, Array] | None = None, model: str = DEFAULT_MODEL
+    ) -> None:
         super().__init__(model_folder(model), adapter, threads=1)
         self._cache = cache / Path(model).name
         self._cache.mkdir(parents=True, exist_ok=True)
 
-    def encode(self, photo, cancelled=lambda: False):
+    def encode(self, photo: Array, cancelled: Callable[[], bool] = lambda: False) -> Features:
         return read_features(self.stored(photo))
 
-    def stored(self, photo):
+    def stored(self, photo: Array) -> Path:
         """The file of a photo's features."""
         path = self._cache / f"{hashlib.sha256(photo.tobytes()).hexdigest()[:20]}.npy"
         if not path.exists():
@@ -31,7 +35,7 @@ class CachedSam(Sam):
         return path
 
 
-def read_features(path):
+def read_features(path: Path) -> Features:
     values, cells = np.load(path, mmap_mode="c"), 4 * _TILES**2
     coarse, finer, finest = np.split(np.asarray(values), [256 * cells, 512 * cells])
     return Features(

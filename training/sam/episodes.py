@@ -2,12 +2,15 @@
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
-from scribblecut.core.arrays import Box
+from scribblecut.core.arrays import Array, Box
 from scribblecut.core.evaluation.metrics import OBJECT, jaccard
 from scribblecut.core.evaluation.scribbles import generate_strokes
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.predictors.sam.query import mask_query, object_query
+from scribblecut.core.predictors.sam.decoder import Decoder
+from scribblecut.core.predictors.sam.encoder import Features
+from scribblecut.core.predictors.sam.query import Query, mask_query, object_query
 
 from .. import user
 
@@ -21,7 +24,7 @@ _ONE_PART = 0.6  # of the episodes on a truth of several parts
 _DRAWN = 0.4  # of the episodes on a photo that a person has stroked
 
 
-def segments(decoder, features, truth, rng):
+def segments(decoder: Decoder, features: Features, truth: Array, rng: Generator) -> list[Array]:
     """Things and parts that SAM itself outlines surely, as boolean masks.
 
     The truths are all salient whole objects. These keep the adapter able to select anything else.
@@ -40,11 +43,11 @@ def segments(decoder, features, truth, rng):
     return found
 
 
-def whole(picture):
+def whole(picture: Array) -> Box:
     return Box(0, 0, *picture.shape[:2])
 
 
-def some_parts(truth, rng):
+def some_parts(truth: Array, rng: Generator) -> Array:
     """The truth, or one of its connected parts."""
     _, part, stats, _ = cv2.connectedComponentsWithStats((truth == OBJECT).view(np.uint8))
     area = stats[1:, cv2.CC_STAT_AREA]
@@ -54,7 +57,7 @@ def some_parts(truth, rng):
     return truth * ~others
 
 
-def first_strokes(truth, drawn, rng):
+def first_strokes(truth: Array, drawn: Array | None, rng: Generator) -> Array:
     """Strokes for a whole object: those `drawn` by a person, if any, or generated ones."""
     if drawn is not None and rng.random() < _DRAWN:
         return drawn if rng.random() < _WITH_BACKGROUND else drawn.clip(min=0)
@@ -68,14 +71,14 @@ def first_strokes(truth, drawn, rng):
     return strokes if (strokes > 0).any() else first_strokes(truth, drawn, rng)
 
 
-def correction(mask, truth, rng):
+def correction(mask: Array, truth: Array, rng: Generator) -> Array | None:
     """A stroke of 1 or −1 inside the deepest error, or None if there is none worth it."""
     if not (worst := user.worst_error(mask, truth)) or worst[1].max() < 2:
         return None
     return user.painted((user.correction(*worst, rng.choice(user.SHAPES), rng),), truth)
 
 
-def correcting_query(mask, strokes, stroke):
+def correcting_query(mask: Array, strokes: Array, stroke: Array) -> Query:
     earlier = Runs.from_dense(strokes * ((strokes > 0) == mask))
     query = mask_query(Runs.from_dense(mask.view(np.uint8)), earlier, whole(mask))
     return query.corrected_by(Runs.from_dense(stroke), whole(mask))

@@ -1,17 +1,23 @@
 """Gradient descent on an adapter: a first mask, then perhaps a correction of a wrong one."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from numpy.random import Generator
+from torch import Tensor
 from torch.nn import functional
 
+from scribblecut.core.arrays import Array
 from scribblecut.core.evaluation.metrics import OBJECT, UNSCORED
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.sam import checkpoint as stored
+from scribblecut.core.predictors.sam.checkpoint import Checkpoint
+from scribblecut.core.predictors.sam.encoder import Features
 from scribblecut.core.predictors.sam.model import SCORE_SCALE, WHOLE_BONUS
-from scribblecut.core.predictors.sam.query import MASK_SIDE, object_query
+from scribblecut.core.predictors.sam.query import MASK_SIDE, Query, object_query
 
 from . import episodes
 from .network import MASK_CELLS, Network
@@ -26,13 +32,15 @@ _ENTROPY = 0.3  # the weight of cross-entropy, whose logarithm keeps one flood f
 
 
 class Sample(NamedTuple):
-    truth: np.ndarray
-    drawn: np.ndarray | None
-    segments: list
-    features: object  # a function that reads them
+    truth: Array
+    drawn: Array | None
+    segments: list[Runs]
+    features: Callable[[], Features]
 
 
-def fit(checkpoint, samples, queries, seed=0):
+def fit(
+    checkpoint: Checkpoint, samples: list[Sample], queries: int, seed: int = 0
+) -> dict[str, Array | int]:
     """The adapter's arrays after about so many `queries`."""
     rng, network = np.random.default_rng(seed), Network(checkpoint, seed)
     own = [network.changes[name] for name in (stored.INK, stored.KINDS)]
@@ -59,14 +67,14 @@ def fit(checkpoint, samples, queries, seed=0):
     return network.adapter()
 
 
-def _losses(network, samples, rng):
+def _losses(network: Network, samples: list[Sample], rng: Generator) -> Iterator[Tensor]:
     samples = samples + [sample for sample in samples if sample.drawn is not None]  # finer truths
     while True:
         for index in rng.permutation(len(samples)):
             yield from _episode(network, samples[index], rng)
 
 
-def _episode(network, sample, rng):
+def _episode(network: Network, sample: Sample, rng: Generator) -> Iterator[Tensor]:
     features, drawn, truth = sample.features(), sample.drawn, sample.truth
     if sample.segments and rng.random() < _SEGMENTS:
         drawn, truth = None, _any_of(sample.segments, rng) * np.uint8(OBJECT)
@@ -100,11 +108,13 @@ def _episode(network, sample, rng):
         yield _ask(network, features, query, truth, mask == (stroke.min() < 0))[0]
 
 
-def _any_of(segments, rng):
+def _any_of(segments: list[Runs], rng: Generator) -> Array:
     return segments[rng.integers(len(segments))].dense(bool)
 
 
-def _ask(network, features, query, truth, changeable):
+def _ask(
+    network: Network, features: Features, query: Query, truth: Array, changeable: Array
+) -> tuple[Tensor, Array]:
     """The loss, and the (5, 256, 256) logits of the fused mask and of its candidates.
 
     The scores learn how the candidates' Jaccard indices differ.
@@ -121,7 +131,7 @@ def _ask(network, features, query, truth, changeable):
     return loss, masks.reshape(-1, MASK_SIDE, MASK_SIDE)
 
 
-def _measures(logits, truth, changeable):
+def _measures(logits: Tensor, truth: Array, changeable: Array) -> tuple[Tensor, Tensor]:
     """Each mask's soft Jaccard index, and its cross-entropy for each cell of the object.
 
     An edit keeps only the changes that go its stroke's way, so other pixels count as right.
@@ -134,6 +144,6 @@ def _measures(logits, truth, changeable):
     return overlaps, (functional.softplus(logits) @ weight - logits @ wanted) / (area + 1000)
 
 
-def _on_cells(pixels):
+def _on_cells(pixels: Array) -> Tensor:
     shares = cv2.resize(pixels.astype(np.float32), (MASK_SIDE,) * 2, interpolation=cv2.INTER_AREA)
     return torch.from_numpy(shares.take(MASK_CELLS))

@@ -4,11 +4,19 @@ import re
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
+from scribblecut.core.arrays import Array
 from scribblecut.core.predictors.sam import checkpoint as stored
-from scribblecut.core.predictors.sam.decoder import OUTPUT_TOKENS, fourier_code, row_of_cell
-from scribblecut.core.predictors.sam.query import INK_SIDE
+from scribblecut.core.predictors.sam.checkpoint import Checkpoint
+from scribblecut.core.predictors.sam.decoder import (
+    OUTPUT_TOKENS,
+    fourier_code,
+    row_of_cell,
+)
+from scribblecut.core.predictors.sam.encoder import Features
+from scribblecut.core.predictors.sam.query import INK_SIDE, Query
 
 RANK = 8
 STRENGTH = 0.5  # of the fitted change that is kept; all of it overfits these few photos
@@ -22,7 +30,7 @@ COARSE_CELLS, MASK_CELLS = (row_of_cell(_TILES, side).argsort(axis=None) for sid
 class Network:
     """Matrices get a change of low rank, and every smaller tensor a free one."""
 
-    def __init__(self, checkpoint, seed):
+    def __init__(self, checkpoint: Checkpoint, seed: int) -> None:
         generator = torch.Generator().manual_seed(seed)
         self._checkpoint, self._frozen = checkpoint, {}
         self.changes = {stored.INK: torch.zeros(8, 256), stored.KINDS: torch.zeros(4, 256)}
@@ -44,7 +52,7 @@ class Network:
         self._frequencies = checkpoint["prompt_encoder.shared_embedding.positional_embedding"]
         self._places = torch.from_numpy(fourier_code((cells + 0.5) / INK_SIDE, self._frequencies))
 
-    def adapter(self):
+    def adapter(self) -> dict[str, Array | int]:
         """The arrays that `Checkpoint` takes."""
         arrays = {
             name: change.detach().half().numpy() * (1 if name.endswith(stored.RIGHT) else STRENGTH)
@@ -52,7 +60,7 @@ class Network:
         }
         return arrays | {stored.FITTED_TO: self._checkpoint.fingerprint}
 
-    def __call__(self, features, query):
+    def __call__(self, features: Features, query: Query) -> tuple[Tensor, Tensor]:
         """The (4, cells) logits in the order of MASK_CELLS, and the four scores."""
         w, kinds = self._weight, torch.from_numpy(query.kinds)
         points = torch.from_numpy(fourier_code(query.points, self._frequencies))
@@ -86,30 +94,35 @@ class Network:
         scores = self._mlp(score, "mask_decoder.iou_prediction_head").float().sigmoid()
         return torch.stack(filters) @ cells.T, scores
 
-    def _weight(self, name):
+    def _weight(self, name: str) -> Tensor:
         if name + stored.LEFT in self.changes:
             left, right = (self.changes[name + side] for side in (stored.LEFT, stored.RIGHT))
             return torch.addmm(self._frozen[name], left, right)
         return self._frozen[name] + self.changes.get(name, 0)
 
-    def _pair(self, layer):
+    def _pair(self, layer: str) -> tuple[Tensor, Tensor]:
         return self._weight(f"{layer}.weight"), self._weight(f"{layer}.bias")
 
-    def _linear(self, values, layer):
+    def _linear(self, values: Tensor, layer: str) -> Tensor:
         if (name := f"{layer}.weight") + stored.LEFT not in self.changes:
             return functional.linear(values, *self._pair(layer))
         change = values @ self.changes[name + stored.RIGHT].T @ self.changes[name + stored.LEFT].T
         return functional.linear(values, self._frozen[name], self._weight(f"{layer}.bias")) + change
 
-    def _norm(self, values, layer, epsilon=1e-5):
+    def _norm(self, values: Tensor, layer: str, epsilon: float = 1e-5) -> Tensor:
         return functional.layer_norm(values, values.shape[-1:], *self._pair(layer), epsilon)
 
-    def _mlp(self, values, name, layers=("proj_in", "layers.0", "proj_out")):
+    def _mlp(
+        self,
+        values: Tensor,
+        name: str,
+        layers: tuple[str, ...] = ("proj_in", "layers.0", "proj_out"),
+    ) -> Tensor:
         for layer in layers[:-1]:
             values = self._linear(values, f"{name}.{layer}").relu()
         return self._linear(values, f"{name}.{layers[-1]}")
 
-    def _dense_prompt(self, query):
+    def _dense_prompt(self, query: Query) -> Tensor:
         values = torch.from_numpy(query.ink.reshape(8, -1).T[COARSE_CELLS])
         matrix, bias = self.changes[stored.INK], self._weight("prompt_encoder.no_mask_embed.weight")
         if query.mask is not None:
@@ -129,7 +142,7 @@ class Network:
             )
         return torch.addmm(bias + self._frozen["no_memory_embedding"][0], values, matrix)
 
-    def _self_attention(self, name, query, tokens):
+    def _self_attention(self, name: str, query: Tensor, tokens: Tensor) -> Tensor:
         parts = (
             _by_head(self._linear(source, f"{name}.{kind}_proj"))
             for kind, source in zip("qkv", (query, query, tokens), strict=True)
@@ -137,7 +150,7 @@ class Network:
         mixed = functional.scaled_dot_product_attention(*parts)
         return self._linear(mixed.transpose(0, 1).flatten(1), f"{name}.o_proj")
 
-    def _read(self, name, queries, placed, cells):
+    def _read(self, name: str, queries: Tensor, placed: Tensor, cells: Tensor) -> Tensor:
         asked = _by_head(self._linear(queries, f"{name}.q_proj")) / 4
         asked = asked @ _by_head(self._weight(f"{name}.k_proj.weight").T).mT
         found = (asked @ placed.T).softmax(dim=-1) @ cells
@@ -145,7 +158,9 @@ class Network:
         values = (found @ _by_head(weight.T)).transpose(0, 1).flatten(1) + bias
         return self._linear(values, f"{name}.o_proj")
 
-    def _write(self, name, keys, values, placed, cells):
+    def _write(
+        self, name: str, keys: Tensor, values: Tensor, placed: Tensor, cells: Tensor
+    ) -> Tensor:
         keys = _by_head(self._linear(keys, f"{name}.k_proj")) / 4
         weight, bias = self._pair(f"{name}.q_proj")
         scores = keys @ _by_head(weight.T).mT @ placed.T + keys @ _by_head(bias[None]).mT
@@ -154,11 +169,11 @@ class Network:
         shares = scores.softmax(dim=1).flatten(0, 1).T
         return torch.addmm(cells, shares, given.flatten(0, 1) + bias / _HEADS)
 
-    def _doubled(self, cells, layer, detail):
+    def _doubled(self, cells: Tensor, layer: str, detail: Tensor) -> Tensor:
         weight, bias = self._pair(layer)
         matrix = weight.permute(0, 2, 3, 1).flatten(1)
         return torch.addmm(bias.repeat(4), cells, matrix).view_as(detail) + detail
 
 
-def _by_head(rows):
+def _by_head(rows: Tensor) -> Tensor:
     return rows.unflatten(1, (_HEADS, -1)).transpose(0, 1)
