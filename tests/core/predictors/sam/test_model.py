@@ -80,11 +80,12 @@ def query(points, kinds, mask=None):
 
 
 @pytest.mark.parametrize("name", MODELS[:2])
-def test_the_unquantised_graphs_equal_transformers(name):
+def test_the_unquantised_graphs_equal_transformers(name, request):
     import torch
     from transformers import Sam2Model
 
     torch.set_grad_enabled(False)
+    request.addfinalizer(lambda: torch.set_grad_enabled(True))
     theirs, checkpoint = (
         Sam2Model.from_pretrained(model_folder(name)),
         Checkpoint(model_folder(name)),
