@@ -12,6 +12,7 @@ from ..errors import Cancelled, InputError
 from ..graph.potts import FREE
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
+from ..masks.regions import connected_regions
 from ..masks.runs import Runs
 from ..memo import Memo
 from ..predictors.classifier.context import REACH
@@ -28,6 +29,7 @@ Maps = Callable[[tuple[int, ...]], Sequence[Array]]
 _PREVIEW_PIXELS = 100_000
 _SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
 _EDGE = 0.3  # the step in the standardised image at which that weight halves
+_SPECK, _SPECK_SHARE = 8, 0.02  # pixels, and of the region that a typical pixel lies in
 _MOST_RATIO = 2 / 3  # of γ to β, the end of γ's slider; far beyond it a cut takes seconds
 
 
@@ -83,6 +85,7 @@ class Classification:
             mask = mask.mapped(lambda zero: zero + classifier.labels[0])
         elif refined:
             mask = self._cut(classifier, marks, settings, cancelled, channels)
+            mask = _without_specks(mask) if 0 in classifier.labels else mask
         else:
             scores, step = self._coarse_scores(classifier, channels)
             mask = Runs.from_dense(classifier.labels[best_labels(scores)[0]]).enlarged(
@@ -170,6 +173,18 @@ class Classification:
             return Scene(Features(self._pyramid, channels, base), maps, self._transparent)
 
         return self._scenes((channels, base), make)
+
+
+def _without_specks(mask: Runs) -> Runs:
+    """Stray pixels would each be counted as a region. Where all regions are tiny, they stay."""
+    regions = connected_regions(mask, diagonal=False)
+    areas = np.bincount(regions.values, regions.lengths * (regions.values > 0))
+    least = min(_SPECK, _SPECK_SHARE * (areas @ areas) / max(areas.sum(), 1))
+    specks = regions.mapped(lambda region: (areas < least)[region] & (region > 0))
+    # Pieces of a thin slanting line meet only at their corners.
+    lines = connected_regions(specks)
+    lengths = np.bincount(lines.values, lines.lengths)
+    return mask.unless(lines.mapped(lambda line: (lengths < least)[line] & (line > 0)))
 
 
 def _seeds(marked: Array, labels: Array) -> Array:

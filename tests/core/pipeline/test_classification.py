@@ -3,8 +3,10 @@ import pickle
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import data
 
 from scribblecut.core.errors import Cancelled, InputError
+from scribblecut.core.masks.regions import connected_regions
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import BACKGROUND
 from scribblecut.core.pipeline.classification import Classification, fit
@@ -194,3 +196,13 @@ def test_dabs_on_the_middles_of_bright_things_take_their_dim_kin_whole():
     mask = image.labels(fit([image.examples(marks)]), marks, Settings()).dense()
     assert np.mean(mask[:, 200:][truth[:, 200:]]) > 0.9
     assert np.mean(mask[~truth]) < 0.03
+
+
+def test_stray_pixels_are_not_counted_as_coins():
+    strokes = np.zeros((303, 384), np.int16)
+    for y, x in (55, 28), (44, 318), (265, 96), (193, 197):
+        strokes[y - 3 : y + 4, x : x + 32] = 1
+    strokes[87:94, 15:370] = strokes[227:234, 15:370] = strokes[9:16, 10:250] = -1
+    image, marks = Classification(data.coins()), Runs.from_dense(strokes)
+    mask = image.labels(fit([image.examples(marks)]), marks, Settings())
+    assert min(connected_regions(mask, diagonal=False).areas.values()) >= 8
