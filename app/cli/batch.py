@@ -15,8 +15,8 @@ def run_batch(
     options: Namespace, results: "Callable[[Batch, str | None], Iterable[Result]]"
 ) -> int:
     from scribblecut.core.document.batches import Batch
-    from scribblecut.core.document.document import model_name
     from scribblecut.core.document.folder import Folder
+    from scribblecut.core.predictors.sam.availability import model_name
 
     path = options.path
     batch = Batch(Folder(path)) if path.is_dir() else Batch(Folder(path.parent), path)

@@ -6,7 +6,7 @@ from pathlib import Path
 from scribblecut.core.cutout.cutout import CUTOUT_SUFFIXES, cutout_file, require_growth
 from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES, overlay_file
 from scribblecut.core.document.classes import Classes
-from scribblecut.core.document.document import Document, model_name
+from scribblecut.core.document.document import Document
 from scribblecut.core.document.outputs import refuse_replacing_work
 from scribblecut.core.document.page import Cleanup
 from scribblecut.core.document.store import Store
@@ -16,6 +16,7 @@ from scribblecut.core.io.atomic import refuse_overwriting, require_suffix, write
 from scribblecut.core.io.images.masks import mask_png, read_mask
 from scribblecut.core.io.images.stroke_picture import read_strokes
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.predictors.sam.availability import model_name
 from scribblecut.core.settings import Settings
 
 from .options import given_settings, say

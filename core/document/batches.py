@@ -108,6 +108,5 @@ def _usable_work(store: Store) -> Work:
     document = Document(store)
     if set(document.changed_pages) & document.work.own_pages:
         raise InputError(store.change_notice)
-    for index in document.work.unsolved:
-        document.finished(index)
+    document.finish()
     return document.work

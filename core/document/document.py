@@ -20,6 +20,7 @@ from ..masks.checks import checked_labels, checked_stroke, dense_labels
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from ..measure.region_options import DEFAULT_SPLIT, RegionEdit
+from ..predictors.sam.availability import Assist, model_name
 from .automatic import Result, with_results
 from .classes import Classes
 from .history import History
@@ -31,7 +32,7 @@ from .work import Item, Work
 
 if TYPE_CHECKING:
     from ..measure.table import Row
-    from ..pipeline.segmenter import Assist, Segmenter
+    from ..pipeline.segmenter import Segmenter
     from ..predictors.contract import Predictor
 
 
@@ -53,7 +54,7 @@ class Document(History):
         self,
         store: Store,
         *,
-        assist: "Assist" = False,
+        assist: Assist = False,
         predictor: "Predictor | None" = None,
         deferred: bool = False,
     ) -> None:
@@ -68,7 +69,7 @@ class Document(History):
         cls,
         path: str | os.PathLike[str],
         *,
-        assist: "Assist" = False,
+        assist: Assist = False,
         predictor: "Predictor | None" = None,
         allow_changed: bool = False,
     ) -> "Document":
@@ -151,8 +152,7 @@ class Document(History):
         In a hyperstack, `along` is "slices", "time" or "both". Pages that an earlier call filled
         are done again only where their key pages have changed.
         """
-        for index in self.committed.unsolved:
-            self.finished(index)
+        self.finish()
         propagation, run = Propagation.in_stack(self.store.image, self.committed, along), object()
         for result in propagation.results(model_name(self._assist)):
             self.put([result], run)
@@ -165,8 +165,7 @@ class Document(History):
 
     def save(self) -> None:
         """Write the work beside the image, where the window and the command line find it."""
-        for index in self.committed.unsolved:
-            self.finished(index)
+        self.finish()
         self.store.save(self.committed)
 
     # The rest serves the window, the command line and exports.
@@ -207,6 +206,11 @@ class Document(History):
         if not page.solved:
             self.accept(index, page, self._solved(index, page, self.committed))
         return self.page(index)
+
+    def finish(self) -> None:
+        """The same for every page."""
+        for index in self.committed.unsolved:
+            self.finished(index)
 
     def labels(self, page: int) -> Runs:
         return final_labels(self.finished(page), self.committed.regions)
@@ -421,10 +425,3 @@ class Document(History):
         if self._segmenter is None:
             self._segmenter = Segmenter(picture, assist=self._assist, predictor=self._predictor)
         return solve(page, self._segmenter, work.locked, model_name(self._assist))
-
-
-def model_name(assist: "Assist") -> str | None:
-    """As edits record it."""
-    from ..predictors.sam.availability import DEFAULT_MODEL
-
-    return None if not assist else DEFAULT_MODEL if assist is True else os.fspath(assist)

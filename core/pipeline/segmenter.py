@@ -1,6 +1,5 @@
 """The public way from pixels and strokes to a mask."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +16,7 @@ from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, Stroke, Tool
 from ..predictors.contract import Predictor
 from ..predictors.network.learned import LearnedPredictor
-from ..predictors.sam.availability import DEFAULT_MODEL
+from ..predictors.sam.availability import Assist, model_name
 from ..settings import DEFAULT_METHOD, K, Settings
 from .classification import Classification
 from .coarse import Stop
@@ -25,7 +24,6 @@ from .everywhere import Everywhere
 from .solver import Solver
 
 Links = tuple[NDArray[np.int32], NDArray[np.float32], int]
-Assist = bool | str | os.PathLike[str]
 
 
 def _never() -> bool:
@@ -63,11 +61,10 @@ class Segmenter:
         self._solver = Solver(self._views, predictor or LearnedPredictor(), self._everywhere)
         self._assisted = self._assisted_previews = self._solver
         self.assistant: Predictor | None = None
-        if assist:
+        if model := model_name(assist):
             from ..predictors.sam.sam import SamPredictor  # imports ONNX Runtime
 
             picture = picture or Picture.of(values, alpha=alpha)
-            model = DEFAULT_MODEL if assist is True else os.fspath(assist)
             self.assistant = SamPredictor(picture, model)
 
     def segment(

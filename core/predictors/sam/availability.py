@@ -1,11 +1,14 @@
 """Whether a model is on disk, and fetching one. Importing this loads no runtime."""
 
 import io
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import Cancelled, InputError
+
+Assist = bool | str | os.PathLike[str]
 
 
 class Release(NamedTuple):
@@ -27,6 +30,11 @@ DEFAULT_MODEL = MODELS[0]
 # Neither can hold code, as a pickled checkpoint can.
 CONFIG, WEIGHTS = _FILES = "config.json", "model.safetensors"
 _CHUNK = 2**18  # bytes between reports; the hub's 10 MB would delay a cancel on a slow line
+
+
+def model_name(assist: Assist) -> str | None:
+    """The name or folder of the model that an `assist` option asks for, if any."""
+    return None if not assist else DEFAULT_MODEL if assist is True else os.fspath(assist)
 
 
 def is_downloaded(model: str) -> bool:
