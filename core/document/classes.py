@@ -13,10 +13,11 @@ from ..image.pixel_size import PixelSize
 from ..io.atomic import write_bytes
 from .places import is_read_only, make_stand_in, newest_first, stand_in
 from .saved import Saved
-from .schema import VERSION, Id
+from .schema import Id
 from .strays import Strays
 
 FILE_NAME = "scribblecut-classes.json"
+VERSION = 2
 _Level = Annotated[int, msgspec.Meta(ge=0, le=255)]
 
 

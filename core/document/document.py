@@ -142,6 +142,16 @@ class Document(History):
         }
         self._edit(pages, settings=changed_settings(work.settings, changes))
 
+    def refine(self, points: ArrayLike, radius: float = 20, page: int = 0) -> None:
+        """One stroke of the refine brush, under which the cut-out's alpha is estimated afresh."""
+        stroke = checked_stroke(1, radius, points, Tool.BRUSH)
+        self.set_edges(page, refined=(*self.page(page).edges.refined, stroke))
+
+    def set_edges(self, page: int = 0, **options: Any) -> None:
+        """Change the `kind`, `feather` or `grow` of the cut-out's edge on a page that has work."""
+        old = self.page(page)
+        self._change({page: replace(old, edges=replace(old.edges, **options))})
+
     def mask(self, page: int = 0) -> Array:
         """The finished (H, W) labels: 0 for background, as uint8, or int16 past label 255."""
         return dense_labels(self.labels(page))
@@ -237,6 +247,10 @@ class Document(History):
             categories={label: Category(c.id, c.name, c.colour) for label, c in entries.items()},
             scale=self.scale,
             done=index in work.done,
+            masks=page.masks,
+            crowds=frozenset(item.id for item in work.objects if item.crowd),
+            hidden=frozenset(item.id for item in work.objects if item.hidden),
+            edges=page.edges,
         )
         return lambda: sample(mask=page.labels, regions=page_regions(page, work.regions))
 

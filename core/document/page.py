@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from ..arrays import Box
+from ..masks.edges import EdgeOptions
 from ..masks.objects import Effect, Masks, after, chosen, difference, flatten, split
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, Stroke, Tool
@@ -97,6 +98,8 @@ class Page:
         With "everywhere", the regions that the user has removed, split and joined.
     automatic
         Where the first edit came from, if that was not the user.
+    edges
+        How the cut-out's edge is made.
     """
 
     shape: tuple[int, int]
@@ -108,6 +111,7 @@ class Page:
     adjusted: frozenset[int] = frozenset()
     region_edits: tuple[RegionEdit, ...] = ()
     automatic: Automatic | None = None
+    edges: EdgeOptions = field(default_factory=EdgeOptions)
 
     def __hash__(self) -> int:
         return hash((self.shape, len(self.edits)))
@@ -168,10 +172,14 @@ class Page:
     def plus_labels(self, labels: Runs, locked: Collection[int]) -> "Page":
         """With the objects of a label picture added as they are, where locked objects allow."""
         taken = flatten(chosen(self.masks, locked), self.shape)
-        if not (added := split(labels.without(*locked).unless(taken))):
+        return self.plus_masks(split(labels.without(*locked).unless(taken)))
+
+    def plus_masks(self, masks: Masks) -> "Page":
+        """With objects that the page does not have yet. They stay whole where they overlap."""
+        if not masks:
             return self
-        edits = (*self.edits, Edit(None, added, stale=False))
-        return replace(self, edits=edits, masks={**self.masks, **added})
+        edits = (*self.edits, Edit(None, masks, stale=False))
+        return replace(self, edits=edits, masks={**self.masks, **masks})
 
     def regrouped(self, picture: Runs | None) -> "Page":
         """With every stroke to be solved afresh over `picture`: at once, or else one by one."""

@@ -12,6 +12,7 @@ from ..arrays import Box
 from ..errors import InputError
 from ..image.picture import require_size
 from ..image.pixel_size import PixelSize
+from ..masks.edges import EdgeOptions
 from ..masks.objects import Masks
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke
@@ -63,7 +64,7 @@ def decode(data: bytes) -> Saved:
         found = msgspec.json.decode(text, type=schema.Heading).version
         if found == 1:
             return _loaded(version1.migrated(msgspec.json.decode(text, type=version1.File)))
-        if found == schema.VERSION:
+        if found <= schema.VERSION:
             return _loaded(msgspec.json.decode(text, type=schema.SavedFile))
     except (ValueError, msgspec.DecodeError, zlib.error, RecursionError, OverflowError) as error:
         raise InputError(f"the saved work is damaged ({' '.join(str(error).split())})") from error
@@ -86,7 +87,9 @@ def _saved_work(work: Work, names: dict[int, str], encoded: Encoded) -> schema.S
             )
     return schema.SavedWork(
         [
-            schema.SavedObject(o.id, o.class_id, names.get(o.class_id, ""), o.hidden, o.locked)
+            schema.SavedObject(
+                o.id, o.class_id, names.get(o.class_id, ""), o.hidden, o.locked, o.crowd
+            )
             for o in work.objects
         ],
         _saved_settings(work.settings),
@@ -115,7 +118,13 @@ def _saved_page(index: int, page: Page, done: bool) -> schema.SavedPage:
         [_saved_edit(edit) for edit in page.edits],
         [schema.SavedRegionEdit(edit.kind, edit.points) for edit in page.region_edits],
         schema.SavedAutomatic(**vars(page.automatic)) if page.automatic else None,
+        _saved_edges(page.edges),
     )
+
+
+def _saved_edges(edges: EdgeOptions) -> schema.SavedEdges:
+    refined = list(map(schema.SavedStroke.of, edges.refined))
+    return schema.SavedEdges(edges.kind, edges.feather, edges.grow, refined)
 
 
 def _saved_edit(edit: Edit) -> schema.SavedEdit:
@@ -152,7 +161,7 @@ def _loaded(file: schema.SavedFile) -> Saved:
 
 def _work(saved: schema.SavedWork) -> Work:
     work = Work(
-        tuple(Item(o.id, o.class_id, o.hidden, o.locked) for o in saved.objects),
+        tuple(Item(o.id, o.class_id, o.hidden, o.locked, o.crowd) for o in saved.objects),
         {page.page: _page(page) for page in saved.pages},
         frozenset(page.page for page in saved.pages if page.done),
         saved.last_page,
@@ -184,7 +193,13 @@ def _page(saved: schema.SavedPage) -> Page:
         frozenset(saved.adjusted),
         tuple(RegionEdit(edit.kind, edit.points) for edit in saved.region_edits),
         Automatic(**msgspec.structs.asdict(saved.automatic)) if saved.automatic else None,
+        _edges(saved.edges) if saved.edges else EdgeOptions(),
     )
+
+
+def _edges(saved: schema.SavedEdges) -> EdgeOptions:
+    refined = tuple(stroke.loaded() for stroke in saved.refined)
+    return EdgeOptions(saved.kind, saved.feather, saved.grow, refined)
 
 
 def _edit(saved: schema.SavedEdit, shape: tuple[int, int]) -> Edit:

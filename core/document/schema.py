@@ -1,16 +1,20 @@
-"""The saved file's fields in version 2. They are frozen: a change needs a new version."""
+"""The saved file's fields in version 3. They are frozen: a change needs a new version.
+
+Version 2 lacks only fields that have a default here, so these classes read it too.
+"""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ..masks.edges import EdgeKind
 from ..masks.stroke import BACKGROUND, FAR, MAX_LABEL, Stroke, Tool
 from ..measure.region_options import FORMAT_1_SPLIT, EditKind
 from .page import Cleanup, Origin
 from .work import Status
 
 FORMAT: Literal["scribblecut"] = "scribblecut"
-VERSION = 2
+VERSION = 3
 
 Count = Annotated[int, Meta(ge=0, le=2**31)]
 Side = Annotated[int, Meta(ge=1, le=2**31)]
@@ -33,6 +37,7 @@ class SavedObject(Struct):
     class_name: str
     hidden: bool
     locked: bool
+    crowd: bool = False
 
 
 class SavedStroke(Struct):
@@ -95,6 +100,13 @@ class SavedAutomatic(Struct):
     last: bool
 
 
+class SavedEdges(Struct):
+    kind: EdgeKind
+    feather: float
+    grow: int
+    refined: list[SavedStroke]
+
+
 class SavedPage(Struct):
     page: Count
     width: Side
@@ -108,6 +120,7 @@ class SavedPage(Struct):
     edits: list[SavedEdit]
     region_edits: list[SavedRegionEdit] = []
     automatic: SavedAutomatic | None = None
+    edges: SavedEdges | None = None
 
 
 class SavedWork(Struct):

@@ -30,6 +30,7 @@ class Item:
     class_id: int = 1
     hidden: bool = False
     locked: bool = False
+    crowd: bool = False  # COCO's mark for many things under one mask
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """One labelled page on its way into an export."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from ...errors import InputError
 from ...image.palette import Colour
 from ...image.picture import Header
 from ...image.pixel_size import PixelSize
+from ...masks.edges import EdgeOptions
+from ...masks.objects import Masks
 from ...masks.regions import region_labels
 from ...masks.runs import Runs
 from ..images.reader import read_header
@@ -33,6 +35,10 @@ class Sample:
     scale: PixelSize | None = None  # the user's own, which overrules the file's
     regions: Runs | None = None  # numbered, each within one object; None: the objects themselves
     done: bool = False
+    masks: Masks = field(default_factory=dict)  # each object whole, also where `mask` hides it
+    crowds: frozenset[int] = frozenset()  # object ids
+    hidden: frozenset[int] = frozenset()
+    edges: EdgeOptions = field(default_factory=EdgeOptions)
 
     @cached_property
     def header(self) -> Header:

@@ -106,10 +106,12 @@ AUTOMATIC = Saved(
 def test_a_file_of_each_version_opens_with_all_that_it_holds():
     assert decode(VERSION_1.read_bytes()) == MIGRATED
     assert decode(VERSION_2.read_bytes()) == EVERYTHING
-    assert decode(FILLED_IN.read_bytes()) == AUTOMATIC
+    assert decode(FILLED_IN.read_bytes()) == replace(AUTOMATIC, version=2)
 
 
-@pytest.mark.parametrize("saved", [EVERYTHING, AUTOMATIC, Saved(Work(), "", "", {1: ""})])
+@pytest.mark.parametrize(
+    "saved", [replace(EVERYTHING, version=3), AUTOMATIC, Saved(Work(), "", "", {1: ""})]
+)
 def test_work_survives_saving(saved):
     assert decode(encode(saved)) == saved
 
@@ -192,7 +194,7 @@ def test_a_file_that_an_editor_has_reformatted_still_opens():
 
 def test_a_newer_version_is_named_as_such():
     with pytest.raises(InputError, match="newer"):
-        decode(b'{"format": "scribblecut", "version": 3, "mask": {"quite": "different"}}')
+        decode(b'{"format": "scribblecut", "version": 99, "mask": {"quite": "different"}}')
 
 
 def refused_or_usable(data):

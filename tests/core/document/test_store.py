@@ -211,7 +211,7 @@ def test_an_unusable_file_is_never_overwritten_and_new_work_is_safe(image, fault
         shape = 9, 9
     else:
         path.write_bytes(
-            good[:99] if fault == "damaged" else good.replace(b'"version":2', b'"version":3')
+            good[:99] if fault == "damaged" else good.replace(b'"version":', b'"version":9')
         )
     os.utime(path, (1, 1))
     before, store = path.read_bytes(), Store(image)

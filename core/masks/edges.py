@@ -1,0 +1,49 @@
+"""How the user wants a mask's edge to look in a cut-out."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from numbers import Integral
+
+from ..errors import InputError
+from ..settings import require_number
+from .stroke import Stroke
+
+MAX_GROWTH = 500
+MAX_FEATHER = 100
+
+
+class EdgeKind(StrEnum):
+    AUTOMATIC = "automatic"  # hard or soft, place by place
+    HARD = "hard"
+    SOFT = "soft"
+
+
+@dataclass(frozen=True)
+class EdgeOptions:
+    """These shape the cut-out's alpha, and never the mask.
+
+    Attributes
+    ----------
+    feather
+        The width in pixels over which the edge is blurred afterwards.
+    grow
+        Pixels by which the edge moves outwards, or inwards if negative.
+    refined
+        The strokes of the refine brush, under which alpha is estimated afresh.
+    """
+
+    kind: EdgeKind = EdgeKind.AUTOMATIC
+    feather: float = 0
+    grow: int = 0
+    refined: tuple[Stroke, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.kind not in tuple(EdgeKind):
+            raise InputError(f"edges must be one of {', '.join(EdgeKind)}, not {self.kind!r}")
+        require_number("feather", self.feather)
+        if self.feather > MAX_FEATHER:
+            raise InputError(f"feather must be at most {MAX_FEATHER} pixels, not {self.feather}")
+        if not isinstance(self.grow, Integral) or abs(self.grow) > MAX_GROWTH:
+            raise InputError(
+                f"a cut-out grows or shrinks by at most {MAX_GROWTH} whole pixels, not {self.grow}"
+            )
