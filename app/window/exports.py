@@ -18,6 +18,7 @@ from scribblecut.core.errors import InputError
 from scribblecut.core.io.atomic import refuse_overwriting, write_bytes
 from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.images.masks import write_mask
+from scribblecut.core.masks.edges import EdgeOptions
 
 from .autosaver import Autosaver
 from .background.worker import Result, Worker
@@ -108,9 +109,10 @@ class Exports(QObject):
         grow, crop = self._cutout.grow, self._cutout.crop.isChecked()
 
         def job(finished: Finished) -> Array:
-            from scribblecut.core.cutout.cutout import cut_out
+            from scribblecut.core.cutout.cutout import cropped, cut_out
 
-            return cut_out(finished.picture, finished.labels, grow=grow, crop=crop)
+            pixels = cut_out(finished.picture, finished.labels, EdgeOptions(grow=grow))
+            return cropped(pixels) if crop else pixels
 
         def done(pixels: Array) -> None:
             QGuiApplication.clipboard().setImage(as_qimage(pixels).copy())

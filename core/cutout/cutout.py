@@ -1,21 +1,22 @@
 """The objects on transparency, with a soft edge that carries none of the old background."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array, Box
-from ..errors import InputError
+from ..errors import Cancelled, InputError
 from ..image.display import to_display
 from ..image.picture import Picture
 from ..io.atomic import require_suffix
 from ..io.images.encoding import picture_file
 from ..io.images.reader import read_image
+from ..masks.edges import EdgeOptions
 from ..masks.runs import Runs
 
 CUTOUT_SUFFIXES = (".png", ".webp")
-MAX_GROWTH = 500
+_DEFAULT_EDGES = EdgeOptions()
 _TILE = 160
 # The band reaches 6 pixels each side of the edge in a small picture and 10 at 12 MP, where lenses
 # blur over more pixels. It narrows where the edges are so many that matting them would be slow.
@@ -30,12 +31,19 @@ def cutout_file(
     profile = picture.profile if picture.is_colour and picture.path else None
     if profile and picture.path:
         picture = read_image(picture.path, picture.page, raw=True)
-    return picture_file(path, cut_out(picture, mask, grow=grow, crop=crop), profile)
+    result = cut_out(picture, mask, EdgeOptions(grow=grow))
+    return picture_file(path, cropped(result) if crop else result, profile)
 
 
-def cut_out(picture: Picture, mask: Runs, *, grow: int = 0, crop: bool = False) -> Array:
+def cut_out(
+    picture: Picture,
+    mask: Runs,
+    edges: EdgeOptions = _DEFAULT_EDGES,
+    *,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Array:
     """(H, W, 4) uint8 with straight alpha. A negative `grow` shrinks the objects."""
-    require_growth(grow)
+    grow = edges.grow
     if not mask:
         raise InputError(f"{picture.path or 'the image'}: the mask is empty, so nothing is cut out")
     mask = mask.mapped(lambda labels: labels > 0)
@@ -45,6 +53,8 @@ def cut_out(picture: Picture, mask: Runs, *, grow: int = 0, crop: bool = False) 
     shown = to_display(picture)
     result = np.zeros((*mask.shape, 4), np.uint8)
     for tile in _tiles(bounds, max(_TILE, 4 * reach)):
+        if cancelled():
+            raise Cancelled
         around = tile.grown(reach + band, mask.shape)
         inside = mask.crop(around, dtype=bool)
         within = Box(*np.subtract(tile, around[:2] * 2)).slices
@@ -58,12 +68,11 @@ def cut_out(picture: Picture, mask: Runs, *, grow: int = 0, crop: bool = False) 
         if picture.has_alpha:
             alpha = result[tile.slices][..., 3]
             np.minimum(alpha, shown[tile.slices][..., 3], out=alpha)
-    return _cropped(result) if crop else result
+    return result
 
 
 def require_growth(grow: int) -> None:
-    if abs(grow) > MAX_GROWTH:
-        raise InputError(f"a cut-out grows or shrinks by at most {MAX_GROWTH} pixels, not {grow}")
+    EdgeOptions(grow=grow)
 
 
 def _band(mask: Runs) -> int:
@@ -102,7 +111,7 @@ def _edge(shown: Array, inside: Array, band: int, grow: int) -> Array:
     return np.rint(np.dstack([colours * kept[..., None], alpha]) * 255).astype(np.uint8)
 
 
-def _cropped(result: Array) -> Array:
+def cropped(result: Array) -> Array:
     box = Runs.from_dense(result[..., 3] > 0).box
     if not box.bottom:
         raise InputError("nothing is left of the cut-out after shrinking it")

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.regions import final_labels
 from scribblecut.core.image.picture import Picture
+from scribblecut.core.masks.edges import EdgeOptions
 from scribblecut.core.measure.region_options import RegionOptions
 from scribblecut.core.settings import Range
 
@@ -98,6 +99,8 @@ class CutoutSection(Section):
 def _matted(source: PageCache, masked: Masked, grow: int) -> Photo:
     from scribblecut.core.cutout.cutout import cut_out
 
-    picture = Picture.of(cut_out(source.picture, final_labels(*masked), grow=grow), alpha=True)
+    picture = Picture.of(
+        cut_out(source.picture, final_labels(*masked), EdgeOptions(grow=grow)), alpha=True
+    )
     cache = PageCache(picture, reduce=source.pyramid is not None)
     return Photo(cache.picture, cache.contrast, None, cache.pyramid)
