@@ -120,7 +120,8 @@ def _outer_paths(plan: _Plan, style: str, rng: np.random.Generator) -> Iterator[
 
 def _gap(plan: _Plan, rng: np.random.Generator) -> float:
     """How far from the object a background stroke runs."""
-    return min(max(plan.size * rng.uniform(*_GAP), 2), np.median(plan.outside[plan.outside > 0]))
+    usual = float(np.median(plan.outside[plan.outside > 0]))
+    return min(max(plan.size * rng.uniform(*_GAP), 2), usual)
 
 
 def _walk(

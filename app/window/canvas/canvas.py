@@ -91,7 +91,7 @@ class Canvas(QWidget):
         return self.viewport.to_image(self.to_device(position))
 
     def to_widget(self, point: Point) -> QPointF:
-        return QPointF(*self.viewport.to_screen(point)) / self.devicePixelRatioF()
+        return QPointF(*self.viewport.to_screen(point)) * (1 / self.devicePixelRatioF())
 
     def set_ring(self, ring: tuple[QPointF, float, Colour] | None) -> None:
         """Its centre in the widget, its radius in image pixels, and its colour."""

@@ -194,7 +194,7 @@ class Pointer(QObject):
         elif keys & Qt.KeyboardModifier.ControlModifier or not (touchpad or turn.x()):
             self._canvas.zoom_by(notches, event.position())
         else:
-            self._canvas.pan(QPointF(event.pixelDelta() or turn / 2))
+            self._canvas.pan(QPointF(event.pixelDelta() or turn * 0.5))
 
     def _pinch(self, event: QNativeGestureEvent) -> None:
         if event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:

@@ -83,7 +83,7 @@ class _Row(QStyledItemDelegate):
         view, palette = self._view, self._view.palette()
         path, status = view.images[index.row()], view.statuses.get(index.row(), Status.NEW)
         view.style().drawPrimitive(_ROW_PANEL, option, painter, view)
-        area = option.rect.adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING)
+        area = view.visualRect(index).adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING)
         frame, picture = QRect(area.topLeft(), _PICTURE), view.thumbnails.get(path)
         painter.save()
         if picture.isNull():
