@@ -33,6 +33,14 @@ def add_parser(subparsers: Subparsers) -> None:
         action=argparse.BooleanOptionalAction,
         help="in work made with --everywhere, split clumps into regions (as each was saved)",
     )
+    add(
+        "--val",
+        type=float,
+        default=0,
+        metavar="SHARE",
+        help="for coco, yolo and voc: set about this share apart for validation, such as 0.2",
+    )
+    add("--seed", type=int, default=0, help="another seed gives another split (0)")
     add_cutout_options(add)
     parser.set_defaults(run=_run)
 
@@ -49,6 +57,8 @@ def _run(options: argparse.Namespace) -> int:
         only_done=options.only_done,
         allow_changed=options.allow_changed,
         split_touching=options.split_touching,
+        validation=options.val,
+        seed=options.seed,
         grow=options.grow,
         crop=options.crop,
     )

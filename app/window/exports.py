@@ -158,6 +158,8 @@ class Exports(QObject):
                 only_done=choice.only_done,
                 only=only,
                 confirmed=choice.confirmed,
+                validation=choice.split.share,
+                seed=choice.split.seed,
                 grow=grow,
                 crop=crop,
             )

@@ -1,11 +1,15 @@
-"""A folder's classes, and its pixel size. An id is given once and never changes or returns."""
+"""A folder's classes, and its pixel size. An id is given once and never changes."""
 
 import secrets
 import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from ..errors import InputError
 from ..image.palette import Colour, object_colour
@@ -15,39 +19,51 @@ from .places import is_read_only, make_stand_in, newest_first, stand_in
 from .saved import Saved
 from .schema import Id
 from .strays import Strays
+from .work import Work
 
 FILE_NAME = "scribblecut-classes.json"
-VERSION = 2
+VERSION = 3
 _Level = Annotated[int, msgspec.Meta(ge=0, le=255)]
 
 
-class ObjectClass(msgspec.Struct, frozen=True):
+class ObjectClass(msgspec.Struct, frozen=True, omit_defaults=True):
     id: Id
     name: str
     colour: tuple[_Level, _Level, _Level]
     former_names: tuple[str, ...] = ()  # which work saved before a renaming still holds
+    coco_id: int | None = None  # the category id that it was imported with
+    supercategory: str = ""
+    merged_into: Id | None = None
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it is the class that every folder starts with, under its first name."""
+        return (self.id, self.name, self.coco_id) == (_DEFAULT.id, _DEFAULT.name, None)
 
 
-class _File(msgspec.Struct):
+_DEFAULT = ObjectClass(1, "object", object_colour(1))
+
+
+class _File(msgspec.Struct, frozen=True):
     version: Annotated[int, msgspec.Meta(ge=1, le=VERSION)]
     key: str
-    classes: list[ObjectClass]
+    classes: tuple[ObjectClass, ...]
     scale: PixelSize | None = None
+    removed: tuple[ObjectClass, ...] = ()  # deleted or merged, but saved work may still name them
 
 
 class Classes:
     """Every change is written at once, on top of what other windows have written.
 
-    `key` tells this list from other folders' lists, and is empty until the list is first written.
+    No change rewrites saved work, whose classes are translated as it is read.
     While the file is damaged, `problem` says so and changes raise InputError.
     """
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._lock = folder, threading.RLock()
-        self._written = {1: ObjectClass(1, "object", object_colour(1))}
-        self._adopted: dict[int, ObjectClass] = {}
-        self.key = self.problem = ""
-        self.scale: PixelSize | None = None  # for the images that have none of the user's own
+        self._file = _File(VERSION, "", (_DEFAULT,))
+        self._adopted: dict[int, ObjectClass] = {}  # met in saved work, and not yet written
+        self.problem = ""
         self._modified, self._is_borrowed = 0, False
         self._read()
         if not self.key and (place := Strays(folder).earlier_stand_in()):
@@ -55,13 +71,27 @@ class Classes:
             self._is_borrowed = bool(self.key)
 
     @property
+    def key(self) -> str:
+        """Tells this list from other folders' lists. It is empty until the list is written."""
+        return self._file.key
+
+    @property
+    def scale(self) -> PixelSize | None:
+        """For the images that have none of the user's own."""
+        return self._file.scale
+
+    @property
     def all(self) -> list[ObjectClass]:
-        known = self._adopted | self._written
-        return [known[class_id] for class_id in sorted(known)]
+        """In the user's order."""
+        written = self._file.classes
+        ids = {entry.id for entry in written} if self._adopted else ()
+        return [*written, *(entry for entry in self._adopted.values() if entry.id not in ids)]
 
     def __getitem__(self, class_id: int) -> ObjectClass:
-        known = self._written.get(class_id) or self._adopted.get(class_id)
-        return known or ObjectClass(class_id, f"class {class_id}", object_colour(class_id))
+        """The class that objects of this id have now, which after a merge has another id."""
+        entry = self._entry(class_id)
+        entry = self._entry(entry.merged_into) if entry and entry.merged_into else entry
+        return entry or ObjectClass(class_id, f"class {class_id}", object_colour(class_id))
 
     def refresh(self) -> None:
         """Take in what other windows have written."""
@@ -70,31 +100,53 @@ class Classes:
 
     def add(self, name: str, colour: Colour | None = None) -> ObjectClass:
         """The class of that name, which is made if there is none."""
-        with self._lock:
-            self._read()
-            entry = self._named(name) or self._new(name, 0, colour)
-            self._write(entry)
-            return entry
+        with self._changing():
+            return self._named(name) or self._put(self._new(name, 0, colour))
+
+    def add_all(self, names: Iterable[str]) -> None:
+        """Append those that are new, in order."""
+        with self._changing():
+            for name in names:
+                if not self._named(name):
+                    self._put(self._new(name, 0, None))
 
     def change(self, class_id: int, name: str | None = None, colour: Colour | None = None) -> None:
-        with self._lock:
-            self._read()
+        with self._changing():
             old = self[class_id]
             name = old.name if name is None else _checked(name)
-            if (self._named(name) or old).id != class_id:
+            if (self._named(name) or old).id != old.id:
                 raise InputError(f"there is already a class called {name!r}")
             former = tuple(dict.fromkeys(n for n in (*old.former_names, old.name) if n != name))
-            self._write(ObjectClass(class_id, name, colour or old.colour, former))
+            self._put(replace(old, name=name, colour=colour or old.colour, former_names=former))
+
+    def reorder(self, ids: Sequence[int]) -> None:
+        """Put these classes first, in this order."""
+        with self._changing():
+            places = {class_id: place for place, class_id in enumerate(ids)}
+            ordered = sorted(self.all, key=lambda entry: places.get(entry.id, len(ids)))
+            self._file = replace(self._file, classes=tuple(ordered))
+
+    def remove(self, class_id: int, into: int | None = None) -> None:
+        """Merge a class `into` another, or else delete it.
+
+        A deleted class comes back when work is read in which some pixels still have it.
+        """
+        with self._changing():
+            old, target = self[class_id], None if into is None else self[into]
+            others = tuple(entry for entry in self.all if entry.id != old.id)
+            if not others:
+                raise InputError("a folder needs at least one class")
+            if target and target not in others:
+                raise InputError(f"{old.name!r} can only be merged into another class of the list")
+            removed = [entry for entry in self._file.removed if entry.id != old.id] + [old]
+            for n, entry in enumerate(removed):
+                if target and old.id in (entry.id, entry.merged_into):
+                    removed[n] = replace(entry, merged_into=target.id)
+            self._file = replace(self._file, classes=others, removed=tuple(removed))
 
     def set_scale(self, scale: PixelSize | None) -> None:
-        with self._lock:
-            self._read()
-            old, self.scale = self.scale, scale
-            try:
-                self._write()
-            except InputError:
-                self.scale = old
-                raise
+        with self._changing():
+            self._file = replace(self._file, scale=scale)
 
     def translate(self, saved: Saved, modified: int) -> dict[int, int]:
         """Our id for each class of a saved file, which may have come from another folder.
@@ -107,32 +159,68 @@ class Classes:
             self._read()
             ids = {}
             for class_id, name in sorted(saved.class_names.items()):
-                entry = self._written.get(class_id) if saved.class_list in ("", self.key) else None
+                entry = self._entry(class_id) if saved.class_list in ("", self.key) else None
                 # Version 1 kept no former names, so any renaming since the save is possible.
                 unknown = saved.version == 1 and modified <= self._modified
                 if entry and (unknown or name in ("", entry.name, *entry.former_names)):
-                    ids[class_id] = class_id
-                    continue
-                name = name.strip() or self[class_id].name
-                entry = self._named(name) or self._new(name, class_id, None)
-                self._adopted = self._adopted | {entry.id: entry}
+                    entry = self[class_id]
+                else:
+                    name = name.strip() or self[class_id].name
+                    entry = self._named(name) or self._adopt(self._new(name, class_id, None))
+                if entry in self._file.removed:
+                    in_use = class_id in class_counts(saved.work)
+                    entry = self._named(entry.name) or (
+                        self._adopt(entry) if in_use else self.all[0]
+                    )
                 ids[class_id] = entry.id
             return ids
 
     def keep_adopted(self) -> None:
         with self._lock:
-            if self._adopted.keys() - self._written.keys() or self._is_borrowed:
+            if self._adopted or self._is_borrowed:
                 self._read()
                 if not self.problem:
-                    self._write()
+                    with self._changing():
+                        pass
+
+    def _entry(self, class_id: int) -> ObjectClass | None:
+        known = (*self._file.classes, *self._adopted.values(), *self._file.removed)
+        return next((entry for entry in known if entry.id == class_id), None)
 
     def _named(self, name: str) -> ObjectClass | None:
-        return next((entry for entry in self.all if entry.name == name.strip()), None)
+        name = name.strip()
+        return next((entry for entry in self.all if entry.name == name), None)
 
     def _new(self, name: str, wanted_id: int, colour: Colour | None) -> ObjectClass:
-        taken = [entry.id for entry in self.all]
+        taken = {entry.id for entry in (*self.all, *self._file.removed)}
         class_id = wanted_id if wanted_id and wanted_id not in taken else max(taken, default=0) + 1
         return ObjectClass(class_id, _checked(name), colour or object_colour(class_id))
+
+    def _adopt(self, entry: ObjectClass) -> ObjectClass:
+        self._adopted = self._adopted | {entry.id: entry}
+        return entry
+
+    def _put(self, entry: ObjectClass) -> ObjectClass:
+        """In the place of the class with that id, or else at the end."""
+        classes = {old.id: old for old in (*self._file.classes, entry)}
+        self._file = replace(self._file, classes=tuple(classes.values()))
+        return entry
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Read the file, let the block change it, and write it. A failure changes nothing."""
+        with self._lock:
+            self._read()
+            if self.problem:
+                raise InputError(self.problem)
+            before = self._file, self._adopted
+            try:
+                self._file, self._adopted = replace(self._file, classes=tuple(self.all)), {}
+                yield
+                self._write()
+            except BaseException:
+                self._file, self._adopted = before
+                raise
 
     def _read(self) -> None:
         self._read_file(self._folder / FILE_NAME, stand_in(self._folder) / FILE_NAME)
@@ -140,21 +228,19 @@ class Classes:
     def _read_file(self, *candidates: Path) -> None:
         for path in newest_first(*candidates)[:1]:
             try:
-                file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_File)
+                self._file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_File)
                 self._modified = path.stat().st_mtime_ns
             except (OSError, ValueError, msgspec.DecodeError) as error:
                 self.problem = f"{path}: the class list cannot be read ({error})"
-                self.key = self.key or "unread"  # so that work saved now is later matched by name
+                # With a key, work that is saved now is later matched by name.
+                self._file = replace(self._file, key=self.key or "unread")
                 return
-            self.key, self.scale = file.key, file.scale
-            self._written = {entry.id: entry for entry in file.classes}
         self.problem = ""
 
-    def _write(self, *changed: ObjectClass) -> None:
-        if self.problem:
-            raise InputError(self.problem)
-        classes = {entry.id: entry for entry in (*self.all, *changed)}
-        file = _File(VERSION, self.key or secrets.token_hex(8), list(classes.values()), self.scale)
+    def _write(self) -> None:
+        file, listed = self._file, {entry.id for entry in self._file.classes}
+        removed = tuple(entry for entry in file.removed if entry.id not in listed)
+        file = replace(file, version=VERSION, key=file.key or secrets.token_hex(8), removed=removed)
         data = msgspec.json.format(msgspec.json.encode(file)) + b"\n"
         try:
             write_bytes(self._folder / FILE_NAME, data, durable=True)
@@ -162,7 +248,13 @@ class Classes:
             if not is_read_only(error, self._folder):
                 raise
             write_bytes(make_stand_in(self._folder) / FILE_NAME, data, durable=True)
-        self.key, self._written, self._is_borrowed = file.key, classes, False
+        self._file, self._is_borrowed = file, False
+
+
+def class_counts(work: Work) -> Counter[int]:
+    """How many objects have each class id, leaving out those that were never drawn."""
+    drawn = {label for page in work.pages.values() for label in page.objects}
+    return Counter(item.class_id for item in work.objects if item.id in drawn)
 
 
 def _checked(name: str) -> str:

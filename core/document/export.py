@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,15 @@ from ..cutout.cutout import require_growth
 from ..cutout.writer import CutoutWriter
 from ..errors import Cancelled, InputError
 from ..io.datasets.coco import CocoWriter
-from ..io.datasets.label_pictures import MaskWriter, VocWriter
+from ..io.datasets.formats import TRAINING_FORMATS
+from ..io.datasets.masks import MaskWriter
 from ..io.datasets.names import Names
 from ..io.datasets.record import Origin
 from ..io.datasets.sample import Category, Sample
+from ..io.datasets.split import VAL, Split
 from ..io.datasets.staging import staged
-from ..io.datasets.writer import Writer
+from ..io.datasets.voc import VocWriter
+from ..io.datasets.writer import TrainingWriter, Writer
 from ..io.datasets.yolo import YoloWriter
 from ..measure.label_stack import LabelStackWriter
 from ..measure.table import TableWriter
@@ -41,12 +43,15 @@ _MOST_THREADS = 4  # each may hold a whole decoded image
 class Report:
     exported: int = 0
     unfinished: int = 0  # of those exported, the ones not marked as done
+    validation: int = 0  # of those exported, the ones set apart
     skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
 
     @property
     def summary(self) -> str:
         text = f"Exported {self.exported} of {self.exported + len(self.skipped)} images"
-        return f"{text} ({self.unfinished} not marked as done)." if self.unfinished else f"{text}."
+        counts = {"not marked as done": self.unfinished, "for validation": self.validation}
+        notes = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+        return f"{text} ({notes})." if notes else f"{text}."
 
 
 def export_folder(
@@ -61,14 +66,17 @@ def export_folder(
     split_touching: bool | None = None,
     only: Path | None = None,
     confirmed: bool = False,
+    validation: float = 0,
+    seed: int = 0,
     grow: int = 0,
     crop: bool = False,
 ) -> Report:
     """Write all or nothing into the folder `out`. For "csv", `out` may name the file itself.
 
     It replaces this folder's earlier export in that format, and no other file unless the user has
-    `confirmed` that. `only` is the one image to export, if not all. `grow` and `crop` are for
-    cut-outs.
+    `confirmed` that. `only` is the one image to export, if not all. For COCO, YOLO and VOC, about
+    the share `validation` of the images is set apart, as drawn with `seed`. `grow` and `crop` are
+    for cut-outs.
 
     Raises `Cancelled`, or InputError if the output cannot be written. A bad image is skipped.
     """
@@ -77,8 +85,14 @@ def export_folder(
     if folder.classes.problem:
         raise InputError(folder.classes.problem)
     names_file = format == "csv" and out.suffix.lower() == ".csv"
-    report, results, images = Report(), [], [only] if only else folder.images
-    writer = _WRITERS[format](Names(images), partial(_categories, folder))
+    report, results, exported, images = Report(), [], [], [only] if only else folder.images
+    kind, names, split = _WRITERS[format], Names(folder.path, images), Split(validation, seed)
+    if issubclass(kind, TrainingWriter):
+        writer: Writer = kind(names, _categories(folder, cancelled), split)
+    elif validation:
+        raise InputError(f"only {', '.join(TRAINING_FORMATS)} can be split for validation")
+    else:
+        writer = kind(names)
     if names_file and isinstance(writer, TableWriter):
         writer.name = out.name
     if isinstance(writer, CutoutWriter):
@@ -98,12 +112,13 @@ def export_folder(
 
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
         try:
-            for outcome in pool.map(export, images):
+            for image, outcome in zip(images, pool.map(export, images), strict=True):
                 if cancelled():
                     raise Cancelled
                 if isinstance(outcome, InputError):
                     report.skipped.append(str(outcome))
                 else:
+                    exported.append(names.in_folder(image))
                     report.exported += 1
                     report.unfinished += not outcome[0]
                     results += outcome[1]
@@ -112,11 +127,21 @@ def export_folder(
             pool.shutdown(cancel_futures=True)
         if report.exported:
             writer.finish(staging, results)
+    report.validation = list(split.sides(exported).values()).count(VAL)
     return report
 
 
-def _categories(folder: Folder) -> list[Category]:
-    return [Category(entry.id, entry.name, entry.colour) for entry in folder.classes.all]
+def _categories(folder: Folder, cancelled: Callable[[], bool]) -> list[Category]:
+    """In the order of the class list, without the default class unless an object has it.
+
+    All the work is read for this, since it may bring classes that the list lacks.
+    """
+    used = folder.class_counts(cancelled)
+    classes = [c for c in folder.classes.all if c.id in used or not c.is_default]
+    return [
+        Category(c.id, c.name, c.colour, c.coco_id, c.supercategory)
+        for c in classes or folder.classes.all
+    ]
 
 
 def _samples(

@@ -2,18 +2,21 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from ..errors import Cancelled, InputError
 from ..io.listing import list_images
-from .classes import Classes
+from .classes import Classes, class_counts
 from .places import newest_first, saved_name, stand_in
 from .schema import Heading
 from .store import Store
 from .strays import Strays
-from .work import Status
+from .work import Status, Work
 
 # Our own files begin with the heading, so a status needs only their first bytes.
 _BEGINNING = re.compile(rb'{"format":"scribblecut","version":\d+,"done":\w+(,"status":"\w+")?')
@@ -42,6 +45,16 @@ class Folder:
     def status(self, image: Path) -> Status:
         path = self._own(image) or (self._strays.find(image) if self._strays else None)
         return Status.NEW if path is None else _status(path)
+
+    def class_counts(self, cancelled: Callable[[], bool] = lambda: False) -> Counter[int]:
+        """How many objects have each class id. It reads all the saved work."""
+        counts = Counter[int]()
+        for image in filter(self.may_have_work, self.images):
+            if cancelled():
+                raise Cancelled
+            with suppress(InputError):  # an image that cannot be read
+                counts += class_counts(self.store(image).work or Work())
+        return counts
 
     def _own(self, image: Path) -> Path | None:
         name = saved_name(image.name)

@@ -190,10 +190,9 @@ class Store:
             return Saved(work, digest)
         self.classes.keep_adopted()
         objects = (*work.objects, *(work.before_removal.objects if work.before_removal else ()))
-        names = {
-            class_id: self.classes[class_id].name for class_id in {o.class_id for o in objects}
-        }
-        return Saved(work, digest, self.classes.key, names)
+        entries = {class_id: self.classes[class_id] for class_id in {o.class_id for o in objects}}
+        merged = _with_classes(work, {class_id: entry.id for class_id, entry in entries.items()})
+        return Saved(merged, digest, self.classes.key, {c.id: c.name for c in entries.values()})
 
     def _write_pasted(self) -> None:
         if self._pasted:

@@ -23,6 +23,11 @@ def list_images(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(names, key=_natural_order)]
 
 
+def relative_name(path: Path, folder: Path) -> str:
+    """`a.jpg`, or `day1/a.jpg` for a file in a subfolder, with forward slashes on any system."""
+    return "/".join(path.parts[len(folder.parts) :])
+
+
 def _is_image(entry: os.DirEntry[str]) -> bool:
     name = entry.name
     return name.lower().endswith(IMAGE_SUFFIXES) and name[0] != "." and not entry.is_dir()

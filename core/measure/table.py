@@ -64,7 +64,8 @@ class TableWriter(Writer):
     name = "measurements.csv"
 
     def write(self, out: Staging, samples: Sequence[Sample]) -> list[Row]:
-        return table_rows(samples)
+        name = self.names.in_folder(samples[0].image)
+        return [row | {"file": name} for row in table_rows(samples)]
 
     def finish(self, out: Staging, results: list[Any]) -> None:
         out.write(self.name, table_csv(results))

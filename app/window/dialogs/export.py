@@ -9,15 +9,19 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QPlainTextEdit,
     QPushButton,
+    QSpinBox,
     QWidget,
 )
 
-from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.formats import FORMATS, TRAINING_FORMATS
 from scribblecut.core.io.datasets.names import shortened
+from scribblecut.core.io.datasets.split import Split
 
 from ..panels.controls import row, tipped
 from . import paths
 from .form import Form
+
+_USUAL_VALIDATION = 20  # per cent
 
 
 class DatasetChoice(NamedTuple):
@@ -25,6 +29,7 @@ class DatasetChoice(NamedTuple):
     out: Path
     only_done: bool
     confirmed: bool = False  # a save dialog has asked about replacing `out`
+    split: Split = Split()
 
 
 def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> DatasetChoice | None:
@@ -38,8 +43,18 @@ def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> Datas
     out = tipped(QLineEdit(), "The folder to write into. It is made if need be")
     browse = tipped(QPushButton("Choose…", autoDefault=False), "Choose the folder to write into")
     only_done = tipped(QCheckBox("Only images marked done"), "Skip images still being worked on")
+    share = QSpinBox(suffix=" %", maximum=90, singleStep=5)
+    share.setSpecialValueText("None")
+    share.setValue(_USUAL_VALIDATION)
+    tipped(share, "About this share of the images is kept out of training, to score the model on")
+    seed = tipped(QSpinBox(prefix="Seed ", maximum=2**31 - 1), "Another seed gives another split")
+    split = row(share, seed, None)
+
+    def can_split() -> bool:
+        return count > 1 and formats.currentData() in TRAINING_FORMATS
 
     def suggest() -> None:
+        form.fields.setRowVisible(split, can_split())
         if not out.isModified():
             out.setText(str(source.parent / shortened(f"{source.stem}-{formats.currentData()}")))
 
@@ -51,16 +66,18 @@ def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> Datas
     formats.setCurrentIndex(max(formats.findData(format), 0))
     formats.currentIndexChanged.connect(suggest)
     browse.clicked.connect(choose)
-    suggest()
     form.fields.addRow("Format", formats)
     form.fields.addRow("Into", row(out, browse))
+    form.fields.addRow("Validation", split)
+    suggest()
     if count > 1:
         form.fields.addRow("", only_done)
     formats.setFocus()
     if not form.ask() or not out.text().strip():
         return None
     target = source.parent / Path(out.text()).expanduser()
-    return DatasetChoice(formats.currentData(), target, only_done.isChecked())
+    chosen = Split(share.value() / 100 if can_split() else 0, seed.value())
+    return DatasetChoice(formats.currentData(), target, only_done.isChecked(), split=chosen)
 
 
 def show_skipped(parent: QWidget, lines: list[str]) -> None:

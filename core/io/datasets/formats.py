@@ -9,3 +9,4 @@ FORMATS = {
     "tiff": "ImageJ label TIFFs",
     "cutouts": "PNG cut-outs",
 }
+TRAINING_FORMATS = ("coco", "yolo", "voc")  # those that can be split for validation

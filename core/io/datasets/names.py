@@ -4,10 +4,11 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..listing import relative_name
 from .sample import Sample
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*\x85\u2028\u2029\ud800-\udfff]|^\s|\s$')
@@ -15,16 +16,31 @@ _LONGEST = 255 - len(".jpeg")  # bytes: file systems take 255, suffix included
 
 
 class Names:
-    """Stems that differ on any file system. `a.jpg` gives `a`, but beside `a.png`, `a_jpg`."""
+    """Stems that differ on any file system.
 
-    def __init__(self, images: Sequence[Path]) -> None:
+    `a.jpg` gives `a`. Beside `a.png` it gives `a_jpg`, and `day1/a.jpg` gives `day1_a` where
+    another subfolder has an `a` too.
+    """
+
+    def __init__(self, folder: Path, images: Sequence[Path]) -> None:
+        self._folder = folder
         self._stems = {image: _UNSAFE.sub("_", image.stem) for image in images}
+        homes = defaultdict(set)
+        for image, stem in self._stems.items():
+            homes[_folded(stem)].add(image.parent)
+        for image, stem in self._stems.items():
+            if len(homes[_folded(stem)]) > 1:
+                parts = image.parent.relative_to(folder).parts
+                self._stems[image] = _UNSAFE.sub("_", "_".join([*parts, stem]))
         counts = Counter(map(_folded, self._stems.values()))
         self._taken = set(counts)
         for image, stem in self._stems.items():
             if counts[_folded(stem)] > 1:
                 self._stems[image] = self._free(f"{stem}_{image.suffix[1:]}")
                 self._taken.add(_folded(self._stems[image]))
+
+    def in_folder(self, image: Path) -> str:
+        return relative_name(image, self._folder)
 
     def of_image(self, image: Path) -> str:
         return shortened(self._stems[image])

@@ -12,7 +12,7 @@ from ...image.palette import Colour
 from ...image.picture import Header
 from ...image.pixel_size import PixelSize
 from ...masks.edges import EdgeOptions
-from ...masks.objects import Masks
+from ...masks.objects import Masks, split
 from ...masks.regions import region_labels
 from ...masks.runs import Runs
 from ..images.reader import read_header
@@ -24,6 +24,8 @@ class Category(NamedTuple):
     id: int
     name: str
     colour: Colour
+    coco_id: int | None = None  # the id that it was imported with
+    supercategory: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +56,19 @@ class Sample:
         """The things that get an annotation or a row each, by number."""
         return self.mask if self.regions is None else self.regions
 
+    @property
+    def whole_instances(self) -> Masks:
+        """The mask of each instance, by rising number, also where others lie over it."""
+        is_whole = self.regions is None and self.masks
+        return dict(sorted(self.masks.items())) if is_whole else split(self.instances)
+
     @cached_property
     def kept(self) -> Runs:
         """The mask without the regions that were removed or filtered out."""
         return self.mask if self.regions is None else self.mask.where(self.regions)
 
     def object_of(self, instance: int) -> int:
-        return int(self._objects[instance])
+        return instance if self.regions is None else int(self._objects[instance])
 
     def category(self, instance: int) -> Category:
         return self.categories[self.object_of(instance)]

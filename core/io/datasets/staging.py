@@ -31,6 +31,9 @@ class Staging:
         self.files[name] = self._root / secrets.token_hex(8)  # short, for Windows' limit on paths
         return self.files[name].open("xb")
 
+    def rename(self, old: str, new: str) -> None:
+        self.files[new] = self.files.pop(old)
+
     @contextmanager
     def part(self) -> Iterator["Staging"]:
         """For the files of one image, which join the export only if the block succeeds."""
@@ -63,6 +66,8 @@ def staged(
         for folder in {(out / name).parent for name in staging.files}:
             _make_folder(folder, made)
         exchange({out / name: path for name, path in staging.files.items()}, leaving)
+        emptied = {up for path in leaving for up in path.parents if out in up.parents}
+        made += sorted(emptied)
     finally:
         with suppress(OSError):
             for path in root.iterdir():
@@ -113,7 +118,8 @@ def _make_folder(folder: Path, made: list[Path]) -> None:
 
 
 def _refuse_sources(targets: list[Path], origin: Origin) -> None:
-    taken = {_identity(path) for path in (origin.folder, *origin.images)} - {None}
+    folders = {origin.folder, *(image.parent for image in origin.images)}
+    taken = {_identity(path) for path in (*folders, *origin.images)} - {None}
     for target in targets:
         is_image = target.suffix.lower() in IMAGE_SUFFIXES
         if is_image and {_identity(target), _identity(target.parent)} & taken:

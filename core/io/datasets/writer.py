@@ -1,21 +1,19 @@
 """What every export format has in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .names import Names
 from .sample import Category, Sample
+from .split import Split
 from .staging import Staging
 
 
 class Writer:
-    """One format. `write` runs on several threads, and `finish` gets its results in order.
+    """One format. `write` runs on several threads, and `finish` gets its results in order."""
 
-    `categories` gives the folder's classes by rising id. Reading saved work can add to them.
-    """
-
-    def __init__(self, names: Names, categories: Callable[[], list[Category]]) -> None:
-        self.names, self.categories = names, categories
+    def __init__(self, names: Names) -> None:
+        self.names = names
 
     def write(self, out: Staging, samples: Sequence[Sample]) -> list[Any]:
         """Write the labelled pages of one image."""
@@ -27,7 +25,11 @@ class Writer:
     def finish(self, out: Staging, results: list[Any]) -> None:
         """Write what covers the whole folder."""
 
-    def class_names(self) -> list[str]:
-        """Of ids 1, 2, ... with no gap, for formats that know a class by its position."""
-        names = {category.id: category.name for category in self.categories()}
-        return [names.get(n, f"class {n}") for n in range(1, max(names, default=0) + 1)]
+
+class TrainingWriter(Writer):
+    """A format that trainers read, which has a list of classes and may be split."""
+
+    def __init__(self, names: Names, categories: Sequence[Category], split: Split) -> None:
+        super().__init__(names)
+        self.categories, self.split = categories, split
+        self.positions = {category.id: n for n, category in enumerate(categories)}

@@ -1,30 +1,38 @@
 """YOLO segmentation labels, as Ultralytics reads them."""
 
-from typing import Any
-
 from ...masks.outline import polygon
-from ...masks.regions import each_label
 from .sample import Sample
+from .split import TRAIN, VAL
 from .staging import Staging
 from .training_image import training_image
-from .writer import Writer
+from .writer import TrainingWriter
 
 
-class YoloWriter(Writer):
-    def write_page(self, out: Staging, sample: Sample, stem: str) -> None:
+class YoloWriter(TrainingWriter):
+    def write_page(self, out: Staging, sample: Sample, stem: str) -> tuple[str, str, str]:
         suffix, data = training_image(sample)
         lines = []
-        for number, box, inside in each_label(sample.instances):
+        for number, mask in sample.whole_instances.items():
             # Pixel centres, because the reader truncates.
-            points = (polygon(inside) + box[:2] + 0.5) / sample.mask.shape
+            points = (polygon(mask.crop(mask.box, dtype=bool)) + mask.box[:2] + 0.5) / mask.shape
             numbers = " ".join(f"{value:.6f}" for value in points[:, ::-1].ravel().tolist())
-            lines.append(f"{sample.category(number).id - 1} {numbers}\n")
-        out.write(f"images/train/{stem}{suffix}", data)
-        out.write(f"labels/train/{stem}.txt", "".join(lines).encode())
+            lines.append(f"{self.positions[sample.category(number).id]} {numbers}\n")
+        out.write(f"images/{stem}{suffix}", data)
+        out.write(f"labels/{stem}.txt", "".join(lines).encode())
+        return self.names.in_folder(sample.image), stem, suffix
 
-    def finish(self, out: Staging, results: list[Any]) -> None:
-        names = [f"  {index}: {_quoted(name)}" for index, name in enumerate(self.class_names())]
-        lines = ["train: images/train", "val: images/train", f"nc: {len(names)}", "names:", *names]
+    def finish(self, out: Staging, results: list[tuple[str, str, str]]) -> None:
+        sides = self.split.sides(source for source, _, _ in results)
+        for source, stem, suffix in results:
+            for folder, name in (("images", stem + suffix), ("labels", f"{stem}.txt")):
+                out.rename(f"{folder}/{name}", f"{folder}/{sides[source]}/{name}")
+        lines = [
+            f"train: images/{TRAIN}",
+            f"val: images/{VAL if VAL in sides.values() else TRAIN}",
+            f"nc: {len(self.categories)}",
+            "names:",
+            *(f"  {n}: {_quoted(category.name)}" for n, category in enumerate(self.categories)),
+        ]
         out.write("data.yaml", "\n".join([*lines, ""]).encode())
 
 

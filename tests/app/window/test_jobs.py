@@ -8,7 +8,7 @@ from pycocotools.coco import COCO
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QComboBox, QDoubleSpinBox, QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QComboBox, QDoubleSpinBox, QLabel, QLineEdit, QSpinBox
 
 from tests import scenes
 from tests.app.window.driver import RIGHT, span, wait_until
@@ -82,6 +82,7 @@ def test_a_folder_is_labelled_resumed_and_exported(new_window, folder, tmp_path)
     def choose_coco(dialog):
         dialog.findChild(QComboBox).setCurrentText("COCO JSON")
         dialog.findChild(QLineEdit).setText(str(tmp_path / "out"))
+        dialog.findChild(QSpinBox).setValue(0)
 
     in_dialog(choose_coco)
     user.do("export_folder")

@@ -8,6 +8,7 @@ import pytest
 import tifffile
 import yaml
 from PIL import Image
+from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from scipy import ndimage
@@ -57,6 +58,7 @@ def shapes():
 
 
 SHAPES = shapes()
+VOC = "VOCdevkit/VOC2012"
 
 
 def class_of(label):
@@ -103,7 +105,7 @@ def test_tiffs_are_exact(exported):
 
 
 def test_voc_is_exact(exported):
-    out = exported("voc")
+    out = exported("voc") / VOC
     listed = (out / "ImageSets/Segmentation/train.txt").read_text().splitlines()
     assert sorted(listed) == sorted(SHAPES)
     for name, labels in SHAPES.items():
@@ -123,6 +125,9 @@ def test_coco_is_exact_and_scores_perfectly_against_itself(exported):
         for number, entry in enumerate(found, 1):
             inside = (labels == number).astype(np.uint8)
             assert np.array_equal(coco.annToMask(entry), inside)
+            # The call with which torchvision's reference loader reads a mask
+            coded = coco_mask.frPyObjects(entry["segmentation"], *labels.shape)
+            assert np.array_equal(coco_mask.decode(coded), inside)
             assert entry["bbox"] == list(cv2.boundingRect(inside))
             assert (entry["area"], entry["category_id"]) == (inside.sum(), class_of(number))
     guesses = coco.loadRes([{**entry, "score": 1} for entry in coco.anns.values()])
@@ -175,7 +180,7 @@ def test_names_stay_text(tmp_path, label, name):
     assert (
         json.loads((tmp_path / "out/annotations.json").read_text())["categories"][0]["name"] == name
     )
-    assert len((tmp_path / "out/class_names.txt").read_bytes().splitlines()) == 2
+    assert len((tmp_path / "out" / VOC / "class_names.txt").read_bytes().splitlines()) == 2
 
 
 def test_images_with_one_stem_do_not_collide(tmp_path, label):
@@ -190,12 +195,13 @@ def test_images_with_one_stem_do_not_collide(tmp_path, label):
             opened(tmp_path / "out" / row["mask"]) > 0, SHAPES[names[row["file"]]]
         )
     images = [tmp_path / name for name in ("A.jpg", "a.jpg", "b:.png", "b?.png")]
-    stems = map(Names(images).of_image, images)
+    stems = map(Names(tmp_path, images).of_image, images)
     assert len({stem.lower() for stem in stems}) == 4
 
 
 @pytest.mark.parametrize(
-    ("format", "place"), [("coco", "images"), ("yolo", "images/train"), ("voc", "JPEGImages")]
+    ("format", "place"),
+    [("coco", "images"), ("yolo", "images/train"), ("voc", f"{VOC}/JPEGImages")],
 )
 def test_a_turned_photo_is_copied_upright_with_no_tags(tmp_path, label, format, place):
     exif = Image.Exif()

@@ -1,0 +1,119 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from scribblecut.core import InputError
+from scribblecut.core.document.classes import FILE_NAME, Classes
+from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.page import Page
+from scribblecut.core.document.store import Store
+from scribblecut.core.document.work import Item, Work
+from scribblecut.core.masks.stroke import Stroke
+
+DRAWN = {"pages": {0: Page((60, 80)).plus(Stroke(1, 2, ((4, 4),)))}}
+
+
+def names(classes):
+    return [entry.name for entry in classes.all]
+
+
+def saved_class(image):
+    folder = Folder(image.parent)
+    return folder.classes[folder.store(image).work.objects[0].class_id].name
+
+
+def test_classes_keep_their_ids_across_windows_and_renames(tmp_path):
+    first, second = Classes(tmp_path), Classes(tmp_path)
+    assert not list(tmp_path.iterdir())
+    assert [first.add("cat").id, second.add("dog", (1, 2, 3)).id, second.add(" cat ").id] == [
+        2,
+        3,
+        2,
+    ]
+    first.change(2, "ant")
+    with pytest.raises(InputError, match="already"):
+        first.change(1, "dog")
+    found = Classes(tmp_path).all
+    assert [(entry.id, entry.name) for entry in found] == [(1, "object"), (2, "ant"), (3, "dog")]
+    assert found[2].colour == (1, 2, 3)
+
+
+def test_an_image_moved_to_another_folder_keeps_its_classes_by_name(image, tmp_path):
+    classes = Classes(image.parent)
+    objects = Item(1, classes.add("cat").id), Item(2, classes.add("dog").id)
+    Store(image, classes).save(Work(**DRAWN, objects=objects))
+    classes.change(2, "kitten")
+    assert Store(image, classes).work.objects == objects
+    other = tmp_path / "other"
+    shutil.copytree(image.parent, other, ignore=shutil.ignore_patterns(FILE_NAME))
+    Classes(other).add("dog")
+    folder = Folder(other)
+    found = folder.store(other / image.name).work.objects
+    assert [folder.classes[item.class_id].name for item in found] == ["cat", "dog"]
+    assert found[1].class_id == 2
+
+
+@pytest.mark.parametrize("way", ["add", "rename"])
+def test_work_from_a_copy_of_the_folder_keeps_its_own_class(image, tmp_path, way):
+    Classes(image.parent).add("cat")
+    copy = shutil.copytree(image.parent, tmp_path / "copy")
+    for folder, name in ((copy, "horse"), (image.parent, "dog")):
+        classes = Classes(folder)
+        if way == "rename":
+            classes.change(2, name)
+        class_id = classes.add(name).id
+    store = Store(copy / image.name, Classes(copy))
+    store.save(Work(**DRAWN, objects=(Item(1, class_id),)))
+    shutil.move(store.path, image.parent)
+    folder = Folder(image.parent)
+    assert folder.classes[folder.store(image).work.objects[0].class_id].name == "horse"
+
+
+def test_a_damaged_class_list_is_reported_and_kept(tmp_path):
+    (tmp_path / FILE_NAME).write_text("{")
+    classes = Folder(tmp_path).classes
+    assert FILE_NAME in classes.problem
+    with pytest.raises(InputError, match="cannot be read"):
+        classes.add("cat")
+    assert (tmp_path / FILE_NAME).read_text() == "{"
+
+
+def test_the_list_of_release_1_2_opens_whole(tmp_path):
+    shutil.copy(Path(__file__).with_name("version-2.classes.json"), tmp_path / FILE_NAME)
+    Classes(tmp_path).add("bud")
+    classes = Classes(tmp_path)
+    assert names(classes) == ["leaf", "stem", "root", "bud"]
+    assert (classes[1].former_names, classes[2].colour) == (("object",), (1, 2, 3))
+    assert (classes.key, classes.scale.width) == ("9c424301096f510f", 0.5)
+
+
+def test_merges_follow_each_other_and_rewrite_no_work(image):
+    classes = Classes(image.parent)
+    classes.add_all(["kitten", "cat", "kitten", "animal"])
+    store = Store(image, classes)
+    store.save(Work(**DRAWN, objects=(Item(1, 2),)))
+    before = store.path.read_bytes()
+    classes.remove(2, into=3)
+    assert saved_class(image) == "cat"
+    classes.remove(3, into=4)
+    classes.change(4, "pet")
+    assert (saved_class(image), store.path.read_bytes()) == ("pet", before)
+    assert names(Classes(image.parent)) == ["object", "pet"]
+    assert classes.add("kitten").id == 5
+    store.save(Work(**DRAWN, objects=(Item(1, 2, locked=True),)))  # it was open all along
+    classes.change(4, "beast")
+    assert saved_class(image) == "beast"
+
+
+def test_a_deleted_class_returns_only_with_objects_that_were_drawn(image):
+    classes = Classes(image.parent)
+    classes.add_all(["cat", "dog"])
+    Store(image, classes).save(Work(**DRAWN, objects=(Item(1, 2), Item(2, 3))))
+    classes.remove(2)
+    classes.remove(3)
+    with pytest.raises(InputError, match="at least one"):
+        classes.remove(1)
+    folder = Folder(image.parent)
+    assert folder.class_counts() == {2: 1}
+    assert names(folder.classes) == ["object", "cat"]
