@@ -1,13 +1,14 @@
 """Every edit that the user can make to an image's work, each as one undoable step."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
@@ -17,6 +18,7 @@ from ..image.pixel_size import PixelSize
 from ..io.datasets.sample import Category, Sample
 from ..io.images.reader import read_header, read_image
 from ..masks.checks import checked_labels, checked_stroke, dense_labels
+from ..masks.objects import chosen, flatten
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from ..measure.region_options import DEFAULT_SPLIT, RegionEdit
@@ -142,15 +144,58 @@ class Document(History):
         }
         self._edit(pages, settings=changed_settings(work.settings, changes))
 
-    def refine(self, points: ArrayLike, radius: float = 20, page: int = 0) -> None:
-        """One stroke of the refine brush, under which the cut-out's alpha is estimated afresh."""
-        stroke = checked_stroke(1, radius, points, Tool.BRUSH)
-        self.set_edges(page, refined=(*self.page(page).edges.refined, stroke))
+    def refine(
+        self, points: ArrayLike, radius: float = 20, page: int = 0, *, erase: bool = False
+    ) -> None:
+        """One stroke of the refine brush, under which the cut-out's alpha is estimated afresh.
+
+        With `erase`, the refine strokes that it touches are removed instead.
+        """
+        stroke, old = checked_stroke(1, radius, points, Tool.BRUSH), self.page(page)
+        strokes = (*old.edges.refined, stroke)
+        if erase:
+            from ..masks.raster import cover  # loads numba
+
+            rubbed = cover(stroke, old.shape)
+            strokes = tuple(s for s in strokes[:-1] if not cover(s, old.shape).where(rubbed))
+        self.set_edges(page, refined=strokes)
 
     def set_edges(self, page: int = 0, **options: Any) -> None:
         """Change the `kind`, `feather` or `grow` of the cut-out's edge on a page that has work."""
         old = self.page(page)
         self._change({page: replace(old, edges=replace(old.edges, **options))})
+
+    def merge(self, labels: Sequence[int], page: int = 0) -> None:
+        """Make the objects one, with the first's id and class, on every page.
+
+        Their masks stay as they are, and their strokes go. The merge counts as work on `page`.
+        """
+        self._require_changeable(labels, page)
+        work, pages = self.committed, {}
+        for index, old in work.pages.items():
+            if old.objects & set(labels[1:]):
+                union = flatten(chosen(old.masks, labels), old.shape).mapped(np.sign)
+                new = old.replaced(labels, {labels[0]: union} if union else {})
+                pages[index] = replace(new, automatic=None) if index == page else new
+        gone = set(labels) - {labels[0]}
+        self._remove(pages, objects=tuple(item for item in work.objects if item.id not in gone))
+
+    def split(self, label: int, page: int = 0) -> list[int]:
+        """Make an object of each of its separate parts on one page, and return their ids.
+
+        The largest part keeps the id. All keep the class, and the object's strokes go.
+        """
+        from ..masks.cleanup import separate_parts  # loads numba
+
+        self._require_changeable([label], page)
+        old, item = self.page(page), self.committed.item(label)
+        parts = separate_parts(old.masks[label]) if label in old.masks else []
+        if item is None or len(parts) < 2:
+            return [label]
+        labels = [label, *range(self.next_label, self.next_label + len(parts) - 1)]
+        new = replace(old.replaced([label], dict(zip(labels, parts, strict=True))), automatic=None)
+        self._remove({page: new}, objects=self._objects_with(labels, item.class_id))
+        return labels
 
     def mask(self, page: int = 0) -> Array:
         """The finished (H, W) labels: 0 for background, as uint8, or int16 past label 255."""
@@ -184,6 +229,11 @@ class Document(History):
     def changed_pages(self) -> list[int]:
         """Those whose work was made on other pixels, and has not been accepted since."""
         return self.store.changed_pages(self.committed)
+
+    @property
+    def next_label(self) -> int:
+        """The id that the next new object gets."""
+        return max((item.id for item in self.committed.objects), default=0) + 1
 
     @property
     def scale(self) -> PixelSize | None:
@@ -350,28 +400,40 @@ class Document(History):
 
     def add_object(self, class_id: int = 1) -> int:
         """Returns the new object's id."""
-        label = max((item.id for item in self.committed.objects), default=0) + 1
+        label = self.next_label
         self._change({}, objects=self._objects_with([label], class_id))
         return label
 
-    def delete_object(self, label: int) -> None:
-        """Leave every page as if the object had never been drawn."""
+    def delete_object(self, *labels: int) -> None:
+        """Leave every page as if the objects had never been drawn."""
         work = self.committed
-        pages = {
-            n: page.without([label]) for n, page in work.pages.items() if label in page.objects
-        }
-        self._remove(pages, objects=tuple(item for item in work.objects if item.id != label))
+        pages = {n: p.without(labels) for n, p in work.pages.items() if p.objects & set(labels)}
+        self._remove(pages, objects=tuple(item for item in work.objects if item.id not in labels))
 
-    def set_object(self, label: int, **fields: int | bool) -> None:
-        """Change `class_id`, `hidden` or `locked`. A hidden object stays in masks and exports."""
-        objects = (replace(o, **fields) if o.id == label else o for o in self.committed.objects)  # type: ignore[arg-type]
+    def set_object(self, *labels: int, **fields: Any) -> None:
+        """Change `class_id`, `hidden` or `locked`. A hidden object stays in masks and datasets."""
+        objects = (replace(o, **fields) if o.id in labels else o for o in self.committed.objects)
         self._change({}, objects=tuple(objects))
 
     def _cleared(self, index: int) -> Page:
         page = self.page(index)
         page = page.without({BACKGROUND, *page.objects} - self.committed.locked)
-        page = replace(page, automatic=None)
+        page = replace(page, automatic=None, edges=replace(page.edges, refined=()))
         return page if page.edits else replace(page, checksum=self.picture(index).checksum)
+
+    def _require_changeable(self, labels: Sequence[int], page: int) -> None:
+        """Finish the masks, and raise InputError unless the objects may be merged or split."""
+        self.finish()
+        work = self.committed
+        if unknown := [label for label in labels if work.item(label) is None]:
+            raise InputError(f"there is no object {unknown[0]}")
+        if not labels:
+            raise InputError("give at least one object")
+        if locked := work.locked.intersection(labels):
+            raise InputError(f"object {min(locked)} is locked")
+        held = [p for p in work.pages.values() if p.objects.intersection(labels)]
+        if any(each.settings.everywhere for each in (self.page(page), *held)):
+            raise InputError('with "everywhere", edit the regions instead of the objects')
 
     def _objects_with(
         self, labels: Iterable[int], class_id: int, *, background: bool = True

@@ -60,7 +60,8 @@ class Edit:
     Attributes
     ----------
     action
-        None for pixels that were imported. A stale edit with no action is being taken back.
+        None for pixels that were imported, merged or split. A stale edit with no action is being
+        taken back.
     stale
         Whether it must be solved. `effect` is then what it did before, if anything.
     heeded
@@ -232,6 +233,19 @@ class Page:
         )
         marked = page.picture or any(stroke.tool != Tool.ERASER for stroke in page.strokes)
         return page if marked or page.objects else replace(page, edits=(), region_edits=())
+
+    def replaced(self, labels: Collection[int], masks: Masks) -> "Page":
+        """A solved page with `masks` in place of those objects and of their strokes.
+
+        Unlike `without`, it gives no pixel back to the objects that those strokes took it from.
+        """
+        page = self.without(labels)
+        page = replace(
+            page,
+            edits=tuple(replace(edit, stale=False) for edit in page.edits),
+            automatic=self.automatic if self.is_automatic else None,
+        )
+        return page.plus_masks(masks)
 
     def without_cleanup(self, cleanup: Cleanup) -> "Page":
         return self._with_edits(

@@ -212,8 +212,9 @@ class _Replay:
             before = self._mask(label)
             change = new.get(label) or kept.get(label)
             mask = changed(before, change) if change else before
-            for other, gain in kept.items() if edit.action else ():
+            for other, gain in kept.items():
                 if other != label and gain.box.overlaps(mask.box):
+                    gain = gain.unless(self._recorded(label, self._index + 1))  # overlaps stay
                     mask = combine(lambda mine, theirs: mine * (theirs <= 0), mask, gain)
             if mask is before and label not in edit.effect:
                 continue

@@ -1,5 +1,7 @@
 """The colours of objects and classes on screen and in exported pictures."""
 
+import colorsys
+
 Colour = tuple[int, int, int]
 
 # Okabe and Ito's set for colour-blind readers, then Paul Tol's. The background's vermilion and the
@@ -17,10 +19,24 @@ _OBJECT_COLOURS: tuple[Colour, ...] = (
     (51, 34, 136),
 )
 
+# The ranges over which one class's shades spread. Wider ones would pass for another class.
+_HUES, _LIGHTNESSES = 0.09, 0.5
+_STRIDES = 0.7549, 0.5698  # the R2 sequence, whose neighbouring terms lie far apart
+
 
 def object_colour(label: int) -> Colour:
     """The colour of an object's or a class's id, from 1. After nine they repeat."""
     return _OBJECT_COLOURS[(label - 1) % len(_OBJECT_COLOURS)]
+
+
+def instance_shade(colour: Colour, label: int) -> Colour:
+    """A variant of a class's colour, by which its objects can be told apart."""
+    hue, lightness, saturation = colorsys.rgb_to_hls(*(level / 255 for level in colour))
+    turn, step = (((label - 1) * stride + 0.5) % 1 - 0.5 for stride in _STRIDES)
+    middle = min(max(lightness, 0.42), 0.6)  # leaves room to go both ways
+    shade = colorsys.hls_to_rgb(hue + _HUES * turn, middle + _LIGHTNESSES * step, saturation)
+    red, green, blue = (round(255 * level) for level in shade)
+    return red, green, blue
 
 
 def png_palette(colours: dict[int, Colour] | None = None) -> bytes:

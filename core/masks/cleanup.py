@@ -1,7 +1,10 @@
-"""Filling holes and removing specks, without overruling any stroke."""
+"""Filling holes, removing specks, and separating the parts of an object."""
 
 import numpy as np
 
+from ..arrays import Array
+from .components import Parts
+from .objects import split
 from .regions import connected_regions, region_labels, regions_under
 from .runs import Runs, combine
 
@@ -17,9 +20,7 @@ def remove_specks(mask: Runs, spared: Runs) -> Runs:
     areas = np.bincount(regions.values, regions.lengths)
     speck = np.zeros(len(areas), bool)
     for label in mask.areas:
-        own = areas[labels == label]
-        typical = np.quantile(own, 0.5, weights=own, method="inverted_cdf")
-        speck[labels == label] = own < SPECK_SHARE * typical
+        speck[labels == label] = _are_specks(areas[labels == label])
     speck[regions_under(regions, spared)] = False
     return combine(lambda label, region: label * ~speck[region], mask, regions)
 
@@ -38,3 +39,23 @@ def fill_holes(mask: Runs, spared: Runs) -> Runs:
     filling[gap[at_border | (left != right) | (left != filling[gap])]] = 0
     filling[regions_under(gaps, spared)] = 0
     return mask.over(gaps.mapped(lambda region: filling[region]))
+
+
+def separate_parts(mask: Runs) -> list[Runs]:
+    """The masks of one object's unconnected parts, largest first. Specks join the nearest part."""
+    parts = Parts(mask)
+    numbers = np.arange(len(parts.area))
+    large = numbers[~_are_specks(parts.area)]
+    large = large[np.argsort(-parts.area[large], kind="stable")]
+    owner, nearest = np.zeros(len(numbers), np.int32), np.full(len(numbers), np.inf)
+    for rank, part in enumerate(large):
+        gaps = parts.gaps(parts.box(numbers == part))
+        owner[gaps < nearest], nearest = rank, np.minimum(gaps, nearest)
+    owner[large] = np.arange(len(large))
+    ranks = Runs.from_spans(mask.shape, *mask.spans[:3], owner[parts.of_span] + 1)
+    return list(split(ranks).values())
+
+
+def _are_specks(areas: Array) -> Array:
+    """Which of one object's parts are tiny beside the part that its median pixel lies in."""
+    return areas < SPECK_SHARE * np.quantile(areas, 0.5, weights=areas, method="inverted_cdf")

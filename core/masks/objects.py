@@ -1,9 +1,11 @@
 """A mask for each object, and the changes to them. Objects may overlap, as imported ones do."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from ..arrays import Box
 from .runs import Runs, combine
 
 Masks = Mapping[int, Runs]  # by label: 1 on the object. None is empty.
@@ -16,7 +18,7 @@ def split(labels: Runs) -> dict[int, Runs]:
 
 
 def flatten(masks: Masks, shape: tuple[int, int]) -> Runs:
-    """One label picture. Where objects overlap, the higher label shows."""
+    """One label picture. Where objects overlap, the smaller shows, so that none vanishes."""
     labels = sorted(masks)
     if len(labels) < 2:
         return masks[labels[0]].times(labels[0]) if labels else Runs.empty(shape)
@@ -27,9 +29,22 @@ def flatten(masks: Masks, shape: tuple[int, int]) -> Runs:
     rows, lefts, rights = rows[order], lefts[order], rights[order]
     if not ((rows[1:] == rows[:-1]) & (lefts[1:] < rights[:-1])).any():
         return Runs.from_spans(shape, rows, lefts, rights, values[order])
+    labels.sort(key=lambda label: -sum(masks[label].areas.values()))
     half = len(labels) // 2
     lower, upper = (flatten(chosen(masks, some), shape) for some in (labels[:half], labels[half:]))
     return upper.over(lower)
+
+
+def objects_at(masks: Masks, point: tuple[float, float]) -> list[int]:
+    """The labels of the objects that cover an (x, y) point, from the one on top downwards."""
+    column, row = map(math.floor, point)
+    pixel = Box(row, column, row + 1, column + 1)
+    found = [
+        label
+        for label, mask in masks.items()
+        if mask.box.overlaps(pixel) and mask.at(np.array(row * mask.shape[1] + column))
+    ]
+    return sorted(found, key=lambda label: (masks[label].areas[1], -label))
 
 
 def chosen(masks: Masks, labels: Iterable[int]) -> dict[int, Runs]:

@@ -285,3 +285,45 @@ def test_bad_input_is_refused_and_changes_nothing(document, edit, words):
     with pytest.raises(InputError, match=words):
         edit(document)
     assert document.work is before
+
+
+def test_merging_and_splitting_change_no_pixel_of_any_object(photo):
+    document = Document.open(photo)
+    dab(document, 3, 55)
+    dab(document, 1, 55, y=40, radius=12, tool="exact")  # takes pixels from object 3
+    dab(document, 2, 185)
+    dab(document, 2, 230, radius=1, tool="exact")
+    document.set_object(2, class_id=7)
+    before = document.mask()
+    document.merge([2, 1])
+    assert np.array_equal(document.mask(), np.where(before == 1, 2, before))
+    assert document.split(2) == [2, 4]  # the speck stays with the part beside it
+    document.save()
+    document = Document.open(photo)
+    assert np.array_equal(document.mask(), np.where(before == 1, 4, before))
+    assert [(item.id, item.class_id) for item in document.work.objects] == [(2, 7), (3, 1), (4, 7)]
+    document.adjust(2, beta=0)
+    assert np.array_equal(document.mask(), np.where(before == 1, 4, before))
+    document.undo()
+    document.undo()
+    assert np.array_equal(document.mask(), before)
+
+
+def test_a_merge_reaches_every_page(stack):
+    document = Document.open(stack)
+    for page in (0, 2):
+        dab(document, 1, 55, page=page)
+        dab(document, 2, 185, page=page)
+    before = [document.mask(page) for page in range(3)]
+    document.merge([1, 2])
+    assert all(np.array_equal(document.mask(page), before[page] > 0) for page in range(3))
+
+
+@pytest.mark.parametrize(("labels", "cause"), [([1, 9], "no object 9"), ([1, 2], "2 is locked")])
+def test_a_merge_that_cannot_be_made_says_why(document, labels, cause):
+    dab(document, 2, 185)
+    document.set_object(2, locked=True)
+    before = document.work
+    with pytest.raises(InputError, match=cause):
+        document.merge(labels)
+    assert document.work == before

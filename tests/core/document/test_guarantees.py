@@ -1,6 +1,7 @@
 """The promises that every stroke keeps, whatever the predictor says."""
 
 import zlib
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
-from scribblecut.core import BACKGROUND, Document, Segmenter
+from scribblecut.core import BACKGROUND, Document, InputError, Segmenter
 from scribblecut.core.document.page import Cleanup
 from scribblecut.core.document.replay import solve
 from scribblecut.core.document.saved import Saved, decode, encode
@@ -122,6 +123,14 @@ def test_a_slider_leaves_untouched_objects_alone_and_can_be_put_back(blank, stro
         assert np.array_equal(document.mask(), before)
 
 
+def unless_refused(action):
+    def attempt(document):
+        with suppress(InputError):
+            action(document)
+
+    return attempt
+
+
 ACTION = st.one_of(
     STROKE.map(lambda stroke: lambda d: stroke.label in d.work.locked or d.add_stroke(stroke, 0)),
     STROKE.map(lambda s: lambda d: d.add_stroke(Stroke(1, 9, s.points, Tool.ERASER), 0)),
@@ -130,6 +139,8 @@ ACTION = st.one_of(
     st.integers(1, 3).map(lambda n: lambda d: d.set_object(n, locked=n not in d.work.locked)),
     st.booleans().map(lambda on: lambda d: d.configure(0, {"everywhere": on})),
     st.sampled_from(Cleanup).map(lambda cleanup: lambda d: d.clean_up(0, cleanup)),
+    st.permutations([1, 2, 3]).map(lambda order: unless_refused(lambda d: d.merge(order[:2]))),
+    st.integers(1, 3).map(lambda n: unless_refused(lambda d: d.split(n))),
     st.just(lambda d: d.clear(0)),
     st.just(lambda d: d.set_mask(np.indices(SHAPE)[1] // 40)),
 )
