@@ -50,10 +50,12 @@ COMMANDS = {
     "paint_object": Command("&Object", "Mark what to keep, with the left button", (), "", "label"),
     "paint_background": Command("Back&ground", "Mark what to leave out. The right button always does", ("0",), "", "label"),
     "swap": Command("S&wap Object and Background", "Swap what the two buttons paint", ("X",)),
+    "select": Command("Sele&ct", "Select: click an object, or Shift+click several. Ctrl+click does it with any tool", ("Q",), "select", "tool"),
     "brush": Command("&Brush", "Brush: draw a stroke, and the mask spreads from it", ("B",), "brush", "tool"),
     "eraser": Command("&Eraser", "Eraser: rub out strokes", ("E",), "eraser", "tool"),
     "exact": Command("E&xact Brush", "Exact brush: set just the pixels under it", ("P",), "exact", "tool"),
-    "lasso": Command("&Lasso", "Lasso: set just the pixels inside an outline", ("L",), "lasso", "tool"),
+    "lasso": Command("&Lasso", "Lasso: set just the pixels inside an outline, drawn or clicked corner by corner", ("L",), "lasso", "tool"),
+    "refine": Command("Re&fine Brush", "Refine brush: paint over hair, spokes or other thin parts, to bring them into the cut-out", ("Shift+B",), "refine", "tool"),
     "ruler": Command("Set Sc&ale", "Set the scale: drag along something of known length", ("M",), "ruler", "tool"),
     "regions": Command("Edit Reg&ions", "Click a region to remove it, draw across one to split it, or drag between two to join them", ("R",), "", "tool"),
     "pixel_size": Command("&Pixel Size…", "Type the size of a pixel, for this image or for the whole folder"),
@@ -62,9 +64,12 @@ COMMANDS = {
     "larger": Command("Larger Br&ush", "Make the brush larger", ("]", ".")),
 
     "new_object": Command("&New Object", "Add another object", ("N",), "add"),
-    "delete_object": Command("&Delete Object", "Delete the chosen object and its strokes", ("Del",), "trash"),
-    "hide_object": Command("&Hide Object", "Hide the chosen object. It is still exported", ("H",), "hidden", "switch"),
-    "lock_object": Command("&Lock Object", "Lock the chosen object, so that no stroke changes it", ("K",), "locked", "switch"),
+    "delete_object": Command("&Delete Object", "Delete the selected objects and their strokes", ("Del",), "trash"),
+    "hide_object": Command("&Hide Object", "Hide the selected objects. They stay in masks and datasets, but not in cut-outs", ("H",), "hidden", "switch"),
+    "lock_object": Command("&Lock Object", "Lock the selected objects, so that no stroke changes them", ("K",), "locked", "switch"),
+    "merge_objects": Command("&Merge Objects", "Make one object of the selected ones. Shift+click selects several", ("J",)),
+    "split_object": Command("&Split into Parts", "Make an object of each separate part of the selected one", ("Shift+J",)),
+    "choose_class": Command("Ch&oose Class", "Choose the selected objects' class by typing its name. Alt+1 to Alt+9 choose the first nine", ("/",)),
     "classes": Command("&Classes…", "Name and colour the folder's classes"),
 
     "everywhere": Command("Select Similar &Everywhere", "Also select similar regions that no stroke touches", (), "", "switch"),
@@ -82,8 +87,9 @@ COMMANDS = {
 
     "overlay": Command("&Result", "Show the result as a tint with an outline", ("V",), "overlay", "switch"),
     "strokes": Command("S&trokes", "Show the strokes", ("T",), "", "switch"),
-    "superpixels": Command("&Superpixels", "Show the superpixels that k sets", ("S",), "superpixels", "switch"),
-    "links": Command("Signed &Links", "Show which label pulls each place, and how strongly", ("G",), "links", "switch"),
+    "names": Command("Names of &Objects", "Write each object's number and class on it", ("Shift+N",), "", "switch"),
+    "superpixels": Command("&Superpixels", "Show the patches that strokes snap to", ("S",), "", "switch"),
+    "links": Command("Pu&ll of the Last Stroke", "Show where the last stroke pulls towards the object or the background, and how strongly", ("G",), "", "switch"),
     "cutout": Command("&Cut-out", "Show the cut-out, and its options", ("C",), "cutout", "switch"),
     "table": Command("&Measurements", "Show the table of measurements for this page", ("Shift+M",), "", "switch"),
     "adjust": Command("Contrast and Cha&nnels", "Show the controls for contrast and channels", ("I",), "", "switch"),
@@ -119,13 +125,14 @@ MENUS: list[Menu] = [
                "import_mask", "import_strokes", "-", "export_mask", "export_cutout",
                "export_overlay", "export_table", "export_folder", "-", "quit"]),
     ("&Edit", ["undo", "redo", "cancel", "clear", "-", "copy", "paste"]),
-    ("&Tools", ["paint_object", "paint_background", "swap", "-", "brush", "eraser", "exact",
-                "lasso", "regions", "-", "smaller", "larger", "-", "ruler", "pixel_size", "forget_scale"]),
-    ("&Objects", ["new_object", "delete_object", "hide_object", "lock_object", "-", "classes"]),
+    ("&Tools", ["paint_object", "paint_background", "swap", "-", "select", "brush", "eraser", "exact",
+                "lasso", "refine", "regions", "-", "smaller", "larger", "-", "ruler", "pixel_size", "forget_scale"]),
+    ("&Objects", ["new_object", "delete_object", "hide_object", "lock_object", "-",
+                  "merge_objects", "split_object", "-", "choose_class", "classes"]),
     ("&Mask", ["everywhere", "split", "apply", "-", "propagate", "-",
                "fill_holes", "remove_specks", "-", "assist",
                "assist_model", "-", ("A&dvanced: Method", [f"method:{name}" for name in METHODS])]),
-    ("&View", ["overlay", "strokes", "superpixels", "links", "cutout", "-", "zoom_in", "zoom_out",
+    ("&View", ["overlay", "strokes", "names", "superpixels", "links", "cutout", "-", "zoom_in", "zoom_out",
                "fit", "actual", "-", "table", "adjust", "sidebar",
                ("T&heme", ["theme:system", "theme:light", "theme:dark"])]),
     ("&Go", ["previous", "next", "unfinished", "-", "previous_slice", "next_slice", "previous_time",
@@ -134,10 +141,14 @@ MENUS: list[Menu] = [
 ]
 # fmt: on
 
-OBJECT_KEYS = range(1, 10)
+DIGITS = range(1, 10)  # alone they choose an object, and with Alt a class
 GESTURES = {
     "Paint the object / the background": "Left / right button",
-    "Choose an object": "1 to 9",
+    "Select an object / several": "Ctrl+click or 1 to 9 / Shift+click",
+    "Paint the object under the pointer, or a new one": "Ctrl+drag",
+    "An object's menu": "Ctrl+right click",
+    "Choose a class": "Alt+1 to Alt+9",
+    "Close a lasso's polygon / take a corner back": "Enter or double click / Backspace",
     "Erase": "A pen's eraser end",
     "Brush size": "Shift+wheel",
     "Pan": "Space+drag, middle drag, two-finger scroll",
@@ -164,8 +175,9 @@ class Actions(dict[str, QAction]):
                 if command.kind not in groups:
                     groups[command.kind] = QActionGroup(window)
                 groups[command.kind].addAction(action)
-        for number in OBJECT_KEYS:
+        for number in DIGITS:
             self[f"object:{number}"] = QAction(window, shortcut=QKeySequence(str(number)))
+            self[f"class:{number}"] = QAction(window, shortcut=QKeySequence(f"Alt+{number}"))
         window.addActions(list(self.values()))
         self.menus: dict[str, QMenu] = {}
         for title, entries in MENUS:

@@ -14,16 +14,12 @@ from scribblecut.core.settings import METHODS, Settings
 
 from .canvas.pointer import Pointer
 from .canvas.viewport import Point
-from .commands import OBJECT_KEYS, Actions
+from .commands import Actions
 from .dialogs.scale import ask_pixel_size, ask_scale
-from .editor import Editor, Finished
+from .editor import Editor
 from .open_image import OpenImage
 from .panels.notices import Notices
 from .tools import Guide, Tools
-
-_TOOLS: dict[str, Tool | Guide] = {tool.value: tool for tool in Tool} | {
-    guide.value: guide for guide in Guide
-}
 
 
 class Editing(QObject):
@@ -43,11 +39,13 @@ class Editing(QObject):
         pointer.began.connect(self._begin)
         pointer.drawn.connect(self._draw)
         pointer.ended.connect(editor.end_drag)
+        pointer.refined.connect(self._refine)
         pointer.measured.connect(self._calibrate)
         editor.interrupted.connect(pointer.abandon)
         editor.opened.connect(self._start)
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
+        actions["cutout"].toggled.connect(self._refresh)
         actions.serve(
             undo=partial(editor.step_history, Document.undo),
             redo=partial(editor.step_history, Document.redo),
@@ -60,27 +58,20 @@ class Editing(QObject):
             larger=partial(tools.step_size, 1),
             pixel_size=self._type_scale,
             forget_scale=self._forget_scale,
-            new_object=self._new_object,
-            delete_object=self._delete_object,
-            hide_object=self._hide_object,
-            lock_object=self._lock_object,
             everywhere=self._set_everywhere,
             split=self._set_split,
             **{cleanup.value: partial(self._clean_up, cleanup) for cleanup in Cleanup},
-            **{name: partial(tools.use, tool) for name, tool in _TOOLS.items()},
-            **{f"object:{number}": partial(tools.choose, number) for number in OBJECT_KEYS},
+            **{tool.value: partial(tools.use, tool) for tool in (*Tool, *Guide)},
             **{f"method:{name}": partial(self._configure, method=name) for name in METHODS},
         )
 
     def _start(self) -> None:
-        """A fresh image starts with the class last chosen, and the folder's last image's mode."""
+        """A fresh image starts in the mode of the last one from its folder."""
         image, tools = self._editor.image, self._tools
         if image is None:
             return
         last, self._last = self._last, image
-        classes, document = image.store.classes, image.document
-        if classes is None or classes[tools.class_id] not in classes.all:
-            tools.class_id = 1
+        document = image.document
         fresh = Work((Item(1, tools.class_id),))
         if last and last.store.image.parent == image.store.image.parent:
             work, settings = last.document.work, last.page.settings
@@ -96,24 +87,20 @@ class Editing(QObject):
 
     def _refresh(self) -> None:
         actions, tools, image = self._actions, self._tools, self._editor.image
-        actions[next(name for name, tool in _TOOLS.items() if tool == tools.tool)].setChecked(True)
+        actions[tools.tool].setChecked(True)
+        actions["refine"].setVisible(actions["cutout"].isChecked())
         actions["paint_background" if tools.swapped else "paint_object"].setChecked(True)
         if image is None:
             return
         work, page = image.document.work, image.page
-        item = work.item(tools.object)
         actions.enable(image.document.can_undo, "undo")
         actions.enable(image.document.can_redo, "redo")
         actions.enable(bool(page.edits), "clear", *Cleanup)
         actions.enable(image.document.scale is not None, "forget_scale")
-        actions.enable(item is not None, "hide_object", "lock_object")
-        actions.enable(not (item and item.locked), "delete_object")
         actions.enable(page.settings.everywhere, "split", "regions")
-        if tools.tool == Guide.REGIONS and not page.settings.everywhere:
+        if not actions[tools.tool].isEnabled():
             tools.use(Tool.BRUSH)
         for name, checked in {
-            "hide_object": item is not None and item.hidden,
-            "lock_object": item is not None and item.locked,
             "everywhere": page.settings.everywhere,
             "split": work.regions.split is not None,
             f"method:{page.settings.method}": True,
@@ -134,46 +121,17 @@ class Editing(QObject):
         editor, class_id = self._editor, self._tools.class_id
         editor.drag(lambda document: document.add_stroke(stroke, editor.index, class_id))
 
+    def _refine(self, stroke: Stroke) -> None:
+        if (page := self._editor.page) is None or not page.edits:
+            self._notices.say("Mark the object with the brush first, and then refine its edge.")
+            return
+        with self._editor.editing() as document:
+            erase = stroke.tool == Tool.ERASER
+            document.refine(stroke.points, stroke.radius, self._editor.index, erase=erase)
+
     def _clear(self) -> None:
         with self._editor.editing() as document:
             document.clear(self._editor.index)
-
-    def _new_object(self) -> None:
-        with self._editor.editing() as document:
-            label = document.add_object(self._tools.class_id)
-        self._tools.choose(label)
-
-    def _delete_object(self) -> None:
-        label = self._tools.object
-        with self._editor.editing() as document:
-            elsewhere = [n for n, page in document.work.pages.items() if label in page.objects]
-            document.delete_object(label)
-        if set(elsewhere) - {self._editor.index}:
-            self._notices.say(f"Object {label} is deleted from every page. Undo brings it back.")
-        ids = [item.id for item in document.work.objects]
-        self._tools.choose(min(ids, key=lambda other: abs(other - label), default=1))
-
-    def _hide_object(self) -> None:
-        hidden = self._actions["hide_object"].isChecked()
-        with self._editor.editing() as document:
-            document.set_object(self._tools.object, hidden=hidden)
-
-    def _lock_object(self) -> None:
-        """Locking keeps finished pixels, so it waits for them."""
-        label, locked = self._tools.object, self._actions["lock_object"].isChecked()
-
-        def lock(finished: Finished | None) -> None:
-            if finished is None:
-                return
-            if locked and finished.image.document.committed.unsolved:
-                self._notices.say(f"Object {label} was not locked, since the mask was changing.")
-                self._refresh()
-            else:
-                self._editor.amend(
-                    finished.image, lambda document: document.set_object(label, locked=locked)
-                )
-
-        self._editor.when_finished(lock)
 
     def _set_everywhere(self) -> None:
         self._configure(everywhere=self._actions["everywhere"].isChecked())

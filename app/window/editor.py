@@ -14,6 +14,7 @@ from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.images.reader import read_image
+from scribblecut.core.masks.objects import Masks
 from scribblecut.core.masks.runs import Runs
 
 from .background.engine import Engine
@@ -41,7 +42,9 @@ class Finished(NamedTuple):
 
 
 class Editor(QObject):
-    """`mask` is the newest result for the page on screen, and answers the work of `revision`.
+    """`masks` is the newest result for the page on screen, and `mask` the same as one picture.
+
+    They answer the work of `revision`.
 
     Edits are solved with the assist `model` once the page has an assistant for it.
     """
@@ -60,6 +63,7 @@ class Editor(QObject):
         super().__init__(parent)
         self.image: OpenImage | None = None
         self.mask: Runs | None = None
+        self.masks: Masks = {}
         self.revision = 0
         self.superpixels: Grid | None = None
         self.links: Grid | None = None
@@ -212,6 +216,20 @@ class Editor(QObject):
         else:
             self._finish(image, image.index, page, hand_over)
 
+    def amend_finished(self, edit: Callable[[Document], object]) -> None:
+        """One step that needs the finished masks, so it waits for them. Errors are reported."""
+
+        def step(finished: Finished | None) -> None:
+            try:
+                if finished is None or finished.image.document.committed.unsolved:
+                    raise InputError("That was not done, since the mask was still changing.")
+                self.amend(finished.image, edit)
+            except InputError as error:
+                self._failed(error)
+                self._announce()
+
+        self.when_finished(step)
+
     def retry(self) -> None:
         """Ask the solver again, as after the cause of a failure has gone."""
         self._request()
@@ -225,9 +243,9 @@ class Editor(QObject):
     def _enter(self, announce: Callable[[], None], wanted_page: int | None = None) -> None:
         self.wanted_page = self.index if wanted_page is None else wanted_page
         self.mask = self.superpixels = self.links = None
-        self.revision = 0
+        self.masks = {}
         if (page := self.page) is not None:
-            self.mask = page.labels  # the last result stands in while the page is unsolved
+            self._adopt(page, 0)  # the last result stands in while the page is unsolved
         self._request()
         self._adopt_finished()
         announce()
@@ -278,7 +296,10 @@ class Editor(QObject):
 
     def _adopt_finished(self) -> None:
         if self.image is not None and (page := self.image.page).solved:
-            self.mask, self.revision = page.labels, self.image.document.snapshot.revision
+            self._adopt(page, self.image.document.snapshot.revision)
+
+    def _adopt(self, page: Page, revision: int) -> None:
+        self.mask, self.masks, self.revision = page.labels, page.masks, revision
 
     def _request(self) -> None:
         self.stuck = False
@@ -298,9 +319,9 @@ class Editor(QObject):
             self.image.shown.pyramid = self.image.shown.pyramid or pyramid
             self._announce()
 
-    def _take_preview(self, request: Request, mask: Runs) -> None:
+    def _take_preview(self, request: Request, preview: Page) -> None:
         if self._is_shown(request.task) and request.revision > self.revision:
-            self.mask, self.revision = mask, request.revision
+            self._adopt(preview, request.revision)
             self.changed.emit()
 
     def _take_inspection(

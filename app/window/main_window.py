@@ -41,6 +41,7 @@ from .panels.toolbar import Toolbar
 from .panels.welcome import Welcome
 from .preferences import Preferences
 from .presenter import Presenter
+from .selection import Selection
 from .theme import THEMES, apply_theme
 from .tools import Tools
 
@@ -78,11 +79,14 @@ class MainWindow(QMainWindow):
         pointer = Pointer(self.canvas, tools)
         pointer.began.connect(notices.move_on)
         pointer.began.connect(lambda *_: notices.clear("unreadable"))
+        # Before Editing, which gives a fresh image's first object the class that this recalls.
+        selection = Selection(self, editor, tools, pointer, actions, notices, self.preferences)
+        self.selection = selection
         Editing(self, editor, tools, pointer, actions, notices)
         self.page_bar = PageBar(editor, actions, self.canvas)
         self.toolbar = Toolbar(editor, tools, actions)
         self.folder_panel = FolderPanel(editor, self.opener, actions, notices)
-        sidebar = self.sidebar = Sidebar(editor, tools, actions, notices.failure)
+        sidebar = self.sidebar = Sidebar(editor, tools, selection, actions, notices.failure)
         self.status = StatusBar(editor, tools, self.canvas, self.autosaver, actions)
         self.table = MeasurementTable(editor, tools, self.canvas, actions, notices.failure)
         pointer.traced.connect(sidebar.regions.edit)
@@ -170,6 +174,7 @@ class MainWindow(QMainWindow):
             preferences.get("opacity", self.sidebar.view.slider.value)
         )
         actions["sidebar"].setChecked(preferences.get("sidebar", True))
+        actions["names"].setChecked(preferences.get("names", False))
         for name in ("overlay", "strokes", f"theme:{self._theme}"):
             if name in actions:
                 actions[name].setChecked(True)
@@ -266,6 +271,7 @@ class MainWindow(QMainWindow):
             "geometry": self.saveGeometry(),
             "columns": self._columns.saveState(),
             "sidebar": self.commands["sidebar"].isChecked(),
+            "names": self.commands["names"].isChecked(),
             "opacity": float(self.sidebar.view.slider.value),
         }.items():
             self.preferences.set(key, value)

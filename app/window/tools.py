@@ -13,14 +13,19 @@ _START_SHARE = 1 / 45  # of the image's mean side: 10 pixels on a 0.2 MP photo
 
 
 class Guide(StrEnum):
-    """The tools that paint nothing, and only trace a line."""
+    """The tools that leave the masks alone while they are dragged."""
 
+    SELECT = "select"
+    REFINE = "refine"
     RULER = "ruler"
     REGIONS = "regions"
 
 
 class Tools(QObject):
-    """`size` is the brush's diameter in image pixels."""
+    """`object` is the one that strokes go to, and `others` are selected with it.
+
+    `size` is the brush's diameter in image pixels.
+    """
 
     changed = Signal()
 
@@ -28,6 +33,7 @@ class Tools(QObject):
         super().__init__(parent)
         self.tool: Tool | Guide = Tool.BRUSH
         self.object = 1
+        self.others: frozenset[int] = frozenset()
         self.class_id = 1  # given to new objects
         self.swapped = False
         self._share = _START_SHARE
@@ -37,13 +43,17 @@ class Tools(QObject):
     def size(self) -> int:
         return min(max(round(self._share * self._side), MIN_SIZE), MAX_SIZE)
 
+    @property
+    def selected(self) -> list[int]:
+        return [self.object, *sorted(self.others)]
+
     def label(self, *, other_button: bool = False) -> int:
         return BACKGROUND if self.swapped != other_button else self.object
 
     def start(self, shape: tuple[int, int], first_object: int) -> None:
         """On another image the brush keeps its size on screen."""
         self._side = math.sqrt(shape[0] * shape[1])
-        self.object, self.swapped = first_object, False
+        self.object, self.others, self.swapped = first_object, frozenset(), False
         self.changed.emit()
 
     def use(self, tool: Tool | Guide) -> None:
@@ -53,12 +63,13 @@ class Tools(QObject):
     def choose(self, label: int) -> None:
         """Paint an object or BACKGROUND with the main button."""
         self.swapped = label == BACKGROUND
-        self.object = self.object if self.swapped else label
+        if not self.swapped:
+            self.object, self.others = label, frozenset()
         self.use(Tool.BRUSH if self.tool in (Tool.ERASER, *Guide) else self.tool)
 
-    def select(self, label: int) -> None:
-        """Choose an object, and keep the tool in hand."""
-        self.object = label
+    def select(self, label: int, *others: int) -> None:
+        """Choose objects, and keep the tool in hand."""
+        self.object, self.others = label, frozenset(others) - {label}
         self.changed.emit()
 
     def swap(self) -> None:

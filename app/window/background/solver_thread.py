@@ -61,7 +61,7 @@ class SolverThread(QObject):
     """
 
     reduced = Signal(object, object)  # the request, its picture's pyramid
-    previewed = Signal(object, object)  # the request, its labels
+    previewed = Signal(object, object)  # the request, its page with preview masks
     inspected = Signal(object, object, object)  # the request, superpixels, links
     solved = Signal(object, object)  # the task, its finished page
     failed = Signal(object, object)  # the task, the exception
@@ -157,7 +157,7 @@ class SolverThread(QObject):
             return  # the user is only leafing through, so the image need not be analysed
         if not page.solved and (page is not self._previewed or request.links):
             shown, self._previewed = self._solve(task, False, lambda: self._worker.closed), page
-            post(self.previewed.emit, request, shown.labels)
+            post(self.previewed.emit, request, shown)
         if request.superpixels or request.links:
             post(self.inspected.emit, request, *_inspect(request, shown, self._segmenter(task)))
         if superseded.wait(_REST_SECONDS if request.dragging else 0):

@@ -16,6 +16,7 @@ from .viewport import Point, Viewport
 
 ZOOM_STEP = 1.25
 _RING_SHADOW = QColor(0, 0, 0, 170)
+_SWATH = QColor(150, 90, 255, 80)
 
 
 class Canvas(QWidget):
@@ -41,6 +42,7 @@ class Canvas(QWidget):
         self._showing = object()  # stands for the image, so that no frame of an earlier one shows
         self._ring: tuple[QPointF, float, Colour] | None = None
         self._guide: tuple[Point, ...] = ()
+        self._guide_radius = 0.0
 
     def start(self, shape: tuple[int, int] | None) -> None:
         """Turn to another image, or to none. The old frame stays until the new one is ready."""
@@ -99,10 +101,10 @@ class Canvas(QWidget):
         self._ring = ring
         self.update(self._ring_area)
 
-    def set_guide(self, points: tuple[Point, ...]) -> None:
-        """A thin line through image points, for the lasso and the ruler."""
+    def set_guide(self, points: tuple[Point, ...], radius: float = 0) -> None:
+        """A line through image points: thin, or translucent with a `radius` in image pixels."""
         if points != self._guide:
-            self._guide = points
+            self._guide, self._guide_radius = points, radius
             self.update()
 
     def event(self, event: QEvent) -> bool:
@@ -121,6 +123,9 @@ class Canvas(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             guide = [self.to_widget(point) for point in self._guide]
             colour = QColor(*self._ring[2]) if self._ring else QColor("white")
+            if self._guide_radius and guide:
+                self._paint_swath(painter, guide)
+                guide = []
             for pen in (QPen(_RING_SHADOW, 3), QPen(colour.lighter(130), 1.5)):
                 painter.setPen(pen)
                 if guide:
@@ -128,6 +133,12 @@ class Canvas(QWidget):
                 if self._ring is not None and self._ring[1]:
                     painter.drawEllipse(self._ring[0], self._ring_radius, self._ring_radius)
         self.painted.emit()
+
+    def _paint_swath(self, painter: QPainter, points: list[QPointF]) -> None:
+        width = 2 * self._guide_radius * self.viewport.scale / self.devicePixelRatioF()
+        cap, join = Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
+        painter.setPen(QPen(_SWATH, width, Qt.PenStyle.SolidLine, cap, join))
+        painter.drawPolyline([*points, points[-1] + QPointF(0.01, 0)])  # or a dab would not show
 
     def _paint_frame(self, painter: QPainter, dirty: QRect) -> None:
         frame, now = self.frame, self.viewport

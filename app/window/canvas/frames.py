@@ -13,7 +13,8 @@ from scribblecut.core.image.palette import Colour
 
 from . import layers
 from .ink import Ink
-from .scene import Backdrop, Photo, Scene
+from .scene import Backdrop, Instance, Photo, Scene
+from .tags import draw_tags
 from .viewport import Viewport
 
 Part = TypeVar("Part")
@@ -21,8 +22,9 @@ Part = TypeVar("Part")
 _SQUARE_PIXELS_FROM = 4.0  # the zoom from which single pixels are worth seeing as squares
 _BAND_PIXELS = 200_000  # QPainter holds the GIL, and scales this many in about a millisecond
 _CHECKER = 8, QColor("#ffffff"), QColor("#cfcfcf")
-_INK_OPACITY = 0.9
-_HIGHLIGHT = {1: (255, 255, 255)}
+_INK_OPACITY = 0.45  # the photo's own edges show through
+_UNSELECTED = 0.65  # of the tint's opacity
+_WHITE = {1: (255, 255, 255)}
 
 
 class Rendering(NamedTuple):
@@ -49,22 +51,31 @@ class Composer:
             painter.setClipRect(area)
             if photo.hasAlphaChannel() or scene.backdrop is not None:
                 painter.fillRect(area, _brush(scene.backdrop, line))
-            if scene.backdrop is not None and scene.mask is not None:
-                photo = self._keep(_cut, scene.photo, scene.mask, viewport, colours, photo=photo)
+            if scene.backdrop is not None:
+                _draw_faintly(painter, photo, scene.ghost, area)
+                if scene.matte is not None:
+                    photo = self._keep(_matte_layer, scene.matte, viewport)
+                else:
+                    photo = self._keep(
+                        _cut, scene.photo, scene.mask, viewport, colours, photo=photo
+                    )
             painter.drawImage(0, 0, photo)
             if scene.links is not None:
                 self._keep(layers.link_shades, scene.links, viewport, colours).draw(painter)
             if scene.superpixels is not None:
                 self._keep(layers.superpixel_lines, scene.superpixels, viewport, line).draw(painter)
+            if scene.strokes or scene.imported:  # under the outlines, which the user is checking
+                _draw_faintly(painter, self._ink.layer(scene, viewport), _INK_OPACITY, area)
             if scene.mask and scene.backdrop is None:
                 tints = self._keep(_region_colours, scene.owners, colours)
-                tint = self._keep(layers.tint, scene.mask, viewport, tints, scene.opacity, line)
-                tint.draw(painter)
+                opacity = scene.opacity * (_UNSELECTED if scene.selected else 1)
+                self._keep(layers.tint, scene.mask, viewport, tints, opacity, line).draw(painter)
+                for layer in self._keep(_standing_out, scene.selected, viewport, opacity, line):
+                    layer.draw(painter)
             if scene.highlight:
-                layers.tint(scene.highlight, viewport, _HIGHLIGHT, 0.5, 2 * line).draw(painter)
-            if scene.strokes or scene.imported:
-                painter.setOpacity(_INK_OPACITY)
-                painter.drawImage(area, self._ink.layer(scene, viewport), area)
+                layers.tint(scene.highlight, viewport, _WHITE, 0.5, 2 * line).draw(painter)
+            painter.setClipping(False)
+            draw_tags(painter, scene.named, viewport, ratio)
         return Rendering(image, viewport, scene)
 
     def forget(self) -> None:
@@ -105,6 +116,25 @@ def _photo_layer(photo: Photo, viewport: Viewport) -> QImage:
             painter.setClipRect(_rectangle(band))
             painter.drawImage(viewport.transform.mapRect(target), source)
     return layer
+
+
+def _matte_layer(matte: Photo, viewport: Viewport) -> QImage:
+    """Under a name of its own, since the composer keeps one layer for each function."""
+    return _photo_layer(matte, viewport)
+
+
+def _draw_faintly(painter: QPainter, layer: QImage, opacity: float, area: QRect) -> None:
+    if opacity:
+        painter.setOpacity(opacity)
+        painter.drawImage(area, layer, area)
+        painter.setOpacity(1)
+
+
+def _standing_out(
+    selected: tuple[Instance, ...], viewport: Viewport, opacity: float, line: int
+) -> list[layers.Layer]:
+    """A second coat of each object's tint, with a bold outline."""
+    return [layers.tint(s.mask, viewport, {1: s.colour}, opacity, 2 * line) for s in selected]
 
 
 def _region_colours(owners: dict[int, int] | None, colours: dict[int, Colour]) -> dict[int, Colour]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from scribblecut.core.arrays import Array
 from scribblecut.core.image.display import Contrast
@@ -45,6 +45,15 @@ class Grid:
     strength: Array | None = None
 
 
+class Instance(NamedTuple):
+    """One object, with its whole mask even where another covers it."""
+
+    label: int
+    title: str
+    mask: Runs
+    colour: Colour
+
+
 @dataclass(frozen=True)
 class Scene:
     """`colours` lists the labels to show. A `backdrop` replaces all that lies outside `mask`.
@@ -64,4 +73,8 @@ class Scene:
     superpixels: Grid | None = None
     links: Grid | None = None
     backdrop: Backdrop | None = None
-    highlight: Runs | None = None  # 1 on a region that is to stand out
+    matte: Photo | None = None  # the finished cut-out, which then replaces `mask`
+    ghost: float = 0.0  # the opacity with which the photo shows through the backdrop
+    highlight: Runs | None = None  # 1 on the region of the chosen row of measurements
+    selected: tuple[Instance, ...] = ()  # these stand out
+    named: tuple[Instance, ...] = ()  # these have their titles written on them

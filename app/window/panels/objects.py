@@ -1,6 +1,6 @@
 """The list of objects, with each one's class and live area."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QComboBox,
@@ -19,25 +19,49 @@ from ..dialogs.classes import ClassDialog
 from ..editor import Editor
 from ..icons import icon, swatch
 from ..open_image import OpenImage
-from ..tools import Tools
+from ..selection import Selection
+from ..tools import Guide, Tools
 from .controls import BY_KEYBOARD, Section, control, row
 
 _NAME, _STATE, _AREA = range(3)
+_ONLY = QItemSelectionModel.SelectionFlag.ClearAndSelect
 _AREA_EVERY_MS = 100  # digits that change faster cannot be read
-_FEWEST_ROWS, _MOST_ROWS = 1, 6
+_FEWEST_ROWS = 3  # to which a long list shrinks before the panel scrolls
+
+
+class _List(QTreeWidget):
+    """As tall as its rows, so far as the panel has room."""
+
+    def sizeHint(self) -> QSize:
+        return self._size(self.topLevelItemCount())
+
+    def minimumSizeHint(self) -> QSize:
+        return self._size(min(self.topLevelItemCount(), _FEWEST_ROWS))
+
+    def _size(self, rows: int) -> QSize:
+        return QSize(0, rows * self.sizeHintForRow(0) + 2 * self.frameWidth())
 
 
 class ObjectSection(Section):
-    def __init__(self, editor: Editor, tools: Tools, actions: Actions) -> None:
+    def __init__(
+        self, editor: Editor, tools: Tools, selection: Selection, actions: Actions
+    ) -> None:
         names = "hide_object", "lock_object", "delete_object", "new_object"
         super().__init__("Objects", *(actions[name] for name in names))
         self._editor, self._tools, self._actions = editor, tools, actions
+        self._selection = selection
         self._listed: object = None
         self._items: list[Item] = []
-        self.list = QTreeWidget(columnCount=3)
+        self.list = _List(columnCount=3)
+        self.list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Maximum)
+        self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.list.customContextMenuRequested.connect(
+            lambda position: selection.show_menu(self.list.mapToGlobal(position))
+        )
         self.list.setObjectName("list")
         self.list.setHeaderHidden(True)
-        self.list.setToolTip("The object that you are painting, and its area. 1 to 9 choose one")
+        self.list.setToolTip("The objects and their areas. Right-click to merge or split")
         self.list.setAccessibleName("Objects")
         self.list.setRootIsDecorated(False)
         self.list.setUniformRowHeights(True)
@@ -49,14 +73,15 @@ class ObjectSection(Section):
         header.setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(_STATE, 22)
         header.resizeSection(_AREA, self.fontMetrics().horizontalAdvance("0,000,000 mm²"))
-        self.list.currentItemChanged.connect(self._choose)
-        self.class_box = control(QComboBox(), "The chosen object's class")
+        self.list.itemSelectionChanged.connect(self._choose)
+        self.class_box = control(QComboBox(), actions["choose_class"].toolTip())
         self.class_box.setAccessibleName("Class")
         self.class_box.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.class_box.setMinimumContentsLength(9)
-        self.class_box.activated.connect(self._set_class)
+        self.class_box.setMaxVisibleItems(20)
+        self.class_box.activated.connect(lambda n: selection.set_class(self.class_box.itemData(n)))
         edit_classes = control(QPushButton("Classes…"), actions["classes"].toolTip())
         edit_classes.clicked.connect(actions["classes"].trigger)
         self._class_row = row(self.class_box, edit_classes)
@@ -69,7 +94,7 @@ class ObjectSection(Section):
         editor.changed.connect(lambda: self._area_timer.isActive() or self._area_timer.start())
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
-        actions.serve(classes=self._edit_classes)
+        actions.serve(classes=self._edit_classes, choose_class=self.class_box.showPopup)
 
     def set_labelling(self, labelling: bool) -> None:
         """Classes stay out of sight of someone who wants one mask."""
@@ -93,34 +118,40 @@ class ObjectSection(Section):
         chosen = work.item(tools.object) or Item(tools.object, tools.class_id)
         items = sorted({*work.objects, chosen}, key=lambda item: item.id)
         self._actions.enable(classes is not None, "classes")
+        self._actions.enable(len(entries) > 1, "choose_class")
         self._class_row.setVisible(len(entries) > (0 if self._labelling else 1))
         with QSignalBlocker(self.list):
             if (items, entries) != self._listed:
                 self._listed, self._items = (items, entries), items
                 self._fill(image)
-            self.list.setCurrentItem(self._rows[items.index(chosen)])
+            if self._marked != set(tools.selected):
+                self.list.setCurrentItem(self._rows[items.index(chosen)], 0, _ONLY)
+                for line, item in zip(self._rows, items, strict=True):
+                    line.setSelected(item.id in tools.selected)
         self.class_box.setCurrentIndex(self.class_box.findData(chosen.class_id))
         self._show_areas()
+
+    @property
+    def _marked(self) -> set[int]:
+        """The objects whose rows are selected."""
+        return {self._items[row.row()].id for row in self.list.selectionModel().selectedRows()}
 
     def _fill(self, image: OpenImage) -> None:
         classes = image.store.classes
         self.class_box.clear()
         for entry in classes.all if classes else []:
             self.class_box.addItem(swatch(entry.colour), entry.name, entry.id)
-        named = classes if self.class_box.count() > 1 else None
         self.list.clear()
         self._rows = [QTreeWidgetItem(self.list) for _ in self._items]
         for line, item in zip(self._rows, self._items, strict=True):
-            name = f"{item.id}  {named[item.class_id].name}" if named else f"Object {item.id}"
-            line.setText(_NAME, name)
+            line.setText(_NAME, image.title(item))
             line.setIcon(_NAME, swatch(image.colour(item.id, item.class_id)))
             state = "hidden" if item.hidden else "locked" if item.locked else ""
             line.setIcon(_STATE, icon(state) if state else QIcon())
             line.setTextAlignment(
                 _AREA, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
             )
-        rows = min(max(len(self._rows), _FEWEST_ROWS), _MOST_ROWS)
-        self.list.setFixedHeight(rows * self.list.sizeHintForRow(0) + 2 * self.list.frameWidth())
+        self.list.updateGeometry()
 
     def _show_areas(self) -> None:
         image, mask = self._editor.image, self._editor.mask
@@ -130,20 +161,20 @@ class ObjectSection(Section):
             for line, item in zip(self._rows, self._items, strict=True):
                 line.setText(_AREA, area_text(areas.get(item.id, 0), scale))
 
-    def _choose(self, line: QTreeWidgetItem | None) -> None:
-        if line is not None:  # later, since choosing may rebuild the list that is calling
-            label = self._items[self.list.indexOfTopLevelItem(line)].id
-            QTimer.singleShot(0, self, lambda: self._tools.choose(label))
-
-    def _set_class(self, index: int) -> None:
-        class_id = self._tools.class_id = self.class_box.itemData(index)
-        with self._editor.editing() as document:
-            document.set_object(self._tools.object, class_id=class_id)
+    def _choose(self) -> None:
+        marked, tools = self._marked or {self._tools.object}, self._tools
+        first = tools.object if tools.object in marked else min(marked)
+        # Later, since choosing may rebuild the list that is calling.
+        if len(marked) > 1 or tools.tool == Guide.SELECT:
+            QTimer.singleShot(0, self, lambda: tools.select(first, *marked))
+        else:
+            QTimer.singleShot(0, self, lambda: tools.choose(first))
 
     def _edit_classes(self) -> None:
         image = self._editor.image
         if image is not None and image.store.classes is not None:
             ClassDialog(self, image.store.classes).ask()
+            self._selection.recall_class()
             self._tools.changed.emit()
 
 

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 from ..background.worker import Failed
 from ..commands import Actions
 from ..editor import Editor
+from ..selection import Selection
 from ..tools import Tools
 from .cutout import CutoutSection
 from .objects import ObjectSection
@@ -18,12 +19,14 @@ _WIDTH, _NARROWEST_DIGITS = 270, 37
 
 
 class Sidebar(QScrollArea):
-    def __init__(self, editor: Editor, tools: Tools, actions: Actions, failed: Failed) -> None:
+    def __init__(
+        self, editor: Editor, tools: Tools, selection: Selection, actions: Actions, failed: Failed
+    ) -> None:
         super().__init__(widgetResizable=True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.objects = ObjectSection(editor, tools, actions)
+        self.objects = ObjectSection(editor, tools, selection, actions)
         self.regions = RegionSection(editor, actions, failed)
         self.regions.changed.connect(lambda: self.objects.show_areas(self.regions.areas))
         self.parameters = ParameterSection(editor, tools, actions)

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
+from scribblecut.core.document.page import Page
 from scribblecut.core.document.work import Status
 from scribblecut.core.masks.stroke import Tool
 
@@ -15,13 +16,19 @@ from .controls import text_label
 _TOOL_HINTS = {
     Tool.ERASER: "Drag over strokes to rub them out.",
     Tool.EXACT: "Sets just the pixels under the brush. Left adds, right removes.",
-    Tool.LASSO: "Draw round an area to set just its pixels. Left adds, right removes.",
+    Tool.LASSO: "Draw round an area, or click its corners and press Enter. Left adds, right "
+    "removes.",
+    Guide.SELECT: "Click an object, or Shift+click several. Right-click to merge, split or delete.",
+    Guide.REFINE: "Paint over hair, spokes or other thin parts to bring them back. Right-drag "
+    "removes such strokes.",
     Guide.REGIONS: "Click a region to remove it, draw across one to split it, or drag from one "
     "into another to join them.",
     Guide.RULER: "Drag along something whose length you know, such as a ruler or a scale bar.",
 }
-_LINKS_HINT = (
-    "Each place has the colour of the label that pulls it. Stronger colour, stronger pull."
+_LINKS_HINT = "Each place has the colour that the last stroke pulls it towards."
+_INSTANCES_HINT = (
+    "Ctrl+click selects. Ctrl+drag adds to the object it starts on, or makes a new one. "
+    "Right-drag removes."
 )
 
 
@@ -53,7 +60,7 @@ class StatusBar(QStatusBar):
         if scale := image.scale:
             size += f", {scale.width:.4g} {scale.unit} per pixel"
         self._size.setText(size)
-        self.hint.setText(self._hint(not page.edits))
+        self.hint.setText(self._hint(page))
         if image in self._autosaver.unsaved:
             self.state.setText("Not saved")
         elif self._editor.stuck:
@@ -67,14 +74,16 @@ class StatusBar(QStatusBar):
         else:
             self.state.setText("Saved in your data folder" if store.in_data_folder else "Saved")
 
-    def _hint(self, blank: bool) -> str:
+    def _hint(self, page: Page) -> str:
         if self._tools.tool in _TOOL_HINTS:
             return _TOOL_HINTS[self._tools.tool]
         if self._links.isChecked():
             return _LINKS_HINT
         if self._tools.swapped:
             return "Draw over what to leave out. The right button marks the object."
-        if blank:
+        if len(page.masks) > 1 and not page.all_at_once:
+            return _INSTANCES_HINT
+        if not page.edits:
             return "Draw over the object that you want to keep."
         return "Draw over anything that is missing. Right-drag over anything to leave out."
 

@@ -14,7 +14,7 @@ from .controls import BY_KEYBOARD, text_label
 from .slider import STEPS, Scale
 
 _SIZES = Scale(Range(MIN_SIZE, MIN_SIZE, MAX_SIZE), logarithmic=True)
-_NAMED = ("paint_object", "paint_background", "cutout")
+_NAMED = ("paint_object", "paint_background", "refine", "cutout")
 _EXPORTS = (
     "export_mask",
     "export_cutout",
@@ -57,10 +57,11 @@ class Toolbar(QToolBar):
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
 
         self._add("open", "open_folder", "-", "undo", "redo", "-")
-        self._add("paint_object", "paint_background", "-", "brush", "eraser", "exact", "lasso", "-")
+        self._add("paint_object", "paint_background", "-")
+        self._add("select", "brush", "eraser", "exact", "lasso", "refine", "-")
         for part in (self._size, self._size_label, gap):
             self.addWidget(part)
-        self._add("fit", "overlay", "superpixels", "links", "cutout", "-")
+        self._add("fit", "overlay", "cutout", "-")
         self.addWidget(self._export)
         tools.changed.connect(self._refresh)
         editor.stepped.connect(self._refresh)

@@ -16,6 +16,7 @@ from scribblecut.app.window.main_window import MainWindow
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 MIDDLE, NO_BUTTON = Qt.MouseButton.MiddleButton, Qt.MouseButton.NoButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
+CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 
 
 def wait_until(condition, seconds=120):
@@ -59,7 +60,7 @@ class Driver:
         self.window.showNormal()
         self.window.resize(*size)
         self.window.activateWindow()
-        self._held = NO_BUTTON
+        self._held, self.keys = NO_BUTTON, NO_KEYS
         wait_until(self.window.isActiveWindow, 10)
 
     @property
@@ -120,7 +121,7 @@ class Driver:
             self.do(command)
 
     def mouse(self, kind, position, button):
-        event = QMouseEvent(kind, position, position, button, self._held, NO_KEYS)
+        event = QMouseEvent(kind, position, position, button, self._held, self.keys)
         QApplication.sendEvent(self.canvas, event)
 
     def press(self, point, button=LEFT):
@@ -134,11 +135,14 @@ class Driver:
         button, self._held = self._held, NO_BUTTON
         self.mouse(QEvent.Type.MouseButtonRelease, self.canvas.to_widget(point), button)
 
-    def draw(self, *corners, button=LEFT):
+    def draw(self, *corners, button=LEFT, keys=NO_KEYS):
+        """With one corner it is a click."""
+        self.keys = keys
         self.press(corners[0], button)
         for point in path_through(*corners):
             self.move(point)
         self.release(corners[-1])
+        self.keys = NO_KEYS
 
     def wheel(self, point, notches, keys=NO_KEYS, phase=Qt.ScrollPhase.NoScrollPhase):
         at, turn = self.canvas.to_widget(point), QPoint(0, 120 * notches)

@@ -15,13 +15,14 @@ from scribblecut.core.document.store import Store
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.objects import after
 from tests import scenes
-from tests.app.window.driver import LEFT, RIGHT, pause
+from tests.app.window.driver import CTRL, LEFT, NO_KEYS, RIGHT, SHIFT, pause
 
 ACTIONS = 2000
 COMMANDS = (
     *("undo", "undo", "redo", "cancel", "clear", "brush", "brush", "brush", "eraser", "exact"),
     *("lasso", "swap", "object:1", "object:2", "delete_object", "lock_object", "hide_object"),
     *("superpixels", "links", "cutout", "fill_holes", "zoom_in", "fit", "done", "close"),
+    *("select", "refine", "names", "merge_objects", "split_object", "new_object"),
     *("next", "next", "previous", "previous"),
 )
 
@@ -60,7 +61,10 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
             user.window.opener.open(rng.choice([folder, folder, *images]))
             pause(0.003)
         elif chance < 0.35:
-            user.draw(point(), point(), point(), button=rng.choice([LEFT, LEFT, RIGHT]))
+            corners = [point() for _ in range(rng.choice([1, 3, 3]))]
+            keys = rng.choice([NO_KEYS, NO_KEYS, NO_KEYS, CTRL, SHIFT])
+            user.draw(*corners, button=rng.choice([LEFT, LEFT, RIGHT]), keys=keys)
+            user.window.selection.menu.close()
         elif chance < 0.4:  # the next action comes in mid-stroke
             user.press(point())
             user.move(point())

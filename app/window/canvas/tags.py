@@ -1,0 +1,61 @@
+"""Objects' names, written on their masks."""
+
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPen, QRegion
+
+from scribblecut.core.arrays import Box
+from scribblecut.core.masks.runs import Runs
+
+from .scene import Instance
+from .viewport import Point, Viewport
+
+_TEXT_HEIGHT, _PADDING, _WIDEST = 12, 5, 180  # in pixels of a display without scaling
+_PLATE = QColor(20, 22, 25, 215)
+
+
+def draw_tags(
+    painter: QPainter, named: tuple[Instance, ...], viewport: Viewport, ratio: float
+) -> None:
+    """Each on the part of its object that is on screen, and in a crowd as its number alone.
+
+    `ratio` is the display's scale.
+    """
+    if not named:
+        return
+    font = QFont()
+    font.setPixelSize(round(_TEXT_HEIGHT * ratio))
+    painter.setFont(font)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setBrush(_PLATE)
+    metrics, padding, visible = painter.fontMetrics(), _PADDING * ratio, viewport.visible
+    taken = QRegion()
+    for label, title, mask, colour in named:
+        whole = visible.joined(mask.box) == visible  # then panning finds it in the cache
+        if (middle := _middle(mask, mask.box if whole else visible)) is None:
+            continue
+        title = metrics.elidedText(title, Qt.TextElideMode.ElideRight, round(_WIDEST * ratio))
+        for text in (title, str(label)):
+            plate = QRectF(0, 0, metrics.horizontalAdvance(text) + 2 * padding, metrics.height())
+            plate.moveCenter(QPointF(*viewport.to_screen(middle)))
+            if not taken.intersects(plate.toRect()):
+                break
+        taken += plate.toRect()
+        painter.setPen(QPen(QColor(*colour), ratio))
+        painter.drawRoundedRect(plate, padding, padding)
+        painter.setPen(Qt.GlobalColor.white)
+        painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+
+
+@lru_cache(maxsize=1024)
+def _middle(mask: Runs, box: Box) -> Point | None:
+    """A point on the mask within `box`, which its centroid need not be."""
+    rows, lefts, rights, _ = mask.clipped(box).spans
+    if not len(rows):
+        return None
+    widths = rights - lefts
+    median_row = np.quantile(rows, 0.5, weights=widths, method="inverted_cdf")
+    widest = np.argmax(widths * (rows == median_row))
+    return float(lefts[widest] + rights[widest]) / 2, float(rows[widest]) + 0.5
