@@ -50,7 +50,7 @@ COMMANDS = {
     "paint_object": Command("&Object", "Mark what to keep, with the left button", (), "", "label"),
     "paint_background": Command("Back&ground", "Mark what to leave out. The right button always does", ("0",), "", "label"),
     "swap": Command("S&wap Object and Background", "Swap what the two buttons paint", ("X",)),
-    "select": Command("Sele&ct", "Select: click an object, or Shift+click several. Ctrl+click does it with any tool", ("Q",), "select", "tool"),
+    "select": Command("Selec&t", "Select: click an object, or Shift+click several. Ctrl+click does it with any tool", ("Q",), "select", "tool"),
     "brush": Command("&Brush", "Brush: draw a stroke, and the mask spreads from it", ("B",), "brush", "tool"),
     "eraser": Command("&Eraser", "Eraser: rub out strokes", ("E",), "eraser", "tool"),
     "exact": Command("E&xact Brush", "Exact brush: set just the pixels under it", ("P",), "exact", "tool"),
@@ -87,7 +87,7 @@ COMMANDS = {
 
     "overlay": Command("&Result", "Show the result as a tint with an outline", ("V",), "overlay", "switch"),
     "strokes": Command("S&trokes", "Show the strokes", ("T",), "", "switch"),
-    "names": Command("Names of &Objects", "Write each object's number and class on it", ("Shift+N",), "", "switch"),
+    "names": Command("Names of Ob&jects", "Write each object's number and class on it", ("Shift+N",), "", "switch"),
     "superpixels": Command("&Superpixels", "Show the patches that strokes snap to", ("S",), "", "switch"),
     "links": Command("Pu&ll of the Last Stroke", "Show where the last stroke pulls towards the object or the background, and how strongly", ("G",), "", "switch"),
     "cutout": Command("&Cut-out", "Show the cut-out, and its options", ("C",), "cutout", "switch"),
