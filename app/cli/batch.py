@@ -19,7 +19,8 @@ def run_batch(
     from scribblecut.core.predictors.sam.availability import model_name
 
     path = options.path
-    batch = Batch(Folder(path)) if path.is_dir() else Batch(Folder(path.parent), path)
+    only = None if path.is_dir() else path
+    batch = Batch(Folder(path.parent if only else path, subfolders=not only), only)
     try:
         batch.save(results(batch, model_name(options.assist)))
     finally:

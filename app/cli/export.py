@@ -49,8 +49,11 @@ def _run(options: argparse.Namespace) -> int:
     from scribblecut.core.document.export import export_folder
     from scribblecut.core.document.folder import Folder
 
+    folder = Folder(options.folder)
+    if folder.notice:
+        say(folder.notice)
     report = export_folder(
-        Folder(options.folder),
+        folder,
         options.format,
         options.output,
         show_progress,

@@ -99,7 +99,7 @@ class Automation(QObject):
             return
         is_stack = image.shown.picture.pages > 1
         only = image.store.image if folder is None or (alone and is_stack) else None
-        run = self._run = Run(folder or Folder(image.store.image.parent))
+        run = self._run = Run(folder or Folder(image.store.image.parent, subfolders=False))
         self._running = True
         self._notices.clear("filled")
         self._notices.working(text, _TOPIC, self.stop)

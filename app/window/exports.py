@@ -222,7 +222,7 @@ _numbers = itertools.count()
 def _alone(image: OpenImage | None) -> tuple[Folder, Path]:
     if image is None:
         raise InputError("there is no image to export")
-    return Folder(image.store.image.parent), image.store.image
+    return Folder(image.store.image.parent, subfolders=False), image.store.image
 
 
 def _write_mask(path: Path, finished: Finished) -> None:

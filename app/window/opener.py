@@ -38,7 +38,7 @@ Stamp = tuple[int, int] | None
 
 class Listing(NamedTuple):
     folder: Folder
-    rows: dict[str, int]  # of each file name
+    rows: dict[str, int]  # by each image's name in the folder
     resume_at: int
 
 
@@ -187,6 +187,8 @@ class Opener(QObject):
         self._arrive()
         self.remembered.emit(listing.folder.path)
         self.folder_opened.emit(listing)
+        if listing.folder.notice:
+            self._notices.say(listing.folder.notice)
 
     def _read(self, path: Path, folder: Folder | None, *, ahead: bool = False) -> None:
         def job() -> tuple[OpenImage, Stamp]:
@@ -277,8 +279,8 @@ class _TooLargeAhead(Exception):
 def _read_folder(path: Path) -> Listing:
     folder = Folder(path)
     if not folder.images:
-        raise InputError(f"{path}: there are no images in this folder")
-    rows = {image.name: row for row, image in enumerate(folder.images)}
+        raise InputError(folder.notice or f"{path}: there are no images in this folder")
+    rows = {folder.name_of(image): row for row, image in enumerate(folder.images)}
     return Listing(folder, rows, folder.resume())
 
 

@@ -63,14 +63,16 @@ class Batch:
         progress: Progress,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Iterator[Result]:
-        """Single pictures are the frames of one clip, and each stack is propagated by itself."""
-        frames = [image for image, pages in self._pages.items() if pages == 1]
+        """Each subfolder's single pictures are the frames of a clip. A stack goes by itself."""
         drawn = [image for image, work in self.works.items() if work.own_pages]
         stacks = [image for image in drawn if self._pages[image] > 1]
         runs = [Propagation.in_stack(image, self.works[image], along) for image in stacks]
-        if len(frames) > 1 and (len(drawn) > len(stacks) or not stacks):
-            works = {image: work for image, work in self.works.items() if self._pages[image] == 1}
-            runs.append(Propagation.through_frames(frames, works))
+        singles = (image for image, pages in self._pages.items() if pages == 1)
+        for _, clip in groupby(singles, lambda image: image.parent):
+            frames = list(clip)
+            works = {image: self.works[image] for image in frames if image in self.works}
+            if len(frames) > 1 and any(work.own_pages for work in works.values()):
+                runs.append(Propagation.through_frames(frames, works))
         if not runs:
             lacking = "no other page or frame" if drawn else "no work to start from"
             raise InputError(f"{self._name}: there is {lacking}, so nothing can be propagated")

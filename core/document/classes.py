@@ -1,10 +1,11 @@
 """A folder's classes, and its pixel size. An id is given once and never changes."""
 
+import os
 import secrets
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from ..errors import InputError
 from ..image.palette import Colour, object_colour
 from ..image.pixel_size import PixelSize
 from ..io.atomic import write_bytes
+from ..io.listing import relative_name
 from .places import is_read_only, make_stand_in, newest_first, stand_in
 from .saved import Saved
 from .schema import Id
@@ -50,6 +52,8 @@ class _File(msgspec.Struct, frozen=True):
     classes: tuple[ObjectClass, ...]
     scale: PixelSize | None = None
     removed: tuple[ObjectClass, ...] = ()  # deleted or merged, but saved work may still name them
+    subfolders: tuple[str, ...] = ()  # whose images use this list, also when opened alone
+    mask_folders: tuple[str, ...] = ()  # subfolders from which masks were imported
 
 
 class Classes:
@@ -60,12 +64,17 @@ class Classes:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, threading.RLock()
+        self._folder, self._lock = _absolute(folder), threading.RLock()
         self._file = _File(VERSION, "", (_DEFAULT,))
         self._adopted: dict[int, ObjectClass] = {}  # met in saved work, and not yet written
         self.problem = ""
         self._modified, self._is_borrowed = 0, False
+        self._served: set[str] = set()
+        self._scales: dict[Path, PixelSize | None] = {}
         self._read()
+        if not self.key and (above := _list_above(folder)):
+            self._folder = above
+            self._read()
         if not self.key and (place := Strays(folder).earlier_stand_in()):
             self._read_file(place / FILE_NAME)
             self._is_borrowed = bool(self.key)
@@ -92,6 +101,28 @@ class Classes:
         entry = self._entry(class_id)
         entry = self._entry(entry.merged_into) if entry and entry.merged_into else entry
         return entry or ObjectClass(class_id, f"class {class_id}", object_colour(class_id))
+
+    def scale_of(self, image: Path) -> PixelSize | None:
+        """A subfolder that was given a pixel size when it was opened alone keeps that."""
+        if (parent := _absolute(image.parent)) not in self._scales:
+            own = None if parent == self._folder else _file_in(parent)
+            self._scales[parent] = own.scale if own else None
+        return self._scales[parent] or self.scale
+
+    def serve(self, folders: Iterable[Path]) -> None:
+        """From the next write on, these subfolders use this list even when opened alone."""
+        self._served |= {relative_name(_absolute(f), self._folder) for f in folders} - {""}
+
+    def mask_folders(self, within: Path) -> list[str]:
+        """The subfolders that were imported as masks, by their names from `within`."""
+        within, paths = _absolute(within), (self._folder / f for f in self._file.mask_folders)
+        return [relative_name(path, within) for path in paths if within in path.parents]
+
+    def add_mask_folders(self, folders: Iterable[Path]) -> None:
+        with self._changing():
+            names = {relative_name(_absolute(folder), self._folder) for folder in folders}
+            names.update(self._file.mask_folders)
+            self._file = replace(self._file, mask_folders=tuple(sorted(names)))
 
     def refresh(self) -> None:
         """Take in what other windows have written."""
@@ -177,7 +208,8 @@ class Classes:
 
     def keep_adopted(self) -> None:
         with self._lock:
-            if self._adopted or self._is_borrowed:
+            unlisted = self.key and not self._served.issubset(self._file.subfolders)
+            if self._adopted or self._is_borrowed or unlisted:
                 self._read()
                 if not self.problem:
                     with self._changing():
@@ -240,7 +272,8 @@ class Classes:
     def _write(self) -> None:
         file, listed = self._file, {entry.id for entry in self._file.classes}
         removed = tuple(entry for entry in file.removed if entry.id not in listed)
-        file = replace(file, version=VERSION, key=file.key or secrets.token_hex(8), removed=removed)
+        key, served = file.key or secrets.token_hex(8), sorted(self._served.union(file.subfolders))
+        file = replace(file, version=VERSION, key=key, removed=removed, subfolders=tuple(served))
         data = msgspec.json.format(msgspec.json.encode(file)) + b"\n"
         try:
             write_bytes(self._folder / FILE_NAME, data, durable=True)
@@ -255,6 +288,27 @@ def class_counts(work: Work) -> Counter[int]:
     """How many objects have each class id, leaving out those that were never drawn."""
     drawn = {label for page in work.pages.values() for label in page.objects}
     return Counter(item.class_id for item in work.objects if item.id in drawn)
+
+
+def _list_above(folder: Path) -> Path | None:
+    """The nearest folder above whose class list serves this one or a subfolder of it."""
+    folder = _absolute(folder)
+    for above in folder.parents:
+        name, file = f"{relative_name(folder, above)}/", _file_in(above)
+        if file and any(f"{served}/".startswith(name) for served in file.subfolders):
+            return above
+    return None
+
+
+def _file_in(folder: Path) -> _File | None:
+    for path in newest_first(folder / FILE_NAME, stand_in(folder) / FILE_NAME):
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            return msgspec.json.decode(path.read_text("utf-8-sig"), type=_File)
+    return None
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - without "..", but through no link
 
 
 def _checked(name: str) -> str:

@@ -238,7 +238,8 @@ class Document(History):
     @property
     def scale(self) -> PixelSize | None:
         """The user's own for this image or else for its folder, which overrules the file's."""
-        return self.work.scale or (self.store.classes.scale if self.store.classes else None)
+        classes = self.store.classes
+        return self.work.scale or (classes.scale_of(self.store.image) if classes else None)
 
     def picture(self, page: int) -> Picture:
         """One page's pixels. The last that were read or given to `hold` are kept."""

@@ -5,12 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from itertools import count
 from pathlib import Path
 
 import msgspec
 
 from ..errors import Cancelled, InputError
-from ..io.listing import list_images
+from ..io.datasets.contents import Contents
+from ..io.listing import relative_name
 from .classes import Classes, class_counts
 from .places import newest_first, saved_name, stand_in
 from .schema import Heading
@@ -27,23 +30,39 @@ class _Heading(Heading):
 
 
 class Folder:
-    """Opening lists the names and no more. Each status is read from the disk when asked for."""
+    """Opening lists the names and no more. Each status is read from the disk when asked for.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.images = list_images(path)
-        self.classes = Classes(path)
-        self._places, self._strays = (path, stand_in(path)), Strays(path)
+    Attributes
+    ----------
+    images : those in the folder and its `subfolders`, without masks and exports.
+    classes : the one class list of them all.
+    notice : why the subfolders were left out, or "".
+    """
+
+    def __init__(self, path: Path, *, subfolders: bool = True) -> None:
+        self.path, self.classes = path, Classes(path)
+        self.contents = Contents(
+            path, subfolders=subfolders, mask_folders=self.classes.mask_folders(path)
+        )
+        self.images, self.notice = self.contents.images, self.contents.notice
+        self._strays = cache(Strays)  # by the folder that holds the image
+        self._stand_in = cache(stand_in)
+        self.classes.serve(self.contents.by_folder)
+
+    def name_of(self, image: Path) -> str:
+        """`a.jpg`, or `day1/a.jpg` in a subfolder. No two of the images have the same."""
+        return relative_name(image, self.path)
 
     def store(self, image: Path) -> Store:
-        return Store(image, self.classes, self._strays)
+        return Store(image, self.classes, self._strays(image.parent))
 
     def may_have_work(self, image: Path) -> bool:
         """False only if it surely has none. It is much quicker than `store`."""
-        return bool(self._own(image) or self._strays)
+        return bool(self._own(image) or self._strays(image.parent))
 
     def status(self, image: Path) -> Status:
-        path = self._own(image) or (self._strays.find(image) if self._strays else None)
+        strays = self._strays(image.parent)
+        path = self._own(image) or (strays.find(image) if strays else None)
         return Status.NEW if path is None else _status(path)
 
     def class_counts(self, cancelled: Callable[[], bool] = lambda: False) -> Counter[int]:
@@ -56,28 +75,29 @@ class Folder:
                 counts += class_counts(self.store(image).work or Work())
         return counts
 
-    def _own(self, image: Path) -> Path | None:
-        name = saved_name(image.name)
-        return next(iter(newest_first(*(place / name for place in self._places))), None)
-
     def next_unfinished(self, after: int) -> int | None:
         """The index of the next image that is not done, going round past the end."""
-        count = len(self.images)
-        order = (index % count for index in range(after + 1, after + 1 + count))
+        total = len(self.images)
+        order = (index % total for index in range(after + 1, after + 1 + total))
         return next((i for i in order if self.status(self.images[i]) != Status.DONE), None)
 
     def resume(self) -> int:
         """The index of the image last worked on or, if that is done, of the next unfinished."""
-        indices = {saved_name(image.name): index for index, image in enumerate(self.images)}
-        saves = [(0, 0)]
-        for place in self._places:
-            with suppress(OSError), os.scandir(place) as entries:
-                saves += [
-                    (e.stat().st_mtime_ns, indices[e.name]) for e in entries if e.name in indices
-                ]
+        saves, numbers = [(0, 0)], count()
+        for parent, images in self.contents.by_folder.items():
+            names = {saved_name(image.name): next(numbers) for image in images}
+            for place in (parent, self._stand_in(parent)):
+                with suppress(OSError), os.scandir(place) as entries:
+                    saves += [
+                        (e.stat().st_mtime_ns, names[e.name]) for e in entries if e.name in names
+                    ]
         last = max(saves)[1]
         following = self.next_unfinished(last - 1)
         return last if following is None else following
+
+    def _own(self, image: Path) -> Path | None:
+        name, parent = saved_name(image.name), image.parent
+        return next(iter(newest_first(parent / name, self._stand_in(parent) / name)), None)
 
 
 def _status(path: Path) -> Status:

@@ -16,7 +16,7 @@ class WorkFinder:
 
     def has_work(self, image: Path) -> bool:
         if image.parent not in self._folders:
-            self._folders[image.parent] = Folder(image.parent)
+            self._folders[image.parent] = Folder(image.parent, subfolders=False)
         return self._folders[image.parent].status(image) != Status.NEW
 
 

@@ -12,15 +12,15 @@ import platformdirs
 
 from ..errors import InputError
 from ..io.atomic import make_folder, write_bytes
+from ..io.datasets.contents import SAVED_SUFFIX
 
-SUFFIX = ".scribble.json"
 _ORIGIN = "folder.txt"  # in each stand-in, the path of the folder that it stands in for
 _NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
 _LONGEST_NAME = 255  # bytes, on the usual file systems
-_SPARE_COPY = re.compile(rf"\.(kept|conflict)-[0-9a-f]{{6}}{re.escape(SUFFIX)}$")
+_SPARE_COPY = re.compile(rf"\.(kept|conflict)-[0-9a-f]{{6}}{re.escape(SAVED_SUFFIX)}$")
 
 
-def saved_name(image_name: str, suffix: str = SUFFIX) -> str:
+def saved_name(image_name: str, suffix: str = SAVED_SUFFIX) -> str:
     """A name that would be too long is cut short, and told from its like by a hash."""
     whole = os.fsencode(image_name)
     if len(whole) + len(suffix) <= _LONGEST_NAME:
@@ -30,7 +30,7 @@ def saved_name(image_name: str, suffix: str = SUFFIX) -> str:
 
 
 def spare_name(image_name: str, reason: str) -> str:
-    return saved_name(image_name, f".{reason}-{secrets.token_hex(3)}{SUFFIX}")
+    return saved_name(image_name, f".{reason}-{secrets.token_hex(3)}{SAVED_SUFFIX}")
 
 
 def is_spare_copy(name: str) -> bool:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import msgspec
 
 from ..errors import InputError
+from ..io.datasets.contents import SAVED_SUFFIX
 from ..io.images.reader import open_image_file, read_header, read_image
-from .places import SUFFIX, is_spare_copy, orphaned_stand_ins, saved_name, stand_in
+from .places import is_spare_copy, orphaned_stand_ins, saved_name, stand_in
 
 _BLOCK, _BLOCKS = 2**18, 512  # a file over 128 MB is sampled, so that a huge stack opens at once
 
@@ -91,7 +92,7 @@ class Strays:
     def _is_free_for(self, entry: _Entry, image: Path) -> bool:
         if entry.path in self.orphans or entry.path in self._remounted.get(image.name, ()):
             return True
-        owner = self._folder / entry.path.name.removesuffix(SUFFIX)
+        owner = self._folder / entry.path.name.removesuffix(SAVED_SUFFIX)
         return entry.path in self._saved and owner.is_file() and file_digest(owner) != entry.digest
 
     def _find_by_pixels(self, image: Path) -> Path | None:
@@ -109,7 +110,7 @@ class Strays:
             place / name
             for place in (self._folder, stand_in(self._folder))
             for name in _names(place)
-            if name.endswith(SUFFIX) and not is_spare_copy(name)
+            if name.endswith(SAVED_SUFFIX) and not is_spare_copy(name)
         }
 
     @cached_property

@@ -1,7 +1,9 @@
-"""The images in a folder, in the order in which people count."""
+"""The files in a folder and its subfolders, in the order in which people count."""
 
 import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
@@ -10,17 +12,54 @@ IMAGE_SUFFIXES = (
     *(".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"),
     *(".mpo", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
 )
+MOST_SUBFOLDERS = 5000  # more than the usual datasets have, and listed within a second
 _NUMBERS = re.compile(r"([0-9]+)")
 
 
 def list_images(folder: Path) -> list[Path]:
-    """Without subfolders and hidden files, such as the `._cat.jpg` that macOS leaves."""
+    """Without subfolders."""
+    return [folder / name for name in image_names(list_folder(folder)[0])]
+
+
+def image_names(names: Iterable[str]) -> list[str]:
+    """In order, and without hidden files, such as the `._cat.jpg` that macOS leaves."""
+    found = (name for name in names if name.lower().endswith(IMAGE_SUFFIXES) and name[0] != ".")
+    return sorted(found, key=lambda name: (_natural_order(name.rpartition(".")[0]), name))
+
+
+def list_folder(folder: Path) -> tuple[list[str], list[str]]:
+    """The names of its files, and those of its subfolders that are not hidden."""
+    files, subfolders = list[str](), list[str]()
     try:
         with os.scandir(folder) as entries:
-            names = [entry.name for entry in entries if _is_image(entry)]
+            for entry in entries:
+                (subfolders if _is_folder(entry) else files).append(entry.name)
     except OSError as error:
         raise InputError(f"{folder}: cannot be opened as a folder ({error.strerror})") from error
-    return [folder / name for name in sorted(names, key=_natural_order)]
+    return files, [name for name in subfolders if name[0] != "."]
+
+
+def list_tree(folder: Path) -> dict[Path, list[str]] | None:
+    """The names of the files in a folder and in each subfolder, or None past MOST_SUBFOLDERS.
+
+    A link is followed, unless it leads to a folder that is listed already or to one above.
+    """
+    files, subfolders = list_folder(folder)
+    found, waiting = {folder: files}, [folder / name for name in sorted(subfolders)]
+    real = folder.resolve()
+    for path in waiting:  # which grows on the way
+        if len(waiting) > MOST_SUBFOLDERS:
+            return None
+        with suppress(OSError, InputError):
+            if path.is_symlink():
+                target = path.resolve()
+                if target.is_relative_to(real) or real.is_relative_to(target):
+                    continue
+                if any(above.resolve().is_relative_to(target) for above in path.parents):
+                    continue
+            found[path], subfolders = list_folder(path)
+            waiting += [path / name for name in sorted(subfolders)]
+    return dict(sorted(found.items(), key=lambda item: list(map(_natural_order, item[0].parts))))
 
 
 def relative_name(path: Path, folder: Path) -> str:
@@ -28,11 +67,13 @@ def relative_name(path: Path, folder: Path) -> str:
     return "/".join(path.parts[len(folder.parts) :])
 
 
-def _is_image(entry: os.DirEntry[str]) -> bool:
-    name = entry.name
-    return name.lower().endswith(IMAGE_SUFFIXES) and name[0] != "." and not entry.is_dir()
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that leads nowhere
+        return False
 
 
-def _natural_order(name: str) -> tuple[list[str | int], str]:
-    parts = _NUMBERS.split(name.rpartition(".")[0].casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+def _natural_order(name: str) -> list[str | int]:
+    parts = _NUMBERS.split(name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -64,9 +64,8 @@ class FolderPanel(QWidget):
     def _turning(self) -> bool:
         """Whether the user has moved on to an image or a page that is still being read."""
         editor = self._editor
-        moved = (
-            self.folder and editor.image and editor.image.name != self.list.images[self._row].name
-        )
+        shown = editor.image and editor.image.shown.picture.path
+        moved = self.folder and shown and shown != self.list.images[self._row]
         return bool(moved) or editor.wanted_page != editor.index
 
     def _enter(self, listing: Listing | None) -> None:
@@ -109,13 +108,11 @@ class FolderPanel(QWidget):
             self._refresh()
 
     def _show_status(self, path: Path, status: Status) -> None:
-        ours = self.folder is not None and path.parent == self.folder.path
-        if (
-            ours
-            and path.name in self._rows
-            and status != self.list.statuses.get(self._rows[path.name])
-        ):
-            self._set_status(self._rows[path.name], status)
+        if self.folder is None or self.folder.path not in path.parents:
+            return
+        index = self._rows.get(self.folder.name_of(path))
+        if index is not None and status != self.list.statuses.get(index):
+            self._set_status(index, status)
             self.list.viewport().update()
 
     def _refresh(self) -> None:

@@ -97,7 +97,9 @@ class _Row(QStyledItemDelegate):
             painter.drawImage(target, picture)
         text = area.adjusted(_PICTURE.width() + 2 * _PADDING, 2, 0, -2)
         state = "Cannot be read" if path in view.thumbnails.unreadable else _STATES[status]
-        name = view.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, text.width())
+        name = view.fontMetrics().elidedText(
+            index.data(), Qt.TextElideMode.ElideMiddle, text.width()
+        )
         painter.setPen(palette.text().color())
         painter.drawText(
             text, Qt.AlignmentFlag.AlignTop if state else Qt.AlignmentFlag.AlignVCenter, name

@@ -6,12 +6,14 @@ Datasets get published, so places are recorded only as hashes.
 import hashlib
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 import msgspec
+
+from ..listing import list_folder
 
 _PREFIX = ".scribblecut-export-"
 _KEPT_FINGERPRINTS = 32  # enough that some outlive a clear-out of the folder
@@ -45,6 +47,11 @@ class Record(msgspec.Struct, frozen=True):
             if name.anchor or ".." in name.parts:
                 raise ValueError(f"{name} lies outside the export")
 
+    @property
+    def is_in_its_source(self) -> bool:
+        """Whether the export was written into the very folder that it was made from."""
+        return self.place.route == _hash(b".")
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -65,14 +72,14 @@ class Origin:
 
     def earlier(self, out: Path) -> dict[Path, Record]:
         """The exports in `out` that this one supersedes, by the path of each one's record."""
-        here, found = Place.of(self.folder, out), {}
-        for path in out.glob(f"{_PREFIX}*"):
-            with suppress(OSError, ValueError, msgspec.DecodeError):  # its files are then strangers
-                record = msgspec.json.decode(path.read_bytes(), type=Record)
-                covered = record.kind == self.kind and self._image in (None, record.image)
-                if covered and self._is_folder_of(record, here):
-                    found[path] = record
-        return found
+        here = Place.of(self.folder, out)
+        return {
+            path: record
+            for path, record in read_records(out, list_folder(out)[0]).items()
+            if record.kind == self.kind
+            and self._image in (None, record.image)
+            and self._is_folder_of(record, here)
+        }
 
     @property
     def _image(self) -> str | None:
@@ -85,6 +92,15 @@ class Origin:
             return True
         moved = then.path == here.path or then.inode == here.inode or then.route == here.route
         return moved and not set(record.fingerprints).isdisjoint(_fingerprints(self.images))
+
+
+def read_records(folder: Path, names: Iterable[str]) -> dict[Path, Record]:
+    """Those among a folder's files. A damaged one is passed over, so its files are strangers."""
+    found = {}
+    for path in (folder / name for name in names if name.startswith(_PREFIX)):
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            found[path] = msgspec.json.decode(path.read_bytes(), type=Record)
+    return found
 
 
 def checksum(path: Path) -> str:

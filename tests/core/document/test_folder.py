@@ -2,9 +2,16 @@ import json
 import os
 import shutil
 
+import numpy as np
+import pytest
+
+from scribblecut.core import Document
+from scribblecut.core.document.classes import Classes
+from scribblecut.core.document.export import export_folder
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.work import Status, Work
+from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.stroke import Stroke
 
 DRAWN = {"pages": {0: Page((60, 80)).plus(Stroke(1, 2, ((4, 4),)))}}
@@ -32,3 +39,65 @@ def test_work_resumes_where_it_stopped(image):
     statuses = [Status.NEW, Status.NEW, Status.STARTED, Status.DONE, Status.DONE]
     assert list(map(folder.status, folder.images)) == statuses
     assert [folder.next_unfinished(index) for index in range(5)] == [1, 2, 0, 0, 0]
+
+
+def touch(folder, names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+def listed(path):
+    folder = Folder(path)
+    return list(map(folder.name_of, folder.images))
+
+
+def test_subfolders_count_but_masks_do_not(tmp_path):
+    images = ["z.jpg", "z_gt.png", "day2/a.jpg", "day10/a.jpg", "masks of venice/b.png"]
+    masks = ["z_mask.png", "z-cut-out.png", "masks/day2/a.png", "SegmentationClass/z.png"]
+    touch(tmp_path, [*images, *masks, ".cache/c.png", "z_gt.png.scribble.json"])
+    assert listed(tmp_path) == images
+
+
+def test_links_do_not_lead_in_circles(tmp_path):
+    touch(tmp_path, ["set/sub/a.jpg", "elsewhere/b.jpg"])
+    links = {
+        "set/up": ".",
+        "set/again": "set/sub",
+        "set/far": "elsewhere",
+        "elsewhere/o": "elsewhere",
+    }
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert listed(tmp_path / "set") == ["far/b.jpg", "sub/a.jpg"]
+
+
+def test_a_huge_tree_opens_without_its_subfolders(tmp_path, monkeypatch):
+    monkeypatch.setattr("scribblecut.core.io.listing.MOST_SUBFOLDERS", 3)
+    touch(tmp_path, ["a.jpg", *(f"deep/{n}/b.jpg" for n in range(3))])
+    assert listed(tmp_path) == ["a.jpg"]
+    assert "subfolders are left out" in Folder(tmp_path).notice
+
+
+@pytest.mark.parametrize("out", [".", "out"])
+def test_exports_inside_the_folder_are_no_images_and_namesakes_stay_apart(tmp_path, label, out):
+    for day in (1, 2):
+        label(tmp_path / f"day{day}/a.png", np.eye(9) * day)
+    for _ in range(2):
+        export_folder(Folder(tmp_path), "yolo", tmp_path / out)
+    assert listed(tmp_path) == ["day1/a.png", "day2/a.png"]
+    assert listed(tmp_path / out / "images") == ["train/day1_a.png", "train/day2_a.png"]
+
+
+def test_an_image_opened_alone_has_the_classes_of_its_folder_above(tmp_path, label):
+    label(tmp_path / "day1/a.png", np.eye(9))
+    label(tmp_path / "day2/a.png", np.eye(9))
+    Classes(tmp_path / "day2").set_scale(PixelSize(2, 2, "mm"))
+    folder = Folder(tmp_path)
+    folder.classes.change(1, "leaf")
+    folder.classes.set_scale(PixelSize(5, 5, "mm"))
+    (row,) = Document.open(tmp_path / "day1/a.png").measure()
+    assert (row["class"], row["area"]) == ("leaf", 9 * 25)
+    assert Document(folder.store(tmp_path / "day2/a.png")).scale.width == 2
+    (tmp_path / "other").mkdir()
+    assert not Classes(tmp_path / "other").key

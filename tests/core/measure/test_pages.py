@@ -105,7 +105,7 @@ def test_the_table_measures_each_page_and_its_rows_are_those_of_the_file(stack, 
         ("masks", "*.png"),
         ("coco", "images/*"),
         ("yolo", "labels/train/*"),
-        ("voc", "SegmentationObject/*"),
+        ("voc", "*/*/SegmentationObject/*"),
     ],
 )
 def test_each_labelled_page_has_a_name_of_its_own(stack, exported, format, pattern):
@@ -183,7 +183,8 @@ def test_each_region_is_an_instance_and_a_removed_one_is_in_no_export(stack, exp
     annotations = json.loads((out / "annotations.json").read_text())["annotations"]
     assert [entry["bbox"] for entry in annotations] == [[20, 5, 10, 10], [20, 17, 10, 10]]
     assert len((out / "labels/train/a_p01.txt").read_text().splitlines()) == 2
-    assert np.array_equal(Image.open(out / "SegmentationObject/a_p01.png"), regions)
-    assert np.array_equal(Image.open(out / "SegmentationClass/a_p01.png"), regions > 0)
+    voc = out / "VOCdevkit/VOC2012"
+    assert np.array_equal(Image.open(voc / "SegmentationObject/a_p01.png"), regions)
+    assert np.array_equal(Image.open(voc / "SegmentationClass/a_p01.png"), regions > 0)
     assert np.array_equal(Image.open(out / "a_p01.png"), 255 * (regions > 0))
     assert np.array_equal(tifffile.imread(out / "a.tif")[0, 0], regions)
