@@ -146,7 +146,8 @@ def test_a_saved_folder_is_exported_with_its_classes(capsys):
     said = capsys.readouterr()
     assert (said.out, "skipped s.png" in said.err) == ("Exported 1 of 2 images.\n", True)
     coco = json.loads(Path("out/annotations.json").read_text())
-    assert coco["categories"][coco["annotations"][0]["category_id"] - 1]["name"] == "cup"
+    (category,) = coco["categories"]
+    assert (category["id"], category["name"]) == (coco["annotations"][0]["category_id"], "cup")
 
 
 @pytest.mark.parametrize(
