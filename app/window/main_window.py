@@ -85,7 +85,7 @@ class MainWindow(QMainWindow):
         Editing(self, editor, tools, pointer, actions, notices)
         self.page_bar = PageBar(editor, actions, self.canvas)
         self.toolbar = Toolbar(editor, tools, actions)
-        self.folder_panel = FolderPanel(editor, self.opener, actions, notices)
+        self.folder_panel = FolderPanel(editor, tools, self.opener, actions, notices)
         sidebar = self.sidebar = Sidebar(editor, tools, selection, actions, notices.failure)
         self.status = StatusBar(editor, tools, self.canvas, self.autosaver, actions)
         self.table = MeasurementTable(editor, tools, self.canvas, actions, notices.failure)
@@ -102,8 +102,8 @@ class MainWindow(QMainWindow):
             self, editor, self.autosaver, panels, actions, notices, self.preferences
         )
 
-        self._welcome = Welcome(actions)
-        self._pages.addWidget(self._welcome)
+        self.welcome = Welcome(actions, self.preferences)
+        self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.canvas)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
@@ -152,6 +152,7 @@ class MainWindow(QMainWindow):
         recent = actions.menus["Open Recent"]
         recent.aboutToShow.connect(partial(self.preferences.list_recent, recent))
         recent.triggered.connect(lambda entry: opener.open(Path(entry.data())))
+        self.welcome.chosen.connect(opener.open)
         opener.remembered.connect(self.preferences.remember)
         self.folder_panel.entered.connect(self.sidebar.objects.set_labelling)
         self.folder_panel.entered.connect(self._arrange)
@@ -190,7 +191,7 @@ class MainWindow(QMainWindow):
         self.sidebar.setVisible(bool(image or folder) and actions["sidebar"].isChecked())
         self.sidebar.setEnabled(image is not None)
         self.canvas.setEnabled(image is not None)
-        page = self.canvas if image or folder else self._welcome
+        page = self.canvas if image or folder else self.welcome
         self._pages.setCurrentWidget(page)
         self.notices.raise_all()
         self._columns.refresh()
@@ -213,6 +214,7 @@ class MainWindow(QMainWindow):
     def _refresh_icons(self) -> None:
         for part in (self.commands, self.toolbar, self.sidebar):
             part.refresh_icons()
+        self.welcome.refresh()
 
     def _ask_to_open(self, *, paths_are_folders: bool) -> None:
         start = next((path.parent for path in self.preferences.recent), Path.home())

@@ -10,11 +10,12 @@ from scribblecut.core.document.page import Page
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Item
 from scribblecut.core.image.display import auto_contrast
-from scribblecut.core.image.palette import BACKGROUND_COLOUR, Colour, instance_shade, object_colour
+from scribblecut.core.image.palette import Colour
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.io.images.reader import read_image
-from scribblecut.core.masks.stroke import BACKGROUND
+
+from .colours import shown_colour
 
 if TYPE_CHECKING:
     from scribblecut.core.image.pyramid import Pyramid
@@ -85,20 +86,9 @@ class OpenImage:
         return self.document.scale or self.shown.picture.pixel_size
 
     def colour(self, label: int, class_id: int) -> Colour:
-        """Objects take a shade of their class's colour once there are classes to tell apart."""
-        if label == BACKGROUND:
-            return BACKGROUND_COLOUR
-        if (classes := self._named_classes) is None:
-            return object_colour(label)
-        return instance_shade(classes[class_id].colour, label)
+        return shown_colour(self.store.classes, label, class_id)
 
     def title(self, item: Item) -> str:
-        """What the window calls an object: "3 dog", or "Object 3" while there are no classes."""
-        if (classes := self._named_classes) is None:
-            return f"Object {item.id}"
-        return f"{item.id}  {classes[item.class_id].name}"
-
-    @property
-    def _named_classes(self) -> Classes | None:
-        classes = self.store.classes
-        return classes if classes and classes.all[1:] else None
+        """What the window calls an object: "3 dog", or "Object 3" if it has been given no class."""
+        entry = self.store.classes[item.class_id] if self.store.classes else None
+        return f"{item.id}  {entry.name}" if entry and not entry.is_default else f"Object {item.id}"

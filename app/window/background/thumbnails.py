@@ -4,59 +4,129 @@ from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from PySide6.QtCore import QObject, QSize, Qt, Signal
-from PySide6.QtGui import QColorSpace, QImage, QImageReader
+from PySide6.QtGui import QColorSpace, QImage, QImageReader, QPainter
 
+from scribblecut.core.document.classes import Classes
+from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.display import to_display
 from scribblecut.core.io.images.orientation import upright
 from scribblecut.core.io.images.reader import read_header, read_image
+from scribblecut.core.masks.objects import flatten
 
+from ..canvas import layers
 from ..canvas.frames import as_qimage
+from ..canvas.viewport import Viewport
+from ..colours import shown_colour
 from .worker import Failed, Worker
 
+Made = TypeVar("Made")
+
+_TINT = 0.55
 _SIZE = QSize(128, 96)  # twice the size on screen, for HiDPI
 _KEPT = 500
 _LARGEST = 60_000_000  # pixels; decoding more for a thumbnail would starve the image in hand
 _FIT = Qt.AspectRatioMode.KeepAspectRatio
 
 
-class Thumbnails(QObject):
+class SmallMasks(NamedTuple):
+    """The first page's masks as a translucent picture, and the number of objects on all pages."""
+
+    picture: QImage
+    objects: int
+
+
+class Thumbnails(QObject, Generic[Made]):
+    """What `make` gives for each path. It runs in the background, for the `visible` paths alone."""
+
     arrived = Signal()
 
-    def __init__(self, parent: QObject, visible: Callable[[], list[Path]], failed: Failed) -> None:
+    def __init__(
+        self,
+        parent: QObject,
+        make: Callable[[Path], Made],
+        visible: Callable[[], list[Path]],
+        failed: Failed,
+    ) -> None:
         super().__init__(parent)
-        self._visible = visible
+        self._make, self._visible = make, visible
         self._worker = Worker(self, "thumbnails", failed)
-        self._made: OrderedDict[Path, QImage] = OrderedDict()
+        self._made: OrderedDict[Path, Made] = OrderedDict()
+        self._current: set[Path] = set()  # those that are up to date, or being made
         self.unreadable: set[Path] = set()
 
-    def get(self, path: Path) -> QImage:
-        """A null image until it has been made, or if it cannot be."""
-        if path not in self._made:
+    def get(self, path: Path) -> Made | None:
+        """None until it has been made, or if it cannot be."""
+        if path not in self._current:
             self._continue()
-        return self._made.get(path, QImage())
+        return self._made.get(path)
+
+    def renew(self, *paths: Path) -> None:
+        """Make these again, or else all. The old ones stand in meanwhile."""
+        self._current = self._current.difference(paths) if paths else set()
+        self._continue()
 
     def clear(self) -> None:
-        self._made.clear()
-        self.unreadable.clear()
+        for kept in (self._made, self._current, self.unreadable):
+            kept.clear()
 
     def _continue(self) -> None:
         if not self._worker.busy:
-            path = next((path for path in self._visible() if path not in self._made), None)
+            path = next((path for path in self._visible() if path not in self._current), None)
             if path is not None:
-                self._worker.add(partial(_thumbnail, path), partial(self._take, path))
+                self._current.add(path)
+                self._worker.add(partial(self._attempt, path), partial(self._take, path))
 
-    def _take(self, path: Path, image: QImage | None) -> None:
-        if image is None:
+    def _attempt(self, path: Path) -> Made | None:
+        try:
+            return self._make(path)
+        except InputError:
+            return None
+
+    def _take(self, path: Path, made: Made | None) -> None:
+        if made is None:
             self.unreadable.add(path)
-        self._made[path] = QImage() if image is None else image
-        if len(self._made) > _KEPT:
-            self._made.popitem(last=False)
+        else:
+            self._made[path] = made
+            if len(self._made) > _KEPT:
+                self._current.discard(self._made.popitem(last=False)[0])
         self.arrived.emit()
         self._continue()
+
+
+def small_masks(work: Work, classes: Classes) -> SmallMasks:
+    """To lay over the image's `small_picture`."""
+    count = len({label for page in work.pages.values() for label in page.masks})
+    if (page := work.pages.get(0)) is None or not page.masks:
+        return SmallMasks(QImage(), count)
+    size = QSize(*page.shape[::-1]).scaled(_SIZE, _FIT).expandedTo(QSize(1, 1))
+    viewport = Viewport(page.shape, size.width(), size.height(), size.width() / page.shape[1])
+    colours = {o.id: shown_colour(classes, o.id, o.class_id) for o in work.objects}
+    picture = QImage(size, layers.PREMULTIPLIED)
+    picture.fill(0)
+    with QPainter(picture) as painter:
+        layers.tint(flatten(page.masks, page.shape), viewport, colours, _TINT, 1).draw(painter)
+    return SmallMasks(picture, count)
+
+
+def small_picture(path: Path) -> QImage:
+    """The first page, upright. Null if it is too large to read for this."""
+    header = read_header(path)
+    if header.format == "JPEG":  # Qt decodes these at an eighth of the size, in far less time
+        reader = QImageReader(str(path), b"jpeg")
+        reader.setScaledSize(reader.size().scaled(_SIZE, _FIT).expandedTo(QSize(1, 1)))
+        if not (image := reader.read()).isNull():
+            return _upright(image, header.orientation)
+    if header.shape[0] * header.shape[1] > _LARGEST:
+        return QImage()
+    picture = read_image(path)
+    step = max(max(picture.shape) // (3 * _SIZE.width()), 1)
+    shown = to_display(picture, picture.pixels[::step, ::step])
+    return as_qimage(shown).scaled(_SIZE, _FIT, Qt.TransformationMode.SmoothTransformation).copy()
 
 
 def _upright(image: QImage, orientation: int) -> QImage:
@@ -65,21 +135,3 @@ def _upright(image: QImage, orientation: int) -> QImage:
     image.convertTo(QImage.Format.Format_RGBA8888)
     pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
     return as_qimage(upright(pixels, orientation)).copy()
-
-
-def _thumbnail(path: Path) -> QImage | None:
-    try:
-        header = read_header(path)
-        if header.format == "JPEG":  # Qt decodes these at an eighth of the size, in far less time
-            reader = QImageReader(str(path), b"jpeg")
-            reader.setScaledSize(reader.size().scaled(_SIZE, _FIT).expandedTo(QSize(1, 1)))
-            if not (image := reader.read()).isNull():
-                return _upright(image, header.orientation)
-        if header.shape[0] * header.shape[1] > _LARGEST:
-            return QImage()
-        picture = read_image(path)
-    except InputError:
-        return None
-    step = max(max(picture.shape) // (3 * _SIZE.width()), 1)
-    shown = to_display(picture, picture.pixels[::step, ::step])
-    return as_qimage(shown).scaled(_SIZE, _FIT, Qt.TransformationMode.SmoothTransformation).copy()

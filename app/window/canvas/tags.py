@@ -13,7 +13,7 @@ from .scene import Instance
 from .viewport import Point, Viewport
 
 _TEXT_HEIGHT, _PADDING, _WIDEST = 12, 5, 180  # in pixels of a display without scaling
-_PLATE = QColor(20, 22, 25, 215)
+PLATE = QColor(20, 22, 25, 215)
 
 
 def draw_tags(
@@ -29,7 +29,7 @@ def draw_tags(
     font.setPixelSize(round(_TEXT_HEIGHT * ratio))
     painter.setFont(font)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setBrush(_PLATE)
+    painter.setBrush(PLATE)
     metrics, padding, visible = painter.fontMetrics(), _PADDING * ratio, viewport.visible
     taken = QRegion()
     for label, title, mask, colour in named:

@@ -1,53 +1,73 @@
 """Going through a folder, and marking what is done."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from scribblecut.core.document.classes import class_counts
 from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.work import Status
+from scribblecut.core.document.work import Status, Work
+from scribblecut.core.errors import Cancelled
 
+from ..background.thumbnails import SmallMasks, small_masks
 from ..background.worker import Worker
 from ..commands import Actions
 from ..editor import Editor
 from ..open_image import OpenImage
 from ..opener import Listing, Opener
+from ..tools import Tools
 from .controls import action_button, row, text_label
+from .image_filter import ImageFilter
 from .image_list import ImageList
 from .notices import Notices
 from .pages import FrameBar
 
-_SCANNED_AT_ONCE = 500
+_STATUSES_AT_ONCE = 500
+_WORKS_AT_ONCE = 100  # each is read whole, for its classes
 
 
 class FolderPanel(QWidget):
+    """An image that stops matching the filter stays listed until the filter is chosen again."""
+
     entered = Signal(bool)
 
-    def __init__(self, editor: Editor, opener: Opener, actions: Actions, notices: Notices) -> None:
+    def __init__(
+        self, editor: Editor, tools: Tools, opener: Opener, actions: Actions, notices: Notices
+    ) -> None:
         super().__init__()
         self._editor, self._opener, self._actions, self._notices = editor, opener, actions, notices
         self._worker = Worker(self, "statuses", notices.failure)
         self.folder: Folder | None = None
-        self._rows: dict[str, int] = {}
-        self._rows_with: dict[Status, set[int]] = defaultdict(set)
+        self._index = 0  # of the image that the user is on
+        self._indices: dict[str, int] = {}  # by name
+        self._having: dict[Status, set[int]] = defaultdict(set)
+        self._class_ids: dict[int, Collection[int]] = {}  # of the images whose work has been read
+        self._search: object = None  # stands for the filter whose matches are being found
         self.frames = FrameBar(actions)
-        self.list = ImageList(notices.failure)
-        self.frames.strip.valueChanged.connect(self.list.select)
+        self.frames.strip.valueChanged.connect(self._go)
+        self.filter = ImageFilter()
+        self.filter.changed.connect(self._apply_filter)
+        self.list = ImageList(self._small_masks, notices.failure)
+        self.list.chosen.connect(self._go)
         self.count = text_label(style="faint")
         column = QVBoxLayout(self)
         column.setContentsMargins(10, 12, 10, 8)
         column.addWidget(row(text_label("Images", "heading"), None, self.count))
+        column.addWidget(self.filter)
         column.addWidget(self.list)
         previous, following = action_button(actions["previous"]), action_button(actions["next"])
         column.addWidget(row(previous, following, None, action_button(actions["done"], text=True)))
-        self.list.selectionModel().currentChanged.connect(self._turn)
         opener.folder_opened.connect(self._enter)
         editor.committed.connect(self._note)
         opener.saved.connect(self._note_saved)
         editor.stepped.connect(self._refresh)
+        tools.changed.connect(self._follow_classes)
         actions.serve(
             previous=partial(self._step, -1),
             next=partial(self._step, 1),
@@ -57,26 +77,24 @@ class FolderPanel(QWidget):
         )
 
     @property
-    def _row(self) -> int:
-        return self.list.currentIndex().row()
-
-    @property
     def _turning(self) -> bool:
         """Whether the user has moved on to an image or a page that is still being read."""
         editor = self._editor
         shown = editor.image and editor.image.shown.picture.path
-        moved = self.folder and shown and shown != self.list.images[self._row]
+        moved = self.folder and shown and shown != self.list.images[self._index]
         return bool(moved) or editor.wanted_page != editor.index
 
     def _enter(self, listing: Listing | None) -> None:
         if listing is None and self.folder is None:
             return
-        self.folder, self._rows = listing[:2] if listing else (None, {})
-        self._rows_with.clear()
-        self.list.fill(self.folder.images if self.folder else [], list(self._rows))
+        self.folder, self._indices = listing[:2] if listing else (None, {})
+        self._having.clear()
+        self._class_ids, self._search = {}, None
+        self.filter.reset()
+        self.list.fill(self.folder.images if self.folder else [], list(self._indices))
         self.entered.emit(listing is not None)
         if listing is not None:
-            self.list.select(listing.resume_at)
+            self._go(listing.resume_at)
             self.list.scrollTo(self.list.currentIndex(), ImageList.ScrollHint.PositionAtCenter)
             self._scan(listing.folder, 0)
         self._refresh()
@@ -90,68 +108,142 @@ class FolderPanel(QWidget):
                 self._refresh()
                 self._scan(folder, first + len(statuses))
 
-        images = folder.images[first : first + _SCANNED_AT_ONCE]
+        images = folder.images[first : first + _STATUSES_AT_ONCE]
         self._worker.add(lambda: [folder.status(image) for image in images], take)
 
     def _set_status(self, index: int, status: Status) -> None:
-        self._rows_with[self.list.statuses.get(index, status)].discard(index)
-        self._rows_with[status].add(index)
+        self._having[self.list.statuses.get(index, status)].discard(index)
+        self._having[status].add(index)
         self.list.statuses[index] = status
 
+    def _work_of(self, folder: Folder, path: Path) -> Work:
+        """On any thread. The work in memory is ahead of the disk."""
+        if kept := self._opener.kept.get(path):
+            return kept[0].document.committed
+        return (folder.may_have_work(path) and folder.store(path).work) or Work()
+
+    def _small_masks(self, path: Path) -> SmallMasks:
+        if (folder := self.folder) is None:
+            raise Cancelled
+        return small_masks(self._work_of(folder, path), folder.classes)
+
     def _note(self, image: OpenImage) -> None:
-        """The list follows the work in memory, which is ahead of the disk."""
-        self._show_status(image.store.image, image.document.committed.status)
+        self._note_change(image.store.image, image.document.committed.status)
 
     def _note_saved(self, path: Path) -> None:
         if self.folder is not None:
-            self._show_status(path, self.folder.status(path))
+            self._note_change(path, self.folder.status(path))
             self._refresh()
 
-    def _show_status(self, path: Path, status: Status) -> None:
+    def _note_change(self, path: Path, status: Status) -> None:
         if self.folder is None or self.folder.path not in path.parents:
             return
-        index = self._rows.get(self.folder.name_of(path))
-        if index is not None and status != self.list.statuses.get(index):
+        if (index := self._indices.get(self.folder.name_of(path))) is not None:
             self._set_status(index, status)
-            self.list.viewport().update()
+            self._class_ids.pop(index, None)
+            self.list.masks.renew(path)
+
+    def _apply_filter(self) -> None:
+        self._search = search = object()
+        if self.folder is not None and self.filter.is_set:
+            self._find(self.folder, search, 0, [])
+        else:
+            self._search = None
+            self._show_only(range(len(self.list.images)))
+
+    def _find(self, folder: Folder, search: object, first: int, found: list[int]) -> None:
+        """Add to `found` the matches from the image `first` on, a few at a time."""
+        statuses, class_id = self.filter.statuses, self.filter.class_id
+        count = _STATUSES_AT_ONCE if class_id is None else _WORKS_AT_ONCE
+        indices = range(first, min(first + count, len(folder.images)))
+        known_statuses, known_classes = self.list.statuses, self._class_ids
+
+        def matches(index: int) -> bool:
+            path = folder.images[index]
+            status = known_statuses.get(index) or folder.status(path)
+            if status not in statuses or class_id is None:
+                return status in statuses
+            if (ids := known_classes.get(index)) is None:
+                ids = known_classes[index] = class_counts(self._work_of(folder, path))
+            return any(folder.classes[each].id == class_id for each in ids)
+
+        def take(more: list[int]) -> None:
+            if search is not self._search:
+                return
+            if indices.stop < len(folder.images):
+                self.count.setText(f"Searching… {indices.stop / len(folder.images):.0%}")
+                self._find(folder, search, indices.stop, found + more)
+            else:
+                self._search = None
+                self._show_only(found + more)
+
+        self._worker.add(lambda: list(filter(matches, indices)), take)
+
+    def _show_only(self, indices: Sequence[int]) -> None:
+        self.list.show_only(indices)
+        if indices and self._index not in indices:
+            self._go(indices[0])
+        self.list.highlight(self._index)
+        self._refresh()
+
+    def _follow_classes(self) -> None:
+        class_id = self.filter.class_id
+        if self.folder is not None and self.filter.show_classes(self.folder.classes.all):
+            self.list.masks.renew()
+            if class_id is not None:
+                self._apply_filter()
 
     def _refresh(self) -> None:
-        count, work = len(self.list.images), self._editor.work
-        self.count.setText(f"{len(self._rows_with[Status.DONE]):,} of {count:,} done")
-        is_clip = self._rows_with[Status.PROPAGATED] or self._rows_with[Status.DOUBTFUL]
+        count, shown, work = len(self.list.images), self.list.shown, self._editor.work
+        self._follow_classes()
+        if self._search is None:
+            done = f"{len(self._having[Status.DONE]):,} of {count:,} done"
+            self.count.setText(
+                f"{len(shown):,} of {count:,} listed" if self.filter.is_set else done
+            )
+        is_clip = self._having[Status.PROPAGATED] or self._having[Status.DOUBTFUL]
         is_stack = self._editor.image is not None and self._editor.image.shown.picture.pages > 1
         self.frames.setVisible(bool(is_clip) and not is_stack)
-        self.frames.show_frames(self.list.statuses, count, self._row)
-        self._actions.enable(self._row > 0, "previous")
-        self._actions.enable(self._row < count - 1, "next")
+        self.frames.show_frames(self.list.statuses, count, self._index)
+        self._actions.enable(self._neighbour(-1) is not None, "previous")
+        self._actions.enable(self._neighbour(1) is not None, "next")
         self._actions.enable(count > 0, "unfinished")
         self._actions["done"].setChecked(work is not None and self._editor.index in work.done)
 
-    def _turn(self, current: QModelIndex) -> None:
-        if self.folder is not None and current.isValid():
-            images, index = self.folder.images, current.row()
-            nearby = images[index + 1 : index + 2] + images[max(index - 1, 0) : index]
+    def _neighbour(self, way: int) -> int | None:
+        """The listed image after the user's, or with a `way` of -1 before it."""
+        shown = self.list.shown
+        row = bisect_right(shown, self._index) if way > 0 else bisect_left(shown, self._index) - 1
+        return shown[row] if 0 <= row < len(shown) else None
+
+    def _go(self, index: int) -> None:
+        if self.folder is not None:
+            self._index, images = index, self.folder.images
+            self.list.highlight(index)
+            nearby = [images[n] for n in map(self._neighbour, (1, -1)) if n is not None]
             self._opener.turn_to(images[index], self.folder, nearby)
             self._refresh()
 
-    def _step(self, by: int) -> None:
-        if 0 <= self._row + by < len(self.list.images):
-            self.list.select(self._row + by)
+    def _step(self, way: int) -> None:
+        if (index := self._neighbour(way)) is not None:
+            self._go(index)
 
     def _next_unfinished(self) -> None:
         if self.folder is None:
             return
-        images, known = self.folder.images, self.list.statuses
-        for index in (*range(self._row + 1, len(images)), *range(self._row + 1)):
+        images, known, shown = self.folder.images, self.list.statuses, self.list.shown
+        row = bisect_right(shown, self._index)
+        for index in chain(shown[row:], shown[:row]):
             if index not in known:
                 self._set_status(index, self.folder.status(images[index]))
-            if (
-                index not in self._rows_with[Status.DONE]
-                and images[index] not in self.list.thumbnails.unreadable
-            ):
-                self.list.select(index)
+            if known[index] != Status.DONE and images[index] not in self.list.thumbnails.unreadable:
+                self._go(index)
                 return
-        self._notices.say("Every image is done. File > Export Dataset writes them out.")
+        self._notices.say(
+            "Every image that the filter lists is done."
+            if self.filter.is_set
+            else "Every image is done. File > Export Dataset writes them out."
+        )
 
     def _toggle_done(self) -> None:
         self._mark(done=self._actions["done"].isChecked())

@@ -1,5 +1,7 @@
 """The folder's images as a list of thumbnails, names and states."""
 
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import (
@@ -7,26 +9,29 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     QPoint,
     QRect,
+    QSignalBlocker,
     QSize,
     QStringListModel,
     Qt,
+    Signal,
 )
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from scribblecut.core.document.work import Status
 
-from ..background.thumbnails import Thumbnails
+from ..background.thumbnails import SmallMasks, Thumbnails, small_picture
 from ..background.worker import Failed
+from ..canvas.tags import PLATE
 from ..icons import ICON_SIZE, icon
 from .controls import BY_KEYBOARD
 
 Index = QModelIndex | QPersistentModelIndex
 
-_PICTURE, _PADDING = QSize(60, 45), 4
-_WIDTH = 200
+_PICTURE, _PADDING = QSize(76, 57), 4
+_WIDTH = 210
 _ROW_PANEL = QStyle.PrimitiveElement.PE_PanelItemViewItem
-_STATES = {
+STATES = {
     Status.NEW: "",
     Status.STARTED: "Started",
     Status.DONE: "Done",
@@ -37,38 +42,64 @@ _STATES = {
 
 
 class ImageList(QListView):
-    """The model is Qt's own, since one in Python would be asked about every row at each layout."""
+    """Lists the `shown` among `images`. Everything but its rows counts by place in `images`.
 
-    def __init__(self, failed: Failed) -> None:
+    The model is Qt's own, since one in Python would be asked about every row at each layout.
+    """
+
+    chosen = Signal(int)  # by the user
+
+    def __init__(self, masks: Callable[[Path], SmallMasks], failed: Failed) -> None:
         super().__init__(uniformItemSizes=True)
         self.setObjectName("list")
         self.setFocusPolicy(BY_KEYBOARD)
-        self.setToolTip("The folder's images. A and D move between them")
+        self.setToolTip("The images, with their masks and how many. A and D move between them")
         self.setAccessibleName("Images")
         self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.images: list[Path] = []
+        self.names: list[str] = []
+        self.shown: Sequence[int] = []
         self.statuses: dict[int, Status] = {}
-        self.thumbnails = Thumbnails(self, self._on_screen, failed)
+        self.thumbnails = Thumbnails(self, small_picture, self._on_screen, failed)
+        self.masks = Thumbnails(self, masks, self._on_screen, failed)
         self.thumbnails.arrived.connect(self.viewport().update)
-        self._names = QStringListModel(self)
-        self.setModel(self._names)
+        self.masks.arrived.connect(self.viewport().update)
+        self._model = QStringListModel(self)
+        self.setModel(self._model)
         self.setItemDelegate(_Row(self))
+        self.selectionModel().currentChanged.connect(self._announce)
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH, super().sizeHint().height())
 
     def fill(self, images: list[Path], names: list[str]) -> None:
-        self.images, self.statuses = images, {}
+        self.images, self.names, self.statuses = images, names, {}
         self.thumbnails.clear()
-        self._names.setStringList(names)
+        self.masks.clear()
+        self.shown = range(len(images))
+        self._model.setStringList(names)
 
-    def select(self, row: int) -> None:
-        self.setCurrentIndex(self._names.index(row))
+    def show_only(self, indices: Sequence[int]) -> None:
+        """They must be in ascending order."""
+        self.shown = indices
+        self._model.setStringList([self.names[index] for index in indices])
+
+    def highlight(self, index: int) -> None:
+        """Make an image's row the current one, or none if it is not shown."""
+        row = bisect_left(self.shown, index)
+        row = row if row < len(self.shown) and self.shown[row] == index else -1
+        with QSignalBlocker(self):
+            self.setCurrentIndex(self._model.index(row))
+
+    def _announce(self, current: QModelIndex) -> None:
+        if current.isValid():
+            self.chosen.emit(self.shown[current.row()])
 
     def _on_screen(self) -> list[Path]:
         first = max(self.indexAt(QPoint(_PADDING, 0)).row(), 0)
-        return self.images[first : first + self.height() // _PICTURE.height() + 1]
+        rows = slice(first, first + self.height() // _PICTURE.height() + 1)
+        return [self.images[index] for index in self.shown[rows]]
 
 
 class _Row(QStyledItemDelegate):
@@ -81,22 +112,14 @@ class _Row(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         view, palette = self._view, self._view.palette()
-        path, status = view.images[index.row()], view.statuses.get(index.row(), Status.NEW)
+        number = view.shown[index.row()]
+        path, status = view.images[number], view.statuses.get(number, Status.NEW)
         view.style().drawPrimitive(_ROW_PANEL, option, painter, view)
         area = view.visualRect(index).adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING)
-        frame, picture = QRect(area.topLeft(), _PICTURE), view.thumbnails.get(path)
         painter.save()
-        if picture.isNull():
-            painter.fillRect(frame, palette.dark())
-        else:
-            target = QRect(
-                QPoint(), picture.size().scaled(_PICTURE, Qt.AspectRatioMode.KeepAspectRatio)
-            )
-            target.moveCenter(frame.center())
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(target, picture)
+        self._paint_picture(painter, QRect(area.topLeft(), _PICTURE), path)
         text = area.adjusted(_PICTURE.width() + 2 * _PADDING, 2, 0, -2)
-        state = "Cannot be read" if path in view.thumbnails.unreadable else _STATES[status]
+        state = "Cannot be read" if path in view.thumbnails.unreadable else STATES[status]
         name = view.fontMetrics().elidedText(
             index.data(), Qt.TextElideMode.ElideMiddle, text.width()
         )
@@ -112,3 +135,22 @@ class _Row(QStyledItemDelegate):
             painter.setPen(palette.placeholderText().color())
         painter.drawText(text, Qt.AlignmentFlag.AlignBottom, state)
         painter.restore()
+
+    def _paint_picture(self, painter: QPainter, frame: QRect, path: Path) -> None:
+        picture, masks = self._view.thumbnails.get(path), self._view.masks.get(path)
+        if picture is None or picture.isNull():
+            painter.fillRect(frame, self._view.palette().dark())
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        for layer in (picture, masks.picture if masks else None):
+            if layer is not None and not layer.isNull():
+                size = layer.size().scaled(_PICTURE, Qt.AspectRatioMode.KeepAspectRatio)
+                target = QRect(QPoint(), size)
+                target.moveCenter(frame.center())
+                painter.drawImage(target, layer)
+        if masks and masks.objects:
+            count = str(masks.objects)
+            badge = QRect(QPoint(), painter.fontMetrics().size(0, count) + QSize(2 * _PADDING, 0))
+            badge.moveBottomRight(frame.bottomRight())
+            painter.fillRect(badge, PLATE)
+            painter.setPen(Qt.GlobalColor.white)
+            painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, count)

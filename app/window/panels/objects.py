@@ -128,7 +128,8 @@ class ObjectSection(Section):
                 self.list.setCurrentItem(self._rows[items.index(chosen)], 0, _ONLY)
                 for line, item in zip(self._rows, items, strict=True):
                     line.setSelected(item.id in tools.selected)
-        self.class_box.setCurrentIndex(self.class_box.findData(chosen.class_id))
+        if classes is not None:
+            self.class_box.setCurrentIndex(self.class_box.findData(classes[chosen.class_id].id))
         self._show_areas()
 
     @property

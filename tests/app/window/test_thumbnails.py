@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageOps
 from PySide6.QtCore import QObject
 
-from scribblecut.app.window.background.thumbnails import Thumbnails
+from scribblecut.app.window.background.thumbnails import Thumbnails, small_picture
 
 CORNERS = np.uint8([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 255)]])
 
@@ -19,7 +19,7 @@ def test_a_thumbnail_is_upright(qtbot, tmp_path, tag, orientation):
     }
     image.save(path, **{tag: tags[tag]})
     parent = QObject()
-    thumbnails = Thumbnails(parent, lambda: [path], pytest.fail)
+    thumbnails = Thumbnails(parent, small_picture, lambda: [path], pytest.fail)
     with qtbot.waitSignal(thumbnails.arrived):
         thumbnails.get(path)
     small, wanted = thumbnails.get(path), ImageOps.exif_transpose(image)
