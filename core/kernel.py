@@ -37,7 +37,7 @@ def _announce() -> None:
     logging.getLogger(__name__).info("compiling for this computer, which takes a few seconds, once")
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _Announcer(event.Listener):
     """Logs the first compilation in a process. A kernel from the cache sends no event."""
 
     def on_start(self, _: event.Event) -> None:
@@ -47,4 +47,4 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]

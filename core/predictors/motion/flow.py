@@ -75,7 +75,7 @@ def _difference(
 
 
 @kernel
-def _levelled(difference: Array) -> np.float32:
+def _levelled(difference: Array) -> float:
     """Take most of the mean out of the lightness, and return the sum of absolute differences."""
     channels = difference.shape[1] // _PATCH
     mean = total = np.float32(0)
@@ -89,7 +89,7 @@ def _levelled(difference: Array) -> np.float32:
     for y in range(_PATCH):
         for x in range(difference.shape[1]):
             total += abs(difference[y, x])
-    return total
+    return float(total)
 
 
 @kernel
@@ -141,8 +141,8 @@ def _search(
                     gy, gx = down[tops[i] + y, left + x], across[tops[i] + y, left + x]
                     yy, xx, xy = yy + gy * gy, xx + gx * gx, xy + gy * gx
                     ye, xe = ye + gy * difference[y, x], xe + gx * difference[y, x]
-            dy -= (xx * ye - xy * xe) / (yy * xx - xy * xy)
-            dx -= (yy * xe - xy * ye) / (yy * xx - xy * xy)
+            dy -= float((xx * ye - xy * xe) / (yy * xx - xy * xy))
+            dx -= float((yy * xe - xy * ye) / (yy * xx - xy * xy))
 
 
 @kernel

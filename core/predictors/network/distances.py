@@ -21,7 +21,7 @@ def likeness(features: Array, position: Array, sources: Array, mass: Array) -> t
     count = features.shape[1]
     rows, nearest = np.zeros((7, count), np.float32), np.zeros(count, np.int32)
     rows[:3] = np.inf
-    _compare(features, position, sources, mass, *rows, nearest)
+    _compare(features, position, sources, mass, nearest, *rows)
     return rows[:5], nearest
 
 
@@ -31,6 +31,7 @@ def _compare(
     position: Array,
     sources: Array,
     mass: Array,
+    nearest: Array,
     space: Array,
     looks: Array,
     both: Array,
@@ -38,7 +39,6 @@ def _compare(
     wide: Array,
     unlike: Array,
     apart: Array,
-    nearest: Array,
 ) -> None:
     """Fill the results of `likeness`. `unlike` and `apart` are scratch."""
     count = len(nearest)
