@@ -4,6 +4,7 @@ from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Array
 from ..errors import InputError
@@ -69,14 +70,16 @@ def cluster(
     rows = np.flatnonzero(known != FREE)
     numbers = np.full(len(table), FREE)
     numbers[rows] = np.searchsorted(classes, known[rows])
-    if count == len(classes):
-        return classes[spread(graph, numbers)]
-    if len(classes):
+    if 0 < len(classes) < count:  # the labels become pairs, so that further clusters can form
         apart = firsts[np.argwhere(np.tri(len(classes), k=-1))]
         constraints = Constraints.of(
             np.column_stack([rows, firsts[numbers[rows]]]), apart, len(table)
         )
-    return _named(_from_pairs(graph, constraints, count), classes, firsts)
+    # The eigensolver gains little from BLAS's threads, and is many times slower if a core is busy.
+    with threadpool_limits(1):
+        if count == len(classes):
+            return classes[spread(graph, numbers)]
+        return _named(_from_pairs(graph, constraints, count), classes, firsts)
 
 
 def _from_pairs(graph: RowGraph, constraints: Constraints, count: int) -> Array:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ MISSING = re.compile(r"|\?|n/?a|n\.a\.|nan|null|#n/a", re.IGNORECASE)
 _NO_NUMBER = re.compile(rf"{MISSING.pattern}|none|missing|[-–—.]+|#\S+|[-+]?inf", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?<![A-Za-z])(?i:id|index)(?![A-Za-z])|[a-z]I[Dd]$|^Unnamed: 0$")
 _ADDRESS = re.compile(r"\b(zip|(zip|post|postal)[ _]?code|plz|(tele)?phone)\b", re.IGNORECASE)
-# Most cells are like this, with no doubt about their mark, and are read several times faster.
-_COMMON = re.compile(r"-?\d+(?:([.,])(?:\d\d?|\d{4,}))?")
+# Most cells are like this, and are read a whole column at a time.
+_SIMPLE = re.compile(r"-?(?:[1-9]\d{0,19}|0)(?:[.,](?:\d{4,20}[eE][-+]\d\d|\d{1,20}))?", re.ASCII)
 _GROUPING = " '’"
 _NUMBER = {
     decimal: re.compile(
@@ -86,8 +87,12 @@ class _Column(NamedTuple):
 
     @classmethod
     def of(cls, cells: list[str]) -> "_Column":
-        distinct = {cell: _readings(cell) for cell in set(cells)}
-        point, comma, present = np.array([distinct[cell] for cell in cells]).reshape(-1, 3).T
+        simple = np.fromiter(map(bool, map(_SIMPLE.fullmatch, cells)), bool, len(cells))
+        others = list(compress(cells, (~simple).tolist()))
+        distinct = {cell: _readings(cell) for cell in set(others)}
+        point, comma, present = table = np.ones((3, len(cells)))
+        table[:2, simple] = _simple_readings(list(compress(cells, simple.tolist())))
+        table[:, ~simple] = np.reshape([distinct[cell] for cell in others], (-1, 3)).T
         return cls(cells, present > 0, {".": point, ",": comma})
 
     def unread(self, mark: str) -> Array:
@@ -110,11 +115,19 @@ class _Column(NamedTuple):
         return None if by_point == by_comma else "." if by_point < by_comma else ","
 
 
+def _simple_readings(cells: list[str]) -> list[Array]:
+    """The values of _SIMPLE cells with a decimal point, and with a decimal comma."""
+    values = np.fromiter(map(float, " ".join(cells).replace(",", ".").split()), float, len(cells))
+    texts, readings = np.array(cells, "S"), []
+    for thousands_mark in (b",", b"."):
+        at = np.strings.find(texts, thousands_mark)
+        grouped = (np.strings.str_len(texts) - at == 4) & (abs(values) >= 1) & (abs(values) < 1000)
+        readings.append(np.select([at < 0, grouped], [values, np.rint(1000 * values)], np.nan))
+    return readings
+
+
 def _readings(cell: str) -> tuple[float, float, bool]:
     """The value with a decimal point and with a decimal comma, and whether anything is there."""
-    if common := _COMMON.fullmatch(cell):
-        value, mark = float(cell.replace(",", ".")), common[1]
-        return np.nan if mark == "," else value, np.nan if mark == "." else value, True
     if _NO_NUMBER.fullmatch(cell):
         return np.nan, np.nan, False
     text, scale = (cell, 1.0) if _NUMBER["."].fullmatch(cell) else _undressed(cell)
@@ -169,8 +182,7 @@ def _values(
             "is not a number like the others; correct it, empty it, or --ignore the column",
         )
     if mark is None:
-        for cell in np.flatnonzero(column.present & (column.readings["."] != column.readings[","]))[
-            :1
-        ]:
+        unclear = column.present & (column.readings["."] != column.readings[","])
+        for cell in np.flatnonzero(unclear)[:1]:
             raise fault(cell, "could hold a decimal mark or a thousands mark; give --decimal")
     return column.readings[mark or "."]

@@ -8,7 +8,6 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..arrays import Array
-from ..graph.neighbours import nearest_pairs
 
 # Chosen on the six tables of docs/methods.md, and checked on those that scikit-learn ships.
 _NEIGHBOURS = 10
@@ -21,6 +20,9 @@ _EXACT_ROWS = 3000  # up to which the search for neighbours is exact
 _SLACK = 1  # the tree's `eps` beyond that. It still found 99% of the neighbours in 10 dimensions.
 _TREE_FEATURES = 12  # beyond which a tree is no faster than trying every pair
 _SHORTLIST, _AXES = 30, 32  # candidates of a wide table, and the principal axes that choose them
+_QUERIES, _GROUP = 128, 16  # points searched for at once, and points that are passed over together
+
+Neighbours = tuple[Array, Array]  # (points, k) rising distances, and the indices that they lead to
 
 
 class RowGraph(NamedTuple):
@@ -41,39 +43,80 @@ def row_graph(features: Array) -> RowGraph:
     if count == 1:
         return RowGraph(node_of_row, csr_array((1, 1)), np.zeros(1, bool))
     # In a small table, ten neighbours would reach across the clusters.
-    distance, neighbour = _nearest(points, min(_NEIGHBOURS, int(np.sqrt(count))))
+    wanted = min(_NEIGHBOURS, int(np.sqrt(count)))
+    # In a wide table more neighbours cost no more, which spares a second search.
+    is_wide = points.shape[1] > _TREE_FEATURES
+    wider = _nearest(points, min(_WIDER, count - 1)) if is_wide else None
+    distance, neighbour = (part[:, :wanted] for part in wider or _nearest(points, wanted))
     width = _WIDTH * distance[:, -1].mean()
     weights = np.exp(-0.5 * (distance / width) ** 2) + _LEAST_AFFINITY
     directed = csr_array(
         (weights.ravel(), (np.indices(weights.shape)[0].ravel(), neighbour.ravel())), (count, count)
     )
-    affinity = _bridged((directed + directed.T) / 2, points, width)
+    affinity = _bridged((directed + directed.T) / 2, points, width, wider)
     # Evening out the degrees keeps a dense class from swallowing a scattered one.
     evening = diags_array(affinity.sum(axis=1) ** -0.5)
     stray = distance[:, 0] > _STRAY * distance[neighbour[:, 0], -1]
     return RowGraph(node_of_row, (evening @ affinity @ evening).tocsr(), stray)
 
 
-def _nearest(points: Array, wanted: int) -> tuple[Array, Array]:
-    """The distances to each point's nearest others, rising, and their indices."""
+def _nearest(points: Array, wanted: int) -> Neighbours:
+    """The `wanted` nearest others of each of (n, columns) `points`, by city-block distance."""
     exact = len(points) <= _EXACT_ROWS
     if exact or points.shape[1] <= _TREE_FEATURES:
-        tree = KDTree(points, leafsize=32)
-        distance, index = tree.query(
-            points, wanted + 1, eps=0 if exact else _SLACK, p=1, workers=-1
-        )
-        return distance[:, 1:], index[:, 1:]
+        order = KDTree(points, leafsize=32).indices  # near points in turn stay in the cache
+        near, slack = points[order], 0 if exact else _SLACK
+        distance, index = KDTree(near, leafsize=32).query(near, wanted + 1, slack, p=1, workers=-1)
+        back = order.argsort()
+        return distance[back, 1:], order[index[back, 1:]]
     axes = np.linalg.eigh(np.cov(points.T))[1][:, -_AXES:]
-    planes = np.ascontiguousarray((points @ axes).T, np.float32)
-    index = nearest_pairs(planes, _SHORTLIST)[1].reshape(-1, _SHORTLIST)
-    distance = np.column_stack([np.abs(points - points[other]).sum(axis=1) for other in index.T])
+    index = _shortlist((points @ axes).astype(np.float32))
+    distance = np.vstack(
+        [
+            np.abs(points[index[block]] - points[block, None]).sum(axis=2)
+            for block in _blocks(len(points))
+        ]
+    )
     best = np.argsort(distance, axis=1)[:, :wanted]
     return np.take_along_axis(distance, best, 1), np.take_along_axis(index, best, 1)
 
 
-def _bridged(affinity: csr_array, points: Array, width: float) -> csr_array:
-    """Join each separate part to the nearest other by one weak edge, until there is one part."""
-    wider = None
+def _shortlist(points: Array) -> Array:
+    """(n, _SHORTLIST): each point's nearest others by Euclidean distance, trying every pair.
+
+    Only the groups of points with the least minima can hold them, so only those are sorted.
+    """
+    count, groups = len(points), -(-len(points) // _GROUP)
+    # For one p, |p − q|² ranks as |q|² − 2p·q, which is a matrix product.
+    queries = np.column_stack([points, np.ones(count, np.float32)])
+    others = np.vstack([-2 * points.T, (points**2).sum(axis=1)])
+    scratch = np.full((_QUERIES, _GROUP * groups), np.inf, np.float32)
+    found = np.empty((count, _SHORTLIST), np.intp)
+    for block in _blocks(count):
+        ranks = scratch[: len(queries[block])]
+        np.matmul(queries[block], others, out=ranks[:, :count])
+        np.fill_diagonal(ranks[:, block], np.inf)
+        best = _least(ranks.reshape(-1, _GROUP, groups).min(axis=1))
+        members = (best[..., None] + groups * np.arange(_GROUP)).reshape(len(ranks), -1)
+        found[block] = np.take_along_axis(members, _least(np.take_along_axis(ranks, members, 1)), 1)
+    return found
+
+
+def _blocks(count: int) -> list[slice]:
+    return [slice(start, start + _QUERIES) for start in range(0, count, _QUERIES)]
+
+
+def _least(values: Array) -> Array:
+    return np.argpartition(values, _SHORTLIST, axis=1)[:, :_SHORTLIST]
+
+
+def _bridged(
+    affinity: csr_array, points: Array, width: float, wider: Neighbours | None
+) -> csr_array:
+    """Join each separate part to the nearest other by one weak edge, until there is one part.
+
+    `wider` is each point's _WIDER neighbours, if they have been found already.
+    """
     while (part := connected_components(affinity, directed=False)[1]).any():
         wider = wider or _nearest(points, min(_WIDER, len(points) - 1))
         first, rank = np.nonzero(part[wider[1]] != part[:, None])

@@ -6,6 +6,8 @@ import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 from ..errors import InputError
@@ -32,8 +34,15 @@ class Sheet:
 
     def column(self, index: int) -> list[str]:
         """The tidied cells of the body."""
-        rows = (self.rows[row] for row in self.body)
-        return [tidy(row[index]) if index < len(row) else "" for row in rows]
+        if index >= len(self._columns):
+            return [""] * len(self.body)
+        cells = list(map(str.strip, self._columns[index]))
+        text = "".join(cells)
+        return cells if text.isascii() and '"' not in text else list(map(tidy, cells))
+
+    @cached_property
+    def _columns(self) -> list[tuple[str, ...]]:
+        return list(zip_longest(*(self.rows[row] for row in self.body), fillvalue=""))
 
     def title(self, index: int) -> str:
         return self.names[index] or f"column {index + 1}"

@@ -84,6 +84,7 @@ def test_rows_with_a_missing_value_stay_unlabelled_and_are_counted(fill):
         (["1,234.5", "1,000", "(7)"], [1234.5, 1000, -7]),
         (["1\u202f234,5 €", "0,125", "4-"], [1234.5, 0.125, -4]),
         (["12,5%", "1E-2", "1.000.000"], [0.125, 0.01, 1e6]),
+        (["1.001", "-999.999", "0,5", "1,2500e+02"], [1001, -999999, 0.5, 125]),
     ],
 )
 def test_numbers_are_read_as_spreadsheets_show_them(tmp_path, cells, values):

@@ -3,10 +3,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 from scribblecut.core import InputError, cluster
+from scribblecut.core.tables.graph import row_graph
 
 
 def few_labels(truth, each):
@@ -87,7 +89,6 @@ def test_a_large_table_needs_few_labels_and_no_dense_matrix(columns):
     truth = np.arange(rows) % 2
     shift = 4.5 / np.sqrt(columns)
     features = np.random.default_rng(0).normal(shift * truth[:, None], 1, (rows, columns))
-    cluster(features[:3100])  # so that compiling is not counted
     tracemalloc.start()
     found = cluster(features, labels=few_labels(truth, 3))
     peak = tracemalloc.get_traced_memory()[1]
@@ -169,3 +170,12 @@ def test_a_lone_labelled_outlier_takes_at_most_the_fringe_of_the_crowd(shape):
     features, labels = np.random.default_rng(0).normal(size=shape), np.full(shape[0], -1)
     features[0], labels[:3] = 20, (1, 0, 0)
     assert cluster(features, labels=labels).mean() < 0.05
+
+
+def test_a_large_wide_table_finds_the_neighbours_that_brute_force_does():
+    features = np.random.default_rng(0).normal(size=(3201, 14))
+    graph = row_graph(features)
+    standard = features / features.std(axis=0)
+    nearest = cdist(standard, standard, "cityblock").argpartition(1, axis=1)[:, 1]
+    assert np.mean(graph.affinity[graph.node_of_row, graph.node_of_row[nearest]] > 0) > 0.98
+    assert not graph.affinity.diagonal().any()
