@@ -1,75 +1,130 @@
-"""The size and shape of one region, as scikit-image's `regionprops` defines them."""
+"""The size and shape of regions, as scikit-image's `regionprops` defines them.
 
-import math
+All regions are measured together, from their runs: regionprops takes them one by one, and tests
+each pixel against each side of the convex hull.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import ConvexHull
-from scipy.spatial.distance import pdist
-from skimage.measure import regionprops
 
-from ..arrays import Array, Box
+from ..arrays import Array
 from ..image.pixel_size import PixelSize
-from ..masks.outline import perimeter
+from ..masks.runs import Runs
 
-_EDGE_MIDDLES = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])  # of a pixel
 _ON_THE_HULL = 1e-7  # pixels of rounding
 
 
 class Shape(NamedTuple):
     """Lengths are in the pixel size's unit."""
 
-    perimeter: float
     centroid_x: float
     centroid_y: float
     equivalent_diameter: float
     feret_diameter: float
     major_axis: float
     minor_axis: float
-    circularity: float
     solidity: float
 
 
-def region_shape(inside: Array, box: Box, scale: PixelSize) -> Shape:
-    """`inside` is true on the region within its bounds, `box`."""
-    spacing = scale.height, scale.width
-    (region,) = regionprops(inside.view(np.uint8), spacing=spacing)
-    y, x = region.centroid_local + np.multiply(box[:2], spacing)
-    length = perimeter(inside, spacing)
-    hull = _convex_rows(inside)
-    return Shape(
-        length,
-        x,
-        y,
-        region.equivalent_diameter_area,
-        pdist(_hull_corners(*hull) * spacing).max(),
-        region.axis_major_length,
-        region.axis_minor_length,
-        min(4 * math.pi * region.area / length**2, 1),  # a few pixels can measure over 1
-        np.count_nonzero(inside) / (hull[2] - hull[1] + 1).sum(),
-    )
+class _Spans(NamedTuple):
+    """Pieces of rows, sorted by region and then in reading order."""
+
+    region: Array  # numbered from 0, without gaps
+    row: Array
+    first: Array  # column
+    last: Array
 
 
-def _convex_rows(inside: Array) -> tuple[Array, Array, Array]:
-    """The rows of regionprops' `image_convex`, with the first and last column of each.
+def region_shapes(regions: Runs, scale: PixelSize) -> list[Shape]:
+    """The shape of each label but 0, in ascending order of label."""
+    if not regions:
+        return []
+    order = np.argsort(regions.spans[3], kind="stable")
+    rows, lefts, rights, labels = (column[order] for column in regions.spans)
+    spans = _Spans(np.unique(labels, return_inverse=True)[1], rows, lefts, rights - 1)
+    hulls = _convex_hulls(spans)
+    area, hull_area = (np.bincount(s.region, s.last - s.first + 1) for s in (spans, hulls))
+    spacing = np.array([scale.width, scale.height])
+    centroid, covariance = _moments(spans, area)
+    variances = np.linalg.eigvalsh(covariance * np.outer(spacing, spacing))
+    minor, major = 4 * np.sqrt(variances.clip(0)).T
+    diameter = np.sqrt(4 * area * scale.area / np.pi)
+    feret = _feret_diameters(hulls, scale)
+    table = np.column_stack([centroid * spacing, diameter, feret, major, minor, area / hull_area])
+    return [Shape(*row) for row in table.tolist()]
 
-    regionprops tests each pixel against each side, which a large object cannot afford.
+
+def _moments(spans: _Spans, area: Array) -> tuple[Array, Array]:
+    """The (regions, 2) means and (regions, 2, 2) covariances of the pixels' x and y."""
+    length = spans.last - spans.first + 1
+
+    def mean(values: Array) -> Array:
+        return np.bincount(spans.region, length * values) / area
+
+    middles = np.column_stack([(spans.first + spans.last) / 2, spans.row])
+    centroid = np.column_stack([mean(column) for column in middles.T])
+    x, y = (middles - centroid[spans.region]).T
+    xx, xy, yy = mean(x * x + (length**2 - 1) / 12), mean(x * y), mean(y * y)
+    return centroid, np.column_stack([xx, xy, xy, yy]).reshape(-1, 2, 2)
+
+
+def _convex_hulls(spans: _Spans) -> _Spans:
+    """regionprops' `image_convex` of each region, as one span a row.
+
+    That is the pixels whose centres lie in the hull round the middles of the region's pixel edges.
     """
-    rows = np.flatnonzero(inside.any(axis=1))
-    firsts, lasts = inside.argmax(axis=1), inside.shape[1] - 1 - inside[:, ::-1].argmax(axis=1)
-    corners = _hull_corners(rows, firsts[rows], lasts[rows])
-    # Anticlockwise, so rows rise along the left side and fall along the right.
-    onwards = np.roll(corners[:, 0], -1) - corners[:, 0]
-    backwards = np.roll(onwards, 1)
-    sides = corners[(onwards > 0) | (backwards > 0)], corners[(onwards < 0) | (backwards < 0)]
-    rows = np.arange(len(inside))
-    left, right = (np.interp(rows, *side[side[:, 0].argsort()].T) for side in sides)
-    firsts, lasts = np.ceil(left - _ON_THE_HULL), np.floor(right + _ON_THE_HULL)
-    return rows[firsts <= lasts], firsts[firsts <= lasts], lasts[firsts <= lasts]
+    starts, ends = _group_ends(spans.region)
+    tops, heights = spans.row[starts], spans.row[ends] - spans.row[starts] + 1
+    # The regions' rows are laid end to end, so that one interpolation serves them all.
+    offsets = heights.cumsum() - heights - tops
+    lines = spans.row + offsets[spans.region]
+    firsts, lasts = _group_ends(lines)
+    region = np.arange(len(tops)).repeat(heights)
+    every = np.arange(len(region))
+    bounds = lines[starts][region], lines[ends][region]
+
+    def left_edge(x: Array) -> Array:
+        corners = _lower_hull(spans.region[firsts], lines[firsts], x)
+        above, level, below = (
+            np.interp((every + step).clip(*bounds), lines[firsts][corners], x[corners])
+            for step in (-0.5, 0, 0.5)
+        )
+        return np.ceil(np.min([above, level - 0.5, below], axis=0) - _ON_THE_HULL)
+
+    left, right = left_edge(spans.first[firsts]), -left_edge(-spans.last[lasts])
+    return _Spans(region, every - offsets[region], left, right)
 
 
-def _hull_corners(rows: Array, firsts: Array, lasts: Array) -> Array:
-    """The (n, 2) corners of the convex hull round the middles of these pixels' edges."""
-    ends = np.column_stack([np.tile(rows, 2), np.append(firsts, lasts)])
-    points = (ends[:, None] + _EDGE_MIDDLES).reshape(-1, 2)
-    return points[ConvexHull(points).vertices]
+def _feret_diameters(hulls: _Spans, scale: PixelSize) -> list[float]:
+    """The greatest distance between the middles of two pixel edges, in each convex region."""
+
+    def corners(x: Array) -> list[Array]:
+        kept = _lower_hull(hulls.region, hulls.row, x)
+        return np.split(kept, _group_ends(hulls.region[kept])[0][1:])
+
+    diameters = []
+    for left, right in zip(corners(hulls.first), corners(-hulls.last), strict=True):
+        down = np.abs(hulls.row[left, None] - hulls.row[right]) * scale.height
+        across = np.abs(hulls.first[left, None] - hulls.last[right]) * scale.width
+        tall, wide = np.hypot(down + scale.height, across), np.hypot(down, across + scale.width)
+        diameters.append(np.maximum(tall, wide).max())
+    return diameters
+
+
+def _lower_hull(group: Array, position: Array, value: Array) -> Array:
+    """The indices of the corners of each group's lower convex hull. `position` rises in each."""
+    kept = np.arange(len(group))
+    while True:
+        run, rise = np.diff(position[kept]), np.diff(value[kept])
+        is_inner = group[kept[:-2]] == group[kept[2:]]
+        dents = np.flatnonzero(is_inner & (rise[:-1] * run[1:] >= rise[1:] * run[:-1]))
+        if not len(dents):
+            return kept
+        kept = np.delete(kept, dents + 1)
+
+
+def _group_ends(keys: Array) -> tuple[Array, Array]:
+    """The first and the last index of each run of equal keys."""
+    breaks = np.flatnonzero(np.diff(keys))
+    return np.append(0, breaks + 1), np.append(breaks, len(keys) - 1)

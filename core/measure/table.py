@@ -15,9 +15,10 @@ from ..io.datasets.staging import Staging
 from ..io.datasets.writer import Writer
 from ..io.images.reader import read_image
 from ..io.spreadsheet import csv_bytes
+from ..masks.outline import perimeter
 from ..masks.regions import each_label
 from .intensity import channel_intensities, pooled
-from .shape import region_shape
+from .shape import region_shapes
 
 # The columns with which every row begins.
 COLUMNS = (
@@ -78,9 +79,11 @@ def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterat
     counts, covered = Counter(classes.values()), Counter[object]()
     for region, category in classes.items():
         covered[category] += areas[region]
-    for region, box, inside in each_label(sample.instances):
+    shapes = region_shapes(sample.instances, scale)
+    for (region, box, inside), shape in zip(each_label(sample.instances), shapes, strict=True):
         label, category = sample.object_of(region), classes[region]
-        shape = region_shape(inside, box, scale)
+        area = float(areas[region] * scale.area)
+        length = perimeter(inside, (scale.height, scale.width))
         channels = channel_intensities(picture, box, inside)
         overall = pooled(channels)
         numbered = list(enumerate(channels, 1)) if len(channels) > 1 else []
@@ -89,14 +92,16 @@ def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterat
             "object": label,
             "class": category.name,
             "pixels": areas[region],
-            "area": float(areas[region] * scale.area),
+            "area": area,
             "unit": scale.unit,
-            "perimeter": shape.perimeter,
+            "perimeter": length,
             "mean_intensity": overall.mean,
             "region": region,
             "page": sample.page + 1,
             **{f"mean_channel_{n}": channel.mean for n, channel in numbered},
-            **shape._asdict(),
+            **{name: value for name, value in shape._asdict().items() if name != "solidity"},
+            "circularity": min(4 * math.pi * area / length**2, 1.0),  # a speck can measure over 1
+            "solidity": shape.solidity,
             "touches_border": int(0 in box[:2] or box.bottom == height or box.right == width),
             "class_count": counts[category],
             "class_share": covered[category] / (height * width),
