@@ -64,4 +64,10 @@ def _overlap(found: Array, wanted: Array) -> float:
 
 
 def _mean_distance(sources: Array, targets: Array) -> float:
-    return float(distance_transform_edt(~targets)[sources].mean())
+    """The mean, over the pixels of `sources`, of the distance to the nearest of `targets`."""
+    rows, columns = np.nonzero(sources & ~targets)  # the others are at distance 0
+    if not len(rows):
+        return 0.0
+    y, x = distance_transform_edt(~targets, return_distances=False, return_indices=True)
+    distances = np.hypot(y[rows, columns] - rows, x[rows, columns] - columns)
+    return float(distances.sum() / np.count_nonzero(sources))
