@@ -81,7 +81,7 @@ def test_ten_bit_heic_and_avif_keep_their_depth(tmp_path):
 @pytest.mark.parametrize("format", ["JPEG", "TIFF"])
 def test_cmyk_has_no_cast(tmp_path, format):
     inks = Image.fromarray(PHOTO).convert("CMYK")
-    inks.putdata([(c, m, y, 60) for c, m, y, _ in inks.get_flattened_data()])
+    inks.putdata([(c, m, y, 60) for c, m, y, _ in np.reshape(inks, (-1, 4)).tolist()])
     inks.save(tmp_path / "print", format, quality=95) if format == "JPEG" else inks.save(
         tmp_path / "print", format
     )
