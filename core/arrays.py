@@ -1,4 +1,4 @@
-"""Names for the array and rectangle types that every step passes on."""
+"""Array types, rectangles of pixels and ranges of indices."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,12 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The concatenation of `arange(start, start + length)` for each start and length."""
+    offsets = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
+    return offsets + np.arange(len(offsets))
 
 
 class Box(NamedTuple):

@@ -1,17 +1,26 @@
 """The one way in which this package compiles a function."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Enough to vectorise sums, while NaN and infinity keep their meaning.
+_FAST_MATH = {"arcp", "contract", "nsz", "reassoc"}
+
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, keep the result on disk, and free the GIL while running.
+    """Compile with numba on the first call, cache the result on disk, and run without the GIL.
+
+    Every kernel delays the first start, by about 10 ms a line. So a wrapper allocates its arrays
+    and always passes the same types, and the kernel has only loops over scalars: `np.zeros`, `**`,
+    `reshape` or an assignment to a slice each compile a library of their own.
 
     Never `parallel=True`: numba's default threading layer aborts when two threads enter it.
     """
@@ -23,5 +32,19 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiler()(function))
 
 
-# Enough to vectorise sums, while NaN and infinity keep their meaning.
-_FAST_MATH = {"arcp", "contract", "nsz", "reassoc"}
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).info("compiling for this computer, which takes a few seconds, once")
+
+
+class _Announcer(event.Listener):
+    """Logs the first compilation in a process. A kernel from the cache sends no event."""
+
+    def on_start(self, _: event.Event) -> None:
+        _announce()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]

@@ -1,6 +1,7 @@
 """The command line. Each subcommand imports its machinery only once it runs."""
 
 import argparse
+import logging
 import sys
 import warnings
 from collections.abc import Sequence
@@ -23,6 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             return launch(Path(arguments[0]) if arguments else None)
         options = _parser().parse_args(arguments)
+        if sys.stderr.isatty():  # like the progress counter, this is not for logs and scripts
+            logging.basicConfig(format="scribblecut: %(message)s")
+            logging.getLogger("scribblecut").setLevel(logging.INFO)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")  # odd metadata in files that open well
             status: int = options.run(options)

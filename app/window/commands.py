@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from scribblecut.core.settings import METHODS
+from scribblecut.core.settings import DEFAULT_METHOD, METHODS
 
 from .icons import icon
 
@@ -56,7 +56,7 @@ COMMANDS = {
     "exact": Command("E&xact Brush", "Exact brush: set just the pixels under it", ("P",), "exact", "tool"),
     "lasso": Command("&Lasso", "Lasso: set just the pixels inside an outline, drawn or clicked corner by corner", ("L",), "lasso", "tool"),
     "refine": Command("Re&fine Brush", "Refine brush: paint over hair, spokes or other thin parts, to bring them into the cut-out", ("Shift+B",), "refine", "tool"),
-    "ruler": Command("Set Sc&ale", "Set the scale: drag along something of known length", ("M",), "ruler", "tool"),
+    "ruler": Command("Set Sc&ale", "Set the scale: drag along something of known length", ("M",), "", "tool"),
     "regions": Command("Edit Reg&ions", "Click a region to remove it, draw across one to split it, or drag between two to join them", ("R",), "", "tool"),
     "pixel_size": Command("&Pixel Size…", "Type the size of a pixel, for this image or for the whole folder"),
     "forget_scale": Command("&Remove Scale", "Measure in pixels again, or by the file's own scale"),
@@ -78,10 +78,10 @@ COMMANDS = {
     "propagate": Command("Propa&gate", "Carry the objects to the stack's other pages, or through the folder's frames", ("Shift+P",)),
     "fill_holes": Command("&Fill Holes", "Fill the holes that the objects have now"),
     "remove_specks": Command("&Remove Specks", "Remove tiny separate parts that hold no stroke"),
-    "assist": Command("&Assist", "Let the SAM 2.1 model help to recognise objects", (), "assist", "switch"),
+    "assist": Command("&Assist", "Let the SAM 2.1 model help to recognise objects", (), "", "switch"),
     "assist_model": Command("Assist &Model…", "Choose the size of the model, or a folder that holds one"),
     **{
-        f"method:{name}": Command(method.title.replace("&", "&&"), f"Solve with {name}", (), "", "method")
+        f"method:{name}": Command(method.title.replace("&", "&&"), "The default" if name == DEFAULT_METHOD else "From the paper, for comparison. It solves all strokes at once", (), "", "method")
         for name, method in METHODS.items()
     },
 

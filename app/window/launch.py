@@ -5,15 +5,8 @@ import os
 import re
 import signal
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import platformdirs
-
-import scribblecut.core
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
@@ -22,7 +15,6 @@ if TYPE_CHECKING:
 # events use up a frame.
 SWITCH_SECONDS = 0.0005
 
-_NUMBA_CACHE = "NUMBA_CACHE_DIR"
 _HEADLESS_HINT = "`scribblecut segment` needs no window; see `scribblecut --help`"
 _DEBIAN_PACKAGES = (
     "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 "
@@ -47,31 +39,10 @@ def launch(path: Path | None) -> int:
     window = MainWindow(QSettings())
     sys.excepthook = lambda kind, error, trace: window.notices.failure(error)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler never runs in an idle Qt loop
-    with _compiler_cache():
-        window.show()
-        if path is not None:
-            window.opener.open(path)
-        return application.exec()
-
-
-@contextmanager
-def _compiler_cache() -> Iterator[None]:
-    """A private folder for this launch, if numba has none to write to.
-
-    A child process compiles the solver, and hands it to the window through that cache.
-    """
-    places = scribblecut.core.__path__[0], platformdirs.user_cache_dir(), os.getenv(_NUMBA_CACHE)
-    with ExitStack() as stack:
-        if not any(place and _can_hold_files(Path(place)) for place in places):
-            with suppress(OSError):
-                folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-                os.environ[_NUMBA_CACHE] = stack.enter_context(folder)
-        yield
-
-
-def _can_hold_files(folder: Path) -> bool:
-    nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
-    return os.access(nearest, os.W_OK)
+    window.show()
+    if path is not None:
+        window.opener.open(path)
+    return application.exec()
 
 
 def start_application() -> "QApplication":

@@ -41,13 +41,12 @@ class Presenter(QObject):
         self._view, self._image, self._cutout = sidebar.view, sidebar.image, sidebar.cutout
         self._regions, self._table = sidebar.regions, table
         self._colours: dict[int, Colour] = {}
-        self._coloured: object = None
+        self._coloured: tuple[object, ...] = ()  # what the colours were made from
         self._pointed = self._pointing
         editor.opened.connect(self._start)
         editor.turned.connect(self._turn)
         editor.changed.connect(self.refresh)
-        editor.stepped.connect(self._recolour)
-        tools.changed.connect(self._recolour)
+        tools.changed.connect(self.refresh)
         for section in (self._view, self._image, self._cutout, self._regions, table):
             section.changed.connect(self.refresh)
         pointer.changed.connect(self._follow_pointer)
@@ -69,8 +68,7 @@ class Presenter(QObject):
         )
         editor.inspect(self._tools.object, superpixels, links)
         work, cache = image.document.work, image.shown
-        if (image, work.objects) != self._coloured:
-            self._update_colours(image)
+        self._update_colours(image)
         self._pointed = self._pointing
         scene = Scene(
             Photo(cache.picture, self._image.contrast(cache), work.channels, cache.pyramid),
@@ -139,7 +137,6 @@ class Presenter(QObject):
 
     def _start(self) -> None:
         page = self._editor.page
-        self._coloured = None
         self._canvas.start(page.shape if page else None)
 
     def _turn(self) -> None:
@@ -147,19 +144,15 @@ class Presenter(QObject):
         if (page := self._editor.page) and page.shape != self._canvas.viewport.shape:
             self._start()
 
-    def _recolour(self) -> None:
-        if (image := self._editor.image) is not None:
-            self._update_colours(image)
-            self.refresh()
-
     def _update_colours(self, image: OpenImage) -> None:
-        work, tools = image.document.work, self._tools
-        classes = {item.id: item.class_id for item in work.objects if not item.hidden}
-        self._colours = {
-            label: image.colour(label, class_id)
-            for label, class_id in {BACKGROUND: 0, **classes}.items()
-        }
-        self._coloured = image, work.objects
+        objects, tools, classes = image.document.work.objects, self._tools, image.store.classes
+        inputs = objects, classes and classes.all, tools.object, tools.class_id
+        if inputs == self._coloured:
+            return
+        if inputs[:2] != self._coloured[:2]:
+            shown = {BACKGROUND: 0} | {o.id: o.class_id for o in objects if not o.hidden}
+            self._colours = {label: image.colour(label, shown[label]) for label in shown}
+        self._coloured = inputs
         new = {tools.object: image.colour(tools.object, tools.class_id)}
         self._pointer.colours = new | self._colours
         self._pointer.refresh()

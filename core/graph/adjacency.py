@@ -8,11 +8,19 @@ from ..kernel import kernel
 
 
 class Adjacency:
-    """The layout of a symmetric matrix, worked out once for any number of weightings."""
+    """The CSR layout of an undirected graph, worked out once for any number of weightings.
+
+    Node i's neighbours are `neighbours[starts[i]:starts[i + 1]]`. `pair` gives each entry's place
+    in `first` and `second`, the int32 ends of the edges.
+    """
 
     def __init__(self, count: int, first: Array, second: Array) -> None:
         self.count, self._ends = count, (first, second)
-        self.starts, self.neighbours, self.pair = _layout(count, first, second)
+        ends = np.column_stack([first, second]).ravel()
+        # NumPy's stable sort of 16-bit integers is a radix sort.
+        order = np.argsort(ends.astype(np.min_scalar_type(count)), kind="stable")
+        self.starts = np.append(0, np.bincount(ends, minlength=count).cumsum()).astype(np.int32)
+        self.neighbours, self.pair = ends.take(order ^ 1), order >> 1
 
     def matrix(self, weights: Array) -> csr_array:
         """The matrix with `weights[i]` at both places of pair i."""
@@ -30,18 +38,29 @@ class Adjacency:
         return matrix
 
 
+def distinct_pairs(a: Array, b: Array, count: int) -> tuple[Array, Array, Array]:
+    """The distinct unordered pairs among int32 `a` and `b`, which are nodes below `count`.
+
+    Returns their lower and their higher ends, in order of first appearance, and the index among
+    them of each given pair.
+    """
+    low, high = np.minimum(a, b), np.maximum(a, b)
+    index, older = np.empty(len(a), np.int64), np.empty(len(a), np.int32)
+    found = _number_pairs(low, high, np.full(count, -1, np.int32), older, index)
+    return low[:found].copy(), high[:found].copy(), index
+
+
 @kernel
-def _layout(count: int, first: Array, second: Array) -> tuple[Array, Array, Array]:
-    starts = np.zeros(count + 1, np.int32)
-    for i in range(len(first)):
-        starts[first[i] + 1] += 1
-        starts[second[i] + 1] += 1
-    for node in range(count):
-        starts[node + 1] += starts[node]
-    place = starts[:-1].copy()
-    neighbours, pair = np.empty(2 * len(first), np.int32), np.empty(2 * len(first), np.int64)
-    for i in range(len(first)):
-        for a, b in ((first[i], second[i]), (second[i], first[i])):
-            neighbours[place[a]], pair[place[a]] = b, i
-            place[a] += 1
-    return starts, neighbours, pair
+def _number_pairs(low: Array, high: Array, newest: Array, older: Array, index: Array) -> int:
+    """Move the distinct pairs to the front. `newest` and `older` chain those of each low end."""
+    found = 0
+    for i in range(len(low)):
+        a, b = low[i], high[i]
+        pair = newest[a]
+        while pair >= 0 and high[pair] != b:
+            pair = older[pair]
+        if pair < 0:
+            pair, found = found, found + 1
+            low[pair], high[pair], older[pair], newest[a] = a, b, newest[a], pair
+        index[i] = pair
+    return found

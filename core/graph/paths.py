@@ -4,22 +4,40 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernel import kernel
+from .adjacency import Adjacency
+
+
+def shortest_paths(
+    graph: Adjacency, costs: Array, sources: Array, *, summed: bool = True
+) -> tuple[Array, Array]:
+    """Dijkstra's algorithm from several `sources`, which are node indices.
+
+    `costs` holds a float32 for each entry of `graph.neighbours`. A path costs the sum of its steps
+    if `summed`, and otherwise its dearest step. Returns each node's (n,) distance from the nearest
+    source, and that source.
+    """
+    distance, origin = np.full(graph.count, np.inf, np.float32), np.zeros(graph.count, np.int32)
+    keys = np.zeros(len(costs) + graph.count + 2, np.float32)
+    nodes = np.empty(len(keys), np.int32)
+    distance[sources], origin[sources], nodes[1 : len(sources) + 1] = 0, sources, sources
+    heap = keys, nodes, len(sources)
+    _dijkstra(graph.starts, graph.neighbours, costs, summed, *heap, distance, origin)
+    return distance, origin
 
 
 @kernel
-def shortest_paths(
-    starts: Array, neighbours: Array, costs: Array, sources: Array, summed: bool
-) -> tuple[Array, Array]:
-    """Dijkstra's distances from the nearest source, and that source.
-
-    A path costs the sum of its steps if `summed`, and otherwise its dearest step.
-    """
-    count = len(starts) - 1
-    distance, origin = np.full(count, np.inf, np.float32), np.zeros(count, np.int32)
-    keys = np.zeros(len(neighbours) + count + 2, np.float32)
-    nodes = np.empty(len(keys), np.int32)
-    size = len(sources)
-    distance[sources], origin[sources], nodes[1 : size + 1] = 0, sources, sources
+def _dijkstra(
+    starts: Array,
+    neighbours: Array,
+    costs: Array,
+    summed: bool,
+    keys: Array,
+    nodes: Array,
+    size: int,
+    distance: Array,
+    origin: Array,
+) -> None:
+    """`keys` and `nodes` are a binary heap of `size` entries, from index 1."""
     while size:
         key, node, last, at = keys[1], nodes[1], keys[size], 1
         size -= 1
@@ -32,10 +50,8 @@ def shortest_paths(
         if key > distance[node]:
             continue
         for edge in range(starts[node], starts[node + 1]):
-            other, through = (
-                neighbours[edge],
-                key + costs[edge] if summed else max(key, costs[edge]),
-            )
+            other, cost = neighbours[edge], costs[edge]
+            through = key + cost if summed else cost if cost > key else key
             if through < distance[other]:
                 distance[other], origin[other] = through, origin[node]
                 size += 1
@@ -43,4 +59,3 @@ def shortest_paths(
                 while at > 1 and keys[at >> 1] > through:
                     keys[at], nodes[at], at = keys[at >> 1], nodes[at >> 1], at >> 1
                 keys[at], nodes[at] = through, other
-    return distance, origin

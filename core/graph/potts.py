@@ -56,8 +56,15 @@ def minimise_potts(costs: Array, potts: Potts, labels: Array, seeds: Array) -> A
 def _expand(costs: Array, potts: Potts, labels: Array, movable: Array, alpha: int) -> Array:
     """The best labelling in which each movable node keeps its label or takes `alpha`."""
     labels = labels.astype(np.int64)
-    undecided, cost, *pairs = _expansion_graph(costs, *potts, labels, movable, alpha)
-    labels[undecided[min_cut(cost, Potts(*pairs))]] = alpha
+    nodes = np.flatnonzero(movable)
+    stake, index = np.zeros(len(labels)), np.full(len(labels), -1, np.int32)
+    cost, capacity = np.empty(len(nodes)), np.empty(len(potts.weight))
+    ends = np.empty((2, len(capacity)), np.int32)
+    count, edges = _expansion_graph(
+        costs, *potts, alpha, labels, nodes, stake, index, cost, ends, capacity
+    )
+    reduced = Potts(ends[0, :edges], ends[1, :edges], capacity[:edges])
+    labels[nodes[:count][min_cut(cost[:count], reduced)]] = alpha
     return labels
 
 
@@ -67,40 +74,43 @@ def _expansion_graph(
     first: Array,
     second: Array,
     weight: Array,
-    labels: Array,
-    movable: Array,
     alpha: int,
-) -> tuple[Array, Array, Array, Array, Array]:
-    """The nodes that need a cut, with their costs and pairs. The rest are set in `labels`.
+    labels: Array,
+    nodes: Array,
+    stake: Array,
+    index: Array,
+    cost: Array,
+    ends: Array,
+    capacity: Array,
+) -> tuple[int, int]:
+    """Build the graph of one expansion move, and return its numbers of nodes and of edges.
 
-    A node that gains or loses more than all its edges weigh needs no cut to decide it.
+    A node whose unary cost changes by more than all its edges weigh (its `stake`) needs no cut,
+    and is set in `labels`. The others move to the front of `nodes`, with their places there in
+    `index` and their unary costs in `cost`. Their edges fill `ends` and `capacity`.
     """
-    stake = np.zeros(len(labels))
     for i in range(len(weight)):
         stake[first[i]] += weight[i]
         stake[second[i]] += weight[i]
-    index = np.full(len(labels), -1, np.int32)
-    undecided, cost = np.empty(len(labels), np.int32), np.empty(len(labels))
-    count = 0
-    for node in np.flatnonzero(movable):
+    count = edges = 0
+    for i in range(len(nodes)):
+        node = nodes[i]
         change = costs[node, alpha] - costs[node, labels[node]]
         if change < -stake[node]:
             labels[node] = alpha
         elif change <= stake[node]:
-            index[node], undecided[count], cost[count] = count, node, change
+            index[node], nodes[count], cost[count] = count, node, change
             count += 1
-    ends, capacity = np.empty((2, len(weight)), np.int32), np.empty(len(weight))
-    pairs = 0
     for i in range(len(weight)):
-        a, b = index[first[i]], index[second[i]]
-        now = weight[i] * (labels[first[i]] != labels[second[i]])
+        a, b, one, other = index[first[i]], index[second[i]], labels[first[i]], labels[second[i]]
+        now = weight[i] * (one != other)
         if a >= 0 and b >= 0:
             cost[a] -= now / 2
             cost[b] -= now / 2
-            ends[0, pairs], ends[1, pairs], capacity[pairs] = a, b, weight[i] - now / 2
-            pairs += 1
+            ends[0, edges], ends[1, edges], capacity[edges] = a, b, weight[i] - now / 2
+            edges += 1
         elif a >= 0:
-            cost[a] += weight[i] * (labels[second[i]] != alpha) - now
+            cost[a] += weight[i] * (other != alpha) - now
         elif b >= 0:
-            cost[b] += weight[i] * (labels[first[i]] != alpha) - now
-    return undecided[:count], cost[:count], ends[0, :pairs], ends[1, :pairs], capacity[:pairs]
+            cost[b] += weight[i] * (one != alpha) - now
+    return count, edges

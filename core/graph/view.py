@@ -66,11 +66,10 @@ class View:
 
     def graph(self, k: float) -> NodeGraph:
         if self._graph is None or self._graph[0] != k:
-            pixels = self._edges.nodes
+            pixels = math.prod(self._edges.shape)
             largest = max(pixels * _LARGEST_SHARE, min(_LARGEST_FLOOR, pixels / 100))
             largest *= np.clip((k / K.default) ** _K_POWER, 1 / 3, 20)
             regions = merge_regions(self._edges, k * _K_TO_LAB, largest / _SIZE_RANGE, largest)
-            regions = regions.reshape(self.frame.box.shape)
             self._graph = k, NodeGraph(regions, self._sharp, self._smooth)
         return self._graph[1]
 

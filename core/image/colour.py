@@ -76,7 +76,8 @@ class ColourSpace:
             planes = np.ascontiguousarray(planes, np.float32)
         else:
             rgb = np.rint(255 * self._unit(values)).astype(np.uint8) if self._scaled else values
-            planes = _lab(read_only(rgb), _WEIGHTS, _CUBE_ROOT)
+            planes = np.empty((3, len(rgb)), np.float32)
+            _lab(read_only(rgb), _WEIGHTS, _CUBE_ROOT, planes)
         if self.alpha:
             clear = values[:, -1] == 0
             planes[0, clear], planes[1:, clear] = _CLEAR, 0
@@ -84,8 +85,8 @@ class ColourSpace:
 
 
 @kernel
-def _lab(rgb: Array, weights: Array, cube_root: Array) -> Array:
-    lab = np.empty((3, len(rgb)), np.float32)
+def _lab(rgb: Array, weights: Array, cube_root: Array, lab: Array) -> None:
+    """Fill the (3, n) `lab` from (n, 3 or more) uint8 sRGB, through look-up tables."""
     for i in range(len(rgb)):
         r, g, b = rgb[i, 0], rgb[i, 1], rgb[i, 2]
         x = cube_root[weights[r, 0, 0] + weights[g, 0, 1] + weights[b, 0, 2]]
@@ -94,4 +95,3 @@ def _lab(rgb: Array, weights: Array, cube_root: Array) -> Array:
         lab[0, i] = np.float32(116) * y - np.float32(16)
         lab[1, i] = np.float32(500 * _CHROMA) * (x - y)
         lab[2, i] = np.float32(200 * _CHROMA) * (y - z)
-    return lab

@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import InputError
-from ..kernel import kernel
 
 MAX_CHANNELS = 512  # past any hyperspectral camera
 
@@ -32,33 +31,32 @@ def as_image(pixels: ArrayLike) -> Array:
         image = image.astype(np.float32 if image.itemsize <= 4 else np.float64, copy=False)
         finite = np.isfinite(image)
         if not finite.all():
-            lowest = image[finite].min() if finite.any() else 0.0
-            image = _fill_gaps(read_only(image), float(lowest))
+            image = _filled(image, finite)
     return read_only(image.astype(image.dtype.newbyteorder("="), copy=False))
 
 
 def read_only(array: Array) -> Array:
-    """numba compiles once per layout and writability, so images always come in one form."""
+    """A contiguous, read-only view. numba compiles anew for each layout and writability."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
 
 
-@kernel
-def _fill_gaps(image: Array, fallback: float) -> Array:
-    """Give each NaN or infinity the mean of its finite neighbours, or else `fallback`."""
-    height, width, channels = image.shape
-    filled = image.copy()
-    for y in range(height):
-        for x in range(width):
-            for c in range(channels):
-                if np.isfinite(image[y, x, c]):
-                    continue
-                total, count = 0.0, 0
-                for j in range(max(y - 1, 0), min(y + 2, height)):
-                    for i in range(max(x - 1, 0), min(x + 2, width)):
-                        if np.isfinite(image[j, i, c]):
-                            total += image[j, i, c]
-                            count += 1
-                filled[y, x, c] = total / count if count else fallback
+def _filled(image: Array, finite: Array) -> Array:
+    """Replace each NaN or infinity by the mean of its finite 8-neighbours in that channel.
+
+    One that has no such neighbour takes the image's lowest value.
+    """
+    filled = np.where(finite, image, np.nan)
+    np.copyto(filled, np.fmin.reduce(filled, axis=None) if finite.any() else 0, where=~finite)
+    known = np.pad(finite, ((1, 1), (1, 1), (0, 0)))
+    near = known[:-2] | known[1:-1] | known[2:]
+    near = near[:, :-2] | near[:, 1:-1] | near[:, 2:]
+    y, x, c = np.unravel_index(np.flatnonzero(near & ~finite), image.shape)
+    total, count = np.zeros((2, len(y)))
+    for dy, dx in np.ndindex(3, 3):
+        has = np.flatnonzero(known[y + dy, x + dx, c])
+        total[has] += image[y[has] + dy - 1, x[has] + dx - 1, c[has]]
+        count[has] += 1
+    filled[y, x, c] = total / count
     return filled

@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Box
-from ..kernel import kernel
+from ..arrays import Array, Box, ranges
 from .runs import Runs
 from .union_find import connected_parts
 
@@ -22,8 +21,7 @@ class Parts:
     def __init__(self, picture: Runs, *, diagonal: bool = True) -> None:
         self.picture = picture
         rows, lefts, rights, values = picture.spans
-        reach = rights if diagonal else rights - 1
-        self.of_span = connected_parts(len(rows), *_adjoining(rows, lefts, reach, values))
+        self.of_span = connected_parts(len(rows), *_adjoining(picture, diagonal))
         self.area = np.bincount(self.of_span, rights - lefts)
         self.label = np.zeros(len(self.area), np.int32)
         self.label[self.of_span] = values
@@ -80,19 +78,13 @@ def touching(changes: Runs, marks: Runs) -> Runs:
     return parts.chosen(parts.under(marks) > 0)
 
 
-@kernel
-def _adjoining(rows: Array, lefts: Array, rights: Array, values: Array) -> tuple[Array, Array]:
-    """Pairs of spans of one label that touch from one row to the next."""
-    first, second = [np.int32(0)][:0], [np.int32(0)][:0]
-    oldest = 0
-    for span in range(len(rows)):
-        above = rows[span] - 1
-        while rows[oldest] < above or (rows[oldest] == above and rights[oldest] < lefts[span]):
-            oldest += 1
-        other = oldest
-        while rows[other] == above and lefts[other] <= rights[span]:
-            if values[other] == values[span]:
-                first.append(np.int32(other))
-                second.append(np.int32(span))
-            other += 1
-    return np.array(first), np.array(second)
+def _adjoining(picture: Runs, diagonal: bool) -> tuple[Array, Array]:
+    """The pairs of spans of one label that touch from one row to the next, as int32 indices."""
+    rows, lefts, rights, values = picture.spans
+    pitch = picture.shape[1] + 1  # so that a row's end does not touch the next row's start
+    starts, ends = rows * pitch + lefts, rows * pitch + rights - (not diagonal)
+    first = np.searchsorted(ends, starts - pitch)
+    counts = np.searchsorted(starts, ends - pitch, side="right") - first
+    above, below = ranges(first, counts), np.arange(len(rows), dtype=np.int32).repeat(counts)
+    same = values[above] == values[below]
+    return above[same].astype(np.int32), below[same]

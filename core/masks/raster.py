@@ -1,10 +1,11 @@
 """From vector strokes to the pixels that they mark."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, ranges
 from ..kernel import kernel
 from .runs import Runs
 from .stroke import MAX_LABEL, Stroke, Tool
@@ -56,58 +57,64 @@ def cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
         starts = np.sort(_crossings(points, *shape))
         return Runs.of(shape, np.append(0, starts), np.arange(len(starts) + 1) % 2)
     radius = stroke.radius if stroke.tool == Tool.EXACT else max(stroke.radius, _THINNEST)
-    edges = _swept_intervals(points, float(radius), *shape)
-    return Runs.from_intervals(shape, edges[::2], edges[1::2])
+    return Runs.from_intervals(shape, *_swept_intervals(points, float(radius), *shape))
 
 
-@kernel
 def _crossings(points: Array, height: int, width: int) -> Array:
     """Flat indices at which a row enters or leaves the polygon."""
-    found = [0][:0]
-    for i in range(len(points)):
-        (x0, y0), (x1, y1) = points[i - 1], points[i]
-        for row in range(max(int(np.ceil(min(y0, y1))), 0), min(int(np.ceil(max(y0, y1))), height)):
-            x = np.ceil(x0 + (x1 - x0) * (row - y0) / (y1 - y0))
-            found.append(row * width + int(min(max(x, 0.0), width)))
-    return np.array(found)
+    sides = np.hstack([np.roll(points, 1, axis=0), points])
+    tops, bottoms = np.ceil(np.sort(sides[:, 1::2])).clip(0, height).astype(np.int64).T
+    rows, (x0, y0, x1, y1) = ranges(tops, bottoms - tops), sides.repeat(bottoms - tops, axis=0).T
+    columns = np.ceil(x0 + (x1 - x0) * (rows - y0) / (y1 - y0)).clip(0, width)
+    return rows * width + columns.astype(np.int64)
+
+
+def _swept_intervals(points: Array, radius: float, height: int, width: int) -> Array:
+    """The (2, n) flat starts and ends, which may overlap, of a disc swept along the path."""
+    segments = np.hstack([np.vstack([points[:1], points[:-1]]), points])
+    ys = np.sort(segments[:, 1::2])
+    rows = np.array([np.ceil(ys[:, 0] - radius), np.floor(ys[:, 1] + radius) + 1])
+    rows, room = rows.clip(0, height).astype(np.int64), 4 * height
+    while True:
+        found, latest = np.empty((2, room), np.int64), np.full(height, -1, np.int64)
+        if (count := _sweep(segments, rows, radius, width, latest, found)) < room:
+            return found[:, :count]
+        room *= 8
 
 
 @kernel
-def _swept_intervals(points: Array, radius: float, height: int, width: int) -> Array:
-    """Alternating flat starts and ends, which may overlap, of a disc swept along the path."""
-    found = [0][:0]
-    latest = np.full(height, -1)  # where in `found` each row's newest interval stands
-    for i in range(len(points)):
-        (x0, y0), (x1, y1) = points[max(i - 1, 0)], points[i]
-        first = max(int(np.ceil(min(y0, y1) - radius)), 0)
-        for row in range(first, min(int(np.floor(max(y0, y1) + radius)) + 1, height)):
-            low, high = _capsule_row(x0, y0 - row, x1, y1 - row, radius)
-            low, high = max(np.ceil(low), 0.0), min(np.floor(high) + 1, width)
+def _sweep(
+    segments: Array, rows: Array, radius: float, width: int, latest: Array, found: Array
+) -> int:
+    """Fill `found` with intervals until it is full, and return their number.
+
+    Segment i is (x0, y0, x1, y1) and reaches from `rows[0, i]` up to `rows[1, i]`. An interval
+    that meets its row's `latest` is joined to that.
+    """
+    count = 0
+    for i in range(len(segments)):
+        x0, y0, x1, y1 = segments[i, 0], segments[i, 1], segments[i, 2], segments[i, 3]
+        dx, dy = x1 - x0, y1 - y0
+        scale = radius / math.hypot(dx, dy)
+        for row in range(rows[0, i], rows[1, i]):
+            low, high = np.inf, -np.inf
+            for end in range(2):  # the disc at each end, and each straight side
+                x, y = segments[i, 2 * end], segments[i, 2 * end + 1] - row
+                if abs(y) <= radius:
+                    half = math.sqrt(radius * radius - y * y)
+                    low, high = min(low, x - half), max(high, x + half)
+                side = scale * (2 * end - 1)
+                along = -(y0 - row + side * dx) / dy
+                if dy != 0 and 0 <= along <= 1:
+                    x = x0 + along * dx - side * dy
+                    low, high = min(low, x), max(high, x)
+            low, high = max(np.ceil(low), 0.0), min(np.floor(high) + 1, np.float64(width))
             if low >= high:
                 continue
-            start, end, at = row * width + int(low), row * width + int(high), latest[row]
-            if at >= 0 and start <= found[at + 1] and end >= found[at]:
-                found[at], found[at + 1] = min(found[at], start), max(found[at + 1], end)
-            else:
-                latest[row] = len(found)
-                found.append(start)
-                found.append(end)
-    return np.array(found)
-
-
-@kernel
-def _capsule_row(x0: float, y0: float, x1: float, y1: float, radius: float) -> tuple[float, float]:
-    """The range of x on the line y = 0 within `radius` of a segment."""
-    low, high = np.inf, -np.inf
-    for x, y in ((x0, y0), (x1, y1)):
-        if abs(y) <= radius:
-            half = np.sqrt(radius * radius - y * y)
-            low, high = min(low, x - half), max(high, x + half)
-    if y0 != y1:
-        scale = radius / np.hypot(x1 - x0, y1 - y0)
-        for side in (-scale, scale):
-            along = -(y0 + side * (x1 - x0)) / (y1 - y0)
-            if 0 <= along <= 1:
-                x = x0 + along * (x1 - x0) - side * (y1 - y0)
-                low, high = min(low, x), max(high, x)
-    return low, high
+            start, stop, at = row * width + np.int64(low), row * width + np.int64(high), latest[row]
+            if at >= 0 and start <= found[1, at] and stop >= found[0, at]:
+                found[0, at], found[1, at] = min(found[0, at], start), max(found[1, at], stop)
+            elif count < found.shape[1]:
+                latest[row], found[0, count], found[1, count] = count, start, stop
+                count += 1
+    return count

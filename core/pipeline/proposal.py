@@ -75,8 +75,7 @@ class Proposal:
             touching = self.graph.touching
             steps = np.sqrt(self.graph.stats.area) * (1 + np.exp(-self.odds.clip(0)))
             steps = np.where(self.nodes, steps, np.inf).astype(np.float32)[touching.neighbours]
-            sources = np.flatnonzero(self._anchors).astype(np.int32)
-            path, _ = shortest_paths(touching.starts, touching.neighbours, steps, sources, True)
+            path, _ = shortest_paths(touching, steps, np.flatnonzero(self._anchors))
             order = np.flatnonzero(unmarked)[np.argsort(path[unmarked], kind="stable")]
             nearer = np.cumsum(self._gain[order])
             links[order] = nearer[-1] / (_FULL_REACH * nearer)

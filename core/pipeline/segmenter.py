@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..arrays import Array, Box
+from ..arrays import Array
 from ..graph.views import Views
 from ..image.picture import Picture
 from ..image.pyramid import Pyramid
 from ..masks.checks import checked_labels, dense_labels
-from ..masks.raster import rasterise
+from ..masks.raster import cover
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, Stroke, Tool
+from ..masks.stroke import BACKGROUND, Stroke
 from ..predictors.contract import Predictor
 from ..predictors.network.learned import LearnedPredictor
 from ..predictors.sam.availability import Assist, model_name
@@ -245,17 +245,11 @@ def segment(
     )
 
 
-def warm_up() -> None:
-    """Run the kernels that usual images need, so that they are compiled and loaded."""
-    for deep in (np.zeros((2, 2), np.uint16), np.full((2, 2), np.nan, np.float32)):
-        Pyramid(deep).level(1)
-    shape = 600, 600
+def warm_up(refined: bool = True) -> None:
+    """Compile or load the kernels that a stroke needs. If not `refined`, those of its preview."""
+    shape = 64, 64
     pixels = np.zeros((*shape, 3), np.uint8)
-    pixels[Box(200, 200, 400, 400).slices] = 200
-    path = ((250.0, 250.0), (350.0, 300.0), (300.0, 350.0))
-    marks, _ = rasterise((Stroke(1, 8, path), Stroke(1, 1, path, Tool.LASSO)), shape)
-    dab, _ = rasterise((Stroke(BACKGROUND, 8, ((380.0, 220.0),)),), shape)
-    segmenter = Segmenter(pixels)
-    for solve in (segmenter.preview, segmenter.finish):
-        solve(marks, Settings(everywhere=True))
-    segmenter.edit(segmenter.finish(marks, Settings()), dab, marks, Settings(gamma=1))
+    pixels[16:48, 16:48] = 200
+    stroke, nothing = cover(Stroke(1, 3, ((25.0, 30.0), (40.0, 35.0))), shape), Runs.empty(shape)
+    Segmenter(pixels).edit(nothing, stroke, nothing, Settings(), refined=refined)
+    Pyramid(pixels).level(1)

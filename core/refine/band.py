@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, ranges
 from ..kernel import kernel
 from ..masks.runs import Runs, combine
 
@@ -23,44 +23,35 @@ class Band(NamedTuple):
 def near_boundaries(labels: Runs, radius: int) -> Runs:
     """1 within `radius` pixels of a place where neighbouring labels differ."""
     height, width = labels.shape
-    sideways = Runs.from_intervals(
-        labels.shape, *_boundaries(labels.starts, labels.values, height, width, radius)
-    )
+    rows, lefts, rights = _boundaries(labels)
+    lefts, rights = np.maximum(lefts - radius, 0), np.minimum(rights + radius, width)
+    sideways = Runs.from_intervals(labels.shape, rows * width + lefts, rows * width + rights)
     rows, lefts, rights, _ = sideways.spans
     rows = (rows + np.arange(-radius, radius)[:, None]).clip(0, height - 1) * width
     return Runs.from_intervals(labels.shape, (rows + lefts).ravel(), (rows + rights).ravel())
 
 
-@kernel
-def _boundaries(
-    starts: Array, values: Array, height: int, width: int, radius: int
-) -> tuple[Array, Array]:
-    """Flat intervals round the pixels that differ from the one to their left, or above them."""
-    firsts, ends = [0][:0], [0][:0]
-    at, here, above, row_start = 0, 0, -1, 0
-    while at < height * width:
-        end = row_start + width
-        if here + 1 < len(starts):
-            end = min(end, starts[here + 1])
-        if above + 1 < len(starts):
-            end = min(end, starts[above + 1] + width)
-        differs = above >= 0 and values[above] != values[here]
-        if differs or (at == starts[here] and at > row_start):
-            firsts.append(max(at - radius, row_start))
-            ends.append(min((end if differs else at) + radius, row_start + width))
-        at = end
-        here += here + 1 < len(starts) and at == starts[here + 1]
-        above += above + 1 < len(starts) and at == starts[above + 1] + width
-        row_start += width * (at == row_start + width)
-    return np.array(firsts), np.array(ends)
+def _boundaries(labels: Runs) -> tuple[Array, Array, Array]:
+    """The row, left and right of each span that differs from the pixels above it, and of an empty
+    span at each change of label within a row."""
+    height, width = labels.shape
+    starts = np.sort(np.append(labels.starts, labels.starts + width), kind="stable")
+    starts = starts[starts < height * width]
+    differs = (starts >= width) & (labels.at(starts) != labels.at(starts - width))
+    rows, lefts, rights, _ = Runs.of(labels.shape, starts, differs).spans
+    y, x = np.divmod(labels.starts[labels.starts % width > 0], width)
+    return np.append(rows, y), np.append(lefts, x), np.append(rights, x)
 
 
 def list_band(labels: Runs, zone: Runs, radius: int) -> Band:
-    """The pixels of `zone`. Depths are capped at `radius`."""
-    flat = _flat_indices(zone.starts[zone.values != 0], zone.lengths[zone.values != 0])
+    """The pixels where `zone` is not 0. Depths are capped at `radius`."""
+    flat = ranges(zone.starts[zone.values != 0], zone.lengths[zone.values != 0])
     label = values_at(labels, flat)
-    first, second = _neighbour_pairs(flat, labels.shape[1])
-    return Band(flat, label, *_rivals(label, first, second, radius), first, second)
+    pairs = np.empty((2, 2 * len(flat)), np.int32)
+    first, second = pairs[:, : _neighbour_pairs(flat, labels.shape[1], *pairs)]
+    rival, depth = label.copy(), np.full(len(label), radius, np.int32)
+    _nearest_rivals(label, first, second, rival, depth)
+    return Band(flat, label, rival, depth, first, second)
 
 
 def values_at(picture: Runs, flat: Array) -> Array:
@@ -78,43 +69,33 @@ def repainted(labels: Runs, flat: Array, values: Array) -> Runs:
 
 
 @kernel
-def _flat_indices(starts: Array, lengths: Array) -> Array:
-    flat = np.empty(lengths.sum(), np.int64)
-    at = 0
-    for run in range(len(starts)):
-        for i in range(lengths[run]):
-            flat[at + i] = starts[run] + i
-        at += lengths[run]
-    return flat
-
-
-@kernel
-def _neighbour_pairs(flat: Array, width: int) -> tuple[Array, Array]:
-    first, second = np.empty(2 * len(flat), np.int32), np.empty(2 * len(flat), np.int32)
+def _neighbour_pairs(flat: Array, width: int, first: Array, second: Array) -> int:
+    """Fill `first` and `second` with the places in `flat` of 4-neighbours. Returns their number."""
     count = below = row_end = 0
     for i in range(len(flat) - 1):
         if flat[i] >= row_end:
             row_end = (flat[i] // width + 1) * width
         first[count], second[count] = i, i + 1
-        count += flat[i + 1] == flat[i] + 1 and flat[i + 1] < row_end
+        count += (flat[i + 1] == flat[i] + 1) & (flat[i + 1] < row_end)
         while below < len(flat) - 1 and flat[below] < flat[i] + width:
             below += 1
         first[count], second[count] = i, below
         count += flat[below] == flat[i] + width
-    return first[:count], second[:count]
+    return count
 
 
 @kernel
-def _rivals(label: Array, first: Array, second: Array, radius: int) -> tuple[Array, Array]:
-    """A city-block distance transform, in one sweep down and one up."""
-    rival, depth = label.copy(), np.full(len(label), radius, np.int32)
-    for pair in range(len(first)):
+def _nearest_rivals(label: Array, first: Array, second: Array, rival: Array, depth: Array) -> None:
+    """Fill `rival` and `depth` by a city-block distance transform: one sweep down, and one up."""
+    count = len(first)
+    for pair in range(count):
         a, b = np.uint32(first[pair]), np.uint32(second[pair])
         if label[a] != label[b]:
             rival[a], rival[b], depth[a], depth[b] = label[b], label[a], 0, 0
-    for near, far in ((first[::1], second[::1]), (second[::-1], first[::-1])):
-        for pair in range(len(first)):
-            a, b = np.uint32(near[pair]), np.uint32(far[pair])
-            if depth[a] + 1 < depth[b]:
-                rival[b], depth[b] = rival[a], depth[a] + 1
-    return rival, depth
+    for step in range(2 * count):
+        if step < count:
+            a, b = np.uint32(first[step]), np.uint32(second[step])
+        else:
+            a, b = np.uint32(second[count - 1 - step]), np.uint32(first[count - 1 - step])
+        if depth[a] + 1 < depth[b]:
+            rival[b], depth[b] = rival[a], depth[a] + 1

@@ -12,7 +12,8 @@ _OLDER, _LABEL, _PLACE, _LAST_PIXEL = range(4)  # the fields of a sample's recor
 
 def contrast(band: Band, colours: Array) -> tuple[Array, float]:
     """The squared colour difference of each pair of neighbours, and its mean."""
-    squares = _squared_steps(colours, band.first, band.second)
+    squares = np.zeros(len(band.first), np.float32)
+    _add_squared_steps(colours, band.first, band.second, squares)
     return squares, max(float(squares.sum()) / max(len(squares), 1), 1e-3)
 
 
@@ -24,79 +25,90 @@ def preference(
     A label's colours are those nearby, each pixel weighted by `trust`. `tolerance` is the squared
     colour difference that counts as none.
     """
-    samples = _sample_cells(band.flat, band.label, colours, trust, free, width)
-    return np.log(_density_ratios(band.rival, colours, np.float32(tolerance), *samples))
+    channels, count = colours.shape
+    rows = band.flat // width
+    across = width // _CELL + 3  # with a margin of empty cells
+    cell = ((rows - rows[0]) // _CELL + 1) * across + (band.flat - rows * width) // _CELL + 1
+    newest = np.zeros(cell.max() + across + 2, np.int32)
+    records, earlier = np.empty((count + 1, 4), np.int32), np.empty(count, np.int32)
+    sums = np.zeros((count + 1, channels + 1), np.float32)
+    used = 1 + _sample_cells(cell, band.label, colours, trust, free, newest, records, sums, earlier)
+    sums[1:used, :-1] /= sums[1:used, -1:]
+    offsets = (np.arange(-1, 2)[:, None] * across + np.arange(-1, 2)).ravel()
+    samples = newest, records[:used], sums, earlier, offsets
+    ratios = np.ones(count, np.float32)
+    scratch = np.empty(_CELL**2, np.int32), np.empty((_CELL**2, channels + 2), np.float32)
+    axes = tuple(range(channels))  # a tuple's length is known to the compiler, which then unrolls
+    _density_ratios(band.rival, colours, axes, np.float32(tolerance), *samples, *scratch, ratios)
+    return np.log(ratios)
 
 
 @kernel
-def _squared_steps(colours: Array, first: Array, second: Array) -> Array:
-    squares = np.zeros(len(first), np.float32)
-    for plane in colours:
+def _add_squared_steps(colours: Array, first: Array, second: Array, squares: Array) -> None:
+    for c in range(len(colours)):
         for pair in range(len(first)):
-            squares[pair] += (plane[np.uint32(first[pair])] - plane[np.uint32(second[pair])]) ** 2
-    return squares
+            step = colours[c, np.uint32(first[pair])] - colours[c, np.uint32(second[pair])]
+            squares[pair] += step * step
 
 
 @kernel
 def _sample_cells(
-    flat: Array, label: Array, colours: Array, trust: Array, free: Array, width: int
-) -> tuple[Array, Array, Array, Array, int]:
-    """Samples in linked lists, which entry 0 ends.
+    cell: Array,
+    label: Array,
+    colours: Array,
+    trust: Array,
+    free: Array,
+    newest: Array,
+    records: Array,
+    sums: Array,
+    earlier: Array,
+) -> int:
+    """Pool the pixels of each label in each cell into a sample. Returns the number of samples.
 
-    Returns each cell's newest sample; each sample's record and colour with its weight; each free
-    pixel's predecessor in its sample; and the number of cells in a row.
+    A cell's samples form a linked list, from `newest[cell]` along `records[sample, _OLDER]` to 0.
+    A sample's free pixels form another, from `records[sample, _LAST_PIXEL]` along `earlier` to −1.
+    `sums` gets each sample's weighted colours, and then its weight.
     """
     channels, count = colours.shape
-    across, top = width // _CELL + 3, flat[0] // width
-    newest = np.zeros(((flat[-1] // width - top) // _CELL + 3) * across, np.int32)
-    records = np.empty((count + 1, 4), np.int32)
-    sums = np.empty((count + 1, channels + 1), np.float32)
-    earlier = np.empty(count, np.int32)
-    samples = row_start = row_end = first_cell = 0
+    samples = 0
     for i in range(count):
-        if flat[i] >= row_end:
-            row = flat[i] // width
-            row_start, row_end = row * width, (row + 1) * width
-            first_cell = ((row - top) // _CELL + 1) * across + 1
-        cell = first_cell + (flat[i] - row_start) // _CELL
-        sample = newest[cell]
+        sample = newest[cell[i]]
         while sample and records[sample, _LABEL] != label[i]:
             sample = records[sample, _OLDER]
         if not sample:
             sample = samples = samples + 1
-            records[sample, _OLDER], records[sample, _LABEL] = newest[cell], label[i]
-            records[sample, _PLACE], records[sample, _LAST_PIXEL] = cell, -1
-            newest[cell] = sample
-            for c in range(channels + 1):
-                sums[sample, c] = 0
+            records[sample, _OLDER], records[sample, _LABEL] = newest[cell[i]], label[i]
+            records[sample, _PLACE], records[sample, _LAST_PIXEL] = cell[i], -1
+            newest[cell[i]] = sample
         for c in range(channels):
             sums[sample, c] += trust[i] * colours[c, i]
         sums[sample, channels] += trust[i]
         earlier[i] = records[sample, _LAST_PIXEL]
         records[sample, _LAST_PIXEL] = i if free[i] else earlier[i]
-    for sample in range(1, samples + 1):
-        for c in range(channels):
-            sums[sample, c] /= sums[sample, channels]
-    return newest, records[: samples + 1], sums, earlier, across
+    return samples
 
 
 @kernel
 def _density_ratios(
     rival: Array,
     colours: Array,
+    axes: tuple[int, ...],
     tolerance: np.float32,
     newest: Array,
     records: Array,
     means: Array,
     earlier: Array,
-    across: int,
-) -> Array:
-    """Compare the free pixels of each sample with the samples of 3 × 3 cells."""
-    channels, lanes = len(colours), _CELL * _CELL
-    ratios = np.ones(len(rival), np.float32)
-    pixels, block = np.empty(lanes, np.int32), np.zeros((lanes, channels), np.float32)
-    fit = np.empty((2, lanes), np.float32)
-    offsets = [down * across + right for down in (-1, 0, 1) for right in (-1, 0, 1)]
+    offsets: Array,
+    pixels: Array,
+    block: Array,
+    ratios: Array,
+) -> None:
+    """Fill `ratios` for the free pixels, from the samples in the cells at `offsets` from theirs.
+
+    `pixels` and `block` are scratch for one sample's free pixels. A row of `block` holds a pixel's
+    density under its own label, that under its rival, and its colour.
+    """
+    channels = len(axes)
     for group in range(1, len(records)):
         i, found = records[group, _LAST_PIXEL], 0
         if i < 0:
@@ -104,30 +116,25 @@ def _density_ratios(
         # Where three labels meet in one cell, one rival speaks for all its pixels.
         own, opposed = records[group, _LABEL], rival[i]
         while i >= 0:
+            block[found, 0] = block[found, 1] = 1e-30
             for c in range(channels):
-                block[found, c] = colours[c, i]
+                block[found, 2 + c] = colours[c, i]
             pixels[found], i, found = i, earlier[i], found + 1
-        for lane in range(found):
-            fit[0, lane] = fit[1, lane] = 1e-30
         our_mass = their_mass = np.float32(0)
-        for offset in offsets:
-            sample = np.uint32(newest[records[group, _PLACE] + offset])
+        for near in range(len(offsets)):
+            sample = np.uint32(newest[records[group, _PLACE] + offsets[near]])
             while sample:
                 label, mass = records[sample, _LABEL], means[sample, channels]
-                if label == own or label == opposed:  # noqa: SIM109 (a tuple is slower here)
-                    side = int(label != own)
-                    for lane in range(found):
+                if (label == own) | (label == opposed):
+                    side = np.uint32(label != own)
+                    for pixel in range(found):
                         distance = tolerance
-                        if channels == 3:  # a constant lets the commonest case unroll
-                            for c in range(3):
-                                distance += (block[lane, c] - means[sample, c]) ** 2
-                        else:
-                            for c in range(channels):
-                                distance += (block[lane, c] - means[sample, c]) ** 2
-                        fit[side, lane] += mass / (distance * distance)
-                    our_mass += mass * np.float32(1 - side)
-                    their_mass += mass * np.float32(side)
+                        for c in range(channels):
+                            step = block[pixel, 2 + c] - means[sample, c]
+                            distance += step * step
+                        block[pixel, side] += mass / (distance * distance)
+                    our_mass += mass * (label == own)
+                    their_mass += mass * (label != own)
                 sample = np.uint32(records[sample, _OLDER])
-        for lane in range(found if their_mass else 0):
-            ratios[pixels[lane]] = fit[0, lane] * their_mass / (fit[1, lane] * our_mass)
-    return ratios
+        for pixel in range(found if their_mass else 0):
+            ratios[pixels[pixel]] = block[pixel, 0] * their_mass / (block[pixel, 1] * our_mass)

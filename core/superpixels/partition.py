@@ -12,7 +12,7 @@ from ..masks.union_find import find_root, number_roots
 from ..settings import require_number
 from .edges import SortedEdges, sorted_edges
 
-_MAX_PIXELS = 1 << 30  # an edge's code holds a pixel and a direction in 32 bits
+_MAX_PIXELS = 1 << 29  # an edge's code holds a row, a column and a direction in 32 bits
 _MAX_SIGMA = 1000
 
 
@@ -52,40 +52,58 @@ def egbis(pixels: ArrayLike, k: float = 100, sigma: float = 0.8, min_size: int =
     if image.dtype != np.uint8:
         planes *= 255 if image.dtype.kind == "f" else 255 / np.iinfo(image.dtype).max
     edges = sorted_edges(blur(planes, sigma), diagonals=True)
-    return merge_regions(edges, k, min_size, height * width).reshape(height, width)
+    return merge_regions(edges, k, min_size, height * width)
 
 
 def merge_regions(edges: SortedEdges, k: float, min_size: float, max_size: float) -> Array:
-    """Each pixel's region. Only the pass that removes small regions may exceed `max_size`."""
-    return _merge(*edges, float(k), int(np.ceil(min_size)), int(max_size))
+    """The (H, W) regions of the pixels, numbered from 0.
+
+    A region stops growing at `max_size` pixels, except by taking in those below `min_size`.
+    """
+    height, width = edges.shape
+    parent = np.arange(height * width, dtype=np.uint32)
+    state = np.empty((len(parent), 2), np.uint32)  # side by side, so a region is one cache miss
+    state[:, 0], state.view(np.float32)[:, 1] = 1, k
+    refused = np.empty((len(edges.codes), 2), np.uint32)
+    limits = np.float32(k), int(np.ceil(min_size)), int(max_size)
+    _merge(width, *edges[1:], *limits, parent, state, state.view(np.float32), refused)
+    return number_roots(parent).reshape(height, width)
 
 
 @kernel
 def _merge(
-    nodes: int, codes: Array, weights: Array, offsets: Array, k: float, min_size: int, max_size: int
-) -> Array:
-    parent = np.arange(nodes, dtype=np.uint32)
-    state = np.empty((nodes, 2), np.uint32)  # side by side, so that a region is one cache miss
-    size, limit = state[:, 0], state.view(np.float32)[:, 1]  # |C|, and Int(C) + k/|C|
-    size[:], limit[:] = 1, k
-    refused = np.empty((len(codes), 2), np.uint32)
+    width: int,
+    bits: int,
+    codes: Array,
+    weights: Array,
+    offsets: Array,
+    k: np.float32,
+    min_size: int,
+    max_size: int,
+    parent: Array,
+    size: Array,
+    limit: Array,
+    refused: Array,
+) -> None:
+    """Join the sets of `parent`. A region C has |C| in `size[C, 0]` and Int(C) + k/|C| in
+    `limit[C, 1]`. `refused` is scratch for the edges of regions that may stay too small."""
     count = 0
     for i in range(len(codes)):
-        a = find_root(parent, codes[i] >> 2)
-        b = find_root(parent, (codes[i] >> 2) + offsets[codes[i] & 3])
+        pixel = (codes[i] >> bits + 2) * width + (codes[i] & (1 << bits) - 1)
+        a = find_root(parent, np.uint32(pixel))
+        b = find_root(parent, np.uint32(pixel + offsets[codes[i] >> bits & 3]))
         if a == b:
             continue
-        total = size[a] + size[b]
-        if (weights[i] < limit[a]) & (weights[i] < limit[b]) & (total <= max_size):
-            larger = a if size[a] >= size[b] else b
+        total = size[a, 0] + size[b, 0]
+        if (weights[i] < limit[a, 1]) & (weights[i] < limit[b, 1]) & (total <= max_size):
+            larger = a if size[a, 0] >= size[b, 0] else b
             parent[a ^ b ^ larger] = larger
-            size[larger], limit[larger] = total, weights[i] + np.float32(k) / np.float32(total)
+            size[larger, 0], limit[larger, 1] = total, weights[i] + k / np.float32(total)
         else:
             refused[count, 0], refused[count, 1] = a, b
-            count += min(size[a], size[b]) < min_size
+            count += (size[a, 0] < min_size) | (size[b, 0] < min_size)
     for i in range(count):
         a, b = find_root(parent, refused[i, 0]), find_root(parent, refused[i, 1])
-        if (a != b) & (min(size[a], size[b]) < min_size):
-            larger = a if size[a] >= size[b] else b
-            parent[a ^ b ^ larger], size[larger] = larger, size[a] + size[b]
-    return number_roots(parent)
+        if (a != b) & ((size[a, 0] < min_size) | (size[b, 0] < min_size)):
+            larger = a if size[a, 0] >= size[b, 0] else b
+            parent[a ^ b ^ larger], size[larger, 0] = larger, size[a, 0] + size[b, 0]

@@ -39,7 +39,7 @@ def show_keys(parent: QWidget, actions: Actions) -> None:
 def show_about(parent: QWidget) -> None:
     text = (
         f"ScribbleCut {metadata.version('scribblecut')}\n\n"
-        "Cuts objects out of images with a few strokes, by a signed normalised cut.\n\n"
+        "Cuts objects out of images with a few strokes.\n\n"
         "Free software under the GNU GPL, version 3 or later, with no warranty.\n"
         "The sample photo is by Rachel Michetti (CC0), and comes with scikit-image."
     )

@@ -8,9 +8,8 @@ from ..preferences import Preferences
 from .notices import Notices
 
 _FIRST_STROKE = "Draw over the object to keep. Draw with the right button over what to leave out."
-_COMPILING = (
-    "Preparing the solver for this computer. That takes up to a minute. You can already draw."
-)
+_SOLVING = "Finding the mask…"
+_LOADING = "Preparing the solver. On the first start, that takes a few seconds."
 _PATIENCE_MS = 700
 
 
@@ -19,17 +18,19 @@ class Guidance(QObject):
         self, editor: Editor, engine: Engine, notices: Notices, preferences: Preferences
     ) -> None:
         super().__init__(editor)
-        self._editor, self._engine = editor, engine
+        self._editor = editor
         self._notices, self._preferences = notices, preferences
         self._has_drawn = preferences.get("has_drawn", False)
         self._revision = 0
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
-        self._slow.timeout.connect(lambda: notices.working("Finding the mask…", "solving"))
+        self._slow.timeout.connect(
+            lambda: notices.working(_SOLVING if engine.ready else _LOADING, "solving")
+        )
         editor.changed.connect(self._review)
         engine.changed.connect(self._review)
 
     def _review(self) -> None:
-        page, engine, notices = self._editor.page, self._engine, self._notices
+        page, notices = self._editor.page, self._notices
         if not self._has_drawn and page is not None and page.strokes:
             self._has_drawn = True
             self._preferences.set("has_drawn", True)
@@ -37,10 +38,6 @@ class Guidance(QObject):
             notices.clear("first stroke")
         elif "first stroke" not in notices.shown:
             notices.hint(_FIRST_STROKE, "first stroke")
-        if not engine.compiling:
-            notices.clear("compiling")
-        elif "compiling" not in notices.shown:
-            notices.working(_COMPILING, "compiling")
         self._watch_solver()
 
     def _watch_solver(self) -> None:
@@ -50,7 +47,7 @@ class Guidance(QObject):
         waiting = (
             document is not None
             and editor.index in document.work.unsolved
-            and not (editor.stuck or self._engine.compiling)
+            and not editor.stuck
             and not (document.dragging and editor.revision == document.snapshot.revision)
         )
         if not waiting or editor.revision != self._revision:

@@ -143,6 +143,7 @@ class ObjectSection(Section):
         for entry in classes.all if classes else []:
             self.class_box.addItem(swatch(entry.colour), entry.name, entry.id)
         self.list.clear()
+        self._written: dict[int, tuple[int, PixelSize | None]] = {}  # the area in each row
         self._rows = [QTreeWidgetItem(self.list) for _ in self._items]
         for line, item in zip(self._rows, self._items, strict=True):
             line.setText(_NAME, image.title(item))
@@ -155,12 +156,15 @@ class ObjectSection(Section):
         self.list.updateGeometry()
 
     def _show_areas(self) -> None:
-        image, mask = self._editor.image, self._editor.mask
-        if image is not None and self._listed is not None:
-            areas, scale = mask.areas if mask else {}, image.scale
-            areas = areas if self._counted is None else self._counted
-            for line, item in zip(self._rows, self._items, strict=True):
-                line.setText(_AREA, area_text(areas.get(item.id, 0), scale))
+        if (image := self._editor.image) is None or self._listed is None:
+            return
+        areas, scale = self._counted, image.scale
+        if areas is None:
+            areas = {label: mask.areas[1] for label, mask in self._editor.masks.items()}
+        for line, item in zip(self._rows, self._items, strict=True):
+            if self._written.get(item.id) != (area := (areas.get(item.id, 0), scale)):
+                self._written[item.id] = area
+                line.setText(_AREA, area_text(*area))
 
     def _choose(self) -> None:
         marked, tools = self._marked or {self._tools.object}, self._tools

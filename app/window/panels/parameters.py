@@ -13,10 +13,10 @@ from .slider import LabelledSlider
 _SLIDERS = {
     "beta": (
         "Reach  β",
-        "How far this object's strokes spread. At 0 they take only the superpixels under them.",
+        "How far this object's strokes spread. At 0 they take only the patches under them.",
     ),
     "gamma": ("Smoothness  γ", "How much this object's outline is smoothed."),
-    "k": ("Snap size  k", "How large the superpixels are that strokes snap to. S shows them."),
+    "k": ("Snap size  k", "How large the patches are that strokes snap to. S shows them."),
 }
 
 
@@ -56,8 +56,10 @@ class ParameterSection(Section):
         settings, method = page.settings_of(label), METHODS[page.settings.method]
         several = len(image.document.work.objects) > 1 and not page.all_at_once
         self.heading.setText(f"Mask of object {label}" if several else "Mask")
+        applied = page.settings.everywhere and not page.all_at_once  # it has nothing to solve again
+        locked = label in image.document.work.locked and not page.all_at_once
         for slider in self.sliders.values():
-            slider.setEnabled(page.all_at_once or label not in image.document.work.locked)
+            slider.setEnabled(not (applied or locked))
         if settings.method != self._method:
             self._method = settings.method
             self._method_label.setText(f"Method: {method.title}")

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...arrays import Array, Box
 from ...image.pyramid import Pyramid
+from ...image.sampling import interpolate
 from ...image.tones import value_range
-from ...kernel import kernel
 from .filters import LEVELS, MARGIN, SHARP, SMOOTH, feature_channels, filter_bank
 
 _HELD_VALUES = 12 * 2**20  # on the finest level, of an image that is held whole: 1 MP of grey
@@ -128,20 +128,3 @@ class Features:
             channels = np.ascontiguousarray(values.clip(-_LIMIT, _LIMIT), np.float32)
             levels.append((part, filter_bank(channels, level)))
         return Tile(levels)
-
-
-@kernel
-def interpolate(grid: Array, ys: Array, xs: Array, rows: Array, first: int) -> None:
-    """Write an (h, w, n) `grid`, bilinear at these points, into `rows` from the column `first`."""
-    height, width, count = grid.shape
-    for i in range(len(ys)):
-        y, x = min(max(ys[i], 0.0), height - 1.0), min(max(xs[i], 0.0), width - 1.0)
-        top, left = np.uint32(y), np.uint32(x)
-        down, across = np.float32(y - top), np.float32(x - left)
-        bottom, right = np.uint32(top + (down > 0)), np.uint32(left + (across > 0))
-        for n in range(count):
-            upper = grid[top, left, n] + across * (grid[top, right, n] - grid[top, left, n])
-            lower = grid[bottom, left, n] + across * (
-                grid[bottom, right, n] - grid[bottom, left, n]
-            )
-            rows[i, np.uint32(first + n)] = upper + down * (lower - upper)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve
 
 from ...arrays import Array
-from .features import interpolate
+from ...image.sampling import interpolate
 
 _RIDGE = 1.0  # on standardised channels; from 0.3 to 2 scores alike
 

@@ -30,37 +30,46 @@ class Trees(NamedTuple):
 
         Each split is the best, by Gini impurity, of `tries` drawn with the uniform numbers `dice`.
         """
-        _grow(columns, labels, labels.max() + 1, tries, dice, *(part[index] for part in self))
+        order, values = np.arange(len(labels), dtype=np.uint32), np.empty(len(labels), np.float32)
+        starts = np.zeros(self.child.shape[1], np.int64)
+        counts = np.zeros((len(starts), labels.max() + 1), np.int64)
+        counts[0] = np.bincount(labels)
+        scratch = order, order.copy(), values, starts, counts
+        _grow(columns, labels, tries, dice, *scratch, *(part[index] for part in self))
 
     def shares(self, rows: Array, classes: int) -> Array:
         """The share of the trees that give each of the (n, features) `rows` each class."""
         columns, votes = np.ascontiguousarray(rows.T), np.zeros((classes, len(rows)), np.float32)
         everyone = np.arange(len(rows), dtype=np.uint32)
-        _vote(columns, everyone, votes, *(part[:_QUORUM] for part in self))
-        disputed = everyone[votes.max(axis=0) < _QUORUM]
-        _vote(columns, disputed, votes, *(part[_QUORUM:] for part in self))
+        self._add_votes(slice(_QUORUM), columns, everyone, votes)
+        self._add_votes(slice(_QUORUM, None), columns, everyone[votes.max(axis=0) < _QUORUM], votes)
         return (votes / votes.sum(axis=0)).T
+
+    def _add_votes(self, trees: slice, columns: Array, chosen: Array, votes: Array) -> None:
+        lists = np.empty((2, len(chosen)), np.uint32)
+        pending = np.empty((self.child.shape[1] + 1, 4), np.int64)
+        _vote(columns, chosen, lists, pending, votes, *(part[trees] for part in self))
 
 
 @kernel
 def _grow(
     columns: Array,
     labels: Array,
-    classes: int,
     tries: int,
     dice: Array,
+    order: Array,
+    spare: Array,
+    values: Array,
+    starts: Array,
+    counts: Array,
     feature: Array,
     threshold: Array,
     child: Array,
     label: Array,
 ) -> None:
-    order = np.empty(len(labels), np.uint32)  # each node's rows lie together, class by class
-    spare, values = np.empty(len(labels), np.uint32), np.empty(len(labels), np.float32)
-    starts, counts = np.zeros(len(child), np.int64), np.zeros((len(child), classes), np.int64)
-    for i in range(len(labels)):
-        order[i] = i
-        counts[0, labels[i]] += 1
-    nodes, node, thrown = 1, 0, 0
+    """Split the nodes breadth first. A node's rows lie together in `order`, from its entry of
+    `starts`, and `counts` has their number in each class. `spare` and `values` are scratch."""
+    classes, nodes, node, thrown = counts.shape[1], 1, 0, 0
     while node < nodes:
         size, best = 0, -1.0
         for k in range(classes):
@@ -70,7 +79,7 @@ def _grow(
         own = order[starts[node] : starts[node] + size]
         for _ in range(tries if counts[node, label[node]] < size else 0):
             thrown = (thrown + 2) % (len(dice) - 1)
-            tried = int(dice[thrown] * len(columns))
+            tried = np.int64(dice[thrown] * len(columns))
             column = columns[tried]
             low = high = column[own[0]]
             for i in range(size):
@@ -108,15 +117,19 @@ def _grow(
 def _vote(
     columns: Array,
     chosen: Array,
+    lists: Array,
+    pending: Array,
     votes: Array,
     feature: Array,
     threshold: Array,
     child: Array,
     label: Array,
 ) -> None:
-    """The `chosen` rows descend together and part at each node, which needs no branch per row."""
-    lists = np.empty((2, len(chosen)), np.uint32)  # a node reads one, and fills the other
-    pending = np.empty((child.shape[1] + 1, 4), np.int64)  # node, list, start and end
+    """Add each tree's vote on the `chosen` rows to the (classes, n) `votes`.
+
+    The rows descend together and part at each node, which needs no branch per row. A node reads
+    one of the two `lists` and fills the other. `pending` is a stack of node, list, start and end.
+    """
     for tree in range(len(child)):
         for i in range(len(chosen)):
             lists[0, i] = chosen[i]
@@ -124,7 +137,8 @@ def _vote(
         count = 1
         while count:
             count -= 1
-            node, side, start, end = pending[count]
+            node, side = pending[count, 0], pending[count, 1]
+            start, end = pending[count, 2], pending[count, 3]
             rows, first = lists[side, start:end], child[tree, node]
             if first == node:
                 tally = votes[label[tree, node]]

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import signal
+from scipy import fft
 
 from ...arrays import Array, Box
 from ...image.blur import blur
@@ -48,8 +48,19 @@ class Template:
         scene = np.concatenate([-2 * scene, (scene**2).sum(axis=0)[None]], dtype=np.float64)
         kernel = np.concatenate([weight * colours, weight])[:, ::-1, ::-1]
         energy = (weight * colours**2).sum()
-        errors = signal.fftconvolve(scene, kernel, "valid", axes=(1, 2)).sum(axis=0) + energy
+        errors = _convolved(scene, kernel) + energy
         offsets = step * (np.indices(errors.shape).reshape(2, -1) - far)
         costs = np.log(errors.ravel() + _NOISE) + inertia * (offsets**2).sum(axis=0) / self._size**2
         best, variance = costs.argmin(), energy - ((weight * colours).sum(axis=(1, 2)) ** 2).sum()
         return Match(guess + offsets[:, best], float(errors.flat[best] / (variance + _NOISE)))
+
+
+def _convolved(planes: Array, kernels: Array) -> Array:
+    """The "valid" 2-D convolutions of (C, h, w) `planes` with as many `kernels`, summed.
+
+    `scipy.signal` has this too, but takes half a second to import.
+    """
+    (height, width), (rows, columns) = planes.shape[1:], kernels.shape[1:]
+    size = [fft.next_fast_len(side, real=True) for side in (height, width)]
+    spectrum = (fft.rfft2(planes, size) * fft.rfft2(kernels, size)).sum(axis=0)
+    return fft.irfft2(spectrum, size)[rows - 1 : height, columns - 1 : width]

@@ -34,14 +34,19 @@ def votes(
     floor : float
         The likeness that counts as none. A pixel of the same features has 1.
     """
-    inside, outside = _densities(own, np.rint(places).astype(np.int32), features, share, offsets)
+    own, features, share = (np.ascontiguousarray(a, np.float32) for a in (own, features, share))
+    sums, places = np.empty((2, len(own)), np.float32), np.rint(places).astype(np.int32, order="C")
+    _densities(own, places, features, share, offsets, sums)
+    inside, outside = sums.clip(0)
     return np.log((inside + floor) / (outside + _NOVELTY * floor))
 
 
 @kernel
-def _densities(own: Array, places: Array, features: Array, share: Array, offsets: Array) -> Array:
+def _densities(
+    own: Array, places: Array, features: Array, share: Array, offsets: Array, sums: Array
+) -> None:
+    """Fill the two rows of `sums` with the densities of the object and of the rest."""
     height, width, depth = features.shape
-    sums = np.empty((2, len(own)), np.float32)
     for i in range(len(own)):
         inside = total = np.float32(0)
         for k in range(len(offsets)):
@@ -49,9 +54,9 @@ def _densities(own: Array, places: Array, features: Array, share: Array, offsets
             x = np.uint32(min(max(places[i, 1] + offsets[k, 1], 0), width - 1))
             distance = np.float32(1)
             for d in range(depth):
-                distance += (own[i, d] - features[y, x, d]) ** 2
+                step = own[i, d] - features[y, x, d]
+                distance += step * step
             likeness = np.float32(1) / (distance * distance * distance)
             inside += likeness * share[y, x]
             total += likeness
         sums[0, i], sums[1, i] = inside, total - inside
-    return np.maximum(sums, np.float32(0))

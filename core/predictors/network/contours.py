@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...arrays import Array
+from ...graph.adjacency import distinct_pairs
 from ...graph.nodes import NodeGraph
 from ...kernel import kernel
 from ...masks.union_find import find_root, number_roots
@@ -67,61 +68,35 @@ def hierarchy(graph: NodeGraph, outline: Array, sizes: tuple[int, ...]) -> tuple
     """
     stats = graph.stats
     a, b, area = stats.first, stats.second, stats.area
-    sums = np.column_stack([outline * stats.length, stats.length])
+    total, length = outline * stats.length, stats.length
     rounds, counts = [np.arange(graph.count, dtype=np.int32)], [graph.count]
     while len(area) > 1:
-        score = sums[:, 0] / sums[:, 1] + _SIZE_PULL * np.log(np.minimum(area[a], area[b]))
-        merged = _merge_weakest(a, b, np.argsort(score), len(area))
-        area = np.bincount(merged, area)
-        a, b, sums = _pool_borders(merged.take(a), merged.take(b), sums, len(area))
+        score = total / length + _SIZE_PULL * np.log(np.minimum(area[a], area[b]))
+        parent, members = np.arange(len(area), dtype=np.uint32), np.ones(len(area), np.int32)
+        wanted = max(int(len(area) * (1 - _SHRINK)), 1)
+        _merge_weakest(a, b, np.argsort(score), wanted, parent, members)
+        merged = number_roots(parent)
+        area, a, b = np.bincount(merged, area), merged.take(a), merged.take(b)
+        outer = np.flatnonzero(a != b)
+        a, b, border = distinct_pairs(a.take(outer), b.take(outer), len(area))
+        total, length = (np.bincount(border, each.take(outer)) for each in (total, length))
         rounds.append(merged.take(rounds[-1]))
         counts.append(len(area))
     regions, left = np.array(rounds), np.array(counts)
-    fell = _first_joined(regions, stats.first, stats.second)
+    fell = (regions.take(stats.first, axis=1) != regions.take(stats.second, axis=1)).sum(axis=0)
     chosen = [max(int(np.sum(left > size * _SHRINK)) - 1, 0) for size in sizes]
     return regions[chosen], (1 - np.log(left) / np.log(max(graph.count, 2)))[fell]
 
 
 @kernel
-def _merge_weakest(a: Array, b: Array, order: Array, count: int) -> Array:
-    """One round: each region's number afterwards."""
-    parent, members = np.arange(count, dtype=np.uint32), np.ones(count, np.int32)
-    wanted = max(int(count * (1 - _SHRINK)), 1)
-    for edge in order:
-        i, j = find_root(parent, a[edge]), find_root(parent, b[edge])
+def _merge_weakest(
+    a: Array, b: Array, order: Array, wanted: int, parent: Array, members: Array
+) -> None:
+    """Join the sets of `parent` across the first `wanted` borders (`a`, `b`) in `order`."""
+    for turn in range(len(order)):
+        edge = order[turn]
+        i, j = find_root(parent, np.uint32(a[edge])), find_root(parent, np.uint32(b[edge]))
         if wanted and i != j and members[i] + members[j] <= _LONGEST_CHAIN:
             parent[j] = i
             members[i] += members[j]
             wanted -= 1
-    return number_roots(parent)
-
-
-@kernel
-def _first_joined(regions: Array, first: Array, second: Array) -> Array:
-    """For each pair, the first row of `regions` in which its nodes share one."""
-    rounds = np.zeros(len(first), np.int64)
-    for pair in range(len(first)):
-        while regions[rounds[pair], first[pair]] != regions[rounds[pair], second[pair]]:
-            rounds[pair] += 1
-    return rounds
-
-
-@kernel
-def _pool_borders(a: Array, b: Array, sums: Array, count: int) -> tuple[Array, Array, Array]:
-    """Add up the borders that now lie between the same two regions, and drop inner ones."""
-    newest, older = np.full(count, -1), np.empty(len(a), np.int64)
-    pooled = np.zeros_like(sums)
-    found = 0
-    for i in range(len(a)):
-        low, high = min(a[i], b[i]), max(a[i], b[i])
-        if low == high:
-            continue
-        edge = newest[low]
-        while edge >= 0 and b[edge] != high:
-            edge = older[edge]
-        if edge < 0:
-            edge, found = found, found + 1
-            a[edge], b[edge], older[edge], newest[low] = low, high, newest[low], edge
-        pooled[edge, 0] += sums[i, 0]
-        pooled[edge, 1] += sums[i, 1]
-    return a[:found], b[:found], pooled[:found]

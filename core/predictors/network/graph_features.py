@@ -67,7 +67,7 @@ class GraphFeatures:
         self.mixers = {
             "within": Mixer.from_sparse(within),
             "alike": Mixer.from_sparse(graph.affinity),
-            **pooling("colours", look_alikes(self._looks, _CLUSTERS), stats.area),
+            **pooling("colours", look_alikes(graph.features, _CLUSTERS), stats.area),
             **grid(stats.centre / graph.regions.shape, stats.area),
         }
         for name, group in zip(_REGIONS, groups, strict=True):
@@ -76,7 +76,7 @@ class GraphFeatures:
 
     def distances(self, mass: Array) -> SeedDistances | None:
         """From the nodes with any (nodes,) `mass`, or None if there are none."""
-        seeds = np.flatnonzero(mass).astype(np.int32)
+        seeds = np.flatnonzero(mass)
         if not len(seeds):
             return None
         mass = mass[seeds].astype(np.float32)
@@ -84,21 +84,17 @@ class GraphFeatures:
 
     def geodesic_within(self, seeds: Array, passable: Array) -> Floats:
         """The geodesic from the `seeds` nodes through `passable` ones alone, or infinity."""
-        starts, neighbours = self._touching.starts, self._touching.neighbours
-        costs = np.where(passable[neighbours], self._costs[0], np.float32(np.inf))
-        return shortest_paths(starts, neighbours, costs, np.flatnonzero(seeds).astype("i4"), True)[
-            0
-        ]
+        costs = np.where(passable[self._touching.neighbours], self._costs[0], np.float32(np.inf))
+        return shortest_paths(self._touching, costs, np.flatnonzero(seeds))[0]
 
     def _from(self, seeds: Array, mass: Floats) -> SeedDistances:
         some = slice(None, None, -(-len(seeds) // _MOST_SEEDS))
         rows, nearest = likeness(
             self._looks, self.position, seeds[some].copy(), mass[some] / mass[some].sum()
         )
-        layout = self._touching.starts, self._touching.neighbours
-        geodesic, origin = shortest_paths(*layout, self._costs[0], seeds, True)
-        by_colour, _ = shortest_paths(*layout, self._costs[1], seeds, True)
-        barrier, _ = shortest_paths(*layout, self._costs[2], seeds, False)
+        geodesic, origin = shortest_paths(self._touching, self._costs[0], seeds)
+        by_colour, _ = shortest_paths(self._touching, self._costs[1], seeds)
+        barrier, _ = shortest_paths(self._touching, self._costs[2], seeds, summed=False)
         logs = np.log(np.vstack([rows, geodesic, by_colour]) + _RESOLUTION)
         return SeedDistances(np.vstack([logs, 4 * barrier]), nearest, origin, geodesic)
 

@@ -19,7 +19,6 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 # What each block of a node network gathers its context from, in order.
 BLOCKS = ("within", "medium", "colours", "fine", "grid", "alike", "coarse", "fine", "within")
 _PRODUCTS = 250_000  # per matrix product: OpenBLAS wakes its threads above 2**18, at a loss
-_TILE = 32  # rows taken as one, since a single row is too short to vectorise
 
 
 @cache
@@ -93,24 +92,26 @@ def _convolutions(
     return convolved("join", "windows", cells + mixed("doubling", halved))
 
 
-@kernel
-def _affine(inputs: Array, weight: Array, bias: Array, floor: float, added: Array | None) -> Array:
+def _affine(
+    inputs: Floats, weight: Floats, bias: Floats, floor: float, added: Floats | None
+) -> Floats:
     """max(inputs @ weight + bias + added, floor)."""
     outputs = np.empty((len(inputs), len(bias)), np.float32)
     rows = _PRODUCTS // weight.size
-    for start in range(0, len(inputs), rows):
-        np.dot(inputs[start : start + rows], weight, outputs[start : start + rows])
-    biases = np.empty(_TILE * len(bias), np.float32)
-    for row in range(_TILE):
-        for i in range(len(bias)):
-            biases[row * len(bias) + i] = bias[i]
-    for start in range(0, len(inputs), _TILE):
-        block = outputs[start : start + _TILE].ravel()
-        if added is not None:
-            more = added[start : start + _TILE].ravel()
-            for i in range(len(block)):
-                block[i] += more[i]
-        for i in range(len(block)):
-            value = block[i] + biases[i]
-            block[i] = value if value > np.float32(floor) else np.float32(floor)
+    whole = len(inputs) - len(inputs) % rows
+    blocks = inputs[:whole].reshape(-1, rows, len(weight))
+    np.matmul(blocks, weight, out=outputs[:whole].reshape(-1, rows, len(bias)))
+    np.matmul(inputs[whole:], weight, out=outputs[whole:])
+    if added is not None:
+        outputs += added
+    _rectify(outputs, bias, np.float32(floor))
     return outputs
+
+
+@kernel
+def _rectify(outputs: Array, bias: Array, floor: np.float32) -> None:
+    """Add `bias` to each row, and raise it to `floor`. NumPy is slow on such short rows."""
+    for row in range(len(outputs)):
+        for i in range(len(bias)):
+            value = outputs[row, i] + bias[i]
+            outputs[row, i] = value if value > floor else floor

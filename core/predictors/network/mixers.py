@@ -33,17 +33,21 @@ class Mixer(NamedTuple):
         return cls.of(matrix.shape[0], rows, matrix.indices, matrix.data)
 
 
+def mix(height: int, targets: Array, sources: Array, weights: Array, state: Array) -> Floats:
+    """The (height, width) product of a `Mixer`, given by its fields, with a (rows, width) state."""
+    mixed = np.zeros((height, state.shape[1]), np.float32)
+    _accumulate(targets, sources, weights, state.ravel(), np.uint64(state.shape[1]), mixed.ravel())
+    return mixed
+
+
 @kernel
-def mix(height: int, targets: Array, sources: Array, weights: Array, state: Array) -> Array:
-    """A mixer's product with a (rows, width) state."""
-    width = np.uint64(state.shape[1])
-    mixed, flat = np.zeros((height, state.shape[1]), np.float32), state.ravel()
-    sums = mixed.ravel()
+def _accumulate(
+    targets: Array, sources: Array, weights: Array, state: Array, width: np.uint64, sums: Array
+) -> None:
     for i in range(len(weights)):
         target, source, weight = targets[i] * width, sources[i] * width, weights[i]
         for column in range(width):
-            sums[target + column] += weight * flat[source + column]
-    return mixed
+            sums[target + column] += weight * state[source + column]
 
 
 def pooling(name: str, group: Array, area: Array) -> dict[str, Mixer]:

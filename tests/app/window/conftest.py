@@ -12,7 +12,7 @@ from tests.app.window.driver import Driver
 
 @pytest.fixture(scope="session")
 def engine(qapp):
-    """Loaded here, so that no window starts a child to compile it."""
+    """Loaded here, so that no window has to wait for it."""
     warm_up()
     Engine.loaded = True
 

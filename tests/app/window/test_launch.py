@@ -9,15 +9,20 @@ from scribblecut.app.window.launch import missing_library
 LAUNCH = "from scribblecut.app.window.launch import launch; raise SystemExit(launch(None))"
 
 FIRST_LAUNCH = """
-import pathlib, sys
+import pathlib, sys, threading
 from scribblecut.app.window.launch import start_application
 application = start_application()
 from tests.app.window.driver import Driver, wait_until
+from scribblecut.app.window.background import engine
+go, load = threading.Event(), engine._warm_up
+engine._warm_up = lambda refined: (go.wait(), load(refined))
 user = Driver(sys.argv[1])
 user.window.opener.open(pathlib.Path(sys.argv[2]))
-wait_until(lambda: user.canvas.frame and user.window.engine.compiling)
+wait_until(lambda: user.canvas.frame)
 user.draw((45, 80), (75, 80))
+wait_until(lambda: "solver" in user.notices)
 print(sorted({"numba", "scipy", "skimage", "onnxruntime"} & set(sys.modules)), user.notices)
+go.set()
 wait_until(lambda: user.page.solved and user.page.masks, 600)
 print(user.mask[95, 60], repr(user.notices))
 user.close()

@@ -59,5 +59,5 @@ def test_shortest_paths_are_scipys(view):
     graph = view.graph(K.default)
     costs = graph.touching.matrix((graph.contrast + 0.1).astype(np.float32))
     sources = np.array([3, 100, 200], np.int32)
-    distance, _ = shortest_paths(costs.indptr, costs.indices, costs.data, sources, True)
+    distance, _ = shortest_paths(graph.touching, costs.data, sources)
     np.testing.assert_allclose(distance, dijkstra(costs, indices=sources, min_only=True), rtol=1e-4)
