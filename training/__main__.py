@@ -11,14 +11,13 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
-import torch
 
 from scribblecut.core.predictors.network.layers import Weights, load_weights
 
 from .photos import FOLDS, NEVER_SCORED, Photo, load_photos
 from .stages import Stage, fit
+from .threads import use_one_thread
 
 # Without it, 7% of edits on `scribbled` break something. More of it slows the corrections down.
 _CAUTION = 0.8
@@ -28,9 +27,9 @@ SHARED = {
     "strokes": Stage("strokes", seed=2, photos=3000, steps=6, rate=0.012, generated=0.12),
     "edit": Stage(
         "edit",
-        3,
-        650,
-        5,
+        seed=3,
+        photos=650,
+        steps=5,
         rate=0.008,
         generated=0.14,
         crowds=0.03,
@@ -38,7 +37,16 @@ SHARED = {
         start="strokes",
     ),
 }
-TUNING = Stage("strokes", 4, 300, 3, rate=0.0025, generated=0.08, crowds=0.14, start="strokes")
+TUNING = Stage(
+    "strokes",
+    seed=4,
+    photos=300,
+    steps=3,
+    rate=0.0025,
+    generated=0.08,
+    crowds=0.14,
+    start="strokes",
+)
 _DRAWN_REPEATS = 6  # of each photo with drawn strokes, in tuning
 
 
@@ -68,13 +76,6 @@ def fit_all(photos: Sequence[Photo], out: Path, share: float = 1) -> None:
             undrawn + _DRAWN_REPEATS * drawn,
             weights,
         )
-
-
-def use_one_thread() -> None:
-    """More gain nothing on such small matrices, and would make the sums' order vary."""
-    cv2.setNumThreads(1)
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
 
 
 def main() -> None:

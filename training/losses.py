@@ -1,4 +1,4 @@
-"""What each network is fitted to lower, for one example's log-odds."""
+"""The loss of each network, from its (rows,) log-odds for one example."""
 
 import numpy as np
 import torch
@@ -16,11 +16,12 @@ _EDIT_BREAK_WEIGHT = 0.12
 
 
 def border_loss(odds: Tensor, example: Example) -> Tensor:
+    """The mean weighted cross-entropy of whether each border is the object's outline."""
     return _cross_entropy(odds, example.gain, example.harm) / len(odds)
 
 
 def strokes_loss(odds: Tensor, example: Example) -> Tensor:
-    """Overlap and cross-entropy, plus the area that a correction spoils."""
+    """Soft Jaccard and cross-entropy, plus the area that a correction turns wrong."""
     gain, harm, chance = (
         torch.from_numpy(example.gain),
         torch.from_numpy(example.harm),
@@ -53,6 +54,7 @@ def edit_loss(odds: Tensor, example: Example) -> Tensor:
 
 
 def _cross_entropy(odds: Tensor, yes: Array, no: Array) -> Tensor:
+    """Summed over the rows, with weights `yes` on the answer 1 and `no` on the answer 0."""
     softplus = functional.softplus(odds)
     return torch.from_numpy(yes + no) @ softplus - torch.from_numpy(yes) @ odds
 

@@ -19,7 +19,7 @@ _DECAY = 0.05
 
 
 class _Mix(torch.autograd.Function):
-    """Each example's own mixer, on its share of the rows."""
+    """A sparse product with a `Mixer`, whose gradient is the product with its transpose."""
 
     @staticmethod
     def forward(context: Any, state: Tensor, mixer: Mixer) -> Tensor:
@@ -33,7 +33,7 @@ class _Mix(torch.autograd.Function):
 
 
 def _joined(batch: Sequence[Example], name: str) -> Mixer:
-    """The examples' mixers along the diagonal of one."""
+    """The batch's mixers of this name as one block-diagonal mixer."""
     pooled = {"windows": "grid", "halving windows": "grid"}.get(name, name.rpartition(" ")[0])
     rows = columns = 0
     parts = []
@@ -52,7 +52,10 @@ class Network:
     """Weights under training. Inputs are standardised here, and that is folded in on export."""
 
     def __init__(self, name: str, sample: Sequence[Example], start: Weights) -> None:
-        """Layers begin as those of `start`, which is by their names within a network."""
+        """`sample` gives the features' mean and scale. `start` holds any layers to begin with.
+
+        Its names lack the network's prefix, as in "first.weight". Other layers begin at random.
+        """
         rows = np.concatenate([example.features[::10] for example in sample]).astype(np.float32)
         self._name, self._features = name, sample[0].names
         self._mean, self._scale = torch.tensor(rows.mean(0)), torch.tensor(1 / (rows.std(0) + 0.2))
@@ -81,6 +84,7 @@ class Network:
         return odds.split([len(example.features) for example in batch])
 
     def _layer(self, part: str, inputs: Tensor, relu: bool = True, added: Any = None) -> Tensor:
+        """Apply the dense layer named `part`, which is created on its first use."""
         if f"{part}.weight" not in self._weights:
             kind = part.rpartition(".")[2]
             shape = inputs.shape[1], _OUTPUTS.get(kind, _WIDTH)

@@ -30,7 +30,7 @@ class Photo(NamedTuple):
 
 
 def load_photos(data: Path, sets: Sequence[str] = SETS) -> list[Photo]:
-    """Photos with drawn strokes fall into folds. All weights see the others."""
+    """Every photo of these `sets`. Those with drawn strokes get a fold, others NEVER_SCORED."""
     photos = []
     for name in sets:
         for index, case in enumerate(list_cases(data / name)):
@@ -44,7 +44,7 @@ def load_photos(data: Path, sets: Sequence[str] = SETS) -> list[Photo]:
 
 
 def draw_photo(photos: Sequence[Photo], rng: Generator, generated: float, crowds: float) -> Photo:
-    """A varied photo or, with these chances, a generated scene or a crowd of textured things."""
+    """A random, augmented photo, or a generated scene or crowd with the chances given."""
     while True:
         if photos and crowds and rng.random() < crowds:
             pattern = photos[rng.integers(len(photos))].pixels
@@ -68,7 +68,7 @@ def _scene(rng: Generator) -> tuple[Array, Array]:
 
 
 def _textured_crowd(pattern: Array, rng: Generator) -> tuple[Array, Array]:
-    """Like things with a photo's fine detail on them, as coins and cells have, and one's truth."""
+    """Pixels and truth of one thing in a `crowd_scene`, with `pattern`'s fine detail added."""
     pixels, labels = crowd_scene(rng)
     pattern = cv2.resize(pattern, labels.shape[::-1]).astype(np.float32)
     detail = np.atleast_3d(pattern - cv2.GaussianBlur(pattern, (0, 0), 4)).mean(2, keepdims=True)
@@ -80,7 +80,7 @@ def _textured_crowd(pattern: Array, rng: Generator) -> tuple[Array, Array]:
 
 
 def _one_part(photo: Photo, rng: Generator) -> Photo:
-    """Mostly, the photo with one connected part as its object."""
+    """Seven times in ten, keep only one connected part of the truth, chosen by area."""
     if rng.random() < 0.3:
         return photo
     count, part, stats, _ = cv2.connectedComponentsWithStats((photo.truth == OBJECT).view(np.uint8))

@@ -50,6 +50,7 @@ def crowd_scene(rng: Generator) -> tuple[Array, Array]:
 
 
 def _photographed(image: Array, rng: Generator) -> Array:
+    """A float RGB image as uint8, with random blur and noise."""
     image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 1.2))
     image += rng.choice([0, 1, 3, 6, 12, 20]) * rng.standard_normal(image.shape, np.float32)
     return image.clip(0, 255).astype(np.uint8)
@@ -65,6 +66,7 @@ def _palette(rng: Generator) -> Array:
 
 
 def _surface(shape: Shape, colour: Array, rng: Generator) -> Array:
+    """A float (H, W, 3) image of one colour, with random smooth texture."""
     surface = np.full((*shape, 3), colour, np.float32)
     for cells in rng.choice([2, 4, 12, 40, 120], rng.integers(4)):
         waves = rng.standard_normal((cells, cells, rng.choice([1, 3])), np.float32)

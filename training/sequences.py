@@ -1,4 +1,4 @@
-"""Strokes and corrections, played through the engine and recorded as the networks see them."""
+"""Training examples, recorded while a simulated user draws strokes and corrections."""
 
 from typing import NamedTuple
 
@@ -30,8 +30,10 @@ _GOOD_ENOUGH = 0.99  # the Jaccard at which the user stops
 
 
 class Example(NamedTuple):
-    """One question to a network. Amounts are for each row, and on nodes they are shares of the
-    true object's area."""
+    """One input of a network, and the weights of its targets.
+
+    A row is a border or a node. For nodes, areas are shares of the true object's area.
+    """
 
     names: tuple[str, ...]
     features: Array  # (rows, names)
@@ -49,7 +51,10 @@ def _example(features: Features, mixers: dict[str, Mixer], gain: Array, harm: Ar
 
 
 class Recorder(LearnedPredictor):
-    """Keeps each question to one network. Until that has weights, its answer is no."""
+    """A predictor that keeps every input of one network as an `Example`.
+
+    Until that network has weights, it predicts that a stroke changes nothing.
+    """
 
     def __init__(self, weights: Weights, network: str, truth: Array) -> None:
         super().__init__(weights)
@@ -94,7 +99,7 @@ class Recorder(LearnedPredictor):
 
 
 def border_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Example]:
-    """Some of the borders between a photo's nodes. Yes means the object's outline."""
+    """A sample of the borders between a photo's nodes. The target is the object's outline."""
     view = Views(photo.pixels).whole
     graph = view.graph(K.default)
     share = view.share(graph, Runs.from_dense(photo.truth == OBJECT))
@@ -109,11 +114,11 @@ def border_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Exam
 
 
 def strokes_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Example]:
-    """Some openings, most of them one object stroke, and corrections to the last."""
+    """Examples from four sets of first strokes, and from corrections added to the last set."""
     recorder, truth = Recorder(weights, "strokes", photo.truth), photo.truth
     segmenter = Segmenter(photo.pixels, predictor=recorder)
     for alone in (True, True, False, rng.random() < 0.2):
-        strokes = _opening(photo, alone, rng)
+        strokes = _first_strokes(photo, alone, rng)
         mask = segmenter.preview(Runs.from_dense(strokes), Settings())
     dabs = rng.choice([1, 1, 0.5, 0])
     for _ in range(rng.choice([0, 0, 1, 2, 4, 9])):
@@ -134,7 +139,7 @@ def edit_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Exampl
     recorder, settings = Recorder(weights, "edit", truth), Settings()
     segmenter = Segmenter(photo.pixels, predictor=recorder)
     if start is None:
-        earlier = Runs.from_dense(_opening(photo, rng.random() < 0.85, rng))
+        earlier = Runs.from_dense(_first_strokes(photo, rng.random() < 0.85, rng))
         mask, count = segmenter.finish(earlier, settings), rng.choice([4, 7, 10])
         if rng.random() < 0.15:  # a stroke that strays over the outline corrects nothing
             stray = generate_strokes(truth, "sloppy", rng)
@@ -177,8 +182,8 @@ def _flawed_nearby(photo: Photo, rng: Generator) -> tuple[Photo, Array]:
     return photo._replace(pixels=photo.pixels[window], truth=photo.truth[window]), mask[window]
 
 
-def _opening(photo: Photo, alone: bool, rng: Generator) -> Array:
-    """First strokes: a person's, ones like those, or another style. `alone` omits background."""
+def _first_strokes(photo: Photo, alone: bool, rng: Generator) -> Array:
+    """An (H, W) array of first strokes, drawn or simulated. `alone` omits the background's."""
     kind = rng.random()
     if photo.strokes is not None and kind < 0.45:
         strokes = photo.strokes

@@ -1,4 +1,4 @@
-"""One stage of the fit: a network learns while it plays, so corrections fall where it errs."""
+"""One stage of the fit. The network learns on the corrections of its own latest errors."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -27,6 +27,8 @@ _WARM_UP = 50  # steps
 
 
 class Stage(NamedTuple):
+    """The network to fit, and the schedule and data to fit it with."""
+
     network: str
     seed: int
     photos: int  # to play
@@ -73,7 +75,10 @@ def fit(
 
 
 def _start(stage: Stage, weights: Weights) -> Weights:
-    """Another network's first layer is for other features."""
+    """The layers of the network `stage.start`, to begin with.
+
+    If that is another network, its first layer is left out, since it takes other features.
+    """
     layers = {name.partition(".")[::2]: value for name, value in weights.items()}
     return {
         part: value

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from scribblecut.core import BACKGROUND
 from scribblecut.core.arrays import Array
 from scribblecut.core.evaluation.metrics import OBJECT
+from scribblecut.core.evaluation.scribbles import until_leaving
 from scribblecut.core.masks.raster import rasterise
 from scribblecut.core.masks.stroke import Stroke
 
@@ -18,7 +19,7 @@ _SAMPLES = 60  # points along a line at which it is checked for room
 
 
 def errors(mask: Array, truth: Array) -> tuple[Array, Array]:
-    """The missed pixels and the surplus ones."""
+    """Two boolean (H, W) arrays: the object's missed pixels, and those wrongly taken."""
     return (truth == OBJECT) & (mask == 0), (truth == 0) & (mask > 0)
 
 
@@ -33,7 +34,10 @@ def depth_of(region: Array) -> Array:
 
 
 def worst_error(mask: Array, truth: Array) -> tuple[int, Array] | None:
-    """The label that mends the kind of error that runs deepest, and its depth map."""
+    """The label that corrects the deepest error, and `depth_of` all errors of that kind.
+
+    None if the mask is right.
+    """
     missed, surplus = map(depth_of, errors(mask, truth))
     label, depth = (BACKGROUND, surplus) if surplus.max() > missed.max() else (1, missed)
     return (label, depth) if depth.any() else None
@@ -100,7 +104,7 @@ def background_strokes(truth: Array, radius: float, rng: Generator) -> tuple[Str
 
 
 def painted(strokes: tuple[Stroke, ...], truth: Array) -> Array:
-    """The stroke array, of the truth's shape."""
+    """The strokes as an (H, W) int16 array, as `segment` takes them."""
     return rasterise(strokes, (truth.shape[0], truth.shape[1]))[0].dense(np.int16)
 
 
@@ -111,9 +115,7 @@ def _arc(start: Array, heading: float, length: float, bend: float, room: Array) 
         angles = heading + sign * bend * along
         steps = np.column_stack([np.sin(angles), np.cos(angles)]) * sign * length * along[0]
         path = start + steps.cumsum(axis=0)
-        cells = np.rint(path).astype(int)
-        inside = cells.clip(0, np.subtract(room.shape, 1))
-        halves.append(path[np.logical_and.accumulate((cells == inside).all(1) & room[*inside.T])])
+        halves.append(until_leaving(path, room))
     return np.vstack([halves[0][::-1], start, halves[1]])
 
 

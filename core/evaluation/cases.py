@@ -42,7 +42,11 @@ class Case:
         return self.image, *self.truth, *(self.strokes or ())
 
     def load(self, style: str | None = None, seed: int = 0) -> Example:
-        """With a `style`, or without drawn strokes, they are generated from the name and `seed`."""
+        """Read the files. Raises InputError if one is missing or unusable.
+
+        With a `style`, or if the set has no strokes, they are generated from the image's name and
+        `seed`.
+        """
         picture = read_image(self.image)
         truth_path = self._only(self.truth, "truth")
         truth = read_truth(truth_path, picture.shape)
@@ -82,7 +86,7 @@ def list_cases(folder: Path) -> list[Case]:
 
 
 def read_truth(path: Path, shape: tuple[int, int]) -> Array:
-    """A picture of 0, UNSCORED and OBJECT as it is, and any other mask in those values."""
+    """An (H, W) uint8 array of 0, UNSCORED and OBJECT, from any kind of mask file."""
     picture = read_image(path, raw=True)
     require_same_size(picture, shape, "truth")
     values = picture.values

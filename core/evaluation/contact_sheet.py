@@ -47,6 +47,7 @@ class Miniature(NamedTuple):
         self.masks.append(_sampled(mask, self.truth.shape))
 
     def tiles(self) -> list[Array]:
+        """RGB pictures: the photo with its strokes, then each mask with its errors coloured."""
         stroked, strokes, truth = self.photo.copy(), self.strokes.dense(), self.truth.dense()
         for label in (1, BACKGROUND):
             stroked[strokes == label] = PAINTS[label].pure
@@ -87,6 +88,7 @@ def contact_sheet(strips: Sequence[tuple[Miniature, Sequence[str]]]) -> Array:
 
 
 def _sampled(labels: Array, shape: tuple[int, ...]) -> Runs:
+    """`labels`, reduced to `shape` by nearest neighbour."""
     rows, columns = (
         (2 * np.arange(small) + 1) * large // (2 * small)
         for small, large in zip(shape, labels.shape, strict=True)

@@ -23,7 +23,7 @@ class Scores(NamedTuple):
 
 
 def score(mask: Array, truth: Array) -> Scores:
-    """All four measures. Any value of `mask` but 0 is the object."""
+    """Compare two (H, W) arrays. Any value of `mask` but 0 is the object."""
     found, wanted = _scored_sets(mask, truth)
     wrong = np.count_nonzero(found ^ wanted)
     overlap = _overlap(found, wanted)
@@ -53,6 +53,7 @@ def modified_hausdorff(first: Array, second: Array) -> float:
 
 
 def _scored_sets(mask: Array, truth: Array) -> tuple[Array, Array]:
+    """The object's pixels in the mask and in the truth, without the UNSCORED ones."""
     if mask.shape != truth.shape:
         raise InputError(f"the mask has shape {mask.shape}, but the truth has {truth.shape}")
     return (mask != 0) & (truth != UNSCORED), truth == OBJECT

@@ -45,7 +45,7 @@ def score_rows(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -> list[
 
 
 def worst_first_sheet(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -> Array:
-    """The contact sheet, of as many images as fit."""
+    """An RGB contact sheet of as many images as fit, by rising Jaccard."""
     ranked = sorted(outcomes, key=lambda outcome: sum(scores.jaccard for scores in outcome.scores))
     titles = [_title(settings, trials) for settings in trials]
     return contact_sheet(

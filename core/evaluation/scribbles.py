@@ -58,6 +58,13 @@ def generate_strokes(truth: Array, style: str, rng: np.random.Generator) -> Arra
     return marks
 
 
+def until_leaving(path: Array, allowed: Array) -> Array:
+    """An (n, 2) path of rows and columns, up to where it first leaves the `allowed` pixels."""
+    cells = np.rint(path).astype(int)
+    inside = cells.clip(0, np.subtract(allowed.shape, 1))
+    return path[np.logical_and.accumulate((cells == inside).all(axis=1) & allowed[*inside.T])]
+
+
 def _plan(truth: Array) -> _Plan:
     area = np.count_nonzero(truth == OBJECT)
     if not area:
@@ -72,6 +79,7 @@ def _plan(truth: Array) -> _Plan:
 
 
 def _inner_paths(depth: Array, style: str, rng: np.random.Generator) -> Iterator[Array]:
+    """Paths inside one part of the object, given each cell's distance from its edge."""
     if style == "dots":
         deep = np.argwhere(depth >= 0.4 * depth.max())
         yield from deep[rng.integers(len(deep), size=(rng.integers(1, 5), 1))]
@@ -90,6 +98,7 @@ def _inner_paths(depth: Array, style: str, rng: np.random.Generator) -> Iterator
 
 
 def _outer_paths(plan: _Plan, style: str, rng: np.random.Generator) -> Iterator[Array]:
+    """Paths on the background, round the object."""
     outside = plan.outside
     if style == "foreground" or not outside.any():
         return
@@ -137,15 +146,12 @@ def _walk(
     for direction in (heading, heading + math.pi):
         angles = direction + rng.normal(0, wobble, math.ceil(length / 2)).cumsum()
         path = start + np.column_stack([np.sin(angles), np.cos(angles)]).cumsum(axis=0)
-        cells = np.rint(path).astype(int)
-        inside = cells.clip(0, np.subtract(allowed.shape, 1))
-        fine = (cells == inside).all(axis=1) & allowed[tuple(inside.T)]
-        halves.append(path[np.logical_and.accumulate(fine)])
+        halves.append(until_leaving(path, allowed))
     return np.vstack([halves[0][::-1], start, halves[1]])
 
 
 def _stroke(label: int, path: Array, radius: float, room: Array, step: int) -> Stroke:
-    """People take a smaller brush where there is less `room`."""
+    """A path on the grid as a stroke in pixels, with a smaller brush where `room` is small."""
     usual = np.median(room[tuple(np.rint(path).astype(int).T)]) * step
     points = (path[:, ::-1] * step + step // 2 + 0.5).tolist()
     return Stroke(label, min(radius, max(0.6 * usual, 0.75)), tuple(map(tuple, points)))

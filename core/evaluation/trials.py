@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Experiment:
-    """`style` and `seed` are as in `Case.load`."""
+    """The settings to try on every image. `style` and `seed` are as in `Case.load`."""
 
     trials: tuple[Settings, ...]
     style: str | None = None
@@ -43,7 +43,7 @@ class Experiment:
 
 
 def swept(settings: Settings, parameter: str, values: Sequence[float]) -> list[Settings]:
-    """One trial for each value of "beta" or "gamma", or just one if the method has no such."""
+    """`settings` with each value of "beta" or "gamma", or just once if its method ignores that."""
     if getattr(METHODS[settings.method], parameter) is None:
         return [settings]
     return [replace(settings, **{parameter: value}) for value in values]  # type: ignore[arg-type]
@@ -97,5 +97,5 @@ def _start_worker() -> None:
 
 
 def _cores() -> int:
-    """Those that this process may use, which a container or a cluster job can limit."""
+    """How many cores this process may use, which a container or a cluster job can limit."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

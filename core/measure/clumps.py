@@ -34,7 +34,10 @@ def split_clumps(regions: Runs, eagerness: float) -> Runs:
 
 
 def _parts(inside: Array, caution: float) -> Array:
-    """Numbered from 1. A large region's necks are found on a reduced copy."""
+    """Number the round parts of one region from 1. A large one is split on a reduced copy.
+
+    `inside` is the region as a boolean array, and `caution` multiplies the least depth of a neck.
+    """
     step = min(inside.shape) // _WORKING_SIDE + 1
     parts = _basins(inside[::step, ::step], caution)
     if step == 1 or parts.max() < 2:
@@ -47,6 +50,7 @@ def _parts(inside: Array, caution: float) -> Array:
 
 
 def _basins(inside: Array, caution: float) -> Array:
+    """The watershed of the distance to the edge, from its h-maxima. Arguments as `_parts`."""
     padded = np.pad(inside, 1)
     depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(padded), _SMOOTHING)
     neck = caution * max(_NECK_PIXELS, _NECK_SHARE * depth.max())

@@ -36,11 +36,13 @@ def measured_regions(mask: Runs, options: RegionOptions, edits: Sequence[RegionE
 
 @lru_cache(maxsize=4)
 def _automatic(mask: Runs, split: float | None) -> Runs:
+    """The connected regions of `mask`, with clumps split if `split` is not None."""
     regions = connected_regions(mask, diagonal=False)  # cells that meet at a corner are two
     return regions if split is None or not regions else split_clumps(regions, split)
 
 
 def _filtered(regions: Runs, options: RegionOptions) -> Runs:
+    """The regions within the size limits, numbered again from 1."""
     areas = np.bincount(regions.values, regions.lengths)
     kept = areas >= options.min_pixels
     if options.max_pixels is not None:

@@ -22,14 +22,17 @@ class Intensity(NamedTuple):
 
 
 def channel_intensities(picture: Picture, box: Box, inside: Array) -> list[Intensity]:
-    """For each channel, leaving out NaN and transparent pixels, which regionprops would count."""
+    """Each channel's statistics over `inside`, a boolean array of the size of `box`.
+
+    NaN and transparent pixels are left out, although regionprops would count them.
+    """
     if picture.has_alpha:
         inside = inside & (picture.pixels[box.slices][..., -1] > 0)
     return [_intensity(plane[inside]) for plane in np.moveaxis(picture.values[box.slices], 2, 0)]
 
 
 def pooled(channels: Sequence[Intensity]) -> Intensity:
-    """Over all values of the channels that hold any. `mean` is the mean of their means."""
+    """The statistics of all the channels' values together. `mean` is the mean of their means."""
     if not (held := [channel for channel in channels if channel.pixels]):
         return Intensity()
     counts, means, sums, lows, highs, deviations = np.array(held).T

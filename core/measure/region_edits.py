@@ -42,7 +42,11 @@ def _joined(regions: Runs, mask: Runs, chosen: Array) -> Runs:
 
 
 def _split(regions: Runs, number: int, line: Runs, banks: Runs) -> Runs:
-    """The pieces beside the line become regions, and the rest goes to the nearest of them."""
+    """Cut region `number` along `line`. `banks` is the same path, drawn wider.
+
+    Each piece that `banks` touches becomes a region, and the other pixels go to the nearest of
+    those.
+    """
     region = regions.only(number)
     pieces = connected_regions(region.unless(line))
     beside = pieces.where(banks)

@@ -1,4 +1,4 @@
-"""The user's say in how a mask is divided into regions. Nothing here loads SciPy."""
+"""The options and edits that divide a mask into regions. Nothing here loads SciPy."""
 
 from dataclasses import dataclass
 from enum import StrEnum

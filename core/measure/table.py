@@ -114,6 +114,7 @@ def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterat
 
 
 def _volume_key(sample: Sample) -> tuple[Path, int | None]:
+    """The image and time point: the pages that share them are slices of one volume."""
     return sample.image, time_and_slice(sample.header, sample.page)[0]
 
 
@@ -133,7 +134,7 @@ def _stack_cells(sample: Sample, voxels: int) -> Row:
 
 
 def _cell(column: str, value: str | float | None) -> str | float | None:
-    """Nine digits hold any pixel count, and 15 any sum of integers. NaN becomes an empty cell."""
+    """Round a float to 9 digits, or a sum to 15 so that integers stay exact. NaN becomes None."""
     if not isinstance(value, float):
         return value
     digits = 15 if column.startswith("sum_") else 9

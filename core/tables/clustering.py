@@ -83,7 +83,10 @@ def cluster(
 
 
 def _from_pairs(graph: RowGraph, constraints: Constraints, count: int) -> Array:
-    """Place the constrained rows by the eigenvectors, then let them label the rest."""
+    """A cluster from 0 to `count` − 1 for each row, which keeps every pair.
+
+    The eigenvectors place the paired rows. If every cluster gets some, they label the rest.
+    """
     if graph.affinity.shape[0] <= count:
         return constraints.assign(1 - np.eye(count)[graph.node_of_row])
     labels = constraints.assign(cluster_costs(graph, constraints, count))
@@ -92,7 +95,7 @@ def _from_pairs(graph: RowGraph, constraints: Constraints, count: int) -> Array:
 
 
 def _named(found: Array, classes: Array, firsts: Array) -> Array:
-    """The cluster of row `firsts[i]` is `classes[i]`, and the others take the free numbers."""
+    """Renumber `found`: row `firsts[i]`'s cluster as `classes[i]`, others by unused numbers."""
     clusters, starts = np.unique(found, return_index=True)
     names = np.full(found.max() + 1, FREE)
     names[found[firsts]] = classes

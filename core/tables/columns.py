@@ -62,7 +62,7 @@ def read_features(
     for index, column in columns.items():
         reason = None
         if index not in trusted:
-            reason = _why_not(column, sheet.names[index], alone=len(columns) == 1)
+            reason = _reason_to_leave_out(column, sheet.names[index], alone=len(columns) == 1)
             if reason is None and len(columns) > 1 and may_count_time(column.numbers):
                 raise InputError(
                     f"{sheet.path}: {sheet.title(index)} may hold dates saved as serial numbers; "
@@ -81,6 +81,8 @@ def read_features(
 
 
 class _Column(NamedTuple):
+    """One column's cells, whether each holds anything, and their values as numbers."""
+
     cells: list[str]
     present: Array
     readings: dict[str, Array]  # by decimal mark, with NaN where the cell is no such number
@@ -96,6 +98,7 @@ class _Column(NamedTuple):
         return cls(cells, present > 0, {".": point, ",": comma})
 
     def unread(self, mark: str) -> Array:
+        """Whether each cell holds something that is no number with this decimal `mark`."""
         return self.present & ~np.isfinite(self.readings[mark])
 
     @property
@@ -104,7 +107,7 @@ class _Column(NamedTuple):
 
     @property
     def numbers(self) -> Array:
-        """Those that there are, by the decimal mark that reads the most."""
+        """The values of the numeric cells, by the decimal mark that reads the most of them."""
         reading = self.readings[self.evident_mark or "."]
         return reading[np.isfinite(reading)]
 
@@ -130,7 +133,7 @@ def _readings(cell: str) -> tuple[float, float, bool]:
     """The value with a decimal point and with a decimal comma, and whether anything is there."""
     if _NO_NUMBER.fullmatch(cell):
         return np.nan, np.nan, False
-    text, scale = (cell, 1.0) if _NUMBER["."].fullmatch(cell) else _undressed(cell)
+    text, scale = (cell, 1.0) if _NUMBER["."].fullmatch(cell) else _without_symbols(cell)
     point, comma = (
         scale * float(text.translate(_PLAIN[mark])) if _NUMBER[mark].fullmatch(text) else np.nan
         for mark in ".,"
@@ -138,8 +141,8 @@ def _readings(cell: str) -> tuple[float, float, bool]:
     return point, comma, True
 
 
-def _undressed(cell: str) -> tuple[str, float]:
-    """A number without its currency, per cent sign or accountant's minus, and what those mean."""
+def _without_symbols(cell: str) -> tuple[str, float]:
+    """The cell without currency, per cent sign or accountant's minus, and the factor for those."""
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-").lstrip("'")
     text = "".join(c for c in text if unicodedata.category(c) != "Sc").strip()
     scale = 1.0
@@ -152,7 +155,8 @@ def _undressed(cell: str) -> tuple[str, float]:
     return text.strip(), scale
 
 
-def _why_not(column: _Column, name: str, *, alone: bool) -> str | None:
+def _reason_to_leave_out(column: _Column, name: str, *, alone: bool) -> str | None:
+    """Why the column is no measurement, or None. If it is `alone`, any numbers will do."""
     present = column.present.sum()
     if not present:
         return "empty"
@@ -171,6 +175,11 @@ def _why_not(column: _Column, name: str, *, alone: bool) -> str | None:
 def _values(
     sheet: Sheet, index: int, column: _Column, given: str | None, usual: str | None
 ) -> Array:
+    """The column's numbers, with NaN where missing. Raises InputError for any other cell.
+
+    The decimal mark is the `given` one, or else the column's own, or else the table's `usual` one.
+    """
+
     def fault(cell: int, cause: str) -> InputError:
         place = f"row {sheet.body[cell] + 1}, {sheet.title(index)}"
         return InputError(f"{sheet.path}: {place}: {column.cells[cell]!r} {cause}")

@@ -17,7 +17,10 @@ _MOVES, _MOVES_PER_GROUP = 5000, 20  # after which the pairs count as contradict
 
 
 class Constraints(NamedTuple):
-    """Symmetric matrices of ones over the rows. Rows that must-links chain together are a group."""
+    """Pairs as symmetric (rows, rows) matrices of ones.
+
+    `group` numbers the sets of rows that chains of must-links join.
+    """
 
     must_link: csr_array
     cannot_link: csr_array
@@ -27,7 +30,7 @@ class Constraints(NamedTuple):
     def of(
         cls, must_link: ArrayLike | None, cannot_link: ArrayLike | None, rows: int
     ) -> "Constraints":
-        """Raises InputError if a cannot-link parts a group."""
+        """From (pairs, 2) row numbers. Raises InputError if a cannot-link lies within a group."""
         must = _pair_matrix("must_link", must_link, rows)
         cannot = _pair_matrix("cannot_link", cannot_link, rows)
         group = connected_components(must, directed=False)[1]
@@ -60,7 +63,7 @@ class Constraints(NamedTuple):
         apart = (members @ self.cannot_link @ members.T > 0).astype(np.int32)
         colours = _colour(apart, members @ costs)
         if colours is None:
-            rows = np.flatnonzero(_tangle(apart, costs.shape[1])[self.group])
+            rows = np.flatnonzero(_k_core(apart, costs.shape[1])[self.group])
             raise InputError(
                 f"contradictory constraints: no way was found to keep the pairs among rows "
                 f"{_listed(rows)} with {costs.shape[1]} clusters"
@@ -68,7 +71,11 @@ class Constraints(NamedTuple):
         return colours[self.group]
 
     def _two_colours(self, cost: Array) -> Array:
-        """Exact. Node i of the doubled graph says "row i has label 0", and node n + i label 1."""
+        """The cheapest labels of 0 and 1 that keep every pair. `cost` is each row's for label 1.
+
+        In the doubled graph, node i says that row i has label 0, and node n + i that it has label
+        1. Each connected component is a set of statements that hold or fail together.
+        """
         rows = len(cost)
         must, cannot, _ = self
         doubled = block_array([[must, cannot], [cannot, must]], format="csr")
@@ -87,16 +94,11 @@ class Constraints(NamedTuple):
 def _pair_matrix(name: str, pairs: ArrayLike | None, rows: int) -> csr_array:
     expected = f"{name} must be pairs of row numbers from 0 to {rows - 1}"
     try:
-        array = np.asarray(
-            list(pairs)
-            if np.iterable(pairs) and not isinstance(pairs, np.ndarray)
-            else ()
-            if pairs is None
-            else pairs
-        )
+        is_collection = np.iterable(pairs) and not isinstance(pairs, np.ndarray)  # a set, say
+        array = np.asarray(list(pairs) if is_collection else pairs)  # type: ignore[arg-type]
     except ValueError:
         raise InputError(expected) from None
-    if not array.size:
+    if pairs is None or not array.size:
         return csr_array((rows, rows))
     if array.ndim != 2 or array.shape[1] != 2 or array.dtype.kind not in "iu":
         raise InputError(f"{expected}, not {array.dtype} values of shape {array.shape}")
@@ -107,7 +109,10 @@ def _pair_matrix(name: str, pairs: ArrayLike | None, rows: int) -> csr_array:
 
 
 def _colour(apart: csr_array, costs: Array) -> Array | None:
-    """From the cheapest colours, repair clashes one move at a time. None if some remain."""
+    """A colour for each group, so that no two that are `apart` share one, or None on failure.
+
+    It is a tabu search, from the colours of least (groups, colours) `costs`.
+    """
     colours = costs.argmin(axis=1)
     count, kinds = costs.shape
     clashes = apart @ np.eye(kinds, dtype=np.int32)[colours]  # of each group, in each colour
@@ -132,8 +137,8 @@ def _colour(apart: csr_array, costs: Array) -> Array | None:
     return None
 
 
-def _tangle(apart: csr_array, kinds: int) -> Array:
-    """The groups left after removing, in turn, all that would always find a free colour."""
+def _k_core(apart: csr_array, kinds: int) -> Array:
+    """Whether each group is in the `kinds`-core of `apart`, outside which a colour is free."""
     left = np.ones(apart.shape[0], bool)
     while (easy := left & (apart @ left.astype(int) < kinds)).any():
         left &= ~easy
@@ -141,6 +146,7 @@ def _tangle(apart: csr_array, kinds: int) -> Array:
 
 
 def _path(graph: csr_array, start: int, end: int) -> Array:
+    """The nodes along a shortest path from `start` to `end`."""
     following = breadth_first_order(graph, end, directed=False)[1]
     path = [start]
     while path[-1] != end:

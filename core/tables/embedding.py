@@ -34,6 +34,7 @@ def cluster_costs(graph: RowGraph, constraints: Constraints, count: int) -> Arra
 
 
 def _kmeans_costs(vectors: Array, count: int) -> Array:
+    """(nodes, count) squared distances to the best k-means centres of the normalised rows."""
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     directions = vectors / np.where(lengths > 0, lengths, 1)
     with warnings.catch_warnings(action="ignore"):  # about a start that leaves a cluster empty

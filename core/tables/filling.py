@@ -30,8 +30,9 @@ class Filling(NamedTuple):
 def fill_labels(
     sheet: Sheet, features: Features, clusters: int | None = None, *, exact: bool = False
 ) -> Filling:
-    """With more `clusters` than labels, the others are named "cluster 1", "cluster 2", ...
+    """A label for each unlabelled row of `sheet` that has all its `features`.
 
+    With more `clusters` than labels, the others are named "cluster 1", "cluster 2" and so on.
     Unless `exact`, labels that differ only in case, spacing or a full stop are one class.
     """
     given = _given_labels(sheet)
@@ -96,7 +97,7 @@ def _respellings(sheet: Sheet, labels: list[str]) -> dict[str, str]:
 
 
 def _given_labels(sheet: Sheet) -> list[str]:
-    """Empty where unknown. Beside empty cells, NA is a label that someone typed."""
+    """Each body row's label, or "" if unknown. NA is unknown only if no cell is empty."""
     cells = sheet.column(sheet.label_column)
     unknown = re.compile(r"\??") if "" in cells else MISSING
     bare = (cell[1:] if cell[:1] == "'" and _FORMULA.match(cell, 1) else cell for cell in cells)

@@ -12,7 +12,7 @@ from ..arrays import Array
 # Chosen on the six tables of docs/methods.md, and checked on those that scikit-learn ships.
 _NEIGHBOURS = 10
 _WIDER = 25  # neighbours, which reach across the chance gaps in a thin cluster
-_STRAY = 3  # times the nearest node's own distance to its last neighbour
+_OUTLIER = 3  # times the nearest node's own distance to its last neighbour
 _WIDTH = 0.5  # of the mean distance to the last neighbour
 _LEAST_AFFINITY = 1e-3  # so that a few outliers cannot come loose and take an eigenvector
 
@@ -26,11 +26,11 @@ Neighbours = tuple[Array, Array]  # (points, k) rising distances, and the indice
 
 
 class RowGraph(NamedTuple):
-    """Equal rows share a node, or they would be each other's only neighbours."""
+    """The graph's nodes and weights. Equal rows share a node, so as not to isolate each other."""
 
     node_of_row: Array
     affinity: csr_array
-    stray: Array  # whether each node lies far outside the neighbourhood of its nearest
+    outlier: Array  # whether each node lies far outside the neighbourhood of its nearest
 
 
 def row_graph(features: Array) -> RowGraph:
@@ -56,8 +56,8 @@ def row_graph(features: Array) -> RowGraph:
     affinity = _bridged((directed + directed.T) / 2, points, width, wider)
     # Evening out the degrees keeps a dense class from swallowing a scattered one.
     evening = diags_array(affinity.sum(axis=1) ** -0.5)
-    stray = distance[:, 0] > _STRAY * distance[neighbour[:, 0], -1]
-    return RowGraph(node_of_row, (evening @ affinity @ evening).tocsr(), stray)
+    outlier = distance[:, 0] > _OUTLIER * distance[neighbour[:, 0], -1]
+    return RowGraph(node_of_row, (evening @ affinity @ evening).tocsr(), outlier)
 
 
 def _nearest(points: Array, wanted: int) -> Neighbours:

@@ -48,6 +48,7 @@ class Sheet:
         return self.names[index] or f"column {index + 1}"
 
     def find(self, name: str) -> list[int]:
+        """The indices of the columns with this name. Raises InputError if there is none."""
         if found := _matches(self.names, name):
             return found
         raise InputError(f"{self.path}: there is no column {name!r} among {', '.join(self.names)}")
@@ -65,7 +66,7 @@ class Sheet:
 
 
 def read_sheet(path: Path, label_column: str, *, header: bool = True) -> Sheet:
-    """The label column's name shows both the header row and the delimiter.
+    """Read a CSV file, finding its delimiter and header row by the name of `label_column`.
 
     Without a `header`, the columns are named 1, 2 and so on.
     """
@@ -105,7 +106,7 @@ def read_sheet(path: Path, label_column: str, *, header: bool = True) -> Sheet:
 
 
 def tidy(cell: str) -> str:
-    """What a reader sees in a cell. A space after the delimiter leaves the quotes in it."""
+    """A cell without outer spaces, and without the quotes that the csv module leaves after one."""
     cell = unicodedata.normalize("NFC", cell.strip())
     return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
@@ -135,7 +136,7 @@ def _layout(path: Path, text: str, label_column: str) -> tuple[str, int, list[st
 
 
 def _bare_layout(text: str) -> tuple[str, int, list[str]]:
-    """Commas may be decimal marks, so they part the cells only if nothing else does."""
+    """As `_layout`, for a file with no header. Commas are tried last: they may be decimals."""
     for delimiter in reversed(_DELIMITERS):
         widths = [len(row) for row in _opening_rows(text, delimiter) if row]
         if sum(width > 1 for width in widths) > len(widths) / 2:

@@ -23,9 +23,9 @@ _FAINTEST = 1e-4  # reach, below which a solution is mostly the eigensolver's er
 def spread(
     graph: RowGraph, labels: Array, *, must_link: bool = True, cannot_link: bool = True
 ) -> Array:
-    """A label for every row, from `labels` that are FREE or not negative.
+    """A label for every row, from (rows,) `labels` that are FREE where unknown.
 
-    Without one kind of link this is the paper's CL+NCut or ML+NCut.
+    Without `must_link` or without `cannot_link`, this is the paper's CL+NCut or ML+NCut.
     """
     known = labels != FREE
     votes = csr_array(
@@ -43,14 +43,16 @@ def spread(
 
 
 def _solve(graph: RowGraph, seeds: Array, must_link: bool, cannot_link: bool) -> Array:
-    _, affinity, stray = graph
+    """A label for every node, from (nodes,) `seeds` that are FREE or numbered from 0."""
+    _, affinity, outlier = graph
     degree, marked = affinity.sum(axis=1), seeds != FREE
     beta = _LINK_WEIGHT * degree.mean() / marked.sum()
 
     def leaky(signed: SignedGraph) -> SignedGraph:
         return replace(signed, degree=signed.degree + _LEAK * degree)
 
-    # With one label for all, the solution shows how the leak fades every other one.
+    # The leak makes every solution fade with distance from the labelled nodes. Solving with one
+    # label for them all measures that fading, so that it can be divided out.
     reach = relax(leaky(link(affinity, marked[:, None].astype(float), beta, 0)), 1)[:, 0]
     reach /= reach[marked].mean()
 
@@ -58,11 +60,11 @@ def _solve(graph: RowGraph, seeds: Array, must_link: bool, cannot_link: bool) ->
         signed = link(affinity, side_membership(sides), beta * must_link, beta * cannot_link)
         vector = separating_vector(leaky(signed), sides, signed=cannot_link)
         vector /= np.maximum(reach, _FAINTEST)
-        # Few labels among many rows are spikes on an almost level vector. Averaging over
-        # neighbours wears them down, until they show the level of their class. A stray's
+        # With few labels, the vector is almost flat but for a spike at each labelled node.
+        # Averaging over neighbours flattens the spikes to the level of their class. An outlier's
         # neighbours say nothing about its class, so it keeps its value.
         for _ in range(math.isqrt(4 * len(seeds) // marked.sum())):
-            vector = np.where(stray, vector, (vector + affinity @ vector / degree) / 2)
+            vector = np.where(outlier, vector, (vector + affinity @ vector / degree) / 2)
         return vector - (np.median(vector[sides > 0]) + np.median(vector[sides < 0])) / 2
 
     return each_against_the_rest(seeds, margin)[_nearest_reached(affinity, reach > _FAINTEST)]

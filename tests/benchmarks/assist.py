@@ -29,7 +29,7 @@ from scribblecut.core import Document, Segmenter
 from scribblecut.core.arrays import Box
 from scribblecut.core.document.replay import solve
 from scribblecut.core.document.store import Store
-from scribblecut.core.evaluation.metrics import OBJECT, jaccard
+from scribblecut.core.evaluation.metrics import jaccard
 from scribblecut.core.evaluation.scribbles import generate_strokes
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
@@ -44,7 +44,7 @@ from training import user
 from training.photos import SETS, load_photos
 from training.sam.cached import FOLDS, CachedSam
 
-from .corrections import HARM
+from .corrections import HARM, spoilt
 from .edits import CORRECTIONS, path_of
 
 TIMED_PHOTOS = 5
@@ -154,8 +154,7 @@ def corrections(tool, photo):
             mask = document.mask() > 0
         elif (painted := user.painted((stroke,), truth)).any():
             mask = tool.correct(painted)
-        spoilt = (mask != before) & np.logical_or(*user.errors(mask, truth))
-        broke.append(spoilt.sum() > HARM * np.count_nonzero(truth == OBJECT))
+        broke.append(spoilt(before, mask, truth) > HARM)
         jaccards.append(jaccard(mask, truth))
     return jaccards[0], jaccards[:4][-1], jaccards[-1], np.mean(broke)
 

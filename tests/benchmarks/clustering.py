@@ -3,10 +3,7 @@
 uv run python -m tests.benchmarks.clustering
 """
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from scribblecut.core import cluster
 from scribblecut.core.io.spreadsheet import csv_bytes
+
+from .timing import command, timed
 
 SIZES = ((500, 10, 2), (20_000, 10, 2), (20_000, 10, 10), (20_000, 100, 2), (100_000, 10, 2))
 LABELLED, PAIRS = 20, 500
@@ -27,18 +26,8 @@ def by_command(features, labels):
         known = [label if label >= 0 else None for label in labels]
         rows = ([*row, label] for row, label in zip(features.round(5).tolist(), known, strict=True))
         table.write_bytes(csv_bytes([header, *rows]))
-        command = [Path(sys.executable).with_name("scribblecut"), "cluster", table]
-        start = time.perf_counter()
-        subprocess.run(
-            [*command, "--label-column=class", "-o", out], check=True, capture_output=True
-        )
-        seconds = time.perf_counter() - start
-        return np.loadtxt(out, delimiter=",", skiprows=1, usecols=-1), seconds
-
-
-def by_api(features, **arguments):
-    start = time.perf_counter()
-    return cluster(features, **arguments), time.perf_counter() - start
+        seconds, _ = timed(command, "cluster", table, "--label-column=class", "-o", out)
+        return seconds, np.loadtxt(out, delimiter=",", skiprows=1, usecols=-1)
 
 
 def main():
@@ -49,11 +38,17 @@ def main():
         pairs = np.random.default_rng(0).integers(rows, size=(PAIRS, 2))
         same = np.equal(*truth[pairs.T])
         runs = (
-            by_api(features, labels=labels),
-            by_api(features, must_link=pairs[same], cannot_link=pairs[~same], n_clusters=classes),
+            timed(cluster, features, labels=labels),
+            timed(
+                cluster,
+                features,
+                must_link=pairs[same],
+                cannot_link=pairs[~same],
+                n_clusters=classes,
+            ),
             by_command(features, labels),
         )
-        cells = (f"{s:.2f} s, ARI {adjusted_rand_score(truth, found):.2f}" for found, s in runs)
+        cells = (f"{s:.2f} s, ARI {adjusted_rand_score(truth, found):.2f}" for s, found in runs)
         print(f"| {rows:,} | {columns} | {classes} | {' | '.join(cells)} |", flush=True)
 
 

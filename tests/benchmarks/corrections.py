@@ -41,6 +41,12 @@ def varied(strokes, mask, truth, rng):
     return np.where((drawn > 0) & (truth == (OBJECT if label > 0 else 0)), np.int16(label), strokes)
 
 
+def spoilt(before, after, truth):
+    """The area that was right in the mask `before` and is wrong `after`, over the object's area."""
+    was_wrong, is_wrong = (np.logical_or(*errors(mask, truth)) for mask in (before, after))
+    return np.count_nonzero(is_wrong & ~was_wrong) / np.count_nonzero(truth == OBJECT)
+
+
 class Sequence(NamedTuple):
     """The Jaccard before each correction and after the last, and what each one broke."""
 
@@ -66,10 +72,8 @@ def simulate(update, strokes, truth, correct=dab, count=20, rng=None):
     mask = update(strokes)
     sequence = Sequence([jaccard(mask, truth)], [])
     for _ in range(count):
-        was_wrong = np.logical_or(*errors(mask, truth))
         strokes = correct(strokes, mask, truth, rng)
-        mask = update(strokes)
-        spoilt = np.logical_or(*errors(mask, truth)) & ~was_wrong
+        before, mask = mask, update(strokes)
         sequence.jaccards.append(jaccard(mask, truth))
-        sequence.broken.append(np.count_nonzero(spoilt) / np.count_nonzero(truth == OBJECT))
+        sequence.broken.append(spoilt(before, mask, truth))
     return sequence

@@ -20,7 +20,7 @@ from scipy import ndimage
 from skimage.measure import perimeter
 
 from scribblecut.core import Document, Segmenter
-from scribblecut.core.evaluation.metrics import OBJECT, jaccard
+from scribblecut.core.evaluation.metrics import jaccard
 from scribblecut.core.pipeline import nodes
 from scribblecut.core.pipeline.coarse import CoarseMask
 from scribblecut.core.pipeline.proposal import Proposal
@@ -28,7 +28,7 @@ from training import user
 from training.photos import load_photos
 
 from .accuracy import predictor_for
-from .corrections import HARM
+from .corrections import HARM, spoilt
 
 CORRECTIONS = 8
 BETAS = 0, 0.25, 0.5, 1, 2, 3, 5
@@ -81,8 +81,7 @@ def corrected(args, shapes, photo):
         parts, count = ndimage.label(changed, np.ones((3, 3)))
         touched = np.unique(parts[changed & (user.painted((stroke,), truth) != 0)])
         strayed.append(len(touched) < count or (mask[changed] != (stroke.label > 0)).any())
-        spoilt = changed & np.logical_or(*user.errors(mask, truth))
-        broke.append(spoilt.sum() > HARM * np.count_nonzero(truth == OBJECT))
+        broke.append(spoilt(before, mask, truth) > HARM)
         jaccards.append(jaccard(mask, truth))
     return jaccards[0], jaccards[:4][-1], jaccards[-1], np.mean(broke), np.mean(strayed)
 

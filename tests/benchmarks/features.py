@@ -6,9 +6,6 @@ The images are generated, and nothing was tuned on them. An API time is from new
 command's is the whole process. `tests.benchmarks.window` times the same features in the window.
 """
 
-import shutil
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -22,15 +19,10 @@ from scribblecut.core.pipeline.segmenter import warm_up
 from scribblecut.core.settings import METHODS
 from tests import scenes
 
-from .speed import timed
+from .timing import command, timed
 
 SIZES = {"0.2 MP": (400, 520), "12 MP": (3000, 3900)}
 PAINTS = np.array([(0, 0, 0), (0, 255, 0), (0, 0, 255), (255, 0, 0)], np.uint8)  # -1 is the last
-
-
-def command(*arguments):
-    program = shutil.which("scribblecut", path=Path(sys.executable).parent)
-    subprocess.run([program, *map(str, arguments)], check=True, capture_output=True)
 
 
 def many_discs(shape, count):

@@ -6,7 +6,6 @@ Each size runs in a process of its own, so that its peak memory is its own. Need
 """
 
 import argparse
-import re
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -21,7 +20,7 @@ from scribblecut.core import BACKGROUND, read_image, segment
 from scribblecut.core.pipeline.segmenter import warm_up
 from tests import scenes
 
-from .speed import timed
+from .timing import peak_megabytes, timed
 
 TWELVE = 3000, 4000
 SIZES = {"12 MP": TWELVE, "120 MP": (9487, 12649)}
@@ -36,8 +35,7 @@ def measure(path):
         strokes = np.load(path.with_suffix(".npz"))["strokes"]
         times.append((reading, timed(segment, picture.pixels, strokes)[0]))
         del picture, strokes
-    peak = re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]
-    return *(1000 * np.median(times, axis=0)), int(peak) / 1024
+    return *(1000 * np.median(times, axis=0)), peak_megabytes()
 
 
 def report(name, pixels, strokes, folder):

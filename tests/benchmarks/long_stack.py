@@ -4,10 +4,8 @@ uv run python -m tests.benchmarks.long_stack
 """
 
 import multiprocessing
-import resource
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +15,7 @@ from scribblecut.app.cli import main as command
 from scribblecut.core import Document
 from tests import scenes
 
-
-def timed(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
+from .timing import peak_megabytes, timed
 
 
 def run(count):
@@ -34,15 +28,15 @@ def run(count):
         tifffile.imwrite(path, pages, shape=(count, 256, 256), dtype="u1", **options)
         document = Document.open(path)
         document.set_mask(truth[order[0]])
-        times = {"propagate, a page": timed(document.propagate) / count}
+        times = {"propagate, a page": timed(document.propagate)[0] / count}
         document.save()
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        times["reopen"] = timed(lambda: Document.open(path))
+        peak = peak_megabytes()
+        times["reopen"] = timed(Document.open, path)[0]
         document.draw([(200, 200)], 1, page=count // 2, tool="exact")
-        times["save after a stroke"] = timed(document.save)
+        times["save after a stroke"] = timed(document.save)[0]
         for format in ("csv", "tiff"):
             line = ["export", str(folder), "--format", format, "-o", f"{scratch}/out"]
-            times[f"export {format}"] = timed(lambda line=line: command(line))
+            times[f"export {format}"] = timed(command, line)[0]
         jaccard = scenes.overlap(document.mask(count - 1), truth[order[-1]])
         size = document.store.path.stat().st_size / 1e6
     print(f"{count} pages: peak {peak:.0f} MB, saved {size:.2f} MB, last page {jaccard:.3f}")

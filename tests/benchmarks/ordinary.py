@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from scribblecut.app.cli import main as scribblecut
+from scribblecut.core.evaluation.metrics import jaccard
 from scribblecut.core.io.listing import list_images
 
 REQUIRED = 0.9
@@ -22,20 +23,9 @@ def main(folder):
         for image in list_images(folder):
             if image.name not in ("strokes.png", "truth.png"):
                 out = Path(scratch) / f"{len(scores)}.png"
-                status = scribblecut(
-                    [
-                        "segment",
-                        str(image),
-                        "--strokes",
-                        str(folder / "strokes.png"),
-                        "-o",
-                        str(out),
-                    ]
-                )
-                mask = np.zeros(truth.shape, bool) if status else np.asarray(Image.open(out)) > 0
-                scores[image.name] = (mask & (truth == 255)).sum() / (
-                    mask & (truth == 0) | (truth == 255)
-                ).sum()
+                strokes = f"--strokes={folder / 'strokes.png'}"
+                failed = scribblecut(["segment", str(image), strokes, f"--output={out}"])
+                scores[image.name] = 0 if failed else jaccard(np.asarray(Image.open(out)), truth)
     for name in sorted(scores, key=scores.get)[:5]:
         print(f"{scores[name]:.3f} {name}")
     passed = sum(score >= REQUIRED for score in scores.values())

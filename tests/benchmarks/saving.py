@@ -21,6 +21,8 @@ from scribblecut.core.masks.objects import difference
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
 
+from .timing import timed
+
 SHAPE = 3000, 4000
 KILLS = 100
 
@@ -74,12 +76,8 @@ def speed(image):
         work = with_stroke(work)
     store.save(work)
     work = with_stroke(work)
-    start = time.perf_counter()
-    store.save(work)
-    saved = time.perf_counter()
-    Store(image)
-    opened = time.perf_counter()
-    print(f"500 strokes: saved in {saved - start:.3f} s, reopened in {opened - saved:.3f} s")
+    saving, opening = timed(store.save, work)[0], timed(Store, image)[0]
+    print(f"500 strokes: saved in {saving:.3f} s, reopened in {opening:.3f} s")
 
 
 def main():

@@ -9,8 +9,6 @@
 """
 
 import argparse
-import re
-import time
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +21,8 @@ from scribblecut.core.measure.region_options import DEFAULT_SPLIT, RegionOptions
 from scribblecut.core.pipeline.classification import Classification, fit
 from scribblecut.core.pipeline.segmenter import warm_up
 from scribblecut.core.settings import Settings
+
+from .timing import peak_megabytes, timed
 
 COLUMNS = ("20 strokes", "5 strokes", "applied", "nuclei F1")
 
@@ -90,10 +90,8 @@ def print_row(name, cells):
     print(f"| {name} | {' | '.join(texts)} |", flush=True)
 
 
-def timed(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return 1000 * (time.perf_counter() - start)
+def milliseconds(function, *arguments):
+    return 1000 * timed(function, *arguments)[0]
 
 
 def speed(sets):
@@ -108,9 +106,9 @@ def speed(sets):
             forest, marks = Forest(case.pixels), Runs.from_dense(case.strokes)
             Ours(case.pixels).solve(marks, True)
             ours = Ours(case.pixels)
-            features = timed(ours.image.examples, Runs.empty(marks.shape))
-            theirs = timed(forest.solve, case.strokes)
-            finished, drag = (timed(ours.solve, marks, refined) for refined in (True, False))
+            features = milliseconds(ours.image.examples, Runs.empty(marks.shape))
+            theirs = milliseconds(forest.solve, case.strokes)
+            finished, drag = (milliseconds(ours.solve, marks, refined) for refined in (True, False))
             times.append((theirs, finished, drag, features))
         table.append(np.mean(times, axis=0))
         print_times(name, *table[-1])
@@ -134,11 +132,8 @@ def large(data):
     ours, shape = Ours(pixels), pixels.shape[:2]
     marks = Runs.from_spans(shape, *Runs.from_dense(strokes).spans)
     for name, refined in (("first preview", False), ("in a drag", False), ("finished", True)):
-        print(f"{name}: {timed(ours.solve, marks, refined):.0f} ms, peak {peak():.0f} MB")
-
-
-def peak():
-    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+        taken = milliseconds(ours.solve, marks, refined)
+        print(f"{name}: {taken:.0f} ms, peak {peak_megabytes():.0f} MB")
 
 
 def main():

@@ -4,7 +4,6 @@ python -m tests.benchmarks.speed DATA
 """
 
 import argparse
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -22,12 +21,7 @@ from training.photos import load_photos
 
 from .corrections import dab
 from .rivals import GrabCut, markers, rgb
-
-
-def timed(function, *args):
-    start = time.perf_counter()
-    result = function(*args)
-    return time.perf_counter() - start, result
+from .timing import timed
 
 
 def drag_time(segmenter, strokes, moves=12):

@@ -10,7 +10,8 @@ pytestmark = pytest.mark.model  # needs torch
 
 
 def test_a_short_fit_on_generated_scenes_finds_an_object(tmp_path):
-    from training.__main__ import fit_all, use_one_thread
+    from training.__main__ import fit_all
+    from training.threads import use_one_thread
 
     use_one_thread()
     fit_all([], tmp_path, share=0.01)

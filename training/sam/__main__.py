@@ -10,9 +10,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
-import torch
 
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
@@ -21,6 +19,7 @@ from scribblecut.core.predictors.sam.checkpoint import Checkpoint
 from scribblecut.core.predictors.sam.photo import as_photo
 
 from ..photos import Photo, load_photos
+from ..threads import use_one_thread
 from . import episodes
 from .cached import FOLDS, CachedSam, read_features
 from .fitting import Sample, fit
@@ -29,6 +28,7 @@ QUERIES_PER_PHOTO = 22
 
 
 def sample(sam: CachedSam, photo: Photo, seed: int) -> Sample:
+    """Encode a photo into the cache, and find the further segments that SAM sees in it."""
     path = sam.stored(as_photo(Picture.of(photo.pixels), episodes.whole(photo.truth)))
     rng = np.random.default_rng(seed)
     found = episodes.segments(sam.decoder, read_features(path), photo.truth, rng)
@@ -46,9 +46,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     args = parser.parse_args()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    cv2.setNumThreads(1)
+    use_one_thread()
     sam, checkpoint = CachedSam(args.cache), Checkpoint(model_folder(DEFAULT_MODEL))
     samples = [sample(sam, photo, seed) for seed, photo in enumerate(load_photos(args.data))]
     args.out.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ class CachedSam(Sam):
         return read_features(self.stored(photo))
 
     def stored(self, photo: Array) -> Path:
-        """The file of a photo's features."""
+        """The file of a photo's features, which are computed and saved if it is missing."""
         path = self._cache / f"{hashlib.sha256(photo.tobytes()).hexdigest()[:20]}.npy"
         if not path.exists():
             np.save(path, np.concatenate([level.ravel() for level in super().encode(photo)[1:]]))

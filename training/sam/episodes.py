@@ -79,6 +79,7 @@ def correction(mask: Array, truth: Array, rng: Generator) -> Array | None:
 
 
 def correcting_query(mask: Array, strokes: Array, stroke: Array) -> Query:
+    """The decoder's query for a `stroke` on `mask`, with the earlier `strokes` that agree."""
     earlier = Runs.from_dense(strokes * ((strokes > 0) == mask))
     query = mask_query(Runs.from_dense(mask.view(np.uint8)), earlier, whole(mask))
     return query.corrected_by(Runs.from_dense(stroke), whole(mask))

@@ -32,6 +32,8 @@ _ENTROPY = 0.3  # the weight of cross-entropy, whose logarithm keeps one flood f
 
 
 class Sample(NamedTuple):
+    """One photo: its truth, a person's strokes if any, SAM's own segments, and its encoding."""
+
     truth: Array
     drawn: Array | None
     segments: list[Runs]
@@ -75,6 +77,7 @@ def _losses(network: Network, samples: list[Sample], rng: Generator) -> Iterator
 
 
 def _episode(network: Network, sample: Sample, rng: Generator) -> Iterator[Tensor]:
+    """The losses of a first mask and, by chance, of asking again and of one correction."""
     features, drawn, truth = sample.features(), sample.drawn, sample.truth
     if sample.segments and rng.random() < _SEGMENTS:
         drawn, truth = None, _any_of(sample.segments, rng) * np.uint8(OBJECT)
@@ -115,9 +118,9 @@ def _any_of(segments: list[Runs], rng: Generator) -> Array:
 def _ask(
     network: Network, features: Features, query: Query, truth: Array, changeable: Array
 ) -> tuple[Tensor, Array]:
-    """The loss, and the (5, 256, 256) logits of the fused mask and of its candidates.
+    """The loss, and the (5, 256, 256) logits of the fused mask and of its four candidates.
 
-    The scores learn how the candidates' Jaccard indices differ.
+    The predicted scores are fitted to the candidates' Jaccard indices, up to a constant.
     """
     with torch.autocast("cpu", torch.bfloat16):
         logits, scores = network(features, query)
@@ -145,5 +148,6 @@ def _measures(logits: Tensor, truth: Array, changeable: Array) -> tuple[Tensor, 
 
 
 def _on_cells(pixels: Array) -> Tensor:
+    """The share of each cell of the mask grid that is true in (H, W) `pixels`."""
     shares = cv2.resize(pixels.astype(np.float32), (MASK_SIDE,) * 2, interpolation=cv2.INTER_AREA)
     return torch.from_numpy(shares.take(MASK_CELLS))

@@ -28,7 +28,10 @@ COARSE_CELLS, MASK_CELLS = (row_of_cell(_TILES, side).argsort(axis=None) for sid
 
 
 class Network:
-    """Matrices get a change of low rank, and every smaller tensor a free one."""
+    """SAM's prompt encoder and mask decoder, with trainable `changes` to their frozen weights.
+
+    Matrices get a change of low rank (LoRA), and every smaller tensor a free one.
+    """
 
     def __init__(self, checkpoint: Checkpoint, seed: int) -> None:
         generator = torch.Generator().manual_seed(seed)
@@ -123,6 +126,7 @@ class Network:
         return self._linear(values, f"{name}.{layers[-1]}")
 
     def _dense_prompt(self, query: Query) -> Tensor:
+        """The (cells, 256) embedding of the strokes' ink and of the earlier mask, if any."""
         values = torch.from_numpy(query.ink.reshape(8, -1).T[COARSE_CELLS])
         matrix, bias = self.changes[stored.INK], self._weight("prompt_encoder.no_mask_embed.weight")
         if query.mask is not None:
@@ -151,6 +155,7 @@ class Network:
         return self._linear(mixed.transpose(0, 1).flatten(1), f"{name}.o_proj")
 
     def _read(self, name: str, queries: Tensor, placed: Tensor, cells: Tensor) -> Tensor:
+        """Cross-attention from tokens to the image's `cells`. `placed` is those plus positions."""
         asked = _by_head(self._linear(queries, f"{name}.q_proj")) / 4
         asked = asked @ _by_head(self._weight(f"{name}.k_proj.weight").T).mT
         found = (asked @ placed.T).softmax(dim=-1) @ cells
@@ -161,6 +166,7 @@ class Network:
     def _write(
         self, name: str, keys: Tensor, values: Tensor, placed: Tensor, cells: Tensor
     ) -> Tensor:
+        """The image's `cells` plus their cross-attention to the tokens."""
         keys = _by_head(self._linear(keys, f"{name}.k_proj")) / 4
         weight, bias = self._pair(f"{name}.q_proj")
         scores = keys @ _by_head(weight.T).mT @ placed.T + keys @ _by_head(bias[None]).mT
@@ -170,6 +176,7 @@ class Network:
         return torch.addmm(cells, shares, given.flatten(0, 1) + bias / _HEADS)
 
     def _doubled(self, cells: Tensor, layer: str, detail: Tensor) -> Tensor:
+        """A transposed convolution of stride 2 on `cells`, plus the encoder's finer `detail`."""
         weight, bias = self._pair(layer)
         matrix = weight.permute(0, 2, 3, 1).flatten(1)
         return torch.addmm(bias.repeat(4), cells, matrix).view_as(detail) + detail

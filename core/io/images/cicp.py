@@ -29,7 +29,10 @@ _KNEE = 0.8  # of white; brighter light is squeezed into what is left
 
 @cache
 def cicp_profile(primaries: int, transfer: int) -> bytes | None:
-    """None for sRGB. Video's curves and unspecified codes count as sRGB's."""
+    """The ICC profile for these H.273 codes, or None for sRGB.
+
+    Video's transfer curves and unspecified codes count as sRGB's.
+    """
     if primaries not in _PRIMARIES and transfer not in (*_GAMMAS, _PQ, _HLG):
         return None
     *colours, white = _PRIMARIES.get(primaries, _BT709)
@@ -45,7 +48,7 @@ def cicp_profile(primaries: int, transfer: int) -> bytes | None:
 
 
 def _linear_light(signal: Array, transfer: int) -> Array:
-    """From 0 to 1."""
+    """Decode a `signal` from 0 to 1 into linear light from 0 to 1. HDR is tone-mapped."""
     if transfer in _GAMMAS:
         return signal ** _GAMMAS[transfer]
     if transfer == _PQ:

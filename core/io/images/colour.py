@@ -19,7 +19,10 @@ def srgb_profile() -> bytes:
 
 @lru_cache(maxsize=16)
 def differs_from_srgb(profile: bytes) -> bool:
-    """Most profiles are one of sRGB's many spellings. Viewers ignore a broken one, as we do."""
+    """Whether an RGB profile moves some colour by more than one level from sRGB.
+
+    A broken profile counts as sRGB, as it does in image viewers.
+    """
     if profile[_SPACE] != b"RGB ":
         return False
     try:
@@ -29,14 +32,17 @@ def differs_from_srgb(profile: bytes) -> bool:
 
 
 def convert_rgb(pixels: Array, profile: bytes) -> None:
-    """Convert the first three channels in place."""
+    """Convert the first three channels of (H, W, C) `pixels` from `profile` to sRGB, in place."""
     if pixels.dtype in (np.uint8, np.uint16, np.float32):
         for strip in np.array_split(pixels, pixels.size // 2**25 + 1):  # bounds the extra memory
             strip[..., :3] = _transformed(strip[..., :3], profile, "rgb")
 
 
 def cmyk_to_rgb(pixels: Array, profile: bytes | None) -> Array:
-    """Alpha, if it follows the four inks, is kept."""
+    """(H, W, 3) sRGB from (H, W, 4) inks, by `profile` if it is for CMYK.
+
+    A fifth channel is alpha, and is kept as the fourth.
+    """
     inks, full = pixels[..., :4], opaque_value(pixels)
     rgb = np.empty((*pixels.shape[:2], pixels.shape[2] - 1), pixels.dtype)
     rgb[..., 3:] = pixels[..., 4:]

@@ -1,4 +1,4 @@
-"""JPEG files that lack their end marker: whole if a trailer took its place, and else cut short."""
+"""Decoding JPEG files, and telling a truncated one from one that only lacks its end marker."""
 
 import re
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 
 from ...arrays import Array
-from ...errors import InputError
+from .damage import damaged
 
 _END = b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")  # restart markers are part of a scan
@@ -18,6 +18,7 @@ _FILL = 128  # libjpeg's grey for the blocks that it has no data for
 _NOISE = bytes(range(1, 255))
 # Something for the decoder to find, whichever restart marker it waits for.
 _PADDING = _NOISE + b"".join(bytes([0xFF, 0xD0 + n]) + _NOISE for n in range(8))
+_INCOMPLETE = "part of the picture is missing"
 
 
 class _Stream(NamedTuple):
@@ -33,15 +34,17 @@ def decode_jpeg(data: bytes) -> Array:
     if not stream.is_ended or (pixels[-1, -1] == _FILL).all():
         padded = imagecodecs.jpeg8_decode(stream.data + _PADDING + _END)
         if not np.array_equal(pixels, padded):
-            raise _cut_short()
+            raise damaged(_INCOMPLETE)
     return pixels
 
 
 def without_trailer(data: bytes) -> bytes:
+    """The file up to the end of its last scan, then an end marker."""
     return _stream(data).data + _END
 
 
 def _stream(data: bytes) -> _Stream:
+    """Walk the markers to the end of the picture. Raises InputError if a scan is missing."""
     position, progressive = 2, False
     wanted: set[tuple[int, int]] | None = None  # components and coefficients still to come
     while found := _MARKER.search(data, position):
@@ -49,7 +52,7 @@ def _stream(data: bytes) -> _Stream:
         if found[0] == _END or wanted == set():
             return _Stream(data[: found.start()], found[0] == _END)
         if code < min(_FRAMES) or code == _START_OF_IMAGE:
-            raise _cut_short()
+            raise damaged(_INCOMPLETE)
         position = start + int.from_bytes(data[start : start + 2])
         body = data[start + 2 : position]
         if code in _FRAMES:
@@ -60,10 +63,6 @@ def _stream(data: bytes) -> _Stream:
             if not bits & 0x0F:  # the scan brings its coefficients' last bit
                 wanted -= {(c, n) for c in body[1:-3:2] for n in range(first, last + 1)}
     if wanted != set():
-        raise _cut_short()
+        raise damaged(_INCOMPLETE)
     # An unfinished copy is often filled up with zeros, which would decode as blocks.
     return _Stream(data[: len(data.rstrip(b"\0")) + 2], False)
-
-
-def _cut_short() -> InputError:
-    return InputError("the file is damaged or cut short (part of the picture is missing)")

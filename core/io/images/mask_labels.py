@@ -1,4 +1,4 @@
-"""The object ids in a mask that another program made, and an account of how they were found."""
+"""Object ids from a mask that another program made, with notes on how its values were read."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -29,14 +29,22 @@ class MaskLabels(NamedTuple):
 
 
 def mask_labels(path: Path, picture: Picture) -> MaskLabels:
-    """From the `picture` that was read from `path` with `raw=True`."""
+    """Read object ids out of `picture`, which is `read_image(path, raw=True)`.
+
+    It may hold ids, palette indices, flat colours, a soft or lossy black and white mask, class
+    probabilities or logits, or be a cut-out. Raises InputError if it looks like a photo.
+    """
     reading = _Reading(path, picture)
     labels = reading.labels()
     return MaskLabels(labels.unless(reading.void), reading.void, reading.notes)
 
 
 class _Reading:
-    """Each step takes (H, W) or (H, W, C) values, and notes what it changes."""
+    """One call of `mask_labels`.
+
+    `labels` decides which kind of mask this is. Each `_of_` method turns one kind into ids, and
+    adds to `notes` whatever it changes.
+    """
 
     def __init__(self, path: Path, picture: Picture) -> None:
         self._path, self._picture = path, picture
@@ -72,7 +80,11 @@ class _Reading:
         self.notes.append(f"{_pixels(np.count_nonzero(pixels))} {kind} left out as void")
 
     def _of_palette(self, indexed: Indexed) -> Runs | None:
-        """The indices, unless the palette only shortens a picture whose colours are the mask."""
+        """The palette indices as ids, or None if the colours are the mask.
+
+        That is so where a program saved a black and white, soft or grey mask with a palette only to
+        make the file smaller.
+        """
         indices, palette = indexed
         shades = Shades(indices, palette)
         used = np.flatnonzero(shades.areas)
@@ -100,7 +112,10 @@ class _Reading:
         return self._of_ids(indices, palette=True)
 
     def _class_scores(self) -> Array | None:
-        """Probabilities whose classes a writer took for alpha or for pages, as (H, W, classes)."""
+        """(H, W, classes) probabilities if the channels or pages sum to 1, and else None.
+
+        TIFF writers often mark the last class as alpha, or store each class as a page.
+        """
         picture = self._picture
         if picture.pixels.dtype.kind != "f":
             return None
@@ -113,7 +128,7 @@ class _Reading:
         return scores if scores.ndim == 3 and _sums_to(scores, 1) else None
 
     def _of_layer(self) -> Runs:
-        """Flat colours on transparency are labels, and anything else is a cut-out."""
+        """For a picture with alpha: an id for each flat colour, or else one cut-out object."""
         alpha = self._picture.pixels[..., -1]
         shown = alpha > alpha.max() / 2
         values = self._picture.values * shown[..., None]
@@ -156,6 +171,7 @@ class _Reading:
         return Runs.from_dense(np.where(inside.any(axis=2), scores.argmax(axis=2) + 1, 0))
 
     def _of_grey(self, grey: Array) -> Runs:
+        """For (H, W) values: logits, probabilities, a soft mask, or ids."""
         if grey.dtype.kind == "f" and not (np.isfinite(grey) & (grey == np.rint(grey))).all():
             if grey.min() < -_OVERSHOOT * max(1, grey.max() / 2) or np.isinf(grey).any():
                 self.notes.append("the values are logits, so the object is where they are above 0")
@@ -200,6 +216,7 @@ class _Reading:
         return Runs.from_dense(grey > top / 2)
 
     def _is_soft_grey(self, shades: Shades) -> bool:
+        """Whether the greys between black and the brightest are soft edges, and not ids."""
         greys, areas = shades.colours[:, 0], shades.areas
         if len(greys) < 3 or self._lossy:
             return len(greys) >= 3
@@ -234,7 +251,7 @@ class _Reading:
         return runs.mapped(lambda old: np.where(old == ground, 0, np.searchsorted(others, old) + 1))
 
     def _of_ids(self, ids: Array, *, palette: bool = False) -> Runs:
-        """The stored labels, but for those that are no usable object ids."""
+        """(H, W) stored `ids` as they are, except that white becomes 1 and huge ids shrink."""
         index, values = _distinct(ids)
         old = values.astype(np.int64)
         new, labels = old.copy(), old[old > 0].tolist()
@@ -278,7 +295,7 @@ class _Reading:
 
 
 def _distinct(plane: Array) -> tuple[Runs, Array]:
-    """The ascending values in an (H, W) plane, and each pixel's place among them."""
+    """Each pixel's index into the distinct values of an (H, W) plane, and those, ascending."""
     flat = plane.ravel()
     starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
     values, places = np.unique(flat[starts], return_inverse=True)
@@ -286,7 +303,7 @@ def _distinct(plane: Array) -> tuple[Runs, Array]:
 
 
 def _shades(values: Array, white: float | None) -> Shades:
-    """Of (H, W, C) greys or colours."""
+    """The distinct colours of (H, W, C) `values`, scaled so that `white` is 255."""
     if values.dtype.kind == "f":
         values = np.rint(np.nan_to_num(values).clip(0) * (WHITE if values.max() <= 1 else 1))
     white = white if white and white > 1 else 2**16 - 1 if values.dtype == np.uint16 else WHITE
@@ -316,7 +333,7 @@ def _holds_colours(values: Array) -> bool:
 
 
 def _sums_to(scores: Array, total: float | None) -> bool:
-    """Whether the channels add up to `total` everywhere, or else to one value, as shares do."""
+    """Whether the channels sum to `total` at every pixel. None stands for any one constant."""
     sums = scores.sum(axis=2, dtype=np.float32)
     return bool(np.allclose(sums, total or sums.max(), rtol=0.02))
 

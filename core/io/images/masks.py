@@ -30,14 +30,14 @@ def write_mask(path: Path, mask: Runs) -> None:
 
 
 def mask_png(mask: Runs) -> bytes:
-    """0 and 255 for object 1 alone, and otherwise the ids."""
+    """A PNG file's bytes: 0 and 255 if there is only object 1, and otherwise the ids."""
     if set(mask.areas) <= {1}:
         return _grey_png(mask.mapped(lambda label: label * 255).dense(np.uint8))
     return labels_png(mask, png_palette())
 
 
 def labels_png(labels: Runs, palette: bytes) -> bytes:
-    """The stored values are the labels: palette indices, or 16-bit grey past 254."""
+    """A PNG file that stores the labels: as palette indices, or as 16-bit grey past 254."""
     if labels.values.max() >= WHITE:
         return _grey_png(labels.dense(np.uint16))
     image, file = Image.fromarray(labels.dense(np.uint8)), io.BytesIO()
@@ -47,7 +47,7 @@ def labels_png(labels: Runs, palette: bytes) -> bytes:
 
 
 def _grey_png(values: Array) -> bytes:
-    """Pillow would try every filter on every row, which takes several times as long."""
+    """Encode (H, W) values with one fixed filter. Pillow tries all, and is far slower."""
     return bytes(
         imagecodecs.png_encode(values, 1, strategy=zlib.Z_RLE, filter=imagecodecs.PNG.FILTER.UP)
     )

@@ -40,7 +40,7 @@ def ome_images(tiff: tifffile.TiffFile, path: Path) -> list[OmeImage]:
 
 
 def _full_metadata(root: Element, path: Path) -> Element:
-    """A file may hold nothing but the name of the sibling that describes them all."""
+    """The OME-XML `root`, or that of the companion file that its `BinaryOnly` element names."""
     for link in root.iterfind("{*}BinaryOnly"):
         master = path.parent / Path(link.get("MetadataFile", "")).name
         if master.is_file() and master.suffix.lower() in (".ome", ".xml"):
@@ -53,6 +53,7 @@ def _full_metadata(root: Element, path: Path) -> Element:
 def _image(
     pixels: Element, own: set[tuple[str | None, str | None]], tiff: tifffile.TiffFile
 ) -> OmeImage:
+    """One `Pixels` element's planes. `own` holds the (UUID, name) pairs that mean this file."""
     axes = pixels.get("DimensionOrder", "XYCZT")[:1:-1]
     sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in axes}
     # RGB is three channels in one plane.
@@ -79,7 +80,7 @@ def _image(
 
 
 def _blocks(pixels: Element, sizes: dict[str, int]) -> Iterator[tuple[Element, int]]:
-    """Each run of planes, and the flat index of its first."""
+    """Each `TiffData` element, and the flat index of the first plane that it describes."""
     for data in pixels.iterfind("{*}TiffData"):
         first = 0
         for axis, size in sizes.items():

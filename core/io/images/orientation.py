@@ -9,7 +9,7 @@ _TILE = 256  # turning tile by tile keeps both sides of the copy in the processo
 
 
 def valid_orientation(value: object) -> int:
-    """Cameras write 0 and other nonsense for "as stored"."""
+    """An EXIF orientation from 1 to 8. Anything else, which cameras do write, counts as 1."""
     return int(value) if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
@@ -22,7 +22,7 @@ def upright_shape(height: int, width: int, orientation: int) -> tuple[int, int]:
 
 
 def upright(pixels: Array, orientation: int) -> Array:
-    """Turn (H, W, C) pixels. The result is contiguous."""
+    """(H, W, C) pixels, turned and mirrored as the EXIF `orientation` says, and contiguous."""
     pixels = np.ascontiguousarray(pixels)
     if orientation == 1:
         return pixels

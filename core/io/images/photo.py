@@ -37,6 +37,7 @@ _COLOUR_CODES = {
 
 @contextmanager
 def open_pillow(file: BinaryIO) -> Iterator[ImageFile.ImageFile]:
+    """Open `file` without decoding it. Raises InputError if the image is too large."""
     try:
         image = Image.open(file, formats=_FORMATS)
     except Image.DecompressionBombError:
@@ -48,6 +49,7 @@ def open_pillow(file: BinaryIO) -> Iterator[ImageFile.ImageFile]:
 
 
 def from_pillow(image: Image.Image) -> Decoded:
+    """Decode a Pillow image to (H, W, C) grey, RGB or CMYK, with its alpha if it has any."""
     mode = image.mode
     if mode not in ("L", "I", "I;16", "F", "CMYK") or image.has_transparency_data:
         mode = "L" if mode in ("1", "L", "LA") else "RGB"
@@ -67,6 +69,8 @@ def from_pillow(image: Image.Image) -> Decoded:
 
 
 class PhotoPage:
+    """One frame of an open image: its `header` and ICC `profile` at once, and pixels on demand."""
+
     def __init__(self, file: BinaryIO, image: ImageFile.ImageFile, page: int) -> None:
         self._file, self._image = file, image
         # An MPO's further frames are a camera's previews and depth maps, and a HEIC opens on its
@@ -102,7 +106,11 @@ class PhotoPage:
         return Indexed(indices, palette.reshape(-1, 3))
 
     def _decode_directly(self) -> Decoded | None:
-        """Where Pillow would change the depth or the values, or take over twice the memory."""
+        """Decode with imagecodecs, or return None where Pillow will do.
+
+        For these formats Pillow would change the depth or the values, or take over twice the
+        memory.
+        """
         image = self._image
         match self.header.format:
             case "PNG":
@@ -131,7 +139,7 @@ class PhotoPage:
         return _from_video(np.asarray(pictures[self._image.tell()]) >> (16 - bits), bits)
 
     def _decode_netpbm(self) -> Decoded | None:
-        """Pillow stretches the values from the file's maximum to 8 or 16 bits."""
+        """The stored values, or None if Pillow keeps them: it stretches most to 8 or 16 bits."""
         image, (codec, _, offset, arguments) = self._image, self._image.tile[0]
         if image.mode not in ("L", "I", "RGB"):
             return None
@@ -153,6 +161,7 @@ class PhotoPage:
         return (depth & 0x7F) + 1, depth > 0x7F
 
     def _coded_profile(self) -> bytes | None:
+        """An ICC profile for the file's H.273 colour codes, or None if it has none or is sRGB."""
         if codes := self._image.info.get("nclx_profile"):
             return cicp_profile(codes["color_primaries"], codes["transfer_characteristics"])
         if self._image.format in _COLOUR_CODES:
@@ -162,7 +171,7 @@ class PhotoPage:
         return None
 
     def _av1_depth(self) -> int:
-        """From the codec's configuration box. Neither library tells it."""
+        """The bits per sample, from the `av1C` box. Neither Pillow nor imagecodecs tells them."""
         flags = self._data[self._data.find(b"av1C") + 6]
         return 8 + 2 * bool(flags & 0x40) + 2 * bool(flags & 0x20)
 
@@ -178,14 +187,14 @@ class PhotoPage:
 
 
 def _grey_or_rgb(pixels: Array) -> Decoded:
-    """In these formats, a second or fourth channel is always alpha."""
+    """Wrap (H, W) or (H, W, C) pixels, of which a second or fourth channel is alpha."""
     pixels = np.atleast_3d(pixels)
     count = pixels.shape[2]
     return Decoded(pixels, "rgb" if count in (3, 4) else "data", count in (2, 4))
 
 
 def _of_depth(pixels: Array, white: int) -> Decoded:
-    """The values as they are stored. Only alpha is stretched to the whole of their type."""
+    """Wrap pixels whose largest possible value is `white`. Only alpha is rescaled."""
     decoded, full = _grey_or_rgb(pixels), opaque_value(pixels)
     if decoded.has_alpha:
         pixels[..., -1] = np.rint(pixels[..., -1].clip(0, white) * (full / white))
@@ -193,7 +202,7 @@ def _of_depth(pixels: Array, white: int) -> Decoded:
 
 
 def _from_video(pixels: Array, bits: int) -> Decoded:
-    """Grey is stored as it is. Colour is computed from luma and chroma, and fills 16 bits."""
+    """Wrap AVIF or HEIF pixels of 10 or 12 `bits`: grey as stored, colour scaled to 16 bits."""
     if pixels.ndim == 2 or pixels.shape[2] < 3:
         return _of_depth(pixels, 2**bits - 1)
     return _grey_or_rgb(pixels << (16 - bits) | pixels >> (2 * bits - 16))

@@ -17,6 +17,7 @@ from ...errors import InputError
 from ...image.picture import Header, Indexed, Picture
 from ...image.tones import opaque_value
 from .colour import cmyk_to_rgb, convert_rgb, differs_from_srgb
+from .damage import damaged
 from .foreign import conversion_advice
 from .orientation import upright
 from .photo import PhotoPage, open_pillow
@@ -81,7 +82,7 @@ def read_image(path: str | os.PathLike[str], page: int = 0, *, raw: bool = False
 
 
 def read_header(path: Path, page: int = 0) -> Header:
-    """All but the pixels, at a small part of the cost."""
+    """A page's size, page count, scale and profile, without decoding its pixels."""
     with _open_page(path, page) as source:
         return _header(source)
 
@@ -127,6 +128,7 @@ def _header(source: PhotoPage | TiffPage) -> Header:
 
 
 def _calibrated(pixels: Array, offset: float, slope: float) -> Array:
+    """offset + slope × pixels, as float32, or as int16 for ImageJ's signed 16-bit data."""
     if pixels.dtype == np.uint16 and (offset, slope) == (-(2**15), 1):
         return (pixels ^ np.uint16(2**15)).view(np.int16)
     return (offset + slope * pixels.astype(np.float64)).astype(np.float32)
@@ -141,6 +143,7 @@ def _with_gaps(pixels: Array, missing: Array, channels: int) -> Array:
 
 
 def _cause(error: Exception, path: Path) -> str:
+    """Why a file could not be read, in words for the user."""
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, UnidentifiedImageError):
@@ -151,4 +154,4 @@ def _cause(error: Exception, path: Path) -> str:
         return "there is not enough memory to open this image"
     if isinstance(error, OSError) and error.strerror:
         return f"cannot be read ({error.strerror})"
-    return f"the file is damaged or cut short ({' '.join(str(error).split())})"
+    return str(damaged(" ".join(str(error).split())))

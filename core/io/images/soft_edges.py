@@ -47,7 +47,7 @@ class Shades:
 
     @property
     def solid_share(self) -> float:
-        """Of all pixels."""
+        """The share of all pixels whose colour is `solid`."""
         return float(self.areas[self.solid].sum() / self.index.size)
 
     @cached_property
@@ -83,7 +83,7 @@ class Shades:
         return bool(np.average(between, weights=self.areas[thin]) > 0.9)
 
     def flat_colours(self, *, lossy: bool) -> list[int]:
-        """The background, and then the colours that the others are blends of."""
+        """Indices into `colours`: the background, then the labels that the others are blends of."""
         from scipy import ndimage
 
         chosen = [self.background]
@@ -133,6 +133,7 @@ class Shades:
         return np.take(flat, which)
 
     def _commonest(self, among: Array) -> Array:
+        """The indices of the colours that are true in `among`, by falling area."""
         candidates = np.flatnonzero(among)
         return candidates[np.argsort(-self.areas[candidates], kind="stable")][: 4 * _MOST_FLAT]
 

@@ -19,7 +19,7 @@ from .reader import read_image
 
 
 class Paint(NamedTuple):
-    """The ranges are wide, because no paint program's stock colours are pure."""
+    """The colours that count as one label's paint: wide ranges, as few stock colours are pure."""
 
     pure: tuple[int, int, int]
     hues: tuple[int, int]  # degrees
@@ -75,7 +75,7 @@ def read_strokes(path: Path, image: Picture | Array) -> Runs:
 
 
 def _require_known_colours(paint: Array, marks: Runs, path: Path) -> None:
-    """On a blank, all that is coloured was painted, so a stroke that marks nothing is a mistake."""
+    """Raise if a sizeable coloured stroke on a blank is in none of the PAINTS."""
     strokes = connected_regions(Runs.from_dense(_chroma(paint) >= _COLOURED))
     areas = np.bincount(strokes.values, strokes.lengths)
     areas[0] = areas[regions_under(strokes, marks)] = 0
@@ -90,7 +90,10 @@ def _require_known_colours(paint: Array, marks: Runs, path: Path) -> None:
 
 
 def _is_on_photo(paint: Array, photo: Array, path: Path) -> bool:
-    """Whether the photo's own colours are still there, or have given way to a blank and paint."""
+    """Whether the strokes were painted on a copy of the photo, and not on a blank.
+
+    Both are (h, w, 3) samples of the same pixels. Raises InputError if it is neither.
+    """
     coloured = _chroma(photo) >= _CHANGED
     if not coloured.any():
         return bool(np.isin(paint, (0, 255)).mean() < 0.5)
@@ -106,6 +109,7 @@ def _is_on_photo(paint: Array, photo: Array, path: Path) -> bool:
 
 
 def _labels(paint: Array, under: Array | None, *, lossy: bool) -> Array:
+    """(H, W) labels for (H, W, 3) `paint`. `under` is the photo that it was painted on, if any."""
     found = _chroma(paint) >= _COLOURED
     if under is not None:
         found &= _difference(paint, under) >= _CHANGED
@@ -129,7 +133,10 @@ def _labels(paint: Array, under: Array | None, *, lossy: bool) -> Array:
 
 
 def _is_blend(colours: Array, photo: Array, rows: Array, columns: Array) -> Array:
-    """Whether each colour lies among those round it in the photo, as where JPEG blurs an edge."""
+    """Whether each of (n, 3) `colours` is within the range of the photo's 3 × 3 pixels there.
+
+    Such a change is JPEG blurring an edge, and not paint.
+    """
     around = [
         photo[(rows + down).clip(0, len(photo) - 1), (columns + across).clip(0, photo.shape[1] - 1)]
         for down, across in product((-1, 0, 1), repeat=2)
@@ -139,18 +146,21 @@ def _is_blend(colours: Array, photo: Array, rows: Array, columns: Array) -> Arra
 
 
 def _without_ringing(marks: Runs) -> Runs:
+    """`marks` without the specks that lossy compression leaves."""
     regions = connected_regions(marks)
     areas = np.bincount(regions.values, regions.lengths)
     return combine(lambda label, region: label * (areas[region] > _RINGING), marks, regions)
 
 
 def _chroma(colours: Array) -> Array:
+    """The largest channel less the smallest, for (..., 3) colours."""
     planes = np.moveaxis(colours, -1, 0)
     chroma: Array = reduce(np.maximum, planes) - reduce(np.minimum, planes)
     return chroma
 
 
 def _difference(first: Array, second: Array) -> Array:
+    """The largest difference in any channel between two arrays of (..., 3) colours."""
     gaps = np.maximum(first, second) - np.minimum(first, second)
     largest: Array = reduce(np.maximum, np.moveaxis(gaps, -1, 0))
     return largest

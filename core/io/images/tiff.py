@@ -28,6 +28,8 @@ _EXTREME = 1e38  # the ends of float32's range are often tagged with too few dig
 
 
 class TiffPage:
+    """One page of an open TIFF: its `header` and ICC `profile` at once, and pixels on demand."""
+
     def __init__(self, tiff: tifffile.TiffFile, path: Path, page: int) -> None:
         stacks = [_with_colour_pages(series) for series in read_series(tiff, path)]
         counts = [math.prod(size for _, size in _page_axes(series)) for series in stacks]
@@ -73,6 +75,7 @@ class TiffPage:
         return Indexed(self._samples()[..., 0], self._palette())
 
     def _interpreted(self, pixels: Array) -> Decoded:
+        """Apply the photometric tags to (H, W, C) samples: palette, inversion, colour and alpha."""
         key = self._key
         if key.photometric == PHOTOMETRIC.YCBCR and key.compression not in _JPEGS:
             return _converted(pixels, "YCbCr")
@@ -123,7 +126,7 @@ class TiffPage:
         return data.reshape(*data.shape[:2], -1).astype(dtype, copy=False)
 
     def _missing(self, samples: Array) -> Array | None:
-        """Where GDAL's no-data value is stored, or its mask of valid pixels is 0."""
+        """(H, W, 1 or C): where GDAL's no-data value or mask applies, if the file has either."""
         if self.header.pages == 1:
             for plane in self._tiff.pages[1:2]:
                 mask = plane.aspage()
@@ -142,7 +145,10 @@ class TiffPage:
         return missing
 
     def _value_line(self) -> tuple[float, float] | None:
-        """ImageJ stores signed 16-bit data unsigned, with this calibration to undo the offset."""
+        """The offset and slope of ImageJ's linear calibration, or None.
+
+        ImageJ stores signed 16-bit data unsigned, with such a calibration to undo the shift.
+        """
         imagej = self._tiff.imagej_metadata or {}
         if self._key.dtype.kind == "u" and self._key.photometric not in _SPACES:
             match imagej.get("cf"), imagej.get("c0"), imagej.get("c1"):
@@ -153,12 +159,13 @@ class TiffPage:
 
 
 def _with_colour_pages(series: Series) -> Series:
-    """Colour pictures are pages, whatever the stack calls them."""
+    """The series, with a channel axis over RGB planes counted as pages."""
     is_colour = series.key.photometric == PHOTOMETRIC.RGB
     return series._replace(axes=series.axes.replace("C", "I")) if is_colour else series
 
 
 def _page_axes(series: Series) -> tuple[tuple[str, int], ...]:
+    """The letter (T, Z, or I for any other) and size of each axis that runs across pages."""
     return tuple(
         (axis if axis in "TZ" else "I", size)
         for axis, size in zip(series.axes, series.shape, strict=True)
@@ -167,6 +174,7 @@ def _page_axes(series: Series) -> tuple[tuple[str, int], ...]:
 
 
 def _converted(samples: Array, mode: str) -> Decoded:
+    """RGB from 8-bit samples in Pillow's `mode`."""
     if samples.itemsize != 1:
         raise InputError(f"{mode} colour is read only at 8 bits; save the file as RGB")
     size = samples.shape[1], samples.shape[0]

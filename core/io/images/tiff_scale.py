@@ -57,6 +57,7 @@ class _Amount(NamedTuple):
     unit: str
 
     def to(self, unit: str, sizes: Mapping[str, float] = _METRES) -> float | None:
+        """The amount in `unit`, or None if it is not a positive number in a convertible unit."""
         try:
             same = _spelled(self.unit) == unit
             ratio = 1 if same else sizes[_key(self.unit)] / sizes[_key(unit)]
@@ -97,14 +98,14 @@ def tag_calibration(plane: Any, imagej: Mapping[str, Any]) -> Calibration:
 
 
 def imagej_unit(unit: str) -> str:
-    """ImageJ's description is ASCII, with one setting a line and Java's escapes for the rest."""
+    """`unit` as it is written in ImageJ's description: ASCII, with Java's escapes."""
     if _spelled(unit) == _MICRON:
         return "um"  # which ImageJ shows as µm, and which other readers need not unescape
     return re.sub(r"[^ -~]|[=\\]", lambda found: f"\\u{ord(found[0]) & 0xFFFF:04X}", unit)
 
 
 def _calibration(x: _Amount, y: _Amount, z: _Amount, interval: _Amount) -> Calibration:
-    """All lengths in the unit of x. Unreadable metadata never keeps an image from opening."""
+    """Convert all lengths to the unit of `x`. Whatever cannot be read is left as None."""
     unit, seconds = _spelled(x.unit), interval.to("s", _SECONDS)
     width, height = x.to(unit), y.to(unit)
     if _key(unit) in _NO_UNITS or not width or not height:
@@ -124,6 +125,7 @@ def _resolution(plane: Any, tag: str) -> float:
 
 
 def _spelled(unit: str) -> str:
+    """`unit` without Java's escapes, and as µm for any spelling of that."""
     unit = re.sub(r"\\u([0-9a-cA-C][0-9a-fA-F]{3})", lambda found: chr(int(found[1], 16)), unit)
     return _MICRON if re.sub("(?<=...)s$", "", unit.strip().lower()) in _MICRONS else unit.strip()
 

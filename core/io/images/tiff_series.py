@@ -11,6 +11,7 @@ import tifffile
 
 from ...arrays import Array
 from ...errors import InputError
+from .damage import damaged
 from .ome import ABSENT, OmeImage, ome_images
 from .tiff_scale import Calibration, ome_calibration, tag_calibration
 
@@ -32,14 +33,17 @@ class Series(NamedTuple):
 
 
 def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
-    """For these three kinds, tifffile would join the planes of sibling files to this one's."""
+    """Open this file alone.
+
+    For OME, Micro-Manager and NDTiff data sets, tifffile would add the planes of sibling files.
+    """
     return tifffile.TiffFile(file, is_ome=False, is_mmstack=False, is_ndtiff=False)
 
 
 def read_series(tiff: tifffile.TiffFile, path: Path) -> list[Series]:
     """Each series, in the file's order, without previews and transparency masks."""
     if not tiff.pages:
-        raise _cut_short("it holds no picture")
+        raise damaged("it holds no picture")
     first = tiff.pages.first
     _require_tags(tiff, first)
     if first.is_ome and (images := ome_images(tiff, path)):
@@ -50,7 +54,7 @@ def read_series(tiff: tifffile.TiffFile, path: Path) -> list[Series]:
     if (tiff.is_imagej or tiff.is_shaped) and found[0].kind == "generic" and len(tiff.pages) == 1:
         behind = tiff.filehandle.size - first.dataoffsets[-1] - first.databytecounts[-1]
         if first.offset < first.dataoffsets[0] and behind > first.nbytes / 16:
-            raise _cut_short("some of its planes are missing")
+            raise damaged("some of its planes are missing")
     if found[0].kind != "imagej" and not tiff.is_scanimage:
         _require_last_directory(tiff)
     full = [s for s in found if not (s.keyframe.is_reduced or s.keyframe.is_mask)] or found
@@ -75,7 +79,7 @@ def _series(tiff: tifffile.TiffFile, series: Any) -> Series:
 
 
 def _imagej_channel_names(imagej: dict[str, Any]) -> tuple[str, ...]:
-    """ImageJ labels planes, with the channels running fastest. A label's first line is its name."""
+    """The first line of each channel's label, among ImageJ's labels of the planes."""
     labels = imagej.get("Labels")
     first = labels[: imagej.get("channels", 0)] if isinstance(labels, list) else []
     return tuple(str(label).partition("\n")[0].strip() for label in first)
@@ -99,39 +103,37 @@ def _ome_plane(tiff: tifffile.TiffFile, directories: Array, index: int) -> Array
 
 
 def _decoded(plane: Any) -> Array:
+    """The pixels of a tifffile page. Raises InputError if its data is not all in the file."""
     if plane is None or (
         max(map(sum, zip(plane.dataoffsets, plane.databytecounts, strict=True)))
         > plane.parent.filehandle.size
     ):
-        raise _cut_short("part of the page is missing")
+        raise damaged("part of the page is missing")
     return np.asarray(plane.asarray())
 
 
 def _require_tags(tiff: tifffile.TiffFile, page: Any) -> None:
-    """tifffile drops a tag whose value lies past the end, as OME's description does if cut."""
-    layout, handle = tiff.tiff, tiff.filehandle
-    handle.seek(page.offset)
-    (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
-    entries = np.frombuffer(handle.read(count * layout.tagsize), f"{tiff.byteorder}u2")
-    codes = set(entries[:: layout.tagsize // 2].tolist())
+    """Raise if one of _NEEDED_TAGS points past the end of the file: tifffile just drops it."""
+    entries = np.frombuffer(_directory_entries(tiff, page), f"{tiff.byteorder}u2")
+    codes = set(entries[:: tiff.tiff.tagsize // 2].tolist())
     if any(code not in page.tags for code in codes & _NEEDED_TAGS):
-        raise _cut_short("its description is missing")
+        raise damaged("its description is missing")
 
 
 def _require_last_directory(tiff: tifffile.TiffFile) -> None:
-    """tifffile ends the list of pages, with no error, at a link that leads past the end."""
+    """Raise if the list of pages leads past the end of the file: tifffile just stops there."""
     layout, handle = tiff.tiff, tiff.filehandle
-    last = tiff.pages[len(tiff.pages) - 1]
-    handle.seek(last.offset)
-    (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
-    handle.seek(count * layout.tagsize, 1)
+    entries = _directory_entries(tiff, tiff.pages[len(tiff.pages) - 1])
     link = handle.read(layout.offsetsize)
     if len(link) < layout.offsetsize or (
-        struct.unpack(layout.offsetformat, link)[0] + layout.tagsize * count > handle.size
-        and any(link)
+        struct.unpack(layout.offsetformat, link)[0] + len(entries) > handle.size and any(link)
     ):
-        raise _cut_short("its last pages are missing")
+        raise damaged("its last pages are missing")
 
 
-def _cut_short(cause: str) -> InputError:
-    return InputError(f"the file is damaged or cut short ({cause})")
+def _directory_entries(tiff: tifffile.TiffFile, page: Any) -> bytes:
+    """The raw tags of a page's directory. The file is left at the link to the next directory."""
+    layout, handle = tiff.tiff, tiff.filehandle
+    handle.seek(page.offset)
+    (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
+    return handle.read(count * layout.tagsize)
