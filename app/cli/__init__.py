@@ -9,10 +9,10 @@ from pathlib import Path
 
 from scribblecut.core.errors import InputError
 
-from . import apply, cluster, evaluate, export, propagate, segment
+from . import apply, cluster, evaluate, export, import_, propagate, segment
 from .options import Parser, ShowVersion, say
 
-_SUBCOMMANDS = (segment, apply, propagate, export, evaluate, cluster)
+_SUBCOMMANDS = (segment, apply, propagate, import_, export, evaluate, cluster)
 _INTERRUPTED = 130  # what a shell reports for Ctrl+C
 
 
@@ -47,7 +47,7 @@ def _asks_for_window(arguments: list[str]) -> bool:
     if len(arguments) != 1:
         return not arguments
     (first,) = arguments
-    names = [module.__name__.rpartition(".")[2] for module in _SUBCOMMANDS]
+    names = [module.__name__.rpartition(".")[2].rstrip("_") for module in _SUBCOMMANDS]
     if first in names or first.startswith("-"):
         return False
     return not first.isalpha() or Path(first).exists()

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..image.palette import Colour, object_colour
 from ..image.pixel_size import PixelSize
 from ..io.atomic import write_bytes
+from ..io.datasets.annotations import ImportedClass
 from ..io.listing import relative_name
 from .places import is_read_only, make_stand_in, newest_first, stand_in
 from .saved import Saved
@@ -25,6 +26,7 @@ from .work import Work
 
 FILE_NAME = "scribblecut-classes.json"
 VERSION = 3
+DEFAULT_NAME = "object"
 _Level = Annotated[int, msgspec.Meta(ge=0, le=255)]
 
 
@@ -43,7 +45,7 @@ class ObjectClass(msgspec.Struct, frozen=True, omit_defaults=True):
         return (self.id, self.name, self.coco_id) == (_DEFAULT.id, _DEFAULT.name, None)
 
 
-_DEFAULT = ObjectClass(1, "object", object_colour(1))
+_DEFAULT = ObjectClass(1, DEFAULT_NAME, object_colour(1))
 
 
 class _File(msgspec.Struct, frozen=True):
@@ -134,12 +136,13 @@ class Classes:
         with self._changing():
             return self._named(name) or self._put(self._new(name, 0, colour))
 
-    def add_all(self, names: Iterable[str]) -> None:
-        """Append those that are new, in order."""
+    def add_all(self, classes: Iterable[ImportedClass]) -> None:
+        """Append those whose names are new. A known one takes a category id if it has none."""
         with self._changing():
-            for name in names:
-                if not self._named(name):
-                    self._put(self._new(name, 0, None))
+            for name, coco_id, supercategory in dict.fromkeys(classes):
+                entry = self._named(name) or self._new(name, 0, None)
+                if entry.coco_id is None:
+                    self._put(replace(entry, coco_id=coco_id, supercategory=supercategory))
 
     def change(self, class_id: int, name: str | None = None, colour: Colour | None = None) -> None:
         with self._changing():

@@ -46,7 +46,6 @@ class Folder:
         )
         self.images, self.notice = self.contents.images, self.contents.notice
         self._strays = cache(Strays)  # by the folder that holds the image
-        self._stand_in = cache(stand_in)
         self.classes.serve(self.contents.by_folder)
 
     def name_of(self, image: Path) -> str:
@@ -86,7 +85,7 @@ class Folder:
         saves, numbers = [(0, 0)], count()
         for parent, images in self.contents.by_folder.items():
             names = {saved_name(image.name): next(numbers) for image in images}
-            for place in (parent, self._stand_in(parent)):
+            for place in (parent, self._strays(parent).stand_in):
                 with suppress(OSError), os.scandir(place) as entries:
                     saves += [
                         (e.stat().st_mtime_ns, names[e.name]) for e in entries if e.name in names
@@ -97,7 +96,7 @@ class Folder:
 
     def _own(self, image: Path) -> Path | None:
         name, parent = saved_name(image.name), image.parent
-        return next(iter(newest_first(parent / name, self._stand_in(parent) / name)), None)
+        return next(iter(newest_first(parent / name, self._strays(parent).stand_in / name)), None)
 
 
 def _status(path: Path) -> Status:

@@ -101,10 +101,11 @@ class Store:
         same_file = self._seen.get(self.path) == other._seen.get(self.path)
         return same_file and self._digest == other._digest
 
-    def save(self, work: Work, *, take_over: bool = False) -> None:
+    def save(self, work: Work, *, take_over: bool = False, durable: bool = True) -> None:
         """Raises InputError if the write fails, and the last good file stays.
 
         After a ConflictError `work` is in a copy. With `take_over`, the other work goes there.
+        Unless it is `durable`, the save does not wait for the disk.
         """
         unneeded = work.is_untouched if self.work is None else work == self.work
         if unneeded and not take_over:
@@ -113,12 +114,12 @@ class Store:
         self._follow_image()
         data = encode(self._labelled(work), self._encoded)
         try:
-            self._write(data, take_over)
+            self._write(data, take_over, durable)
         except InputError as error:
             if self.in_data_folder or not is_read_only(error, self.image.parent):
                 raise
             self._protected.add(self.path)
-            self._write(data, take_over)
+            self._write(data, take_over, durable)
         self.work = work
         if self._stray and _read(self._stray) == self._seen[self._stray]:
             with suppress(OSError):
@@ -136,7 +137,7 @@ class Store:
         return self.image.with_name(saved_name(self.image.name))
 
     def _load(self, strays: Strays) -> None:
-        own = newest_first(self._beside, stand_in(self.image.parent) / self._beside.name)
+        own = newest_first(self._beside, strays.stand_in / self._beside.name)
         found = [(path, saved) for path in own if (saved := self._open(path))]
         if found:
             self.path = found[0][0]
@@ -223,7 +224,7 @@ class Store:
                     return other
         return None
 
-    def _write(self, data: bytes, take_over: bool) -> None:
+    def _write(self, data: bytes, take_over: bool, durable: bool) -> None:
         if self.path in self._protected:
             self.path = self._other_place()
 
@@ -245,7 +246,7 @@ class Store:
                 f"the work from this one is in {self._copy}"
             )
 
-        with atomic_write(self.path, durable=True, last_check=require_unchanged) as file:
+        with atomic_write(self.path, durable=durable, last_check=require_unchanged) as file:
             file.write(data)
         self._seen[self.path], self._written = data, True
 
@@ -277,6 +278,8 @@ class Store:
 
 
 def _with_classes(work: Work, ids: dict[int, int]) -> Work:
+    if all(old == new for old, new in ids.items()):
+        return work
     objects = tuple(replace(item, class_id=ids[item.class_id]) for item in work.objects)
     earlier = work.before_removal and _with_classes(work.before_removal, ids)
     return replace(work, objects=objects, before_removal=earlier)

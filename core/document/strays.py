@@ -49,7 +49,7 @@ class Strays:
     """One folder's saved files, by what they were made on. It looks once, when first asked."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder, self.stand_in = folder, stand_in(folder)
 
     def __bool__(self) -> bool:
         """Whether some saved file has lost its image, and so any image here might be that one."""
@@ -108,7 +108,7 @@ class Strays:
     def _saved(self) -> set[Path]:
         return {
             place / name
-            for place in (self._folder, stand_in(self._folder))
+            for place in (self._folder, self.stand_in)
             for name in _names(place)
             if name.endswith(SAVED_SUFFIX) and not is_spare_copy(name)
         }

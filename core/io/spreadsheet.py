@@ -16,6 +16,11 @@ def csv_bytes(rows: Iterable[Iterable[object]], delimiter: str = ",") -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
 
 
+def plain_text(cell: str) -> str:
+    """A cell of ours, without the apostrophe that guards it."""
+    return (cell[1:] if _as_text(cell[1:]) == cell else cell).strip()
+
+
 def _as_text(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell

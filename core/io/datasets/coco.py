@@ -1,16 +1,161 @@
 """COCO instance annotations."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
-from .rle import to_counts
+import msgspec
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from ...arrays import Array
+from ...errors import InputError
+from ...image.picture import Header
+from .annotations import (
+    BOX_ONLY,
+    Dataset,
+    Entry,
+    ImportedClass,
+    Instance,
+    Instances,
+    Source,
+    fitted,
+    read_text,
+    require_fit,
+)
+from .drawing import require_near
+from .rle import decompressed, from_counts, to_counts
 from .sample import Category, Sample
 from .split import TRAIN, VAL
 from .staging import Staging
 from .training_image import training_image
 from .writer import TrainingWriter
+
+_OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_")  # beside `instances_`
+
+
+class _Category(msgspec.Struct):
+    id: int
+    name: str | int = ""
+    supercategory: str | None = None
+
+
+class _Image(msgspec.Struct):
+    id: int | str
+    file_name: str
+    height: int | None = None
+    width: int | None = None
+
+
+class _Rle(msgspec.Struct):
+    size: tuple[int, int]
+    counts: str | list[Annotated[int, msgspec.Meta(ge=0, lt=2**40)]]
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: int | str
+    category_id: int
+    segmentation: msgspec.Raw = msgspec.Raw(b"null")  # decoded when its image's turn comes
+    iscrowd: bool | None = None
+
+
+class _File(msgspec.Struct):
+    images: list[_Image]
+    annotations: list[_Annotation]
+    categories: list[_Category] = []
+
+
+_SEGMENTATION = msgspec.json.Decoder(_Rle | list[list[float] | float] | None, strict=False)
+
+
+def read_coco(source: Source) -> Dataset:
+    dataset = Dataset()
+    for path in source.files(".json"):
+        if source.is_file or not path.name.startswith(_OTHER_TASKS):
+            try:
+                text = read_text(path)
+                if '"image_id"' in text or ('"annotations"' in text and '"images"' in text):
+                    _add_file(dataset, path, msgspec.json.decode(text, type=_File, strict=False))
+            except InputError as error:
+                dataset.notes.append(str(error))
+            except (msgspec.DecodeError, RecursionError) as error:
+                dataset.notes.append(f"{path}: it is not a COCO file of instances ({error})")
+    return dataset
+
+
+def _add_file(dataset: Dataset, path: Path, file: _File) -> None:
+    by_image = defaultdict(list)
+    for annotation in file.annotations:
+        by_image[str(annotation.image_id)].append(annotation)
+    classes = _classes(file)
+    dataset.classes += classes.values()
+    ids = Counter(str(image.id) for image in file.images)
+    for image in file.images:
+        if ids[str(image.id)] > 1:
+            dataset.notes.append(f"{path} ({image.file_name}): another image has the same id")
+        else:
+            read = partial(_instances, image, by_image.get(str(image.id), []), classes)
+            dataset.entries.append(Entry(path, image.file_name, read))
+    for unlisted in sorted(by_image.keys() - ids.keys()):
+        dataset.notes.append(f"{path}: the annotations of image {unlisted}, which it does not list")
+
+
+def _classes(file: _File) -> dict[int, ImportedClass]:
+    """By category id. Where two share a name, as in Roboflow's files, one that is used keeps it."""
+    used = {annotation.category_id for annotation in file.annotations}
+    categories = {category.id: category for category in file.categories}
+    categories |= {n: _Category(n) for n in sorted(used - categories.keys())}
+    names = {n: str(category.name).strip() or f"class {n}" for n, category in categories.items()}
+    owners = {names[n]: n for n in sorted(names, key=lambda n: (n in used, -n))}
+    return {
+        n: ImportedClass(
+            name if owners[name] == n else f"{name} ({n})", n, categories[n].supercategory or ""
+        )
+        for n, name in names.items()
+    }
+
+
+def _instances(
+    image: _Image, annotations: list[_Annotation], classes: dict[int, ImportedClass], header: Header
+) -> Instances:
+    size = image.height or header.shape[0], image.width or header.shape[1]
+    require_fit(size, header)
+    coded = [_rle(annotation.segmentation, size) for annotation in annotations]
+    kept = [a for a, counts in zip(annotations, coded, strict=True) if counts is not None]
+    texts = [counts for counts in coded if isinstance(counts, bytes)]
+    unpacked = iter(decompressed(texts) if texts else ())
+    counts = [next(unpacked) if isinstance(c, bytes) else c for c in coded if c is not None]
+    found = [
+        Instance(fitted(mask, header), classes[a.category_id].name, bool(a.iscrowd))
+        for a, mask in zip(kept, from_counts(counts, size) if kept else [], strict=True)
+    ]
+    return Instances(found, [BOX_ONLY] * (len(annotations) - len(kept)))
+
+
+def _rle(text: msgspec.Raw, size: tuple[int, int]) -> bytes | Array | None:
+    """A segmentation's compressed or plain counts, or None if it is empty."""
+    try:
+        segmentation = _SEGMENTATION.decode(text)
+    except msgspec.DecodeError as error:
+        raise InputError(f"a segmentation is neither polygons nor RLE ({error})") from error
+    if isinstance(segmentation, _Rle):
+        if segmentation.size != size:
+            raise InputError(f"a mask's size, {list(segmentation.size)}, is not its image's")
+        counts = segmentation.counts
+        return counts.encode() if isinstance(counts, str) else np.array(counts, np.int64)
+    if not (rings := [ring for ring in segmentation or () if isinstance(ring, list)]):
+        rings = [segmentation or []]  # some tools leave out the outer list
+    if any(len(ring) % 2 for ring in rings):
+        raise InputError("a polygon has an odd number of coordinates")
+    if not (rings := [ring for ring in rings if len(ring) >= 6]):
+        return None
+    require_near(max(max(map(max, rings)), -min(map(min, rings))), size)
+    # Polygons are filled by COCO's own code, since any other differs along the edge.
+    return bytes(coco_mask.merge(coco_mask.frPyObjects(rings, *size))["counts"])
 
 
 class _Written(NamedTuple):

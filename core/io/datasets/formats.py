@@ -1,4 +1,4 @@
-"""The names of the folder exports, kept apart so that menus and --help load nothing else."""
+"""The names of the dataset formats, kept apart so that menus and --help load nothing else."""
 
 FORMATS = {
     "masks": "PNG masks",
@@ -10,3 +10,10 @@ FORMATS = {
     "cutouts": "PNG cut-outs",
 }
 TRAINING_FORMATS = ("coco", "yolo", "voc")  # those that can be split for validation
+IMPORT_FORMATS = {
+    "coco": "COCO",
+    "labelme": "labelme",
+    "voc": "Pascal VOC",
+    "yolo": "YOLO",
+    "masks": "masks",
+}

@@ -52,6 +52,11 @@ def volume_pages(source: Header) -> list[int]:
     return list(rows[(rows == source.page).any(axis=1)][0].tolist())
 
 
+def page_order(source: Header) -> list[int]:
+    """Its pages in the order of an ImageJ stack."""
+    return list(_hyperstack(source)[1].ravel().tolist())
+
+
 def _hyperstack(source: Header) -> tuple[str, Array]:
     """ImageJ's axes, which are time and then slices, and the page at each place along them."""
     pages, names = np.arange(source.pages), "".join(name for name, _ in source.axes)

@@ -1,12 +1,89 @@
 """A folder of masks: one label picture for each image, and a table of the objects' classes."""
 
+import csv
+import io
+from collections import defaultdict
+from functools import partial
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
+from ...errors import InputError
+from ...image.picture import Header
+from ...masks.objects import split
+from ..images.mask_labels import mask_labels
 from ..images.masks import mask_png
-from ..spreadsheet import csv_bytes
+from ..images.reader import read_header, read_image
+from ..spreadsheet import csv_bytes, plain_text
+from .annotations import (
+    Dataset,
+    Entry,
+    ImportedClass,
+    Instance,
+    Instances,
+    Source,
+    fitted,
+    read_text,
+)
+from .class_pictures import Legend, legend_near, stored_values
+from .imagej import page_order
 from .sample import Sample
 from .staging import Staging
 from .writer import Writer
+
+_TABLE = "objects.csv"
+_STACKS = (".tif", ".tiff")
+
+
+def read_masks(source: Source) -> Dataset:
+    """The values are objects, unless a list of names beside the masks makes them classes."""
+    dataset = Dataset()
+    for folder, paths in groupby(source.masks, lambda path: path.parent):
+        table = _read_table(folder / _TABLE) if (folder / _TABLE).is_file() else None
+        legend = legend_near(folder) if table is None else None
+        for names in [legend.names] if legend else (table or {}).values():
+            dataset.classes += map(ImportedClass, filter(None, names.values()))
+        for path in paths:
+            names = (table or {}).get(path.name, {})
+            read = partial(_classes, path, legend) if legend else partial(_objects, path, names)
+            try:
+                pages = read_header(path).pages if path.suffix.lower() in _STACKS else 1
+            except InputError as error:
+                dataset.notes.append(str(error))
+                continue
+            dataset.entries += [Entry(path, path.name, read, page) for page in range(pages)]
+    return dataset
+
+
+def _read_table(path: Path) -> dict[str, dict[int, str]]:
+    """Each object's class, by the name of its mask."""
+    table: dict[str, dict[int, str]] = defaultdict(dict)
+    try:
+        for row in csv.DictReader(io.StringIO(read_text(path))):
+            if any(row.values()):
+                table[plain_text(row["mask"])][int(row["object"])] = plain_text(row["class"])
+    except (KeyError, TypeError, ValueError, AttributeError, csv.Error) as error:
+        wanted = "the columns mask, object and class, with commas between"
+        raise InputError(f"{path}: it must be UTF-8 text with {wanted}") from error
+    return table
+
+
+def _objects(path: Path, names: dict[int, str], header: Header) -> Instances:
+    planes = page_order(read_header(path)) if header.pages > 1 else [0]
+    if len(planes) not in (1, header.pages):
+        raise InputError(f"it has {len(planes)} pages, but the image has {header.pages}")
+    plane = planes[page_order(header).index(header.page)] if len(planes) > 1 else 0
+    labels = fitted(mask_labels(path, read_image(path, plane, raw=True)).labels, header)
+    return Instances([Instance(m, names.get(n, ""), id=n) for n, m in split(labels).items()], [])
+
+
+def _classes(path: Path, legend: Legend, header: Header) -> Instances:
+    if len(legend.names) == 1 or header.pages > 1:  # so black and white masks are read too
+        found = _objects(path, {}, header).found
+        only = min(legend.names) if len(legend.names) == 1 else 0
+        return Instances([i._replace(class_name=legend.name(only or i.id)) for i in found], [])
+    masks = split(fitted(stored_values(path, legend.colours), header))
+    return Instances([Instance(mask, legend.name(value)) for value, mask in masks.items()], [])
 
 
 class MaskWriter(Writer):
@@ -20,4 +97,4 @@ class MaskWriter(Writer):
 
     def finish(self, out: Staging, results: list[Any]) -> None:
         rows = [row for rows in results for row in rows]
-        out.write("objects.csv", csv_bytes([["file", "mask", "object", "class", "page"], *rows]))
+        out.write(_TABLE, csv_bytes([["file", "mask", "object", "class", "page"], *rows]))

@@ -27,17 +27,17 @@ class Names:
         self._stems = {image: _UNSAFE.sub("_", image.stem) for image in images}
         homes = defaultdict(set)
         for image, stem in self._stems.items():
-            homes[_folded(stem)].add(image.parent)
+            homes[folded(stem)].add(image.parent)
         for image, stem in self._stems.items():
-            if len(homes[_folded(stem)]) > 1:
+            if len(homes[folded(stem)]) > 1:
                 parts = image.parent.relative_to(folder).parts
                 self._stems[image] = _UNSAFE.sub("_", "_".join([*parts, stem]))
-        counts = Counter(map(_folded, self._stems.values()))
+        counts = Counter(map(folded, self._stems.values()))
         self._taken = set(counts)
         for image, stem in self._stems.items():
-            if counts[_folded(stem)] > 1:
+            if counts[folded(stem)] > 1:
                 self._stems[image] = self._free(f"{stem}_{image.suffix[1:]}")
-                self._taken.add(_folded(self._stems[image]))
+                self._taken.add(folded(self._stems[image]))
 
     def in_folder(self, image: Path) -> str:
         return relative_name(image, self._folder)
@@ -54,12 +54,13 @@ class Names:
         return shortened(self._free(f"{self._stems[sample.image]}_p{number}"))
 
     def _free(self, stem: str) -> str:
-        while _folded(stem) in self._taken:
+        while folded(stem) in self._taken:
             stem += "_"
         return stem
 
 
-def _folded(stem: str) -> str:
+def folded(stem: str) -> str:
+    """The same for all spellings that some file system takes for one name."""
     return unicodedata.normalize("NFC", stem).casefold()
 
 

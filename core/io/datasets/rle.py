@@ -1,8 +1,12 @@
 """COCO's run-length encoding (RLE), which runs down columns where `Runs` go along rows."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 
 from ...arrays import Array
+from ...errors import InputError
 from ...masks.runs import Runs
 
 
@@ -13,6 +17,51 @@ def to_counts(mask: Runs) -> list[int]:
     edges = np.append(edges, [height * width] * (len(edges) % 2)).astype(np.int64)
     edges = _transposed(edges, np.zeros_like(edges), height, width)[0]
     return list(np.diff(edges[edges < height * width], prepend=0, append=height * width).tolist())
+
+
+def decompressed(texts: Sequence[bytes]) -> list[Array]:
+    """The counts of several compressed RLEs, which cost less together than one by one.
+
+    A character holds five bits of a signed number, and a sixth says that more follow. From the
+    fourth count on, the number is the difference from the count two before.
+    """
+    codes = np.frombuffer(b"".join(texts), np.uint8).astype(np.int64) - 48
+    ends = np.flatnonzero(codes < 32) + 1
+    starts = np.append(0, ends[:-1])
+    if not all(text and text[-1] < 48 + 32 for text in texts) or (ends - starts).max() > 7:
+        raise InputError("a mask's RLE is damaged")
+    shifts = 5 * (np.arange(len(codes)) - np.repeat(starts, ends - starts))
+    numbers = np.add.reduceat((codes & 31) << shifts, starts)
+    numbers -= (codes[ends - 1] & 16) << (shifts[ends - 1] + 1)
+    bounds = np.searchsorted(ends, np.cumsum([0, *map(len, texts)]), side="right").tolist()
+    found = [numbers[start:end] for start, end in pairwise(bounds)]
+    for counts in found:
+        np.add.accumulate(counts[1::2], out=counts[1::2])
+        np.add.accumulate(counts[2::2], out=counts[2::2])
+    return found
+
+
+def from_counts(all_counts: Sequence[Array], shape: tuple[int, int]) -> list[Runs]:
+    """The masks of one image."""
+    height, width = shape
+    edges = [np.add.accumulate(counts) for counts in all_counts]
+    covered = all(len(own) and own[-1] == height * width for own in edges)
+    if not covered or np.concatenate(all_counts).min() < 0:
+        raise InputError(f"a mask's RLE does not add up to {width} × {height} pixels")
+    edges = [own[: len(own) // 2 * 2] for own in edges]
+    owners = np.repeat(np.arange(len(edges)), [len(own) for own in edges])
+    flat, owners = _transposed(np.concatenate(edges), owners, width, height)
+    bounds = np.searchsorted(owners, np.arange(len(edges) + 1)).tolist()
+    return [_between(flat[start:end], shape) for start, end in pairwise(bounds)]
+
+
+def _between(edges: Array, shape: tuple[int, int]) -> Runs:
+    """The mask that starts and stops in turn at these flat indices, which all differ."""
+    if not len(edges):
+        return Runs.empty(shape)
+    starts, values = np.append(0, edges), np.arange(len(edges) + 1, dtype=np.int32) & 1
+    kept = slice(int(edges[0] == 0), -1 if edges[-1] == shape[0] * shape[1] else None)
+    return Runs(shape, starts[kept], values[kept])
 
 
 def _transposed(edges: Array, owners: Array, lines: int, length: int) -> tuple[Array, Array]:

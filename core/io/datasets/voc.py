@@ -1,13 +1,20 @@
 """Pascal VOC's segmentation task: a picture of classes and one of instances for each image."""
 
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
 from ...image.palette import png_palette
+from ...image.picture import Header
+from ...masks.objects import split
+from ...masks.stroke import MAX_LABEL
 from ..images.masks import labels_png
+from .annotations import Dataset, Entry, ImportedClass, Instance, Instances, Source, fitted
+from .class_pictures import VOID, Legend, legend_near, stored_values
 from .sample import Sample
 from .split import TRAIN, VAL
 from .staging import Staging
@@ -15,8 +22,41 @@ from .training_image import training_image
 from .writer import TrainingWriter
 
 _ROOT = "VOCdevkit/VOC2012"  # where torchvision looks
-_VOID = 255  # the index that trainers leave out of the loss
+_CLASSES, _OBJECTS = "SegmentationClass", "SegmentationObject"
+_VOC_NAMES = (
+    *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
+    *("diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
+    *("train", "tvmonitor"),
+)
 _object_palette = cache(png_palette)
+
+
+def read_voc(source: Source) -> Dataset:
+    dataset = Dataset()
+    pictures = [path for path in source.files(".png") if path.parent.name in (_CLASSES, _OBJECTS)]
+    for root, group in groupby(pictures, lambda path: path.parent.parent):
+        paths = [root / _CLASSES / name for name in sorted({path.name for path in group})]
+        if not (root / _CLASSES).is_dir():
+            continue
+        if (legend := legend_near(root)) is None:
+            legend = Legend(dict(enumerate(_VOC_NAMES, 1)), {})
+        dataset.classes += map(ImportedClass, legend.names.values())
+        dataset.entries += [Entry(p, p.name, partial(_instances, p, legend)) for p in paths]
+    return dataset
+
+
+def _instances(path: Path, legend: Legend, header: Header) -> Instances:
+    """An instance has the class of most of its pixels. What is left of a class is one more."""
+    classes, found = fitted(stored_values(path, legend.colours), header), []
+    if (of_objects := path.parent.with_name(_OBJECTS) / path.name).is_file():
+        objects = fitted(stored_values(of_objects), header)
+        for number, mask in split(objects).items():
+            areas = classes.where(mask).areas
+            name = legend.name(max(areas, key=areas.__getitem__)) if areas else ""
+            found.append(Instance(mask, name, id=number if number <= MAX_LABEL else 0))
+        classes = classes.unless(objects)
+    found += [Instance(mask, legend.name(value)) for value, mask in split(classes).items()]
+    return Instances(found, [])
 
 
 class VocWriter(TrainingWriter):
@@ -26,13 +66,13 @@ class VocWriter(TrainingWriter):
         index_of = np.zeros(max(sample.categories, default=0) + 1, np.int32)
         for label, category in sample.categories.items():
             index_of[label] = self.positions[category.id] + 1
-        if index_of.max() >= _VOID:
+        if index_of.max() >= VOID:
             raise InputError(f"{sample.image}: VOC holds only the first 254 classes; export COCO")
         classes = sample.kept.mapped(lambda labels: index_of[labels])
         for name, data in {
             f"JPEGImages/{stem}.jpg": training_image(sample, ("JPEG",))[1],
-            f"SegmentationClass/{stem}.png": labels_png(classes, self._class_palette),
-            f"SegmentationObject/{stem}.png": labels_png(sample.instances, _object_palette()),
+            f"{_CLASSES}/{stem}.png": labels_png(classes, self._class_palette),
+            f"{_OBJECTS}/{stem}.png": labels_png(sample.instances, _object_palette()),
         }.items():
             out.write(f"{_ROOT}/{name}", data)
         return self.names.in_folder(sample.image), stem

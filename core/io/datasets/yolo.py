@@ -1,15 +1,105 @@
 """YOLO segmentation labels, as Ultralytics reads them."""
 
-from ...masks.outline import polygon
+import re
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import yaml
+from PIL.ImageDraw import ImageDraw
+
+from ...errors import InputError
+from ...image.picture import Header
+from .annotations import (
+    BOX_ONLY,
+    Dataset,
+    Entry,
+    ImportedClass,
+    Instance,
+    Instances,
+    Source,
+    file_near,
+    read_names,
+    read_text,
+)
+from .drawing import filled
 from .sample import Sample
 from .split import TRAIN, VAL
 from .staging import Staging
 from .training_image import training_image
 from .writer import TrainingWriter
 
+_LABEL = re.compile(r"\s*\d+(\.0*)?([ \t]+-?[\d.]+(e-?\d+)?){4}")
+_NAME_LISTS = ("classes.txt", "obj.names")  # of LabelImg and Darknet
+_OVERHANG = 0.5  # a coordinate further outside the image is in pixels, or a keypoint's flag
+
+
+def read_yolo(source: Source) -> Dataset:
+    """Any folder's text files are labels, if one of them begins like a label."""
+    dataset = Dataset()
+    for folder, group in groupby(source.files(".txt"), lambda path: path.parent):
+        paths = [path for path in group if path.name not in _NAME_LISTS]
+        if "labels" in folder.parts[-2:] or any(map(_is_label_file, paths)):
+            names = _class_names(source, folder)
+            dataset.classes += map(ImportedClass, names.values())
+            dataset.entries += [Entry(p, p.name, partial(_instances, p, names)) for p in paths]
+    return dataset
+
+
+def _is_label_file(path: Path) -> bool:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return bool(_LABEL.match(file.read(200)))
+    except OSError:
+        return False
+
+
+def _class_names(source: Source, labels: Path) -> dict[int, str]:
+    """By index, from the nearest data.yaml or the like, or else from a list of names."""
+    places = (labels, *labels.parents[:2])
+    found = [path for place in places for path in sorted(place.glob("*.y*ml"))]
+    for path in sorted(found, key=lambda path: (path != source.path, path.stem != "data")):
+        if "names" not in (text := read_text(path)):
+            continue
+        try:
+            names = yaml.load(text, yaml.BaseLoader)["names"]  # which leaves all values text
+            pairs = names.items() if isinstance(names, dict) else enumerate(names)
+            if not isinstance(names, str):
+                return dict(sorted((int(n), name.strip() or f"class {n}") for n, name in pairs))
+        except (KeyError, TypeError):
+            continue
+        except (yaml.YAMLError, ValueError, AttributeError) as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"{path}: its class names cannot be read ({cause})") from error
+    listed = file_near(labels, _NAME_LISTS, 2)
+    return dict(enumerate(read_names(listed))) if listed else {}
+
+
+def _instances(path: Path, names: dict[int, str], header: Header) -> Instances:
+    instances = Instances([], [])
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        try:
+            values = np.array(line.split(), float)
+        except ValueError as error:
+            raise InputError(f"line {number} is not numbers with spaces between") from error
+        if len(values) in (5, 6):  # the sixth is a prediction's confidence
+            instances.left_out.append(BOX_ONLY)
+        elif len(values):
+            if len(values) < 5 or len(values) % 2 == 0 or not values[0].is_integer():
+                raise InputError(f"line {number} is not a class followed by pairs of x and y")
+            if not np.abs(values[1:] - 0.5).max() <= 0.5 + _OVERHANG:
+                raise InputError(f"line {number} has coordinates that are not between 0 and 1")
+            index, points = int(values[0]), values[1:].reshape(-1, 2) * header.shape[::-1]
+            mask = filled(ImageDraw.polygon, points, header.shape)
+            instances.found.append(Instance(mask, names.get(index, f"class {index}")))
+    return instances
+
 
 class YoloWriter(TrainingWriter):
     def write_page(self, out: Staging, sample: Sample, stem: str) -> tuple[str, str, str]:
+        from ...masks.outline import polygon  # loads SciPy, which reading can do without
+
         suffix, data = training_image(sample)
         lines = []
         for number, mask in sample.whole_instances.items():

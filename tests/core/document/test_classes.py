@@ -9,6 +9,7 @@ from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.store import Store
 from scribblecut.core.document.work import Item, Work
+from scribblecut.core.io.datasets.annotations import ImportedClass
 from scribblecut.core.masks.stroke import Stroke
 
 DRAWN = {"pages": {0: Page((60, 80)).plus(Stroke(1, 2, ((4, 4),)))}}
@@ -90,7 +91,7 @@ def test_the_list_of_release_1_2_opens_whole(tmp_path):
 
 def test_merges_follow_each_other_and_rewrite_no_work(image):
     classes = Classes(image.parent)
-    classes.add_all(["kitten", "cat", "kitten", "animal"])
+    classes.add_all(map(ImportedClass, ["kitten", "cat", "kitten", "animal"]))
     store = Store(image, classes)
     store.save(Work(**DRAWN, objects=(Item(1, 2),)))
     before = store.path.read_bytes()
@@ -108,7 +109,7 @@ def test_merges_follow_each_other_and_rewrite_no_work(image):
 
 def test_a_deleted_class_returns_only_with_objects_that_were_drawn(image):
     classes = Classes(image.parent)
-    classes.add_all(["cat", "dog"])
+    classes.add_all(map(ImportedClass, ["cat", "dog"]))
     Store(image, classes).save(Work(**DRAWN, objects=(Item(1, 2), Item(2, 3))))
     classes.remove(2)
     classes.remove(3)

@@ -1,0 +1,44 @@
+"""`scribblecut import`: another program's annotations as a folder's saved work."""
+
+import argparse
+from pathlib import Path
+
+from scribblecut.core.io.datasets.formats import IMPORT_FORMATS
+
+from .options import Subparsers, say, show_progress
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "import",
+        help="bring COCO, YOLO, VOC, labelme or mask files in as saved work",
+        description="Save annotations as the work on a folder's images, which may lie in "
+        "subfolders. The source is not changed, and what is skipped is listed.",
+    )
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="the folder of images")
+    add(
+        "--from",
+        dest="source",
+        type=Path,
+        metavar="PATH",
+        help="the annotations' file or folder (FOLDER itself)",
+    )
+    add("--format", choices=IMPORT_FORMATS, help="which to read, if PATH holds several")
+    add("--replace", action="store_true", help="also replace work; undo brings it back")
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace) -> int:
+    from scribblecut.core.document.folder import Folder
+    from scribblecut.core.document.importing import Import
+
+    folder = Folder(options.folder)
+    if folder.notice:
+        say(folder.notice)
+    found = Import(folder, options.source, options.format)
+    report = found.run(show_progress, replace_work=options.replace)
+    for reason in report.skipped:
+        say(f"skipped {reason}")
+    print(report.summary + " Give --replace to import over it." * bool(report.with_work))
+    return 0 if report.imported or report.with_work else 1

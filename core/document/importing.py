@@ -1,0 +1,221 @@
+"""Bringing a dataset's annotations into a folder, as saved work."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from ..errors import Cancelled, InputError
+from ..io.atomic import write_bytes
+from ..io.datasets.annotations import NO_PIXELS, Entry, ImportedClass, Instance, Source
+from ..io.datasets.matching import ImageIndex, closeness
+from ..io.datasets.readers import read_dataset
+from ..io.images.reader import read_header
+from ..masks.stroke import MAX_LABEL
+from .classes import DEFAULT_NAME
+from .folder import Folder
+from .page import Page
+from .store import Store
+from .work import Item, Status, Work
+
+
+@dataclass
+class ImportReport:
+    imported: int = 0  # images
+    objects: int = 0
+    with_work: int = 0  # images that were skipped because they have work
+    skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
+
+    @property
+    def summary(self) -> str:
+        text = f"Imported {_counted(self.objects, 'object')} on {_counted(self.imported, 'image')}."
+        kept = f" {_counted(self.with_work, 'image')} had work already, which was kept."
+        return text + kept * bool(self.with_work)
+
+
+class Import:
+    """The annotations in `source`, matched to a folder's images. Only `run` writes anything.
+
+    `source` is a file or a folder, and by default `folder` itself. Raises InputError if it holds
+    no annotations, or none in `format`.
+    """
+
+    def __init__(self, folder: Folder, source: Path | None = None, format: str | None = None):
+        if folder.classes.problem:
+            raise InputError(folder.classes.problem)
+        self._folder, self._root = folder, folder.path.resolve()
+        path = (source or folder.path).resolve()
+        if not path.exists():
+            raise InputError(f"{source}: there is no such file or folder")
+        if path.is_relative_to(self._root):  # spelt as the images are, for comparing
+            path = folder.path / path.relative_to(self._root)
+        self._source = Source(path, folder.contents)
+        self.format, self._dataset = read_dataset(self._source, format)
+        self._skipped = list(self._dataset.notes)
+        self._entries: dict[Path, dict[int, Entry]] = {}  # by image and page
+        self._embedded: list[Entry] = []  # those whose image is only inside them
+        self._match()
+
+    @property
+    def new_images(self) -> int:
+        """How many of the annotated images have no work."""
+        statuses = map(self._folder.status, self._entries)
+        return sum(status == Status.NEW for status in statuses) + len(self._embedded)
+
+    def run(
+        self,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+        cancelled: Callable[[], bool] = lambda: False,
+        *,
+        replace_work: bool = False,
+    ) -> ImportReport:
+        """Save each image's annotations as its work. If it raises `Cancelled`, those done stay.
+
+        An image that has work is skipped, unless told to `replace_work`. Undo then brings it back.
+        """
+        report = ImportReport(skipped=list(self._skipped))
+        images = self._entries | self._extracted(report)
+        for done, (image, entries) in enumerate(images.items(), 1):
+            if cancelled():
+                raise Cancelled
+            try:
+                self._import_image(self._folder.store(image), entries, replace_work, report)
+            except InputError as error:
+                report.skipped.append(str(error))
+            progress(done, len(images))
+        return report
+
+    def _match(self) -> None:
+        sources = {entry.source for entry in self._dataset.entries}
+        images = [image for image in self._folder.images if image not in sources]
+        index = ImageIndex(self._folder.path, images)
+        for entry in self._dataset.entries:
+            try:
+                match = index.find(entry)
+            except InputError as error:
+                self._skipped.append(_line(entry, error))
+                continue
+            if match is None and entry.embedded:
+                self._embedded.append(entry)
+            elif match is None:
+                self._skipped.append(_line(entry, "the folder has no image of that name"))
+            elif rival := (pages := self._entries.setdefault(match.image, {})).get(match.page):
+                best, other = sorted((rival, entry), key=lambda e: closeness(e, match.image))[::-1]
+                if closeness(best, match.image) == closeness(other, match.image):
+                    best, other = rival, entry
+                pages[match.page] = best
+                self._skipped.append(_line(other, f"the image is labelled by {best.source}"))
+            else:
+                pages[match.page] = entry
+
+    def _extracted(self, report: ImportReport) -> dict[Path, dict[int, Entry]]:
+        """Write out the images that are only inside their annotations, beside those if possible."""
+        found = {}
+        for entry in self._embedded:
+            assert entry.embedded
+            inside = self._folder.path in entry.source.parents
+            place = entry.source.parent if inside else self._folder.path
+            try:
+                suffix, data = entry.embedded()
+                image = place / f"{entry.source.stem}{suffix}"
+                if not image.exists():
+                    write_bytes(image, data)
+                elif image.read_bytes() != data:
+                    raise InputError(f"{entry.source}: its image would overwrite {image}")
+                found[image] = {0: entry}
+            except InputError as error:
+                report.skipped.append(str(error))
+        return found
+
+    def _import_image(
+        self, store: Store, entries: dict[int, Entry], replace_work: bool, report: ImportReport
+    ) -> None:
+        if store.problem:
+            raise InputError(store.problem)
+        old = store.work or Work()
+        if old.pages and not replace_work:
+            report.with_work += 1
+            raise InputError(f"{store.image}: it has work already")
+        pages = {}
+        for index, entry in entries.items():
+            header = read_header(store.image, index)
+            try:
+                instances, left_out = entry.read(header)
+            except InputError as error:
+                raise InputError(_line(entry, error)) from error
+            drawn = [instance for instance in instances if instance.mask]
+            counts = Counter(left_out) + Counter({NO_PIXELS: len(instances) - len(drawn)})
+            for kind, count in counts.items():
+                report.skipped.append(_line(entry, f"{_counted(count, 'annotation')} {kind}"))
+            if drawn or not (counts or header.pages > 1):  # an empty one is a negative example
+                # A checksum costs a decoding, and the file's digest does for new work.
+                pages[index] = Page(header.shape, store.checksum(index) if old.pages else ""), drawn
+        if pages:
+            store.save(self._work_with(old, pages), durable=store.work is not None)
+            report.imported += 1
+            report.objects += sum(len(drawn) for _, drawn in pages.values())
+
+    def _work_with(self, old: Work, new: dict[int, tuple[Page, list[Instance]]]) -> Work:
+        """`old` with some pages made anew. An instance keeps its id if no other class has it."""
+        pages = {index: page for index, page in old.pages.items() if index not in new}
+        kept = {label for page in pages.values() for label in page.objects}
+        items = {item.id: item for item in old.objects if item.id in kept}
+        highest = max([0, *kept, *(i.id for _, instances in new.values() for i in instances)])
+        for index, (page, instances) in new.items():
+            masks = {}
+            for mask, name, crowd, own_id in instances:
+                class_id, owner = self._class_id(name), items.get(own_id)
+                if not (label := own_id) or (owner and owner.class_id != class_id):
+                    label = highest = highest + 1
+                if label > MAX_LABEL:
+                    raise InputError(f"{self._source.path}: an image has over {MAX_LABEL} objects")
+                items.setdefault(label, Item(label, class_id, crowd=crowd))
+                masks[label] = mask
+            pages[index] = page.plus_masks(masks)
+        return replace(
+            old,
+            objects=tuple(items[label] for label in sorted(items)) or (Item(1, self._first_class),),
+            pages=pages,
+            done=old.done.difference(new),
+            last_page=min(new),
+            before_removal=(old.before_removal or old) if old.pages else old.before_removal,
+        )
+
+    def _class_id(self, name: str) -> int:
+        if (name := name or DEFAULT_NAME) not in self._class_ids:
+            self._class_ids[name] = self._folder.classes.add(name).id
+        return self._class_ids[name]
+
+    @property
+    def _first_class(self) -> int:
+        return next(iter(self._class_ids.values()))
+
+    @cached_property
+    def _class_ids(self) -> dict[str, int]:
+        """By name. The folder's class list changes only once there is something to save."""
+        folder, imported = self._folder, self._dataset.classes
+        used = folder.class_counts() if imported else Counter()
+        folder.classes.add_all(imported)
+        for entry in folder.classes.all:
+            unused = entry.id not in used and ImportedClass(entry.name) not in imported
+            if imported and entry.is_default and unused:
+                folder.classes.remove(entry.id)
+        if hidden := self._mask_folders():
+            folder.classes.add_mask_folders(hidden)
+        return {entry.name: entry.id for entry in folder.classes.all}
+
+    def _mask_folders(self) -> Iterable[Path]:
+        """The subfolders that were taken for images until they were named as the source."""
+        sources = {entry.source for entry in self._dataset.entries}
+        by_folder = self._folder.contents.by_folder
+        return [p for p in by_folder if p != self._folder.path and sources >= set(by_folder[p])]
+
+
+def _line(entry: Entry, cause: object) -> str:
+    named = "" if entry.image == entry.source.name else f" ({entry.image})"
+    return f"{entry.source}{named}: {cause}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

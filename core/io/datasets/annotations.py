@@ -1,0 +1,116 @@
+"""What every reader of a dataset gives: its classes, and a way to read each image's instances."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import InputError
+from ...image.picture import Header
+from ...masks.runs import Runs
+from ..images.orientation import is_transposed, upright
+from ..listing import IMAGE_SUFFIXES
+from .contents import Contents
+
+_DESCRIBE_A_FOLDER = (".yaml", ".yml", ".csv")
+BOX_ONLY = "with only a box"
+NO_PIXELS = "with no pixel in the image"
+
+
+class ImportedClass(NamedTuple):
+    name: str
+    coco_id: int | None = None
+    supercategory: str = ""
+
+
+class Instance(NamedTuple):
+    mask: Runs  # 1 on the instance
+    class_name: str = ""  # empty where the format has no classes
+    crowd: bool = False
+    id: int = 0  # the object id that it had, if any
+
+
+class Instances(NamedTuple):
+    """One page's, with a few words on each annotation that was left out, such as BOX_ONLY."""
+
+    found: list[Instance]
+    left_out: list[str]
+
+
+class Entry(NamedTuple):
+    """One page's annotations, not yet read. `read` takes the page's header."""
+
+    source: Path
+    image: str  # the image's name or path as the source gives it, or else the source's own name
+    read: Callable[[Header], Instances]
+    page: int | None = None  # None: the first, unless the name ends as in `a_p007`
+    embedded: Callable[[], tuple[str, bytes]] | None = None  # the image's suffix and file
+
+
+@dataclass
+class Dataset:
+    entries: list[Entry] = field(default_factory=list)
+    classes: list[ImportedClass] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # a line each: what was skipped or assumed
+
+
+class Source:
+    """The file or folder that is imported from. `target` is the folder of the images."""
+
+    def __init__(self, path: Path, target: Contents) -> None:
+        self.path, self.is_file, self._target = path, path.is_file(), target
+        folder = path.parent if self.is_file else path
+        self._contents = None
+        if not self.is_file or path.suffix.lower() in _DESCRIBE_A_FOLDER:
+            self._contents = target if folder == target.path else Contents(folder)
+
+    def files(self, *suffixes: str) -> list[Path]:
+        if self._contents:
+            return list(self._contents.files(*suffixes))
+        return [self.path] if self.path.name.lower().endswith(suffixes) else []
+
+    @property
+    def masks(self) -> list[Path]:
+        """Those that are named so, or else all the pictures of a source that is set apart."""
+        if not self._contents:
+            return self.files(*IMAGE_SUFFIXES)
+        apart = not self._target.path.resolve().is_relative_to(self._contents.path.resolve())
+        return self._contents.masks or (self._contents.images if apart else [])
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_names(path: Path) -> list[str]:
+    """A list of classes, with one name on each line."""
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
+def file_near(folder: Path, names: Iterable[str], levels: int) -> Path | None:
+    """The first of `names` in `folder`, or else in one of so many `levels` above it."""
+    places = (folder, *folder.parents[:levels])
+    return next((p / name for p in places for name in names if (p / name).is_file()), None)
+
+
+def fitted(mask: Runs, header: Header) -> Runs:
+    """`mask` for the upright image. One that was made on the stored pixels is turned with them."""
+    if mask.shape == header.shape:
+        return mask
+    require_fit(mask.shape, header)
+    return Runs.from_dense(upright(mask.dense()[..., np.newaxis], header.orientation)[..., 0])
+
+
+def require_fit(shape: tuple[int, int], header: Header) -> None:
+    if shape != header.shape and not (
+        is_transposed(header.orientation) and shape[::-1] == header.shape
+    ):
+        made_for, size = (f"{width} × {height}" for height, width in (shape, header.shape))
+        raise InputError(f"it was labelled at {made_for} pixels, but the image is {size}")
