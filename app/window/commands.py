@@ -31,6 +31,7 @@ COMMANDS = {
     "sample": Command("Open &Sample Photo", "Try ScribbleCut on a sample photo"),
     "close": Command("&Close", "Close the image or folder. Your work is saved", ("Ctrl+W",)),
     "save": Command("Sa&ve", "Work saves itself after each change; this says where", (Key.Save,)),
+    "import_dataset": Command("&Import Dataset…", "Read COCO, YOLO, VOC, labelme or mask files for the whole folder", ("Ctrl+Shift+I",)),
     "import_mask": Command("Import &Mask…", "Start from an existing mask, and correct it with strokes"),
     "import_strokes": Command("Import S&trokes…", "Read green and red strokes from a picture"),
     "export_mask": Command("&Export Mask…", "Write the mask as a PNG at full size", ("Ctrl+E",)),
@@ -70,7 +71,7 @@ COMMANDS = {
     "merge_objects": Command("&Merge Objects", "Make one object of the selected ones. Shift+click selects several", ("J",)),
     "split_object": Command("&Split into Parts", "Make an object of each separate part of the selected one", ("Shift+J",)),
     "choose_class": Command("Ch&oose Class", "Choose the selected objects' class by typing its name. Alt+1 to Alt+9 choose the first nine", ("/",)),
-    "classes": Command("&Classes…", "Name and colour the folder's classes"),
+    "classes": Command("&Classes…", "Add, rename, order, merge and delete the folder's classes"),
 
     "everywhere": Command("Select Similar &Everywhere", "Also select similar regions that no stroke touches", (), "", "switch"),
     "split": Command("S&plit Touching Regions", "Measure touching regions apart", (), "", "switch"),
@@ -122,7 +123,7 @@ COMMANDS = {
 Menu = tuple[str, list["str | Menu"]]
 MENUS: list[Menu] = [
     ("&File", ["open", "open_folder", ("Open &Recent", []), "sample", "-", "save", "close", "-",
-               "import_mask", "import_strokes", "-", "export_mask", "export_cutout",
+               "import_dataset", "import_mask", "import_strokes", "-", "export_mask", "export_cutout",
                "export_overlay", "export_table", "export_folder", "-", "quit"]),
     ("&Edit", ["undo", "redo", "cancel", "clear", "-", "copy", "paste"]),
     ("&Tools", ["paint_object", "paint_background", "swap", "-", "select", "brush", "eraser", "exact",

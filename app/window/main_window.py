@@ -22,6 +22,7 @@ from .background.worker import Worker
 from .canvas.canvas import Canvas
 from .canvas.pointer import Pointer
 from .commands import Actions
+from .dataset_imports import DatasetImports
 from .dialogs import help, paths
 from .editing import Editing
 from .editor import Editor
@@ -97,6 +98,7 @@ class MainWindow(QMainWindow):
         Guidance(editor, engine, notices, self.preferences)
         Assist(self, engine, editor, self.opener, actions, notices, self.preferences)
         Imports(self, editor, tools, actions, notices)
+        DatasetImports(self, editor, self.opener, self.autosaver, actions, notices)
         panels = sidebar.cutout, self.folder_panel
         self.exports = Exports(
             self, editor, self.autosaver, panels, actions, notices, self.preferences

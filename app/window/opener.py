@@ -17,7 +17,6 @@ from scribblecut.core.document.document import Document
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.history import History
 from scribblecut.core.document.store import Store
-from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture, require_size
 from scribblecut.core.io.images.reader import read_header, read_image
 
@@ -47,6 +46,9 @@ class Opener(QObject):
 
     remembered = Signal(object)  # a path for the list of recent files
     folder_opened = Signal(object)  # a Listing, or None
+    imageless = Signal(
+        object
+    )  # the Listing of a folder that could not be opened for lack of images
     prepared = Signal()
     saved = Signal(object)  # the path of an image that is not in memory, whose work has changed
 
@@ -85,6 +87,11 @@ class Opener(QObject):
             self._fetch(partial(_read_folder, path), self._enter_folder)
         else:
             self.turn_to(path, None)
+
+    def reopen(self, folder: Path) -> None:
+        """Read a folder and its work afresh, and stay on the same image."""
+        shown = self._editor.image.store.image if self._editor.image else None
+        self._fetch(partial(_read_folder, folder, shown), self._enter_folder)
 
     def turn_to(self, path: Path, folder: Folder | None, nearby: Iterable[Path] = ()) -> None:
         """Show one image, and read those `nearby` ahead."""
@@ -185,10 +192,16 @@ class Opener(QObject):
 
     def _enter_folder(self, listing: Listing) -> None:
         self._arrive()
-        self.remembered.emit(listing.folder.path)
+        folder = listing.folder
+        if not folder.images:
+            cause = folder.notice or f"{folder.path}: there are no images in this folder"
+            self._notices.problem(cause, "unreadable")
+            self.imageless.emit(listing)
+            return
+        self.remembered.emit(folder.path)
         self.folder_opened.emit(listing)
-        if listing.folder.notice:
-            self._notices.say(listing.folder.notice)
+        if folder.notice:
+            self._notices.say(folder.notice)
 
     def _read(self, path: Path, folder: Folder | None, *, ahead: bool = False) -> None:
         def job() -> tuple[OpenImage, Stamp]:
@@ -276,12 +289,12 @@ class _TooLargeAhead(Exception):
     """The image is read only when the user asks for it."""
 
 
-def _read_folder(path: Path) -> Listing:
+def _read_folder(path: Path, at: Path | None = None) -> Listing:
     folder = Folder(path)
-    if not folder.images:
-        raise InputError(folder.notice or f"{path}: there are no images in this folder")
     rows = {folder.name_of(image): row for row, image in enumerate(folder.images)}
-    return Listing(folder, rows, folder.resume())
+    return Listing(
+        folder, rows, folder.images.index(at) if at in folder.images else folder.resume()
+    )
 
 
 def _stamp(path: Path) -> Stamp:

@@ -4,7 +4,7 @@ import os
 import secrets
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
@@ -62,11 +62,12 @@ class Classes:
     """Every change is written at once, on top of what other windows have written.
 
     No change rewrites saved work, whose classes are translated as it is read.
+    `folder` holds the list, and is one above if that one's list serves its subfolders.
     While the file is damaged, `problem` says so and changes raise InputError.
     """
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = _absolute(folder), threading.RLock()
+        self.folder, self._lock = _absolute(folder), threading.RLock()
         self._file = _File(VERSION, "", (_DEFAULT,))
         self._adopted: dict[int, ObjectClass] = {}  # met in saved work, and not yet written
         self.problem = ""
@@ -75,7 +76,7 @@ class Classes:
         self._scales: dict[Path, PixelSize | None] = {}
         self._read()
         if not self.key and (above := _list_above(folder)):
-            self._folder = above
+            self.folder = above
             self._read()
         if not self.key and (place := Strays(folder).earlier_stand_in()):
             self._read_file(place / FILE_NAME)
@@ -107,22 +108,22 @@ class Classes:
     def scale_of(self, image: Path) -> PixelSize | None:
         """A subfolder that was given a pixel size when it was opened alone keeps that."""
         if (parent := _absolute(image.parent)) not in self._scales:
-            own = None if parent == self._folder else _file_in(parent)
+            own = None if parent == self.folder else _file_in(parent)
             self._scales[parent] = own.scale if own else None
         return self._scales[parent] or self.scale
 
     def serve(self, folders: Iterable[Path]) -> None:
         """From the next write on, these subfolders use this list even when opened alone."""
-        self._served |= {relative_name(_absolute(f), self._folder) for f in folders} - {""}
+        self._served |= {relative_name(_absolute(f), self.folder) for f in folders} - {""}
 
     def mask_folders(self, within: Path) -> list[str]:
         """The subfolders that were imported as masks, by their names from `within`."""
-        within, paths = _absolute(within), (self._folder / f for f in self._file.mask_folders)
+        within, paths = _absolute(within), (self.folder / f for f in self._file.mask_folders)
         return [relative_name(path, within) for path in paths if within in path.parents]
 
     def add_mask_folders(self, folders: Iterable[Path]) -> None:
         with self._changing():
-            names = {relative_name(_absolute(folder), self._folder) for folder in folders}
+            names = {relative_name(_absolute(folder), self.folder) for folder in folders}
             names.update(self._file.mask_folders)
             self._file = replace(self._file, mask_folders=tuple(sorted(names)))
 
@@ -136,13 +137,21 @@ class Classes:
         with self._changing():
             return self._named(name) or self._put(self._new(name, 0, colour))
 
-    def add_all(self, classes: Iterable[ImportedClass]) -> None:
-        """Append those whose names are new. A known one takes a category id if it has none."""
+    def add_all(self, classes: Iterable[ImportedClass], used: Container[int] | None = None) -> None:
+        """Append those whose names are new. A known one takes a category id if it has none.
+
+        They take the place of the default class, if that is known not to be among the `used` ids.
+        """
         with self._changing():
+            names = set()
             for name, coco_id, supercategory in dict.fromkeys(classes):
                 entry = self._named(name) or self._new(name, 0, None)
+                names.add(entry.name)
                 if entry.coco_id is None:
                     self._put(replace(entry, coco_id=coco_id, supercategory=supercategory))
+            default = self._named(DEFAULT_NAME) if names and DEFAULT_NAME not in names else None
+            if default and default.is_default and used is not None and default.id not in used:
+                self._remove(default, None)
 
     def change(self, class_id: int, name: str | None = None, colour: Colour | None = None) -> None:
         with self._changing():
@@ -166,17 +175,7 @@ class Classes:
         A deleted class comes back when work is read in which some pixels still have it.
         """
         with self._changing():
-            old, target = self[class_id], None if into is None else self[into]
-            others = tuple(entry for entry in self.all if entry.id != old.id)
-            if not others:
-                raise InputError("a folder needs at least one class")
-            if target and target not in others:
-                raise InputError(f"{old.name!r} can only be merged into another class of the list")
-            removed = [entry for entry in self._file.removed if entry.id != old.id] + [old]
-            for n, entry in enumerate(removed):
-                if target and old.id in (entry.id, entry.merged_into):
-                    removed[n] = replace(entry, merged_into=target.id)
-            self._file = replace(self._file, classes=others, removed=tuple(removed))
+            self._remove(self[class_id], None if into is None else self[into])
 
     def set_scale(self, scale: PixelSize | None) -> None:
         with self._changing():
@@ -241,6 +240,18 @@ class Classes:
         self._file = replace(self._file, classes=tuple(classes.values()))
         return entry
 
+    def _remove(self, old: ObjectClass, heir: ObjectClass | None) -> None:
+        others = tuple(entry for entry in self.all if entry.id != old.id)
+        if not others:
+            raise InputError("a folder needs at least one class")
+        if heir and heir not in others:
+            raise InputError(f"{old.name!r} can only be merged into another class of the list")
+        removed = [entry for entry in self._file.removed if entry.id != old.id] + [old]
+        for n, entry in enumerate(removed):
+            if heir and old.id in (entry.id, entry.merged_into):
+                removed[n] = replace(entry, merged_into=heir.id)
+        self._file = replace(self._file, classes=others, removed=tuple(removed))
+
     @contextmanager
     def _changing(self) -> Iterator[None]:
         """Read the file, let the block change it, and write it. A failure changes nothing."""
@@ -258,7 +269,7 @@ class Classes:
                 raise
 
     def _read(self) -> None:
-        self._read_file(self._folder / FILE_NAME, stand_in(self._folder) / FILE_NAME)
+        self._read_file(self.folder / FILE_NAME, stand_in(self.folder) / FILE_NAME)
 
     def _read_file(self, *candidates: Path) -> None:
         for path in newest_first(*candidates)[:1]:
@@ -279,11 +290,11 @@ class Classes:
         file = replace(file, version=VERSION, key=key, removed=removed, subfolders=tuple(served))
         data = msgspec.json.format(msgspec.json.encode(file)) + b"\n"
         try:
-            write_bytes(self._folder / FILE_NAME, data, durable=True)
+            write_bytes(self.folder / FILE_NAME, data, durable=True)
         except InputError as error:
-            if not is_read_only(error, self._folder):
+            if not is_read_only(error, self.folder):
                 raise
-            write_bytes(make_stand_in(self._folder) / FILE_NAME, data, durable=True)
+            write_bytes(make_stand_in(self.folder) / FILE_NAME, data, durable=True)
         self._file, self._is_borrowed = file, False
 
 

@@ -15,7 +15,7 @@ from ..errors import Cancelled, InputError
 from ..io.datasets.contents import Contents
 from ..io.listing import relative_name
 from .classes import Classes, class_counts
-from .places import newest_first, saved_name, stand_in
+from .places import newest_first, saved_name
 from .schema import Heading
 from .store import Store
 from .strays import Strays

@@ -1,5 +1,7 @@
 """Bringing a dataset's annotations into a folder, as saved work."""
 
+import os
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -8,7 +10,7 @@ from pathlib import Path
 
 from ..errors import Cancelled, InputError
 from ..io.atomic import write_bytes
-from ..io.datasets.annotations import NO_PIXELS, Entry, ImportedClass, Instance, Source
+from ..io.datasets.annotations import NO_PIXELS, Entry, Instance, Source
 from ..io.datasets.matching import ImageIndex, closeness
 from ..io.datasets.readers import read_dataset
 from ..io.images.reader import read_header
@@ -75,15 +77,21 @@ class Import:
         An image that has work is skipped, unless told to `replace_work`. Undo then brings it back.
         """
         report = ImportReport(skipped=list(self._skipped))
-        images = self._entries | self._extracted(report)
+        images = {i: self._entries[i] for i in self._folder.images if i in self._entries}
+        images |= self._extracted(report)
+        first_saved = None
         for done, (image, entries) in enumerate(images.items(), 1):
             if cancelled():
                 raise Cancelled
             try:
-                self._import_image(self._folder.store(image), entries, replace_work, report)
+                store = self._folder.store(image)
+                self._import_image(store, entries, replace_work, report)
+                first_saved = first_saved or (store.path if report.imported else None)
             except InputError as error:
                 report.skipped.append(str(error))
             progress(done, len(images))
+        if first_saved:  # the folder opens where work was saved last, and review starts at the top
+            os.utime(first_saved, ns=(time.time_ns(),) * 2)
         return report
 
     def _match(self) -> None:
@@ -194,13 +202,9 @@ class Import:
     @cached_property
     def _class_ids(self) -> dict[str, int]:
         """By name. The folder's class list changes only once there is something to save."""
-        folder, imported = self._folder, self._dataset.classes
-        used = folder.class_counts() if imported else Counter()
-        folder.classes.add_all(imported)
-        for entry in folder.classes.all:
-            unused = entry.id not in used and ImportedClass(entry.name) not in imported
-            if imported and entry.is_default and unused:
-                folder.classes.remove(entry.id)
+        folder = self._folder
+        if self._dataset.classes:
+            folder.classes.add_all(self._dataset.classes, used=folder.class_counts())
         if hidden := self._mask_folders():
             folder.classes.add_mask_folders(hidden)
         return {entry.name: entry.id for entry in folder.classes.all}

@@ -20,7 +20,6 @@ from .places import (
     newest_first,
     saved_name,
     spare_name,
-    stand_in,
 )
 from .saved import Encoded, Saved, decode, encode
 from .strays import Strays, file_digest, files_with_digest

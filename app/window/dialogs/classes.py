@@ -1,23 +1,33 @@
-"""Naming and colouring a folder's classes."""
+"""Editing a folder's class list."""
 
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QColorDialog,
+    QComboBox,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
     QPushButton,
+    QVBoxLayout,
     QWidget,
 )
 
-from scribblecut.core.document.classes import Classes
+from scribblecut.core.document.classes import DEFAULT_NAME, Classes, ObjectClass
+from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import InputError
+from scribblecut.core.io.datasets.annotations import ImportedClass
+from scribblecut.core.io.datasets.class_pictures import read_legend
 
+from ..background.worker import Worker
 from ..icons import swatch
 from ..panels.controls import row, text_label, tipped
+from ..panels.notices import explain
+from . import paths
 from .form import Form
 
 _ID = Qt.ItemDataRole.UserRole
@@ -27,39 +37,146 @@ class ClassDialog(Form):
     """Each change is written at once."""
 
     def __init__(self, parent: QWidget, classes: Classes) -> None:
-        introduction = "The whole folder shares these classes. Each keeps its id when renamed."
+        introduction = "The whole folder shares these classes. Exports number them in this order."
         super().__init__(parent, "Classes", introduction)
         self._classes = classes
-        self.list = tipped(QListWidget(), "Double-click a class to rename it")
+        self.worker = Worker(self, "classes", self._fail)
+        self.finished.connect(self.worker.close)
+        self.list = tipped(QListWidget(), "Double-click a class to rename it, or drag to move it")
         self.list.setObjectName("list")
+        self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         self.name = tipped(QLineEdit(placeholderText="New class"), "The name of a class to add")
         add = tipped(QPushButton("Add", default=True), "Add a class of that name")
-        rename = tipped(QPushButton("Rename", autoDefault=False), "Rename the chosen class")
-        colour = tipped(QPushButton("Colour…", autoDefault=False), "Colour the chosen class")
         self.problem = text_label(classes.problem, "faint", wrap=True)
-        for part in (row(self.name, add), self.list, row(rename, colour, None), self.problem):
+        self._commands = self._command_column()
+        for part in (row(self.name, add), row(self.list, self._commands), self.problem):
             self.fields.addRow(part)
         self.name.setFocus()
         add.clicked.connect(self._add)
-        rename.clicked.connect(lambda: self.list.editItem(self.list.currentItem()))
-        colour.clicked.connect(self._recolour)
         self.list.itemChanged.connect(self._rename)
+        self.list.model().rowsMoved.connect(lambda: self._reorder(self._listed_ids))
         self._refresh()
-        self.list.setCurrentRow(0)
+
+    def _command_column(self) -> QWidget:
+        holder = QWidget()
+        column = QVBoxLayout(holder)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        for text, tip, command in (
+            ("Rename", "Rename the chosen class", self._edit_name),
+            ("Colour…", "Colour the chosen class", self._recolour),
+            ("Move Up", "Move the chosen class up", partial(self._move, -1)),
+            ("Move Down", "Move the chosen class down", partial(self._move, 1)),
+            ("Merge…", "Give all the chosen class's objects another class", self._merge),
+            ("Delete", "Delete the chosen class. No object is deleted", self._delete),
+            ("Load…", "Add the classes in a text file, which has a name on each line", self._load),
+        ):
+            button = tipped(QPushButton(text, autoDefault=False), tip)
+            button.clicked.connect(lambda _=False, command=command: command())
+            column.addWidget(button)
+        column.addStretch()
+        return holder
+
+    @property
+    def _chosen(self) -> ObjectClass:
+        return self._classes[self.list.currentItem().data(_ID)]
+
+    @property
+    def _listed_ids(self) -> list[int]:
+        return [self.list.item(index).data(_ID) for index in range(self.list.count())]
 
     def _add(self) -> None:
         if self._attempt(lambda: self._classes.add(self.name.text())):
             self.name.clear()
 
+    def _edit_name(self) -> None:
+        self.list.editItem(self.list.currentItem())
+
     def _rename(self, line: QListWidgetItem) -> None:
         self._attempt(lambda: self._classes.change(line.data(_ID), name=line.text()))
 
     def _recolour(self) -> None:
-        entry = self._classes[self.list.currentItem().data(_ID)]
+        entry = self._chosen
         chosen = QColorDialog.getColor(QColor(*entry.colour), self, "Class Colour")
         if chosen.isValid():
             colour = chosen.red(), chosen.green(), chosen.blue()
             self._attempt(lambda: self._classes.change(entry.id, colour=colour))
+
+    def _move(self, by: int) -> None:
+        ids, index = self._listed_ids, self.list.currentRow()
+        if 0 <= index + by < len(ids):
+            ids.insert(index + by, ids.pop(index))
+            self.list.setCurrentRow(index + by)
+            self._reorder(ids)
+
+    def _reorder(self, ids: list[int]) -> None:
+        self._attempt(lambda: self._classes.reorder(ids))
+
+    def _merge(self) -> None:
+        entry = self._chosen
+        question = f"Every object of “{entry.name}” takes this class. That cannot be undone."
+        self._ask_heir(entry, "Merge", question, self._others(entry))
+
+    def _delete(self) -> None:
+        entry = self._chosen
+
+        def counted(counts: Counter[int]) -> None:
+            if not (count := counts[entry.id]):
+                self._attempt(lambda: self._classes.remove(entry.id))
+                return
+            objects = f"{count:,} objects have" if count > 1 else "One object has"
+            question = (
+                f"{objects} the class “{entry.name}”. The masks stay, and take this class instead. "
+                "That cannot be undone."
+            )
+            names = [name for name in (DEFAULT_NAME, *self._others(entry)) if name != entry.name]
+            self._ask_heir(entry, "Delete", question, list(dict.fromkeys(names)))
+
+        self._count(counted)
+
+    def _others(self, entry: ObjectClass) -> list[str]:
+        return [other.name for other in self._classes.all if other.id != entry.id]
+
+    def _ask_heir(self, entry: ObjectClass, verb: str, question: str, names: list[str]) -> None:
+        """Ask which of `names` the objects of `entry` are to have, and merge it into that."""
+        if not names:
+            self.problem.setText(f"There is no other class for the objects of “{entry.name}”.")
+            return
+        form, box = Form(self, f"{verb} Class", question, verb), QComboBox()
+        box.addItems(names)
+        form.fields.addRow("Class", tipped(box, "The class that the objects will have"))
+        if form.ask():
+            classes, name = self._classes, box.currentText()
+            self._attempt(lambda: classes.remove(entry.id, into=classes.add(name).id))
+
+    def _load(self) -> None:
+        kinds = "Text files (*.txt *.names)"
+        if (path := paths.ask_file(self, "Load Classes", self._classes.folder, kinds)) is None:
+            return
+
+        def load(counts: Counter[int]) -> None:
+            if not (names := read_legend(path).names.values()):
+                raise InputError(f"{path}: it names no class")
+            self._classes.add_all(map(ImportedClass, names), used=counts)
+
+        self._count(lambda counts: self._attempt(partial(load, counts)))
+
+    def _count(self, then: Callable[[Counter[int]], object]) -> None:
+        """Count each class's objects in the background, since that reads all the folder's work."""
+
+        def done(counts: Counter[int]) -> None:
+            self._commands.setEnabled(True)
+            self.problem.clear()
+            then(counts)
+
+        self._commands.setEnabled(False)
+        self.problem.setText("Looking through the folder's work…")
+        folder, worker = self._classes.folder, self.worker
+        worker.add(lambda: Folder(folder).class_counts(lambda: worker.closed), done)
+
+    def _fail(self, error: BaseException) -> None:
+        self._commands.setEnabled(True)
+        self.problem.setText(explain(error))
 
     def _attempt(self, change: Callable[[], object]) -> bool:
         self.problem.clear()
@@ -71,11 +188,15 @@ class ClassDialog(Form):
         return not self.problem.text()
 
     def _refresh(self) -> None:
+        """Rows are reused, since one of them may be in the middle of reporting its change."""
+        entries = self._classes.all
         with QSignalBlocker(self.list):
-            for index, entry in enumerate(self._classes.all):
+            while self.list.count() > len(entries):
+                self.list.takeItem(len(entries))
+            for index, entry in enumerate(entries):
                 line = self.list.item(index) or QListWidgetItem(self.list)
                 line.setFlags(line.flags() | Qt.ItemFlag.ItemIsEditable)
                 line.setText(entry.name)
                 line.setIcon(swatch(entry.colour))
                 line.setData(_ID, entry.id)
-                line.setToolTip(f"Class id {entry.id}")
+        self.list.setCurrentRow(max(self.list.currentRow(), 0))

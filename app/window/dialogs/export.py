@@ -81,8 +81,8 @@ def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> Datas
 
 
 def show_skipped(parent: QWidget, lines: list[str]) -> None:
-    form = Form(parent, "Skipped Images", "These images were left out.")
-    text = tipped(QPlainTextEdit(readOnly=True), "Each image, and why it was skipped")
+    form = Form(parent, "Skipped", "These were left out.")
+    text = tipped(QPlainTextEdit(readOnly=True), "What was skipped, and why")
     text.setPlainText("\n".join(lines))
     text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
     text.setMinimumSize(620, 280)

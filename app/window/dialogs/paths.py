@@ -9,11 +9,15 @@ from scribblecut.core.io.listing import IMAGE_SUFFIXES
 
 def ask_image(parent: QWidget, title: str, start: Path) -> Path | None:
     patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in IMAGE_SUFFIXES)
+    return ask_file(parent, title, start, f"Images ({patterns})")
+
+
+def ask_file(parent: QWidget, title: str, start: Path, kinds: str) -> Path | None:
     name, _ = QFileDialog.getOpenFileName(
         parent,
         title,
         str(start),
-        f"Images ({patterns});;All files (*)",
+        f"{kinds};;All files (*)",
         options=QFileDialog.Option.HideNameFilterDetails,
     )
     return Path(name) if name else None

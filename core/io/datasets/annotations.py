@@ -15,6 +15,7 @@ from ..listing import IMAGE_SUFFIXES
 from .contents import Contents
 
 _DESCRIBE_A_FOLDER = (".yaml", ".yml", ".csv")
+_FARTHEST = 10  # image sizes from the origin; a point beyond that is an error, and costly to draw
 BOX_ONLY = "with only a box"
 NO_PIXELS = "with no pixel in the image"
 
@@ -114,3 +115,8 @@ def require_fit(shape: tuple[int, int], header: Header) -> None:
     ):
         made_for, size = (f"{width} × {height}" for height, width in (shape, header.shape))
         raise InputError(f"it was labelled at {made_for} pixels, but the image is {size}")
+
+
+def require_near(farthest: float, shape: tuple[int, int]) -> None:
+    if not farthest <= _FARTHEST * max(shape):
+        raise InputError("a shape lies far outside the image")

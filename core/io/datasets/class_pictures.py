@@ -27,20 +27,21 @@ class Legend(NamedTuple):
 
 
 def legend_near(folder: Path) -> Legend | None:
-    """From a list of names in `folder` or the one above, which may begin with the background."""
-    if (path := file_near(folder, NAME_FILES, 1)) is None:
-        return None
-    legend = Legend({}, {})
-    for line in (n for n in read_names(path) if not n.startswith(("# label:", "__ignore__"))):
-        cvat = _CVAT_LINE.fullmatch(line)
-        name = cvat[1].strip() if cvat else line
-        is_background = not legend.names and name.strip("_").lower() in _BACKGROUNDS
-        value = 0 if is_background and 0 not in legend.colours.values() else len(legend.names) + 1
-        if value:
-            legend.names[value] = name
-        if cvat:
-            legend.colours[int(cvat[2]), int(cvat[3]), int(cvat[4])] = value
-    return legend
+    """From a list of names in `folder` or the one above."""
+    path = file_near(folder, NAME_FILES, 1)
+    return read_legend(path) if path else None
+
+
+def read_legend(path: Path) -> Legend:
+    """A name on each line, numbered from 1, after the background if that comes first."""
+    lines = [n for n in read_names(path) if not n.startswith(("# label:", "__ignore__"))]
+    cvat = [_CVAT_LINE.fullmatch(line) for line in lines]
+    names = [found[1].strip() if found else line for found, line in zip(cvat, lines, strict=True)]
+    first = 0 if names and names[0].strip("_").lower() in _BACKGROUNDS else 1
+    return Legend(
+        {value: name for value, name in enumerate(names, first) if value},
+        {(int(f[2]), int(f[3]), int(f[4])): value for value, f in enumerate(cvat, first) if f},
+    )
 
 
 def stored_values(path: Path, colours: dict[Colour, int] | None = None) -> Runs:

@@ -26,8 +26,8 @@ from .annotations import (
     fitted,
     read_text,
     require_fit,
+    require_near,
 )
-from .drawing import require_near
 from .rle import decompressed, from_counts, to_counts
 from .sample import Category, Sample
 from .split import TRAIN, VAL

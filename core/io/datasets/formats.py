@@ -11,9 +11,9 @@ FORMATS = {
 }
 TRAINING_FORMATS = ("coco", "yolo", "voc")  # those that can be split for validation
 IMPORT_FORMATS = {
-    "coco": "COCO",
-    "labelme": "labelme",
-    "voc": "Pascal VOC",
-    "yolo": "YOLO",
+    "coco": "COCO annotations",
+    "labelme": "labelme files",
+    "voc": "Pascal VOC labels",
+    "yolo": "YOLO labels",
     "masks": "masks",
 }

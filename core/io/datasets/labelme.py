@@ -3,14 +3,16 @@
 import base64
 import io
 import math
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from PIL import Image
 from PIL.ImageDraw import ImageDraw
 
-from ...arrays import Box
+from ...arrays import Array, Box
 from ...errors import InputError
 from ...image.picture import Header
 from ...masks.runs import Runs
@@ -25,8 +27,8 @@ from .annotations import (
     fitted,
     read_text,
     require_fit,
+    require_near,
 )
-from .drawing import filled
 
 _BACKGROUND, _IGNORE = "_background_", "__ignore__"  # labelme's own labels for no object
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
@@ -113,15 +115,32 @@ def _mask(shape: _Shape, size: tuple[int, int]) -> Runs | None:
     points = np.array(shape.points)
     match _kind(shape), len(points):
         case "polygon" | "oriented_rectangle", count if count > 2:
-            return filled(ImageDraw.polygon, points, size)
+            return _filled(ImageDraw.polygon, points, size)
         case "rectangle", 2 | 4:
-            return filled(ImageDraw.rectangle, np.array([points.min(0), points.max(0)]), size)
+            return _filled(ImageDraw.rectangle, np.array([points.min(0), points.max(0)]), size)
         case "circle", 2:
             radius = math.dist(*shape.points)
-            return filled(ImageDraw.ellipse, points[0] + [[-radius], [radius]], size)
+            return _filled(ImageDraw.ellipse, points[0] + [[-radius], [radius]], size)
         case "mask", 2 if shape.mask:
             return _placed(shape.mask, int(points[0, 1]), int(points[0, 0]), size)
     return None
+
+
+def _filled(draw: Callable[..., None], points: Array, shape: tuple[int, int]) -> Runs:
+    """The mask of `ImageDraw.polygon`, `rectangle` or `ellipse` on (N, 2) points of x and y.
+
+    Only the shape's own box is drawn.
+    """
+    require_near(np.abs(points).max(), shape)
+    points = points.astype(np.int64)  # as Pillow does, before the shift to the box
+    left, top = np.maximum(points.min(axis=0), 0).tolist()
+    right, bottom = np.minimum(points.max(axis=0) + 1, shape[::-1]).tolist()
+    if right <= left or bottom <= top:
+        return Runs.empty(shape)
+    canvas = Image.new("L", (right - left, bottom - top))
+    pen, corners = ImageDraw(canvas), (points - (left, top)).ravel().tolist()
+    draw(pen, corners, fill=1)
+    return Runs.from_dense(np.asarray(canvas)).placed(shape, Box(top, left, bottom, right))
 
 
 def _placed(png: bytes, top: int, left: int, size: tuple[int, int]) -> Runs:

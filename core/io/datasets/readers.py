@@ -24,7 +24,7 @@ def read_dataset(source: Source, format: str | None = None) -> tuple[str, Datase
     """In `format`, or else in the first that `source` holds. The most exact are tried first."""
     if format not in (None, *_READERS):
         raise InputError(f"format must be one of {', '.join(_READERS)}, not {format!r}")
-    problems = []
+    problems: list[str] = []
     for name in [format] if format else _READERS:
         if problems and name == "masks":  # or a damaged dataset's photos would pass for masks
             break
@@ -35,5 +35,5 @@ def read_dataset(source: Source, format: str | None = None) -> tuple[str, Datase
             return name, dataset
     if problems:
         raise InputError(problems[0])
-    wanted = IMPORT_FORMATS[format] if format else ", ".join(IMPORT_FORMATS.values())
-    raise InputError(f"{source.path}: it holds no annotations ({wanted})")
+    wanted = IMPORT_FORMATS[format] if format else "COCO, labelme, VOC, YOLO or mask files"
+    raise InputError(f"{source.path}: it holds no {wanted}")

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from PIL.ImageDraw import ImageDraw
 
+from ...arrays import Array
 from ...errors import InputError
 from ...image.picture import Header
+from ...masks.runs import Runs
 from .annotations import (
     BOX_ONLY,
     Dataset,
@@ -23,7 +24,6 @@ from .annotations import (
     read_names,
     read_text,
 )
-from .drawing import filled
 from .sample import Sample
 from .split import TRAIN, VAL
 from .staging import Staging
@@ -91,9 +91,31 @@ def _instances(path: Path, names: dict[int, str], header: Header) -> Instances:
             if not np.abs(values[1:] - 0.5).max() <= 0.5 + _OVERHANG:
                 raise InputError(f"line {number} has coordinates that are not between 0 and 1")
             index, points = int(values[0]), values[1:].reshape(-1, 2) * header.shape[::-1]
-            mask = filled(ImageDraw.polygon, points, header.shape)
+            mask = _filled(points, header.shape)
             instances.found.append(Instance(mask, names.get(index, f"class {index}")))
     return instances
+
+
+def _filled(points: Array, shape: tuple[int, int]) -> Runs:
+    """A ring of (x, y) by the even-odd rule, and every pixel of its edges, as the trainer has it.
+
+    Pillow's polygon would lose pixels where the ring runs back along itself.
+    """
+    starts = points.astype(np.int64)
+    moves = np.roll(starts, -1, axis=0) - starts
+    steps = np.maximum(np.abs(moves).max(axis=1), 1)
+    edge = np.repeat(np.arange(len(starts)), steps)
+    along = (np.arange(len(edge)) - (np.cumsum(steps) - steps)[edge]) / steps[edge]
+    x, y = np.ceil(starts[edge] + moves[edge] * along[:, np.newaxis] - 0.5).astype(np.int64).T
+    # Each step from one row to the next crosses the lower row once.
+    rise = np.roll(y, -1) - y
+    crossings = np.flatnonzero(rise)
+    crossings = (crossings + (rise[crossings] > 0)) % len(y)
+    first, last = crossings[np.lexsort((x[crossings], y[crossings]))].reshape(-1, 2).T
+    rows, lefts, rights = np.append(y, y[first]), np.append(x, x[first]), np.append(x, x[last]) + 1
+    lefts, rights = lefts.clip(0, shape[1]), rights.clip(0, shape[1])
+    kept = (rows >= 0) & (rows < shape[0]) & (lefts < rights)
+    return Runs.from_intervals(shape, *((rows * shape[1] + end)[kept] for end in (lefts, rights)))
 
 
 class YoloWriter(TrainingWriter):

@@ -1,0 +1,44 @@
+"""Asking where a dataset's annotations are."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPushButton, QWidget
+
+from ..panels.controls import row, tipped
+from . import paths
+from .form import Form
+
+_KINDS = "COCO, labelme or YOLO (*.json *.yaml *.yml)"
+
+
+class ImportChoice(NamedTuple):
+    source: Path
+    replace_work: bool
+
+
+def ask_source(parent: QWidget, folder: Path) -> ImportChoice | None:
+    introduction = (
+        f"Read COCO, YOLO, VOC, labelme or mask files for the images in {folder.name}. "
+        "Those files are not changed."
+    )
+    form = Form(parent, "Import Dataset", introduction, "Import")
+    form.setMinimumWidth(520)
+    source = tipped(QLineEdit(str(folder)), "The annotations' file, or a folder that holds them")
+    file = tipped(QPushButton("File…", autoDefault=False), "Choose a JSON file or a data.yaml")
+    whole = tipped(QPushButton("Folder…", autoDefault=False), "Choose a folder of annotations")
+    replace = QCheckBox("Also replace the work that images have")
+    tipped(replace, "Undo brings an image's earlier work back")
+
+    def take(path: Path | None) -> None:
+        if path:
+            source.setText(str(path))
+
+    file.clicked.connect(lambda: take(paths.ask_file(form, "Import From", folder, _KINDS)))
+    whole.clicked.connect(lambda: take(paths.ask_folder(form, "Import From", folder)))
+    form.fields.addRow("From", row(source, file, whole))
+    form.fields.addRow("", replace)
+    source.setFocus()
+    if not form.ask():
+        return None
+    return ImportChoice(folder / Path(source.text()).expanduser(), replace.isChecked())

@@ -1,0 +1,109 @@
+"""Importing a dataset, and editing its classes."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QPushButton
+
+from scribblecut.app.window.dialogs import paths
+from scribblecut.core.document.classes import Classes
+from tests.app.window.driver import wait_until
+from tests.app.window.test_jobs import in_dialog
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    root = tmp_path / "set"
+    for index, side in enumerate(("train", "val")):
+        for kind in ("images", "labels"):
+            (root / kind / side).mkdir(parents=True)
+        Image.new("RGB", (80, 60), (index, 0, 0)).save(root / f"images/{side}/a.png")
+        (root / f"labels/{side}/a.txt").write_text(f"{index} 0.1 0.1 0.5 0.1 0.5 0.5 0.1 0.5")
+    (root / "data.yaml").write_text("names: [cat, dog, bird]")
+    return root
+
+
+@pytest.fixture
+def imported(user, dataset):
+    user.open(dataset)
+    assert "YOLO labels for 2 images" in user.notices
+    user.answer("Import")
+    user.settle()
+    return user
+
+
+def class_on_screen(user):
+    user.settle()
+    return user.editor.image.store.classes[user.work.objects[0].class_id].name
+
+
+def press(dialog, text):
+    next(button for button in dialog.findChildren(QPushButton) if button.text() == text).click()
+    wait_until(lambda: not dialog.worker.busy)
+
+
+def names(folder):
+    return [entry.name for entry in Classes(folder).all]
+
+
+def test_an_offer_imports_and_is_not_made_again(imported, dataset):
+    assert "Imported 2 objects on 2 images." in imported.notices
+    assert (class_on_screen(imported), imported.mask.sum()) == ("cat", 33 * 25)
+    imported.key("W")
+    assert class_on_screen(imported) == "dog"
+    assert imported.window.folder_panel.count.text() == "1 of 2 done"
+    imported.open(dataset)
+    assert "YOLO" not in imported.notices
+
+
+def test_the_command_replaces_the_work_on_screen_only_when_asked(imported):
+    original = imported.mask
+    imported.do("delete_object")
+    imported.do("exact")
+    imported.draw((70, 50))
+    mine = imported.mask
+    for replace, wanted in ((False, mine), (True, original)):
+        in_dialog(lambda dialog, on=replace: dialog.findChild(QCheckBox).setChecked(on))
+        imported.do("import_dataset")
+        imported.settle()
+        assert np.array_equal(imported.mask, wanted)
+    imported.do("undo")
+    assert np.array_equal(imported.mask > 0, mine > 0)
+
+
+def test_a_class_in_use_is_deleted_only_after_a_question(imported, dataset):
+    asked = []
+
+    def choose_dog(question):
+        asked.append(question.findChild(QLabel).text())
+        question.findChild(QComboBox).setCurrentText("dog")
+
+    def edit(dialog):
+        dialog.list.setCurrentRow(2)
+        press(dialog, "Delete")
+        dialog.list.setCurrentRow(0)
+        press(dialog, "Move Down")
+        asked.append(names(dataset))
+        ask_heir = dialog._ask_heir
+        with patch.object(dialog, "_ask_heir", lambda *a: (in_dialog(choose_dog), ask_heir(*a))):
+            press(dialog, "Delete")
+
+    in_dialog(edit)
+    imported.do("classes")
+    assert asked[0] == ["dog", "cat"]
+    assert "One object has the class “cat”" in asked[1]
+    assert (names(dataset), class_on_screen(imported)) == (["dog"], "dog")
+
+
+def test_classes_from_a_text_file_take_the_place_of_the_unused_default(user, photo, tmp_path):
+    (listed := tmp_path / "names.txt").write_bytes(
+        "\ufeff_background_\r\né\r\n\r\n b \r\né".encode()
+    )
+    user.open(photo.parent)
+    in_dialog(lambda dialog: press(dialog, "Load…"))
+    with patch.object(paths, "ask_file", return_value=listed):
+        user.do("classes")
+    user.draw((45, 80), (75, 80))
+    assert (names(photo.parent), class_on_screen(user)) == (["é", "b"], "é")
