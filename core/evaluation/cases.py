@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..image.picture import Picture
-from ..io.images.mask_labels import WHITE, mask_labels
+from ..io.images.mask_labels import WHITE, has_equal_channels, mask_labels
 from ..io.images.masks import require_same_size
 from ..io.images.reader import read_image
 from ..io.images.stroke_picture import read_strokes
@@ -91,7 +91,7 @@ def read_truth(path: Path, shape: tuple[int, int]) -> Array:
     require_same_size(picture, shape, "truth")
     values = picture.values
     grey = values[..., 0]
-    is_grey = not picture.has_alpha and (values == values[..., :1]).all()
+    is_grey = not picture.has_alpha and has_equal_channels(values)
     if is_grey and ((grey == 0) | (grey == UNSCORED) | (grey == OBJECT)).all():
         return grey.astype(np.uint8)
     mask, void, _ = mask_labels(path, picture)

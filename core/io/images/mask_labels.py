@@ -1,5 +1,6 @@
 """Object ids from a mask that another program made, with notes on how its values were read."""
 
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,7 +70,7 @@ class _Reading:
             gaps = np.isnan(values.sum(axis=2))
             self._leave_out(gaps, "with no data")
             values = np.where(gaps[..., None], 0, values)
-        if (values == values[..., :1]).all():
+        if has_equal_channels(values):
             return self._of_grey(values[..., 0])
         if picture.is_colour and values.shape[2] == 3 and _holds_colours(values):
             return self._of_colours(_shades(values, picture.white))
@@ -86,7 +87,7 @@ class _Reading:
         make the file smaller.
         """
         indices, palette = indexed
-        shades = Shades(indices, palette)
+        shades = Shades(Runs.from_dense(indices), palette)
         used = np.flatnonzero(shades.areas)
         is_grey = (palette[used] == palette[used, :1]).all()
         if self._picture.has_alpha:
@@ -142,7 +143,7 @@ class _Reading:
             self.notes.append("it is a cut-out, so the object is where it is over half opaque")
             return Runs.from_dense(shown)
         self.notes.append("pixels under half opaque are background")
-        if (values == values[..., :1]).all():
+        if has_equal_channels(values):
             return self._of_grey(values[..., 0])
         return self._of_colours(shades)
 
@@ -225,24 +226,23 @@ class _Reading:
         if reaches_white and strays and shades.cohesion[1:-1].max() < SCATTERED:
             return True
         if len(greys) > WHITE / 2:  # a blur so wide that each of its greys is a band
-            steps = np.abs(np.diff(greys[Runs.from_dense(shades.index).values]))
+            steps = np.abs(np.diff(greys[shades.runs.values]))
             if np.median(steps) <= 1 and np.ptp(areas[1:-1]) > np.median(areas):
                 return True
         return (reaches_white or (many and shades.is_scattered)) and shades.is_soft
 
     def _of_colours(self, shades: Shades) -> Runs:
         """One id for each flat colour."""
-        index, ground = shades.index, shades.background
+        runs, ground = shades.runs, shades.background
         if shades.is_soft or (self._lossy and len(shades.colours) > 2):
             flat = shades.flat_colours(lossy=self._lossy)
             solid = [n for n in flat if shades.solid[n]]
             if shades.solid_share < 0.25 or shades.share_near(solid) < 0.6 or len(flat) < 2:
                 raise self._not_a_mask()
-            index = shades.hardened(flat)
+            runs = Runs.from_dense(shades.hardened(flat))
             self.notes.append("soft edges were given to the nearer colour")
         elif shades.is_scattered and shades.solid_share < 0.5:
             raise self._not_a_mask()
-        runs = Runs.from_dense(index)
         others = np.setdiff1d(runs.values, ground)
         self._require_count(len(others))
         colour = shades.colours[ground].round().astype(int)
@@ -307,14 +307,21 @@ def _shades(values: Array, white: float | None) -> Shades:
     if values.dtype.kind == "f":
         values = np.rint(np.nan_to_num(values).clip(0) * (WHITE if values.max() <= 1 else 1))
     white = white if white and white > 1 else 2**16 - 1 if values.dtype == np.uint16 else WHITE
-    packed = np.zeros(values.shape[:2], np.uint64)
-    for plane in np.moveaxis(values, 2, 0):
-        packed <<= np.uint64(16)
-        packed |= plane.astype(np.uint16)
-    index, distinct = _distinct(packed)
-    shifts = np.arange(values.shape[2], dtype=np.uint64)[::-1] * np.uint64(16)
-    colours = (distinct[:, None] >> shifts).astype(np.uint16)
-    return Shades(index.dense(), colours * (WHITE / max(white, colours.max())))
+    flat = values.reshape(-1, values.shape[2])
+    changes = reduce(np.logical_or, (plane[1:] != plane[:-1] for plane in flat.T))
+    starts = np.append(0, np.flatnonzero(changes) + 1)
+    of_runs = flat[starts].astype(np.uint16)
+    packed = np.ravel_multi_index(tuple(of_runs.T), (2**16,) * flat.shape[1])
+    distinct, index = np.unique(packed, return_inverse=True)
+    colours = np.column_stack(np.unravel_index(distinct, (2**16,) * flat.shape[1]))
+    runs = Runs.of((values.shape[0], values.shape[1]), starts, index)
+    return Shades(runs, colours * (WHITE / max(white, colours.max())))
+
+
+def has_equal_channels(values: Array) -> bool:
+    """Whether all channels of (H, W, C) `values` are equal."""
+    first, *others = np.moveaxis(values, 2, 0)
+    return all(np.array_equal(first, other) for other in others)
 
 
 def _stand_apart(shades: Shades) -> bool:
@@ -334,8 +341,9 @@ def _holds_colours(values: Array) -> bool:
 
 def _sums_to(scores: Array, total: float | None) -> bool:
     """Whether the channels sum to `total` at every pixel. None stands for any one constant."""
-    sums = scores.sum(axis=2, dtype=np.float32)
-    return bool(np.allclose(sums, total or sums.max(), rtol=0.02))
+    first, *others = np.moveaxis(scores, 2, 0)
+    sums = sum(others, first.astype(np.float32))  # many times faster than along the last axis
+    return bool(np.allclose([sums.min(), sums.max()], total or sums.max(), rtol=0.02))
 
 
 def _pixels(count: int | np.integer) -> str:

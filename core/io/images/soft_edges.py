@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from ...arrays import Array
+from ...masks.runs import Runs
 
 _SOLID = 5.5  # like neighbours of eight, on average: a band two pixels wide has 5, and three 6
 SCATTERED = 1.5  # like neighbours: even a line one pixel wide has two
@@ -23,21 +24,28 @@ _PAIRS = (
 
 
 class Shades:
-    """A picture as (H, W) `index` into its distinct (n, C) `colours`, which run from 0 to 255."""
+    """A picture as `runs` of indices into its distinct (n, C) `colours`, from 0 to 255."""
 
-    def __init__(self, index: Array, colours: Array) -> None:
-        self.index, self.colours = index, colours.astype(np.float32)
-        self.areas = np.bincount(index.ravel(), minlength=len(colours))
+    def __init__(self, runs: Runs, colours: Array) -> None:
+        self.runs, self.colours = runs, colours.astype(np.float32)
+        self.areas = np.bincount(runs.values, runs.lengths, len(colours)).astype(np.int64)
         black = ~colours.any(axis=1) & (self.areas > 0)
         self.background = int(np.argmax(black if black.any() else self.areas))
 
     @cached_property
+    def index(self) -> Array:
+        """`runs` as an (H, W) array, which a plain black and white mask never needs."""
+        values = self.runs.values.astype(np.min_scalar_type(len(self.colours)))
+        return values.repeat(self.runs.lengths).reshape(self.runs.shape)
+
+    @cached_property
     def cohesion(self) -> Array:
         """How many of its eight neighbours a pixel of each colour shares it with, on average."""
-        like = np.zeros(len(self.colours))
+        like = len(_PAIRS) * self.areas
         for one, other in _PAIRS:
-            first = self.index[one]
-            like += np.bincount(first[first == self.index[other]], minlength=len(like))
+            unlike = np.ones(self.index.shape, bool)  # few in a mask, so these are counted
+            np.not_equal(self.index[one], self.index[other], out=unlike[one])
+            like -= np.bincount(self.index[unlike], minlength=len(like))
         return 2 * like / np.maximum(self.areas, 1)
 
     @cached_property
