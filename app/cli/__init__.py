@@ -1,7 +1,6 @@
 """The command line. Each subcommand imports its machinery only once it runs."""
 
 import argparse
-import logging
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 from scribblecut.core.errors import InputError
 
 from . import apply, cluster, evaluate, export, import_, propagate, segment
-from .options import Parser, ShowVersion, say
+from .options import Parser, ShowVersion, say, show_steps
 
 _SUBCOMMANDS = (segment, apply, propagate, import_, export, evaluate, cluster)
 _INTERRUPTED = 130  # what a shell reports for Ctrl+C
@@ -24,9 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             return launch(Path(arguments[0]) if arguments else None)
         options = _parser().parse_args(arguments)
-        if sys.stderr.isatty():  # like the progress counter, this is not for logs and scripts
-            logging.basicConfig(format="scribblecut: %(message)s")
-            logging.getLogger("scribblecut").setLevel(logging.INFO)
+        show_steps()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")  # odd metadata in files that open well
             status: int = options.run(options)

@@ -1,11 +1,13 @@
 """`scribblecut cluster`: fill in the empty labels of a table."""
 
 import argparse
+import logging
 from pathlib import Path
 
-from .options import Subparsers, say
+from .options import Subparsers, check_output, say
 
 _NAMED = 12  # columns, which fill a line
+_SLOW_BYTES = 2 * 10**6  # of a table that takes over a second
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -32,14 +34,18 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from scribblecut.core.io.atomic import refuse_overwriting, write_bytes
+    from scribblecut.core.io.atomic import write_bytes
     from scribblecut.core.tables.columns import read_features
     from scribblecut.core.tables.filling import fill_labels
     from scribblecut.core.tables.sheet import read_sheet
 
-    refuse_overwriting(options.output, [options.table])
+    check_output(options.output, [options.table])
+    level = logging.INFO if options.table.stat().st_size > _SLOW_BYTES else logging.DEBUG
+    logger = logging.getLogger(__name__)
+    logger.log(level, "reading the table")
     sheet = read_sheet(options.table, options.label_column, header=not options.no_header)
     features = read_features(sheet, options.features, options.ignore, options.decimal, options.keep)
+    logger.log(level, "comparing %d rows by %d columns", *features.values.shape)
     filling = fill_labels(sheet, features, options.clusters, exact=options.exact_labels)
     write_bytes(options.output, sheet.with_labels(filling.labels))
     further = len(features.names) - _NAMED

@@ -7,7 +7,14 @@ from scribblecut.core.errors import InputError
 from scribblecut.core.evaluation.styles import STYLES
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS, Settings
 
-from .options import Subparsers, add_settings_options, given_settings, say, show_progress
+from .options import (
+    Subparsers,
+    add_settings_options,
+    check_output,
+    given_settings,
+    say,
+    show_progress,
+)
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -32,7 +39,7 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--seed", type=_natural, default=0, help="of the generated strokes (0)")
     add("-o", "--output", type=Path, metavar="OUT.csv", help="write a row per image and method")
     add("--sheet", type=Path, metavar="OUT.jpg", help="draw the results, worst first")
-    add("--jobs", type=_natural, metavar="N", help="processes to use (one for each core)")
+    add("--jobs", type=_natural, metavar="N", help="processes to use (up to one for each core)")
     add_settings_options(parser, method=False)
     parser.set_defaults(run=_run)
 
@@ -68,6 +75,7 @@ def _run(options: argparse.Namespace) -> int:
         say(f"generating strokes from the truth, in the style {options.style or STYLES[0]}")
     experiment = Experiment(trials, options.style, options.seed, bool(options.sheet))
     outcomes = []
+    show_progress(0, len(cases))
     for done, outcome in enumerate(run_experiment(experiment, cases, options.jobs), 1):
         if isinstance(outcome, str):
             say(f"skipped {outcome}")
@@ -97,9 +105,8 @@ def _trials(options: argparse.Namespace) -> tuple[Settings, ...]:
 
 
 def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:
-    """Before the run, which may be long."""
     from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES
-    from scribblecut.core.io.atomic import refuse_overwriting, require_suffix
+    from scribblecut.core.io.atomic import require_suffix
 
     for path, kind, suffixes in (
         (options.output, "table of scores", (".csv",)),
@@ -107,6 +114,4 @@ def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:
     ):
         if path:
             require_suffix(path, kind, suffixes)
-            refuse_overwriting(path, inputs)
-            if not path.parent.is_dir():
-                raise InputError(f"{path}: cannot be written (there is no such folder)")
+            check_output(path, inputs)

@@ -1,11 +1,14 @@
 """Options and messages that several subcommands share."""
 
 import argparse
+import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
+from scribblecut.core.errors import InputError
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS, K, Settings
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[Any]"
@@ -34,11 +37,29 @@ def say(message: str) -> None:
 
 
 def show_progress(done: int, total: int) -> None:
-    """A counter that rewrites its own line, on a terminal only."""
+    """A counter on a terminal only. The cursor stays at its start, so the next line replaces it."""
     if sys.stderr.isatty():
         print(
-            f"\r{done} of {total}", end="\n" if done == total else "", file=sys.stderr, flush=True
+            f"{done} of {total}", end="\n" if done == total else "\r", file=sys.stderr, flush=True
         )
+
+
+def show_steps() -> None:
+    """On a terminal, print what this package, and no other, logs about its slow steps."""
+    logger = logging.getLogger("scribblecut")
+    if sys.stderr.isatty() and not logger.handlers:
+        logger.addHandler(handler := logging.StreamHandler())
+        handler.setFormatter(logging.Formatter("scribblecut: %(message)s"))
+        logger.setLevel(logging.INFO)
+
+
+def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before the work starts, a file that is one of `inputs` or has no folder to go in."""
+    from scribblecut.core.io.atomic import refuse_overwriting
+
+    refuse_overwriting(path, inputs)
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: cannot be written (its folder does not exist)")
 
 
 def add_cutout_options(add: Callable[..., object]) -> None:

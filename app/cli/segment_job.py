@@ -12,14 +12,14 @@ from scribblecut.core.document.page import Cleanup
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
-from scribblecut.core.io.atomic import refuse_overwriting, require_suffix, write_together
+from scribblecut.core.io.atomic import require_suffix, write_together
 from scribblecut.core.io.images.masks import mask_png, read_mask
 from scribblecut.core.io.images.stroke_picture import read_strokes
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.sam.availability import model_name
 from scribblecut.core.settings import Settings
 
-from .options import given_settings, say
+from .options import check_output, given_settings, say
 
 
 def run(options: Namespace) -> int:
@@ -59,11 +59,9 @@ def _check_outputs(options: Namespace) -> None:
     require_growth(options.grow)
     for path, kind, suffixes in outputs:
         if path:
-            refuse_overwriting(path, [options.image, options.strokes, options.prior])
+            check_output(path, [options.image, options.strokes, options.prior])
             refuse_replacing_work(path)
             require_suffix(path, kind, suffixes)
-            if not path.parent.is_dir():
-                raise InputError(f"{path}: cannot be written (its folder does not exist)")
 
 
 def _open(options: Namespace, *, with_saved_work: bool) -> Document:

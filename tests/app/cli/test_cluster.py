@@ -200,3 +200,9 @@ def test_spellings_of_a_label_are_one_class(fill, usual, rare):
 
 def test_short_labels_that_differ_in_case_are_asked_about(fill):
     assert "'AA' and 'Aa' differ only in case" in fill(b"x,kind\n1,AA\n9,Aa\n2,\n")[1]
+
+
+def test_a_missing_output_folder_is_refused_before_the_table_is_read(tmp_path, capsys):
+    out = tmp_path / "missing" / "out.csv"
+    assert main(["cluster", str(tmp_path / "no.csv"), "--label-column=kind", "-o", str(out)]) == 1
+    assert "its folder does not exist" in capsys.readouterr().err
