@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..image.colour import ColourSpace
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
-from ..masks.runs import Runs
+from ..masks.no_data import no_data
 from ..memo import Memo
 from .view import Frame, View
 
@@ -32,9 +32,7 @@ class Views:
         frame = self._frame(Box(0, 0, *self.shape), _WHOLE_PIXELS)
         self.whole = self._make(frame)
         self._close: Memo[View] = Memo(_REMEMBERED)
-        self.transparent = Runs.empty(self.shape)
-        if alpha:
-            self.transparent = Runs.from_dense(image[..., -1] == 0)
+        self.transparent = no_data(pixels, alpha)
 
     def level_shape(self, level: int) -> tuple[int, int]:
         return Box(0, 0, *self.shape).reduced(1 << level).shape

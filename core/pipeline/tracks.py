@@ -123,7 +123,7 @@ class Tracks:
             frame, no_marks = Frame(window.level, mask.box), Runs.empty(page.shape)
             coarse = CoarseMask(frame, mask, no_marks, traced=sighting.traced)
             mask = coarse.refined(views(), self._stop)
-        return share, mask.unless(views().transparent) if page.picture.has_alpha else mask
+        return share, mask.unless(page.transparent)
 
     def _is_the_object(self, track: Track, sighting: Sighting, page: Page, mask: Runs) -> bool:
         if mask.areas.get(1, 0) <= _LEAST[self._slices] * track.key_area:

@@ -15,6 +15,7 @@ from ..image.picture import Picture
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
 from ..image.tones import value_range
+from ..masks.no_data import no_data
 from ..masks.runs import Runs
 
 _HEADROOM = 3  # times the key page's range of values, beyond which other pages are clipped
@@ -105,6 +106,7 @@ class Page:
 
     def __init__(self, picture: Picture, key: "Page | None" = None) -> None:
         self.picture, self.shape = picture, picture.shape
+        self.transparent = no_data(picture.pixels, picture.has_alpha)
         self._pyramid = Pyramid(image := as_image(picture.pixels))
         kind = image.dtype, image.shape[2], picture.has_alpha
         self._tones: Tones = (

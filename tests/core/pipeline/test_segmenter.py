@@ -90,6 +90,16 @@ def test_two_labels_inside_one_superpixel_both_hold():
     assert segment(np.zeros(strokes.shape), strokes)[100, 100:103].tolist() == [1, 0, 2]
 
 
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_a_dark_object_ends_where_the_data_does_and_keeps_its_dead_pixels(everywhere):
+    pixels = spoilt(np.where(TRUTH, 0, GREY / 255), np.nan)
+    pixels[:65] = np.nan
+    mask = segment(pixels, STROKES, everywhere=everywhere)
+    assert not mask[:65].any()
+    assert scenes.overlap(mask[65:], TRUTH[65:]) > 0.97
+    assert mask[66:][np.isnan(pixels[66:]) & (TRUTH[66:] > 0)].mean() > 0.8
+
+
 def test_transparent_pixels_are_background():
     alpha = np.full_like(GREY, 255)
     alpha[:65] = 0
