@@ -29,6 +29,11 @@ def providers() -> list[str]:
     return [name for gpu in _GPUS if (name := f"{gpu}ExecutionProvider") in available] + [CPU]
 
 
+def on_cpu() -> bool:
+    """Whether to quantise. GPU providers lack that product, and are faster without it."""
+    return providers() == [CPU]
+
+
 def quantise(matrix: Array) -> tuple[Array, Array]:
     """An (inputs, outputs) matrix as int8 within ±LARGEST_WEIGHT, and each column's scale."""
     scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / LARGEST_WEIGHT

@@ -14,7 +14,7 @@ from ...errors import Cancelled, InputError
 from .checkpoint import Checkpoint
 from .decoder import Decoder
 from .encoder import Encoder, Features
-from .graph import CPU, providers
+from .graph import on_cpu
 from .query import AGAINST, Query
 
 ADAPTER_FILE = Path(__file__).with_name("adapter.npz")
@@ -44,8 +44,7 @@ class Sam:
         if (blocks := sum(checkpoint.backbone["blocks_per_stage"])) not in _ORDERS:
             raise ValueError("it has none of the four sizes")
         self._order, self._adapted = _ORDERS[blocks], checkpoint.is_adapted
-        # GPU providers have no kernel for the quantised product, and are faster without it.
-        self.encoder = Encoder(checkpoint, quantised=providers() == [CPU], threads=threads)
+        self.encoder = shared_encoder(folder.resolve(), on_cpu(), threads)
         self.decoder = Decoder(checkpoint, threads=threads)
 
     def encode(self, photo: Array, cancelled: Callable[[], bool] = lambda: False) -> Features:
@@ -96,6 +95,12 @@ def load(folder: Path) -> Sam:
 def _loaded(folder: Path) -> Sam:
     with np.load(ADAPTER_FILE) as adapter:
         return Sam(folder, adapter)
+
+
+@lru_cache(maxsize=1)
+def shared_encoder(folder: Path, quantised: bool, threads: int) -> Encoder:
+    """One encoder for the image model and the video model, since no adapter changes it."""
+    return Encoder(Checkpoint(folder), quantised=quantised, threads=threads)
 
 
 @contextmanager

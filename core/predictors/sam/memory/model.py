@@ -9,9 +9,9 @@ import numpy as np
 from ....arrays import Array
 from ..checkpoint import Checkpoint
 from ..decoder import row_of_cell
-from ..encoder import Encoder, Features
-from ..graph import CPU, providers
-from ..model import reported
+from ..encoder import Features
+from ..graph import on_cpu
+from ..model import reported, shared_encoder
 from .attention import Attention, Cells
 from .fuser import Fuser
 from .heads import Answer, Heads, cell_places
@@ -22,7 +22,7 @@ class VideoSam:
 
     def __init__(self, folder: Path, *, quantised: bool, threads: int = 0) -> None:
         checkpoint = Checkpoint(folder)
-        self.encode = Encoder(checkpoint, quantised=quantised, threads=threads)
+        self.encode = shared_encoder(folder.resolve(), quantised, threads)
         self._attention = Attention(checkpoint, quantised=quantised, threads=threads)
         self._fuser = Fuser(checkpoint, quantised=quantised, threads=threads)
         self._heads = Heads(checkpoint, threads=threads)
@@ -59,4 +59,4 @@ class VideoSam:
 def load(folder: Path, threads: int = 0) -> VideoSam:
     """The last one stays loaded."""
     with reported(f"{folder}: could not load this as a SAM 2.1 video model"):
-        return VideoSam(folder, quantised=providers() == [CPU], threads=threads)
+        return VideoSam(folder, quantised=on_cpu(), threads=threads)
