@@ -1,4 +1,4 @@
-"""Array types, rectangles of pixels and ranges of indices."""
+"""Array types, rectangles of pixels, and two operations that NumPy lacks."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,19 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
+
+_PRODUCTS = 250_000  # per matrix product: OpenBLAS wakes its threads above 2**18, at a loss
+
+
+def serial_matmul(left: Floats, right: Floats) -> Floats:
+    """`left @ right` for a tall `left`, in blocks of rows too small for BLAS to use threads."""
+    product = np.empty((len(left), right.shape[1]), np.float32)
+    rows = max(_PRODUCTS // right.size, 1)
+    whole = len(left) - len(left) % rows
+    blocks = left[:whole].reshape(-1, rows, len(right))
+    np.matmul(blocks, right, out=product[:whole].reshape(-1, rows, right.shape[1]))
+    np.matmul(left[whole:], right, out=product[whole:])
+    return product
 
 
 def ranges(starts: Array, lengths: Array) -> Array:

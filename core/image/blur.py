@@ -1,5 +1,7 @@
 """A Gaussian blur that equals SciPy's with reflected borders, several times faster."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..arrays import Array
@@ -22,6 +24,7 @@ def blur(planes: Array, sigma: float) -> Array:
     return blurred
 
 
+@lru_cache(maxsize=256)
 def _reflected(size: int, radius: int) -> Array:
     """The indices from −`radius` to `size` + `radius`, mirrored into the range of `size`."""
     index = np.arange(-radius, size + radius) % (2 * size)

@@ -1,7 +1,9 @@
 """The way to an "everywhere" mask: strokes teach a pixel classifier, and a cut labels."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..errors import Cancelled, InputError
 from ..graph.potts import FREE
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
+from ..masks.no_data import no_data
 from ..masks.regions import connected_regions
 from ..masks.runs import Runs
 from ..memo import Memo
@@ -27,6 +30,7 @@ __all__ = ["Classification", "Classifier", "Examples", "fit"]
 Channels = tuple[int, ...] | None
 Maps = Callable[[tuple[int, ...]], Sequence[Array]]
 _PREVIEW_PIXELS = 100_000
+_MOST_THREADS = 4  # for the tiles of a large image; more would only wait for the GIL
 _SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
 _EDGE = 0.3  # the step in the standardised image at which that weight halves
 _SPECK, _SPECK_SHARE = 8, 0.02  # pixels, and of the region that a typical pixel lies in
@@ -48,9 +52,8 @@ class Classification:
     def __init__(self, pixels: Array, alpha: bool = False, maps: Maps | None = None) -> None:
         image = as_image(pixels)
         self.shape, self._maps = (image.shape[0], image.shape[1]), maps
-        self._transparent = Runs.empty(self.shape)
-        if alpha:  # what lies under full transparency is no data
-            self._transparent = Runs.from_dense(image[..., -1] == 0)
+        self._transparent = no_data(pixels, alpha)
+        if alpha:  # colours under full transparency are arbitrary
             image = image[..., :-1] * (image[..., -1:] != 0)
         self._pyramid, self._count = Pyramid(image), image.shape[2]
         self._scenes: Memo[Scene] = Memo(2)
@@ -134,20 +137,20 @@ class Classification:
         smoothness = (
             _SMOOTHNESS * min(gamma / beta if beta else np.inf, _MOST_RATIO) if gamma else 0
         )
-        spans = []
-        for box in scene.features.boxes():
+
+        def spans_in(box: Box) -> Array:
             if cancelled():
                 raise Cancelled
             wider = box.grown(REACH, shape)
             scores, guide = prediction.scores(wider, 1)
             classes = cut_pixels(scores, guide, seeds.crop(wider) + FREE, smoothness, _EDGE)
-            own = classes[box.top - wider.top :, box.left - wider.left :][
-                Box(0, 0, *box.shape).slices
-            ]
+            top, left = box.top - wider.top, box.left - wider.left
+            own = classes[top : top + box.shape[0], left : left + box.shape[1]]
             rows, lefts, rights, values = Runs.from_dense(labels[own]).spans
-            spans.append(
-                np.array([rows + box.top, lefts + box.left, rights + box.left, values], np.int32)
-            )
+            return np.array([rows + box.top, lefts + box.left, rights + box.left, values], np.int32)
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            spans = list(pool.map(spans_in, scene.features.boxes()))
         joined = np.concatenate(spans, axis=1)
         mask = Runs.from_spans(shape, *joined[:, np.argsort(joined[0], kind="stable")])
         return mask.enlarged(1 << classifier.base, self.shape)

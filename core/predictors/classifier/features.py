@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from ...image.sampling import interpolate
 from ...image.tones import value_range
 from .filters import LEVELS, MARGIN, SHARP, SMOOTH, feature_channels, filter_bank
 
-_HELD_VALUES = 12 * 2**20  # on the finest level, of an image that is held whole: 1 MP of grey
+_HELD_VALUES = 12 * 2**20  # the most responses on a level that is kept: 1 MP of grey
 _TILE_VALUES = 2 * 2**20
 _PATCH = 128  # pixels, the side of the pieces in which scattered pixels are looked up
 _LIMIT = 1e4  # times the image's range, so that fourth powers of a hot pixel stay finite
@@ -86,7 +85,12 @@ class Features:
         self.shape, self.layout = (image.shape[0], image.shape[1]), Layout.of(len(channels))
         self.unit = 2.0 ** round(math.log2(np.abs(value_range(image))[:, self._chosen].max()))
         self._width = np.count_nonzero(self.layout.level == 0)
-        self.is_held = math.prod(self.shape) * self._width <= _HELD_VALUES
+        values = math.prod(self.shape) / 4 ** np.arange(LEVELS) * np.bincount(self.layout.level)
+        self._held = {
+            level: self._responses(Box(0, 0, *self.shape), level)
+            for level in np.flatnonzero(values <= _HELD_VALUES).tolist()
+        }
+        self.is_held = 0 in self._held
 
     def boxes(self, step: int = 1) -> Iterator[Box]:
         """Tiles that cover the image, and begin at multiples of `step`."""
@@ -96,18 +100,15 @@ class Features:
             for left in range(0, self.shape[1], side):
                 yield Box(top, left, top + side, left + side).grown(0, self.shape)
 
-    def tile(self, box: Box) -> Tile:
-        return self._whole if self.is_held else self._make(box)
-
     def rows(self, ys: Array, xs: Array) -> Array:
         """The (n, features) of pixels anywhere."""
         if self.is_held:
-            return self._whole.rows(ys, xs)
+            return self.tile(Box(0, 0, *self.shape)).rows(ys, xs)
         rows = np.empty((len(ys), len(self.layout.level)), np.float32)
         patches = ys // _PATCH * self.shape[1] + xs // _PATCH
         for patch in np.unique(patches):
             y, x = ys[here := patches == patch], xs[here]
-            rows[here] = self._make(Box(y.min(), x.min(), y.max() + 1, x.max() + 1)).rows(y, x)
+            rows[here] = self.tile(Box(y.min(), x.min(), y.max() + 1, x.max() + 1)).rows(y, x)
         return rows
 
     def along(self, axis: Array, box: Box, step: int) -> Array:
@@ -115,16 +116,13 @@ class Features:
         values = self._pyramid.level(self.base)[box.slices][::step, ::step, self._chosen]
         return (values @ (axis / self.unit)).clip(-_LIMIT, _LIMIT).astype(np.float32)
 
-    @cached_property
-    def _whole(self) -> Tile:
-        return self._make(Box(0, 0, *self.shape))
+    def tile(self, box: Box) -> Tile:
+        return Tile([self._held.get(n) or self._responses(box, n) for n in range(LEVELS)])
 
-    def _make(self, box: Box) -> Tile:
-        levels = []
-        for level in range(LEVELS):
-            image = self._pyramid.level(self.base + level)
-            part = box.reduced(1 << level).grown(MARGIN, image.shape)
-            values = np.moveaxis(image[part.slices], 2, 0)[self._chosen] / self.unit
-            channels = np.ascontiguousarray(values.clip(-_LIMIT, _LIMIT), np.float32)
-            levels.append((part, filter_bank(channels, level)))
-        return Tile(levels)
+    def _responses(self, box: Box, level: int) -> tuple[Box, Array]:
+        """The part of a level that covers `box` with a margin, and its (h, w, n) responses."""
+        image = self._pyramid.level(self.base + level)
+        part = box.reduced(1 << level).grown(MARGIN, image.shape)
+        values = np.moveaxis(image[part.slices], 2, 0)[self._chosen] / self.unit
+        channels = np.ascontiguousarray(values.clip(-_LIMIT, _LIMIT), np.float32)
+        return part, filter_bank(channels, level)

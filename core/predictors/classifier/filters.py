@@ -58,13 +58,23 @@ def feature_channels(channels: int, level: int) -> Array:
     return np.append(np.full(shared, -1), np.arange(channels).repeat(per_channel(channels, level)))
 
 
+def _padded(plane: Array, margin: int) -> Array:
+    """`np.pad(plane, margin, "edge")`, which takes longer than filtering a small plane does."""
+    padded = np.empty(np.add(plane.shape, 2 * margin), plane.dtype)
+    inner = padded[margin:-margin]
+    inner[:, margin:-margin] = plane
+    inner[:, :margin], inner[:, -margin:] = plane[:, :1], plane[:, -1:]
+    padded[:margin], padded[-margin:] = inner[0], inner[-1]
+    return padded
+
+
 def _gradient(plane: Array) -> tuple[Array, Array]:
-    padded = np.pad(plane, 1, "edge")
+    padded = _padded(plane, 1)
     return padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2]
 
 
 def _hessian(plane: Array) -> tuple[Array, Array, Array]:
-    p = np.pad(plane, 1, "edge")
+    p = _padded(plane, 1)
     yy, xx = p[2:, 1:-1] + p[:-2, 1:-1] - 2 * plane, p[1:-1, 2:] + p[1:-1, :-2] - 2 * plane
     return yy, xx, (p[2:, 2:] + p[:-2, :-2] - p[2:, :-2] - p[:-2, 2:]) / 4
 
@@ -83,7 +93,7 @@ def _eigenvalues(yy: Array, xx: Array, xy: Array) -> list[Array]:
 
 def _extreme(plane: Array, choose: np.ufunc) -> Array:
     """Grey dilation or erosion. On so small a window, shifts are faster than SciPy."""
-    plane = np.pad(plane, _WINDOW // 2, "edge")
+    plane = _padded(plane, _WINDOW // 2)
     for _ in range(2):
         length = len(plane) - _WINDOW + 1
         result = choose(plane[:length], plane[1 : length + 1])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, serial_matmul
 from ...graph.neighbours import squared_distances
 from ...kernel import kernel
 
@@ -63,7 +63,7 @@ def look_alikes(features: Array, wanted: int) -> Array:
     """Each node's cluster, of `wanted`, after a few rounds of k-means on (n, D) `features`."""
     centres = features[:: max(len(features) // wanted, 1)][:wanted].copy()
     for _ in range(_ROUNDS):
-        cluster = ((centres**2).sum(axis=1) - features @ (2 * centres.T)).argmin(axis=1)
+        cluster = ((centres**2).sum(axis=1) - serial_matmul(features, 2 * centres.T)).argmin(axis=1)
         members = np.bincount(cluster)
         used = np.flatnonzero(members)
         for axis, values in enumerate(features.T):

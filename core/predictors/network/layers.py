@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Floats
+from ...arrays import Array, Floats, serial_matmul
 from ...errors import InputError
 from ...kernel import kernel
 from .mixers import Mixer, mix
@@ -18,7 +18,6 @@ Features = dict[str, Array | float]  # by name: a value for each row, or one for
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 # What each block of a node network gathers its context from, in order.
 BLOCKS = ("within", "medium", "colours", "fine", "grid", "alike", "coarse", "fine", "within")
-_PRODUCTS = 250_000  # per matrix product: OpenBLAS wakes its threads above 2**18, at a loss
 
 
 @cache
@@ -96,12 +95,7 @@ def _affine(
     inputs: Floats, weight: Floats, bias: Floats, floor: float, added: Floats | None
 ) -> Floats:
     """max(inputs @ weight + bias + added, floor)."""
-    outputs = np.empty((len(inputs), len(bias)), np.float32)
-    rows = _PRODUCTS // weight.size
-    whole = len(inputs) - len(inputs) % rows
-    blocks = inputs[:whole].reshape(-1, rows, len(weight))
-    np.matmul(blocks, weight, out=outputs[:whole].reshape(-1, rows, len(bias)))
-    np.matmul(inputs[whole:], weight, out=outputs[whole:])
+    outputs = serial_matmul(inputs, weight)
     if added is not None:
         outputs += added
     _rectify(outputs, bias, np.float32(floor))
