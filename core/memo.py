@@ -1,4 +1,4 @@
-"""A bounded cache that belongs to one object, and goes when that object does."""
+"""A least-recently-used cache that belongs to one object, and is freed with it."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -8,14 +8,17 @@ Value = TypeVar("Value")
 
 
 class Memo(Generic[Value]):
-    """`functools.lru_cache` on a method would keep every image alive until a garbage collection."""
+    """Holds up to `size` values. Call it with a key and a function that computes the value.
+
+    `functools.lru_cache` on a method would keep every image alive until a garbage collection.
+    """
 
     def __init__(self, size: int) -> None:
         self._size = self._spare = size
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
 
     def make_room(self, count: int) -> None:
-        """Also hold `count` values that are all needed together, which LRU order would evict."""
+        """Grow by `count` values that are used in rotation, and would otherwise all be evicted."""
         self._size = max(self._size, self._spare + count)
 
     def __call__(self, key: Hashable, compute: Callable[[], Value]) -> Value:

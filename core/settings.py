@@ -19,7 +19,7 @@ class Range(NamedTuple):
 
 @dataclass(frozen=True)
 class Method:
-    """A range is None where the method has no such parameter."""
+    """A method's name in the menu, and the ranges of β and γ: None if it has no such weight."""
 
     title: str
     beta: Range | None
@@ -46,7 +46,10 @@ METHODS = {
 
 @dataclass(frozen=True)
 class Settings:
-    """None stands for the method's default, and for `beta_ant` it stands for β."""
+    """The solver's parameters, checked on construction. `Segmenter.segment` describes each.
+
+    A weight of None stands for the method's default, except that `beta_ant` defaults to β.
+    """
 
     method: str = DEFAULT_METHOD
     k: float = K.default

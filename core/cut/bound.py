@@ -73,7 +73,7 @@ def minimise(
 ) -> Array:
     """The labelling after at most `steps` steps of `descend`.
 
-    A step that moves less than the share `settled` of the nodes outside label 0 is the last.
+    It stops early once a step changes fewer nodes than the share `settled` of those not labelled 0.
     """
     labels = start
     for lower in islice(descend(graph, potts, start, seeds), 1, steps + 1):

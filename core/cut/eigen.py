@@ -1,4 +1,4 @@
-"""The one eigensolver, and the inverse that it is given where a matrix is too stiff for it."""
+"""A sparse symmetric eigensolver, and the inverse for its shift-invert mode."""
 
 from collections.abc import Callable
 
@@ -20,9 +20,10 @@ _BASIS = 30  # Lanczos vectors kept between restarts. A smaller problem is solve
 def leading_eigenvectors(
     product: Product, size: int, count: int, restarts: int | None = None
 ) -> Array:
-    """(size, count), by falling eigenvalue, for the symmetric matrix that `product` applies.
+    """The (size, count) eigenvectors of largest eigenvalue, largest first.
 
-    Raises `ArpackNoConvergence` if `restarts` are too few.
+    `product` multiplies a vector by the symmetric matrix. Raises `ArpackNoConvergence` if
+    `restarts` are too few.
     """
     basis = max(_BASIS, 3 * count)
     if size <= basis:

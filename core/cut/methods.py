@@ -50,7 +50,7 @@ def cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
 
 
 def _ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
-    """The strokes only choose among the eigenvectors, and say where to cut them."""
+    """Unsupervised NCut. The strokes only choose the eigenvector and its threshold."""
     vectors = relax(SignedGraph.from_sparse(_affinity(graph)), int(seeds.max()) + 1, thin=True)
 
     def margin(sides: Array) -> Array:
@@ -109,17 +109,16 @@ def _kernel_cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
 
 
 def _affinity(graph: NodeGraph) -> csr_array:
-    """The W that the methods share: alike nodes, and touching nodes by their border's length."""
+    """The W that the methods share: nearest neighbours, plus touching nodes by border length."""
     border = np.sqrt(graph.stats.length / graph.stats.length.mean())
     similarity = np.exp(-_CONTRAST_DECAY * graph.contrast**2) + _LEAST_AFFINITY
     return _ALIKE_WEIGHT * graph.affinity + graph.touching.matrix(border * similarity)
 
 
 def _colour_affinity(graph: NodeGraph) -> csr_array:
-    """Unit weights between pixels become weights by area between nodes."""
+    """Kernel Cut's W: nearest neighbours in colour, weighted by area to stand for pixels."""
     colour, area = graph.stats.colour, graph.stats.area
-    planes = (colour / np.maximum(colour.std(axis=0), 1)).T
-    first, second = nearest_pairs(np.ascontiguousarray(planes, np.float32), _COLOUR_NEIGHBOURS)
+    first, second = nearest_pairs(colour / np.maximum(colour.std(axis=0), 1), _COLOUR_NEIGHBOURS)
     return Adjacency(graph.count, first, second).matrix(np.sqrt(area[first] * area[second]))
 
 

@@ -11,22 +11,19 @@ _DECISIVE = 2.5
 
 
 def cut_pixels(scores: Array, guide: Array, seeds: Array, smoothness: float, edge: float) -> Array:
-    """The (h, w) labels with the most (labels, h, w) `scores` less a Potts penalty.
+    """The (h, w) labels that maximise the (labels, h, w) `scores` less a Potts penalty.
 
-    The penalty is `smoothness` between neighbours, and falls where they differ in `guide` by more
-    than `edge`. `seeds` holds a label or FREE for each pixel.
+    The penalty between neighbours is `smoothness`, and half of that where they differ by `edge` in
+    the (h, w) `guide`. `seeds` holds a label or FREE for each pixel.
     """
     best, lead = best_labels(scores)
     start = np.where(seeds == FREE, best, seeds)
     if not smoothness:
         return start
     seeds = np.where(lead > _DECISIVE * smoothness, start, seeds)
-    index = np.arange(guide.size, dtype=np.int32).reshape(guide.shape)
-    first, second = np.append(index[:-1], index[:, :-1]), np.append(index[1:], index[:, 1:])
-    steps = np.append(np.diff(guide, axis=0), np.diff(guide, axis=1)) / np.float32(edge)
-    weight = smoothness / (1 + steps * steps)
+    steps = (np.diff(guide, axis=axis) / np.float32(edge) for axis in (0, 1))
+    potts = Potts.on_grid(*(smoothness / (1 + step * step) for step in steps))
     costs = np.negative(scores.reshape(len(scores), -1).T, dtype=np.float64, order="C")
-    potts = Potts(first, second, weight.astype(np.float64))
     return minimise_potts(costs, potts, start.ravel(), seeds.ravel()).reshape(guide.shape)
 
 

@@ -21,10 +21,10 @@ _NOISE = 1e-5  # of a vector's largest entry: differences below this say nothing
 
 
 def relax(graph: SignedGraph, count: int, *, thin: bool = False) -> Array:
-    """The (nodes, count) solutions y of smallest λ.
+    """The (nodes, count) generalised eigenvectors y of smallest λ.
 
-    A `thin` graph, such as an image's or a chain, has close eigenvalues and factorises cheaply,
-    so its inverse is the faster way. One that turns out slow to converge is thin too.
+    Say `thin` for a graph like an image's or a chain: its eigenvalues lie close together and it
+    factorises cheaply, so shift-invert is faster. That is also the fallback if Lanczos is slow.
     """
     root = np.sqrt(graph.degree)
     if not thin:
@@ -42,7 +42,10 @@ def relax(graph: SignedGraph, count: int, *, thin: bool = False) -> Array:
 def separating_vector(
     graph: SignedGraph, sides: Array, *, signed: bool, thin: bool = False
 ) -> Array:
-    """The first or the second solution, since negative edges move the useful one forward."""
+    """Whichever of the first two eigenvectors separates the `sides` better.
+
+    If the graph is `signed`, that is usually the first, and the second need not be computed.
+    """
     if signed and abs(_agreement(first := relax(graph, 1, thin=thin), sides)[0]) > _SETTLED:
         return most_agreeing(first, sides)
     return most_agreeing(relax(graph, 2, thin=thin), sides)
@@ -61,15 +64,15 @@ def midway(vector: Array, sides: Array) -> float:
 
 
 def side_membership(sides: Array) -> Array:
-    """P, with a column for each side."""
+    """The (nodes, 2) membership matrix P of the two sides."""
     return np.column_stack([sides > 0, sides < 0]).astype(float)
 
 
 def each_against_the_rest(seeds: Array, margin: Callable[[Array], Array]) -> Array:
-    """A label per node, from `margin(sides)`, which is positive where side 1 wins.
+    """A label per node, one against the rest. `margin(sides)` is positive where side 1 wins.
 
-    Three labels that all repel each other cannot be told apart by signs, so their links would
-    raise λ above that of vectors that ignore the strokes. Two sides always can.
+    Signs cannot separate three labels that all repel each other, so solving them together would
+    favour eigenvectors that ignore the strokes.
     """
     count, marked = int(seeds.max()) + 1, seeds != FREE
 

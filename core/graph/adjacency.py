@@ -23,11 +23,11 @@ class Adjacency:
         self.neighbours, self.pair = ends.take(order ^ 1), order >> 1
 
     def matrix(self, weights: Array) -> csr_array:
-        """The matrix with `weights[i]` at both places of pair i."""
+        """The symmetric matrix that has `weights[i]` on edge i."""
         return csr_array((weights[self.pair], self.neighbours, self.starts), (self.count,) * 2)
 
     def totals(self, weights: Array) -> Array:
-        """Each node's sum over its pairs."""
+        """For each node, the sum of `weights` over its edges."""
         first, second = self._ends
         return np.bincount(first, weights, self.count) + np.bincount(second, weights, self.count)
 

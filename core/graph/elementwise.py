@@ -12,7 +12,10 @@ from .signed import SignedGraph, link
 def signed_graph(
     affinity: csr_array, membership: Array, points: Array, settings: Settings
 ) -> SignedGraph:
-    """Ŵ as `settings` ask for it. `points` are the nodes' (nodes, D) features and positions."""
+    """Ŵ from W and P, with the weights and the form of links that `settings` give.
+
+    `points` are the nodes' (nodes, D) features and positions, which only the elementwise form uses.
+    """
     graph = link(affinity, membership, settings.must_link_weight, settings.cannot_link_weight)
     return _elementwise(graph, points) if settings.elementwise else graph
 

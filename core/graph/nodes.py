@@ -22,7 +22,28 @@ _NEAR_BORDER = 25  # per cent of the border, nearest the strokes, that the objec
 
 
 class NodeGraph:
-    """Everything about the nodes that does not depend on the strokes."""
+    """The region adjacency graph, with all that does not depend on the strokes.
+
+    Parameters
+    ----------
+    regions : (h, w) int32 array
+        Each pixel's node.
+    sharp, smooth : (C, h, w) arrays
+        The colours before and after blurring.
+
+    Attributes
+    ----------
+    outlines : Runs
+        `regions`, run-length coded.
+    position : (nodes, 2) array
+        Centroids, in units of `side`, which is √pixels.
+    touching : Adjacency
+        The pairs of nodes that share a border.
+    surround : sparse (nodes, nodes) array
+        Averages over a node's neighbours, by the lengths of their borders.
+    features, points : (nodes, D) and (nodes, D + 2) arrays
+        Standardised appearance, and the same with position.
+    """
 
     def __init__(self, regions: Array, sharp: Array, smooth: Array) -> None:
         self.regions, self.outlines = regions, Runs.from_dense(regions)
@@ -53,25 +74,22 @@ class NodeGraph:
         return distance / max(distance.sum() / max(len(distance), 1), 0.1)
 
     @cached_property
-    def alike(self) -> tuple[Adjacency, Array]:
-        """Pairs that are near in features and position, and their weights by area."""
-        first, second = nearest_pairs(np.ascontiguousarray(self.points.T, np.float32), _NEIGHBOURS)
+    def affinity(self) -> csr_array:
+        """W: each node joined to its nearest neighbours among `points`, weighted by their areas.
+
+        Mutual neighbours have two entries, which SciPy sums wherever it uses them.
+        """
+        first, second = nearest_pairs(self.points, _NEIGHBOURS)
         area = self.stats.area / self.stats.area.mean()
         weights = np.sqrt(area[first] * area[second]) / (2 * _NEIGHBOURS)
-        return Adjacency(self.count, first, second), weights
-
-    @cached_property
-    def affinity(self) -> csr_array:
-        """W. Mutual neighbours stand as two entries, which SciPy sums wherever it uses them."""
-        pairs, weights = self.alike
-        return pairs.matrix(weights)
+        return Adjacency(self.count, first, second).matrix(weights)
 
     def grown(self, chosen: Array) -> Array:
-        """The `chosen` nodes and all that touch them."""
+        """The boolean (nodes,) `chosen`, dilated by one node."""
         return chosen | (self.surround @ chosen.astype(np.float32) > 0)
 
     def attached(self, chosen: Array, anchors: Array) -> Array:
-        """The `chosen` nodes that reach an anchor through chosen nodes."""
+        """The `chosen` nodes that connect to an anchor through chosen nodes. All are boolean."""
         first, second = self.stats.first, self.stats.second
         passable = chosen | anchors
         inner = passable[first] & passable[second]
@@ -79,13 +97,19 @@ class NodeGraph:
         return chosen & (np.bincount(part, anchors) > 0)[part]
 
     def stroked_parts(self, labels: Array, stroked: Array) -> Array:
-        """`labels` with 0 on the parts of label i + 1 that reach no node of `stroked[i]`."""
+        """`labels`, with 0 on each connected part that has no stroke of its own label.
+
+        `stroked[i]` marks the nodes under the strokes of label i + 1.
+        """
         kept = np.zeros_like(labels)
         for label, anchors in enumerate(stroked, start=1):
             kept[self.attached(labels == label, anchors)] = label
         return kept
 
     def far_border(self, distance: Array) -> Array:
-        """The border nodes that stand in for a background stroke, by `distance` from the object."""
+        """The nodes on the image's border that stand in for a background stroke, as booleans.
+
+        They are all but those of least `distance`, which is each node's from the object.
+        """
         rim = self.stats.rim > 0
         return rim & (distance >= np.percentile(distance[rim], _NEAR_BORDER))

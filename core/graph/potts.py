@@ -1,5 +1,6 @@
 """Minimising per-node costs plus a Potts penalty, by min-cuts."""
 
+import math
 from typing import NamedTuple
 
 import maxflow
@@ -17,6 +18,14 @@ class Potts(NamedTuple):
     first: Array
     second: Array
     weight: Array
+
+    @classmethod
+    def on_grid(cls, down: Array, across: Array) -> "Potts":
+        """Between the 4-neighbours of h × w pixels, from (h − 1, w) and (h, w − 1) weights."""
+        shape = len(across), down.shape[1]
+        index = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
+        first, second = np.append(index[:-1], index[:, :-1]), np.append(index[1:], index[:, 1:])
+        return cls(first, second, np.concatenate([down, across], axis=None, dtype=np.float64))
 
     def energy(self, labels: Array) -> float:
         return float(self.weight[labels.take(self.first) != labels.take(self.second)].sum())

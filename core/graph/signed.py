@@ -48,9 +48,10 @@ def link(
 
 
 def predicted_membership(affinity: csr_array, probability: Array) -> Array:
-    """P for (nodes, labels) probabilities. At β = 1 a node's must-links weigh as its affinities do.
+    """The soft membership matrix P, from (nodes, labels) probabilities.
 
-    Each label is divided by its own volume, or a small object's links would vanish.
+    It is scaled so that at β = 1 a node's must-links weigh as much as its affinities. Each label is
+    normalised by its own volume, or a small object's links would vanish.
     """
     mass = probability * (affinity @ np.ones(len(probability)))[:, None]
     return mass / np.sqrt(mass.sum(axis=0))

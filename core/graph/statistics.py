@@ -20,11 +20,11 @@ class Statistics(NamedTuple):
     spread: Array  # standard deviation of colour
     texture: Array  # (n, 2): mean lightness step inside, across and down
     rim: Array  # pixels on the image's border
-    first: Array
+    first: Array  # the two regions of each border
     second: Array
     length: Array
     gradient: Array  # (m, 2): mean colour difference across the border, over 1 and 5 pixels
-    potts: Array  # the sum of B along the border
+    potts: Array  # the contrast-sensitive Potts weights, summed along the border
 
 
 def measure(regions: Array, sharp: Array, smooth: Array) -> Statistics:

@@ -27,13 +27,14 @@ _FINE_LENGTH = 0.3  # of the view's side; a longer stroke fits in no closer view
 
 
 class Frame(NamedTuple):
-    """A box in the pixels of a pyramid level."""
+    """A crop and a scale: `box` is in the pixels of the pyramid's `level`."""
 
     level: int
     box: Box
 
     @property
     def step(self) -> int:
+        """How many full-size pixels one of the level's spans."""
         return 1 << self.level
 
     @property
@@ -43,16 +44,18 @@ class Frame(NamedTuple):
 
     @property
     def side(self) -> float:
-        """Of a square with the extent's area."""
+        """The square root of the extent's area."""
         return math.sqrt(math.prod(self.extent.shape))
 
     def too_fine(self, thickness: Array | float, length: Array | float) -> Array:
-        """Which strokes of these full-size measures only a closer frame would resolve."""
+        """Whether strokes of this full-size `thickness` and `length` need a closer frame."""
         thin = np.less(thickness, _FINE_THICKNESS * self.step)
         return thin & (length < _FINE_LENGTH * self.side) & (self.step > 1)
 
 
 class View:
+    """The colours of one frame, and its graph for the latest k."""
+
     def __init__(self, frame: Frame, colours: Array, shape: tuple[int, int]) -> None:
         """`colours` are the (C, h, w) planes of the frame, and `shape` is the whole image's."""
         self.frame, self.shape = frame, shape
@@ -65,6 +68,7 @@ class View:
         return sorted_edges(self._smooth, diagonals=False, compactness=_COMPACTNESS)
 
     def graph(self, k: float) -> NodeGraph:
+        """The graph of EGBIS superpixels at scale `k`, which also bounds their sizes."""
         if self._graph is None or self._graph[0] != k:
             pixels = math.prod(self._edges.shape)
             largest = max(pixels * _LARGEST_SHARE, min(_LARGEST_FLOOR, pixels / 100))
@@ -74,7 +78,11 @@ class View:
         return self._graph[1]
 
     def cover(self, graph: NodeGraph, picture: Runs, amounts: Array) -> Array:
-        """The mean over each node of `amounts`, which has a row for each span of `picture`."""
+        """The (nodes, m) means of m quantities over the nodes.
+
+        `amounts` gives their (spans, m) values on the spans of the full-size `picture`. Elsewhere
+        they are 0.
+        """
         rows, lefts, rights, _ = picture.spans
         top, left = self.frame.extent[:2]
         sums = np.zeros((graph.count, amounts.shape[1]))
@@ -87,11 +95,11 @@ class View:
         return self.cover(graph, picture, np.ones((len(picture.spans[0]), 1)))[:, 0]
 
     def paint(self, graph: NodeGraph, labels: Array) -> Runs:
-        """A label for each node, as a picture of the whole image at this view's level."""
+        """Paint (nodes,) `labels` into a picture of the whole image, at this view's level."""
         return graph.outlines.mapped(labels.take).placed(self._level_shape, self.frame.box)
 
     def placed(self, labels: Array) -> Runs:
-        """The same from an (h, w) label for each of the view's pixels."""
+        """Place (h, w) `labels` in a picture of the whole image, at this view's level."""
         return Runs.from_dense(labels).placed(self._level_shape, self.frame.box)
 
 
@@ -105,6 +113,7 @@ def _add_spans(
     rights: Array,
     amounts: Array,
 ) -> None:
+    """Add each span's `amounts` to the `sums` of the nodes under it, once for each pixel."""
     height, width = regions.shape
     for i in range(len(rows)):
         left, right = max(lefts[i], 0), min(rights[i], width << level)

@@ -21,6 +21,11 @@ _REMEMBERED = 32
 
 
 class Views:
+    """Makes and caches the views of one image.
+
+    `whole` is the view of all of it, and `transparent` is 1 on its pixels that hold no data.
+    """
+
     def __init__(self, pixels: Array, alpha: bool = False) -> None:
         """With `alpha`, the last channel of `pixels` is opacity."""
         image = as_image(pixels)
@@ -67,6 +72,7 @@ class Views:
 
     @staticmethod
     def _frame(box: Box, most: int) -> Frame:
+        """The frame of a full-size `box` at the finest level with at most `most` pixels."""
         level = 0
         while math.prod(box.reduced(1 << level).shape) > most:
             level += 1

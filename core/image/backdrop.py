@@ -10,7 +10,10 @@ _NEAR = 64  # levels; an edge with less contrast than this is easily missed
 
 
 def flattened(shown: Array) -> Array:
-    """(H, W, 3) uint8 from RGB or RGBA, on the white, black or grey that hides least outline."""
+    """(H, W, 3) uint8 from RGB or RGBA, composited on white, black or grey.
+
+    The backdrop is the one that the fewest pixels on the edge of the opaque part resemble.
+    """
     if shown.shape[2] == 3:
         return shown
     alpha = shown[..., 3]

@@ -43,6 +43,7 @@ class ColourSpace:
             self._fit(image[..., : self._channels])
 
     def _fit(self, image: Array) -> None:
+        """Choose each channel's range and, unless there are three, the axes to project on."""
         values = sample(image)
         low, high = value_range(image)
         room = _HEADROOM * (high - low)
@@ -66,10 +67,11 @@ class ColourSpace:
             self._axes = 100 * np.hstack([mean, principal / np.sqrt(min(self._channels, 4))])
 
     def _unit(self, values: Array) -> Array:
+        """(n, C) values, less any alpha, scaled to the fitted range and clipped to 0..1."""
         return np.clip((values[:, : self._channels] - self._low) / self._span, 0, 1)
 
     def __call__(self, pixels: Array) -> Array:
-        """From (..., C) pixels to float32 planes (axes, ...)."""
+        """Convert (..., C) pixels to float32 planes of shape (axes, ...)."""
         values = pixels.reshape(-1, pixels.shape[-1])
         if self._channels != 3:
             planes = np.einsum("nc,ca->an", self._unit(values), self._axes)

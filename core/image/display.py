@@ -19,13 +19,13 @@ class Contrast(NamedTuple):
     high: tuple[float, ...]
 
     def within(self, black: float, white: float) -> "Contrast":
-        """A part of this range, for a contrast control on which (0, 1) is all of it."""
+        """The part of this range from `black` to `white`, on a scale where all of it is 0 to 1."""
         low, span = np.array(self.low), np.subtract(self.high, self.low)
         return Contrast(tuple((low + black * span).tolist()), tuple((low + white * span).tolist()))
 
 
 def auto_contrast(picture: Picture) -> Contrast:
-    """Photos stay as they are. Data that fills only a part of its depth is stretched."""
+    """The display range: full scale for a photo, and percentiles for data that fills less."""
     count, pixels = picture.channels, picture.pixels
     full = picture.white or opaque_value(pixels)
     whole = Contrast((0.0,) * count, (float(full),) * count)
@@ -71,6 +71,7 @@ def to_display(
 
 
 def _levels(values: Array, low: float, high: float) -> Array:
+    """`values` as uint8, with `low` at 0 and `high` at 255."""
     if values.dtype == np.uint8 and (low, high) == (0, 255):
         return values
     scaled = np.subtract(values, low, dtype=np.result_type(values, np.float32))

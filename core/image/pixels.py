@@ -10,9 +10,9 @@ MAX_CHANNELS = 512  # past any hyperspectral camera
 
 
 def as_image(pixels: ArrayLike) -> Array:
-    """`pixels` as a read-only, finite (H, W, C) array of a type that kernels accept.
+    """Check `pixels`, and return them as a read-only (H, W, C) array that kernels accept.
 
-    Ordinary images are not copied.
+    NaN and infinity are filled in. Ordinary images are not copied.
     """
     image = np.asarray(pixels)
     if image.dtype.kind not in "biuf":

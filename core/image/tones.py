@@ -1,4 +1,4 @@
-"""What an image's numbers mean: their full scale and their useful range."""
+"""An image's full scale, and the range of values that it really uses."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ def opaque_value(pixels: Array) -> float:
 
 
 def sample(pixels: Array) -> Array:
-    """An even (n, C) sample of an image's pixels."""
+    """The (n, C) values of a regular grid of pixels: all of a small image, else 65,536 or more."""
     step = max(int(np.sqrt(pixels.shape[0] * pixels.shape[1] / _SAMPLES)), 1)
     grid = np.atleast_3d(pixels[::step, ::step])
     return grid.reshape(-1, grid.shape[2])

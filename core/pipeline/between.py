@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..masks.runs import Runs
 from ..predictors.tracking import Window, signed_distance
-from .contested import settled
+from .contested import resolve_overlaps
 from .tracks import Carried, is_doubtful
 
 _NEARNESS = 3  # the power by which the nearer key page outweighs the other
@@ -22,7 +22,11 @@ _MOST_PIXELS = 250_000  # in which distances are measured
 
 
 class Sweep:
-    """One object in the label pictures of a sweep, from its key page up to the other one."""
+    """One object in the label `pictures` of a sweep, from its key page to the other key page.
+
+    Indexing gives its mask after so many steps. `trust` is the Jaccard index of its last mask with
+    `goal`, the other key page's labels.
+    """
 
     def __init__(self, pictures: Sequence[Runs], goal: Runs, label: int) -> None:
         self._pictures, self._label = pictures, label
@@ -42,6 +46,8 @@ class Sweep:
 
 
 class Between:
+    """Blends the forward and the backward sweep through a span."""
+
     def __init__(self, ahead: Sequence[Runs], behind: Sequence[Runs], slices: bool) -> None:
         """Each has a label picture for every page of the span, and starts with its key page."""
         self._length, self._shape, self._slices = len(ahead) - 1, ahead[0].shape, slices
@@ -51,6 +57,7 @@ class Between:
         }
 
     def page(self, position: int) -> Carried:
+        """The labels of the page at `position` in the span."""
         masks, doubts, steps = [], [], (position, self._length - position)
         for sweeps in self._sweeps.values():
             carried = [sweep[taken] for sweep, taken in zip(sweeps, steps, strict=True)]
@@ -61,11 +68,11 @@ class Between:
                 side = int(not sweeps[0].key)
                 masks.append(self._ending(sweeps[side], steps[side]))
                 doubts += [bool(sweeps[side].arrived)] * bool(carried[side])
-        labels = settled(masks, self._shape).mapped(np.array([0, *self._sweeps]).take)
+        labels = resolve_overlaps(masks, self._shape).mapped(np.array([0, *self._sweeps]).take)
         return Carried(labels, is_doubtful(doubts))
 
     def _lasting(self, sweeps: Sequence[Sweep], carried: list[Runs], nearness: Array) -> Runs:
-        """An object that is on both key pages."""
+        """The mask of an object that is on both key pages, from its two `carried` masks."""
         # A key page that shows only the object's tip says little about the rest.
         worth = [(sweep.trust + _LEAST_TRUST) * sweep.key.areas[1] for sweep in sweeps]
         weights = nearness**_NEARNESS * worth
@@ -79,7 +86,10 @@ class Between:
         return carried[side] if is_right else carried[1 - side]
 
     def _ending(self, sweep: Sweep, steps: int) -> Runs:
-        """An object that the other key page lacks. If its sweep arrives there, that is too far."""
+        """The mask, `steps` from its key page, of an object that the other key page lacks.
+
+        If the sweep still has it there, it is shrunk towards that slice, or in time cut off.
+        """
         carried = sweep[steps]
         if not carried or not sweep.arrived:
             return carried
@@ -107,7 +117,7 @@ def _depths(masks: list[Runs]) -> tuple[Window, list[Array]]:
 
 
 def _mean(masks: list[Runs], weights: Array) -> Runs:
-    """The outline between those of two masks, or the weightier one if they lie apart."""
+    """The weighted mean of two masks' signed distances, or the heavier mask if they are apart."""
     common, either = masks[0].where(masks[1]), masks[0].over(masks[1])
     if not common:
         return masks[int(weights.argmax())]

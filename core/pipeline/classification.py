@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array, Box
 from ..cut.pixels import best_labels, cut_pixels
-from ..errors import Cancelled, InputError
+from ..errors import Cancelled, InputError, Stop
 from ..graph.potts import FREE
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
@@ -20,9 +20,10 @@ from ..masks.runs import Runs
 from ..memo import Memo
 from ..predictors.classifier.context import REACH
 from ..predictors.classifier.examples import Examples
-from ..predictors.classifier.features import Features, held_level
+from ..predictors.classifier.features import PixelFeatures, held_level
 from ..predictors.classifier.forest import Classifier, fit
-from ..predictors.classifier.prediction import Prediction, Scene
+from ..predictors.classifier.prediction import ClassScores, ImageFeatures
+from ..refine.levels import obeying
 from ..settings import Settings
 
 __all__ = ["Classification", "Classifier", "Examples", "fit"]
@@ -56,7 +57,7 @@ class Classification:
         if alpha:  # colours under full transparency are arbitrary
             image = image[..., :-1] * (image[..., -1:] != 0)
         self._pyramid, self._count = Pyramid(image), image.shape[2]
-        self._scenes: Memo[Scene] = Memo(2)
+        self._images: Memo[ImageFeatures] = Memo(2)
         self._encoded: Memo[Sequence[Array]] = Memo(1)
 
     def examples(self, marks: Runs, channels: Channels = None, *, refined: bool = True) -> Examples:
@@ -65,9 +66,8 @@ class Classification:
         If not `refined`, a large image is measured on a reduced copy, to follow a drag.
         """
         chosen = self._chosen(channels)
-        return self._scene(chosen, 0 if refined else held_level(self.shape, len(chosen))).examples(
-            marks
-        )
+        base = 0 if refined else held_level(self.shape, len(chosen))
+        return self._image(chosen, base).examples(marks)
 
     def labels(
         self,
@@ -75,7 +75,7 @@ class Classification:
         marks: Runs,
         settings: Settings,
         refined: bool = True,
-        cancelled: Callable[[], bool] = lambda: False,
+        cancelled: Stop = lambda: False,
         channels: Channels = None,
     ) -> Runs:
         """The mask, which obeys `marks` and leaves out transparent pixels.
@@ -91,17 +91,17 @@ class Classification:
             mask = _without_specks(mask) if 0 in classifier.labels else mask
         else:
             scores, step = self._coarse_scores(classifier, channels)
-            mask = Runs.from_dense(classifier.labels[best_labels(scores)[0]]).enlarged(
-                step, self.shape
-            )
-        obeying = marks.over(mask).mapped(lambda labels: labels.clip(0))
-        return obeying.unless(self._transparent)
+            coarse = Runs.from_dense(classifier.labels[best_labels(scores)[0]])
+            mask = coarse.enlarged(step, self.shape)
+        return obeying(mask, marks).unless(self._transparent)
 
     def links(
         self, classifier: Classifier, settings: Settings, channels: Channels = None
     ) -> tuple[Array, Array, int]:
-        """On a coarse grid: the label that each pixel is linked to, how strongly from 0 to 1, and
-        how many of the image's pixels one of the grid's spans."""
+        """The links on a coarse grid, for display.
+
+        Returns each pixel's (h, w) label and strength from 0 to 1, and the grid's step in pixels.
+        """
         if len(classifier.labels) == 1:
             return classifier.labels[None], np.zeros((1, 1), np.float32), max(self.shape)
         scores, step = self._coarse_scores(classifier, channels)
@@ -111,14 +111,14 @@ class Classification:
         return classifier.labels[classes], strength, step
 
     def _coarse_scores(self, classifier: Classifier, channels: Channels) -> tuple[Array, int]:
-        scene = self._scene_for(classifier, channels)
-        shape = scene.features.shape
+        image = self._image_for(classifier, channels)
+        shape = image.features.shape
         step = math.ceil(math.sqrt(math.prod(shape) / _PREVIEW_PIXELS))
         scores = np.empty(
             (len(classifier.labels), *Box(0, 0, *shape).reduced(step).shape), np.float32
         )
-        prediction = Prediction(scene, classifier)
-        for box in scene.features.boxes(step):
+        prediction = ClassScores(image, classifier)
+        for box in image.features.boxes(step):
             scores[:, *box.reduced(step).slices] = prediction.scores(box, step)[0]
         return scores, step << classifier.base
 
@@ -127,11 +127,12 @@ class Classification:
         classifier: Classifier,
         marks: Runs,
         settings: Settings,
-        cancelled: Callable[[], bool],
+        cancelled: Stop,
         channels: Channels,
     ) -> Runs:
-        scene, labels = self._scene_for(classifier, channels), classifier.labels
-        prediction, shape = Prediction(scene, classifier), scene.features.shape
+        """The full-size labels from a min-cut on each tile."""
+        image, labels = self._image_for(classifier, channels), classifier.labels
+        prediction, shape = ClassScores(image, classifier), image.features.shape
         seeds = marks.reduced(1 << classifier.base).mapped(lambda marked: _seeds(marked, labels))
         beta, gamma = settings.must_link_weight, settings.potts_weight
         smoothness = (
@@ -150,7 +151,7 @@ class Classification:
             return np.array([rows + box.top, lefts + box.left, rights + box.left, values], np.int32)
 
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            spans = list(pool.map(spans_in, scene.features.boxes()))
+            spans = list(pool.map(spans_in, image.features.boxes()))
         joined = np.concatenate(spans, axis=1)
         mask = Runs.from_spans(shape, *joined[:, np.argsort(joined[0], kind="stable")])
         return mask.enlarged(1 << classifier.base, self.shape)
@@ -161,25 +162,27 @@ class Classification:
             raise InputError(f"choose one or more of the image's {self._count} channels")
         return chosen
 
-    def _scene_for(self, classifier: Classifier, channels: Channels) -> Scene:
+    def _image_for(self, classifier: Classifier, channels: Channels) -> ImageFeatures:
         chosen = self._chosen(channels)
         if len(chosen) != classifier.channels:
             raise InputError(
                 f"the strokes were drawn on {classifier.channels} channels, "
                 f"but this image has {len(chosen)}"
             )
-        return self._scene(chosen, classifier.base)
+        return self._image(chosen, classifier.base)
 
-    def _scene(self, channels: tuple[int, ...], base: int) -> Scene:
-        def make() -> Scene:
+    def _image(self, channels: tuple[int, ...], base: int) -> ImageFeatures:
+        def make() -> ImageFeatures:
             maps = self._encoded(channels, partial(self._maps, channels)) if self._maps else ()
-            return Scene(Features(self._pyramid, channels, base), maps, self._transparent)
+            return ImageFeatures(
+                PixelFeatures(self._pyramid, channels, base), maps, self._transparent
+            )
 
-        return self._scenes((channels, base), make)
+        return self._images((channels, base), make)
 
 
 def _without_specks(mask: Runs) -> Runs:
-    """Stray pixels would each be counted as a region. Where all regions are tiny, they stay."""
+    """`mask` without stray pixels, which would count as regions, unless all regions are tiny."""
     regions = connected_regions(mask, diagonal=False)
     areas = np.bincount(regions.values, regions.lengths * (regions.values > 0))
     least = min(_SPECK, _SPECK_SHARE * (areas @ areas) / max(areas.sum(), 1))
@@ -191,6 +194,6 @@ def _without_specks(mask: Runs) -> Runs:
 
 
 def _seeds(marked: Array, labels: Array) -> Array:
-    """One more than each mark's place among `labels`, or 0 if it is unmarked or not among them."""
+    """For each mark, 1 + its index in `labels`, or 0 if it is unmarked or not among them."""
     wanted = marked.clip(0)
     return (np.searchsorted(labels, wanted) + 1) * (np.isin(wanted, labels) & (marked != 0))

@@ -1,13 +1,13 @@
 """A mask at the scale of a view, and its way to full size."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array
+from ..errors import Stop
 from ..graph.nodes import NodeGraph
 from ..graph.view import Frame
 from ..graph.views import Views
@@ -15,8 +15,6 @@ from ..masks.runs import Runs
 from ..refine.levels import refine
 from ..refine.smoothing import smoothed
 from ..settings import Settings
-
-Stop = Callable[[], bool]
 
 _TRACED_FIRMNESS = 4.0  # colours mostly roughen a predictor's own outline, unless the edge is crisp
 
@@ -33,15 +31,17 @@ class CoarseMask:
 
     @cached_property
     def enlarged(self) -> Runs:
+        """The full-size preview: smoothed, but not refined."""
         return smoothed(self.labels, self.sigma).enlarged(self.frame.step, self.marks.shape)
 
     def refined(self, views: Views, cancelled: Stop) -> Runs:
+        """The full-size mask, refined on the pixels."""
         level, firmness = self.frame.level, _TRACED_FIRMNESS if self.traced else 1.0
         return refine(views, self.labels, level, self.marks, cancelled, firmness, self.sigma)
 
 
-class Method(ABC):
-    """A way from all strokes at once to coarse masks."""
+class CoarseSolver(ABC):
+    """Solves all strokes at once, into coarse masks."""
 
     def __init__(self, views: Views) -> None:
         self._views = views
@@ -54,13 +54,13 @@ class Method(ABC):
     def masks(
         self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
     ) -> list[CoarseMask]:
-        """The objects of `labels`, which all have marks. Later masks lie on top."""
+        """The masks of the objects `labels`, which all have marks. Later masks lie on top."""
 
     @abstractmethod
     def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:
         """(nodes, 1 + labels): each node's link to the background and to each object."""
 
 
-def sided(marks: Runs, label: int, value: int = 1) -> Runs:
+def signed_marks(marks: Runs, label: int, value: int = 1) -> Runs:
     """`marks` as one object sees them: `value` on its own, and −1 on all others."""
     return marks.mapped(lambda values: np.where(values == label, value, -1 * (values != 0)))

@@ -8,8 +8,11 @@ from scipy import ndimage
 from ..masks.runs import Runs
 
 
-def settled(masks: Sequence[Runs], shape: tuple[int, int]) -> Runs:
-    """i + 1 on `masks[i]`. A contested pixel goes to the mask with the nearest of its own."""
+def resolve_overlaps(masks: Sequence[Runs], shape: tuple[int, int]) -> Runs:
+    """The label picture with i + 1 on `masks[i]`.
+
+    A pixel in several masks goes to the one whose uncontested pixels are nearest.
+    """
     labels = Runs.empty(shape)
     for number, mask in enumerate(masks, start=1):
         contested = labels.clipped(mask.box).where(mask)

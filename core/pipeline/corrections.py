@@ -7,7 +7,7 @@ import numpy as np
 from ..masks.components import Parts, touching
 from ..masks.runs import Runs, combine
 from ..refine.levels import obeying
-from .coarse import sided
+from .coarse import signed_marks
 
 Edit = Callable[[Runs, Runs, Runs], Runs]  # from one object's mask, a stroke and earlier ones
 
@@ -18,15 +18,15 @@ def disobeyed(mask: Runs, marks: Runs) -> Runs:
 
 
 def unprotected(gained: Runs, mask: Runs, strokes: Runs) -> Runs:
-    """An object takes pixels from another only if it has a stroke on that one."""
+    """`gained`, less the pixels of those objects in `mask` that `strokes` do not touch."""
     return gained.unless(mask.without(*mask.where(strokes).areas))
 
 
 def corrected(mask: Runs, marks: Runs, edit: Edit, tolerance: float = 0) -> Runs:
-    """`mask` after an edit for each stroke, largest first, that it disobeys.
+    """`mask` after an edit for each stroke that it disobeys, largest stroke first.
 
-    A stroke is a connected part of `marks`. It is passed over while no more than the share
-    `tolerance` of it is disobeyed.
+    A stroke is a connected part of `marks`. It is skipped if no more than the share `tolerance` of
+    its pixels is disobeyed.
     """
     parts = Parts(marks)
     missed = parts.under(disobeyed(mask, marks)) > tolerance * parts.area
@@ -36,9 +36,9 @@ def corrected(mask: Runs, marks: Runs, edit: Edit, tolerance: float = 0) -> Runs
         if wrong.areas.get(value, 0) <= tolerance * parts.area[part]:
             continue
         for label in [value] if value > 0 else mask.where(wrong).areas:
-            own, earlier = mask.only(label).mapped(np.sign), sided(marks, label)
+            own, earlier = mask.only(label).mapped(np.sign), signed_marks(marks, label)
             changes = edit(own, stroke.mapped(np.sign), earlier.unless(disobeyed(own, earlier)))
             if value > 0:
                 changes = touching(unprotected(changes, mask, stroke), stroke)
-            mask = obeying(mask, sided(changes, 1, value))
+            mask = obeying(mask, signed_marks(changes, 1, value))
     return mask

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..errors import Cancelled
+from ..errors import Cancelled, Stop
 from ..graph.view import Frame
 from ..graph.views import Views
 from ..masks.components import Parts, touching
@@ -18,7 +18,7 @@ from ..memo import Memo
 from ..predictors.contract import Predictor, Prompt, sign_of
 from ..refine.smoothing import smoothing_sigma
 from ..settings import Settings
-from .coarse import CoarseMask, Stop
+from .coarse import CoarseMask
 from .proposal import Proposal
 from .zoom import closer, zoomed
 
@@ -31,8 +31,8 @@ _SURROUNDINGS = 8  # working pixels round a change, so that its band sees no fal
 _REMEMBERED = 32  # a slider replays an object's strokes, and a release repeats the last preview
 
 
-class Editor:
-    """Every cache here is keyed by all that its value depends on."""
+class EditSolver:
+    """Solves edits on one image. Its caches never change a result."""
 
     def __init__(self, views: Views, predictor: Predictor) -> None:
         self._views, self._predictor = views, predictor
@@ -74,7 +74,7 @@ class Editor:
         return touching(own.over(wanted), own)
 
     def pull(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Floats:
-        """For the whole view's (h, w) pixels, their links: from −1, against the object, to 1."""
+        """The edit's links on the whole view's (h, w) pixels: 1 for the object, −1 against it."""
         proposal = self.proposal(mask, stroke, earlier, settings.k, lambda: False)
         pull = proposal.pull(settings.must_link_weight)
         pull = np.where(proposal.held, 0.5, np.tanh(pull)) * sign_of(stroke)
@@ -93,6 +93,11 @@ class Editor:
         return self._proposals(key, partial(self._propose, mask, stroke, earlier, k, stop))
 
     def _propose(self, mask: Runs, stroke: Runs, earlier: Runs, k: float, stop: Stop) -> Proposal:
+        """Choose a view and run the predictor in it.
+
+        A fine stroke starts in a close view, which widens while the change runs out of it. Others
+        use a view round the mask's nearby parts, or else the whole image.
+        """
         views, (parts, near) = self._views, self._near(mask, stroke)
         box = parts.box(near) if near.any() else None
 

@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..image.blur import blur
 from ..masks.runs import Runs
 from ..predictors.motion.matching import Template
-from ..predictors.tracking import Excerpt, Page, Window, centre_of, size_of
+from ..predictors.tracking import PageCrop, PagePixels, Window, centre_of, size_of
 
 # The first four come from a search on the benchmark's stacks.
 _UNLIKE = 0.5  # of the object's best likeness to the key page's
@@ -28,14 +28,14 @@ class Ending:
     Either it stops looking like the key page's, or it narrows and widens again in another colour.
     """
 
-    def __init__(self, page: Page, mask: Runs) -> None:
+    def __init__(self, page: PagePixels, mask: Runs) -> None:
         self._colour, contrast, spread = _colours(page, mask)
         self._tolerance = _CHANGE * max(contrast, _SPREADS * spread, 1)
         self._widest = self._waist = mask.areas[1]
         self._likeness = 0.0
 
-    def is_past(self, page: Page, mask: Runs, likeness: float) -> bool:
-        """For each page's `mask` in turn, with the `likeness` of its sighting."""
+    def is_past(self, page: PagePixels, mask: Runs, likeness: float) -> bool:
+        """Whether the object has ended. Call it with each page's `mask` and `likeness` in turn."""
         area, self._likeness = mask.areas[1], max(self._likeness, likeness)
         if likeness < _UNLIKE * self._likeness:
             return True
@@ -46,7 +46,7 @@ class Ending:
         return bool(np.linalg.norm(_colours(page, mask)[0] - self._colour) > self._tolerance)
 
 
-def _colours(page: Page, mask: Runs) -> tuple[Array, float, float]:
+def _colours(page: PagePixels, mask: Runs) -> tuple[Array, float, float]:
     """An object's mean colour, that colour's distance from its surroundings', and its spread."""
     size = size_of(mask)
     window = Window.on(mask.box.grown(math.ceil(size / 4) + 1, page.shape), int(size / _SIZE) or 1)
@@ -58,17 +58,18 @@ def _colours(page: Page, mask: Runs) -> tuple[Array, float, float]:
     return inside, float(np.linalg.norm(inside - outside)), math.sqrt(variance)
 
 
-def surroundings(page: Page, mask: Runs, size: float) -> Excerpt:
-    """As much of a page as `was_a_neighbour` needs, for an object of this `size`."""
+def surroundings(page: PagePixels, mask: Runs, size: float) -> PageCrop:
+    """The crop of `page` that `was_a_neighbour` needs, for an object of this `size`."""
     box = mask.box.grown(math.ceil(2 * _REACH * size), page.shape)
     window = Window.on(box, int(size / _SIZE / 2) or 1)
-    return Excerpt(window, page.colours(window))
+    return PageCrop(window, page.colours(window))
 
 
-def was_a_neighbour(page: Page, mask: Runs, before: Page | Excerpt, was: Runs) -> bool:
-    """Whether the thing under `mask` lay beside the object when that was last seen.
+def was_a_neighbour(page: PagePixels, mask: Runs, before: PagePixels | PageCrop, was: Runs) -> bool:
+    """Whether the tracker has jumped to a thing that lay beside the object.
 
-    `before` is that page, and `was` the object's mask on it.
+    `mask` is what it found on `page`. `before` is the page where the object was last seen, and
+    `was` is its mask there.
     """
     least = min(mask.areas[1], was.areas[1])
     if mask.where(was).areas.get(1, 0) > _STAYED * least:

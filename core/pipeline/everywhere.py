@@ -1,17 +1,17 @@
-"""One image's strokes as the examples for that same image."""
+""" "Everywhere" on one image: its own strokes train the classifier that labels it."""
 
 from functools import cached_property
 
 from ..arrays import Array
+from ..errors import Stop
 from ..masks.runs import Runs
 from ..memo import Memo
 from ..settings import Settings
 from .classification import Classification, Classifier, Maps, fit
-from .coarse import Stop
 
 
 class Everywhere:
-    """It costs nothing until it is used. A slider's movement needs no new classifier."""
+    """Computes features on first use, and caches classifiers, so a slider needs no new fit."""
 
     def __init__(self, pixels: Array, alpha: bool, maps: Maps | None = None) -> None:
         self._pixels, self._alpha, self._maps = pixels, alpha, maps

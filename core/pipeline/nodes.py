@@ -36,8 +36,12 @@ def probabilities(odds: Sequence[Array]) -> Array:
 
 
 def pin(cover: Array, guess: Array | None = None) -> Array:
-    """Seeds from each node's share under each label's strokes. Every stroked label gets a node,
-    if there are nodes enough."""
+    """Hard constraints: a label or FREE for each node.
+
+    `cover` is each node's (nodes, labels) share under each label's strokes. With a predicted label
+    for each node, `guess`, a node that is only grazed stays free unless the two agree. Every
+    stroked label gets at least one node, if there are enough.
+    """
     most = cover.argmax(axis=1)
     share = cover.max(axis=1)
     pinned = share > 0
@@ -66,7 +70,7 @@ def label_nodes(prompts: Sequence[Prompt], odds: Sequence[Array], settings: Sett
 
 
 def _descend(graph: NodeGraph, probability: Array, seeds: Array, settings: Settings) -> Array:
-    """Bound steps from the likeliest labels, among the labels that have any node."""
+    """Minimise SNCut&MRF from each node's likeliest label, over the labels that have a node."""
     start = probability.argmax(axis=1)
     used = np.bincount(start, minlength=probability.shape[1]) > 0
     if used.sum() < 2:

@@ -1,7 +1,7 @@
-"""All strokes at once, by the default method: each object alone at the scale that suits it, and
-together where they meet.
+"""All strokes at once, by the default method.
 
-Solving objects apart is what keeps a new object from disturbing the earlier ones.
+Each object is solved alone, in the view that suits it, so that a new one cannot disturb the
+others. Only objects that claim the same nodes are then solved together.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array, Box
-from ..errors import Cancelled
+from ..errors import Cancelled, Stop
 from ..graph.view import Frame
 from ..graph.views import Views
 from ..masks.components import Parts, touching
@@ -21,7 +21,7 @@ from ..memo import Memo
 from ..predictors.contract import Prediction, Predictor, Prompt
 from ..refine.smoothing import smoothing_sigma
 from ..settings import Settings
-from .coarse import CoarseMask, Method, Stop, sided
+from .coarse import CoarseMask, CoarseSolver, signed_marks
 from .nodes import label_nodes, node_smoothness, probabilities
 from .zoom import zoomed
 
@@ -53,7 +53,7 @@ class ObjectResult:
         return labels.box.scaled(self.frame.step).joined(strokes) if labels else strokes
 
 
-class Objects(Method):
+class ObjectSolver(CoarseSolver):
     def __init__(self, views: Views, predictor: Predictor) -> None:
         super().__init__(views)
         self._predictor = predictor
@@ -81,7 +81,7 @@ class Objects(Method):
     def _each(
         self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
     ) -> list[ObjectResult]:
-        """One for each label or, if the predictor separates them, for each thing of a label."""
+        """A result for each label or, if the predictor separates its strokes, for each group."""
         separate = self._predictor.separate
         things = [(label, own) for label in labels for own in separate(marks.by_label[label])]
         for memo in (self._results, self._groups):  # for each alone, then against rivals
@@ -94,7 +94,7 @@ class Objects(Method):
         return results
 
     def _alone(self, marks: Runs, own: Runs, label: int, settings: Settings) -> ObjectResult:
-        """Another object's strokes count against this one only where it would cover them."""
+        """Solve one object. Another's strokes count against it only if it would cover them."""
         against, heeded = marks.by_label.get(BACKGROUND), [label, BACKGROUND]
         while True:
             result = self._results(
@@ -107,11 +107,12 @@ class Objects(Method):
             if not others or not (rivals := others.where(found).areas):
                 return result
             heeded += rivals
-            against = sided(marks.only(*heeded[1:]), label)
+            against = signed_marks(marks.only(*heeded[1:]), label)
 
     def _zoomed(
         self, own: Runs, against: Runs | None, label: int, settings: Settings
     ) -> ObjectResult:
+        """Solve the strokes `own` against the strokes `against`, in ever closer views."""
         views, marks = self._views, own.over(against) if against else own
 
         def solve(frame: Frame) -> ObjectResult:
@@ -133,6 +134,7 @@ class Objects(Method):
         return self._groups(key, lambda: self._contest(group, settings))
 
     def _contest(self, group: list[ObjectResult], settings: Settings) -> CoarseMask:
+        """Share out the nodes of overlapping objects by α-expansion."""
         view = self._views.view(group[0].frame)
         prompts = [Prompt(view, settings.k, result.marks) for result in group]
         labels, marks = [result.label for result in group], Runs.empty(self._views.shape)
@@ -148,7 +150,7 @@ def _cut(
     marks: Runs,
     settings: Settings,
 ) -> tuple[Array, CoarseMask]:
-    """What `label_nodes` gives, and its picture in the labels of `objects`."""
+    """Cut the prompts' graph. Returns `label_nodes`, and its mask in the labels `objects`."""
     view, graph, labels = prompts[0].view, prompts[0].graph, np.array([0, *objects], np.int16)
     traced = all(prediction.pixel_odds is not None for prediction in predictions)
     gamma = node_smoothness(settings) * (_TRACED_SMOOTHNESS if traced else 1)
@@ -180,7 +182,10 @@ def _traced(regions: Array, nodes: Array, predictions: list[Prediction]) -> Arra
 
 
 def _crowding(marks: Runs, strokes: Box, limit: float) -> int:
-    """The size of an object's `strokes` with the nearest opposed mark, or 0 if above `limit`."""
+    """The size in pixels of the object's `strokes` together with the nearest opposed mark.
+
+    It is 0 if there is no such mark, or if the size is above `limit`.
+    """
     rows, lefts, rights, values = marks.spans
     if max(strokes.shape) > limit or values.min() > 0:
         return 0

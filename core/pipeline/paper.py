@@ -7,11 +7,12 @@ from scipy.spatial.distance import cdist
 
 from ..arrays import Array
 from ..cut.methods import cut
+from ..errors import Stop
 from ..graph.nodes import NodeGraph
 from ..graph.potts import FREE
 from ..masks.runs import Runs
 from ..settings import Settings
-from .coarse import CoarseMask, Method, Stop
+from .coarse import CoarseMask, CoarseSolver
 from .nodes import pin
 
 # Scattered objects are small, and none of them gets a closer view. Their outlines are long for
@@ -27,7 +28,7 @@ def _fitted(settings: Settings) -> Settings:
     return replace(settings, k=settings.k * _K_SHARE, gamma=settings.potts_weight * _GAMMA_SHARE)
 
 
-class PaperMethod(Method):
+class PaperSolver(CoarseSolver):
     def graph(self, settings: Settings) -> NodeGraph:
         return super().graph(_fitted(settings))
 
@@ -47,7 +48,7 @@ class PaperMethod(Method):
         return (seeds[:, None] == np.arange(len(labels) + 1)).astype(float)
 
     def _seeds(self, graph: NodeGraph, marks: Runs, labels: list[int]) -> Array:
-        """With no background stroke, the far border stands in for one."""
+        """A label or FREE for each node. With no background stroke, the far border is one."""
         kinds = np.maximum(marks.spans[3], 0)[:, None] == [0, *labels]
         cover = self._views.whole.cover(graph, marks, kinds.astype(float))
         seeds = pin(cover)

@@ -4,15 +4,14 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from ..errors import Cancelled, InputError
+from ..errors import Cancelled, InputError, Stop
 from ..image.picture import Picture
 from ..masks.runs import Runs
 from ..predictors.joint import JointTracker
 from ..predictors.motion.tracker import MotionTracker
 from ..predictors.sam.availability import model_folder
-from ..predictors.tracking import Page
+from ..predictors.tracking import PagePixels
 from .between import Between
-from .coarse import Stop
 from .tracks import Carried, Start, Tracks
 
 
@@ -126,7 +125,7 @@ def _sweep(
             )
         return picture
 
-    key_page = Page(checked(positions[0]))
+    key_page = PagePixels(checked(positions[0]))
     tracks = Tracks(key_page, key, start, slices, lasting, cancelled)
     for position in positions[1:]:
-        yield tracks.advance(Page(checked(position), key_page))
+        yield tracks.advance(PagePixels(checked(position), key_page))

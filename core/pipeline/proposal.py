@@ -54,7 +54,7 @@ class Proposal:
 
     @property
     def area(self) -> float:
-        """The full-size pixels that would change."""
+        """The number of full-size pixels that would change."""
         return float(self._gain @ self.nodes * self.frame.step**2)
 
     @cached_property
@@ -103,8 +103,11 @@ class Proposal:
         return self.graph.attached(taken & (~held | self._anchors & (pull > 0)), self._anchors)
 
     def target(self, settings: Settings) -> tuple[Runs, Runs]:
-        """At the view's level: the pixels that take the stroke's label, and the zone of nodes
-        within which refinement may move their outline."""
+        """Two pictures at the view's level.
+
+        The first is 1 on the pixels that take the stroke's label. The second is 1 on the nodes
+        within which refinement may move their outline.
+        """
         view, graph, beta = self.prompt.view, self.graph, settings.must_link_weight
         reached = self.reached(settings)
         zone = graph.grown(reached | self._anchors)

@@ -1,12 +1,13 @@
 """The public way from pixels and strokes to a mask."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Array
+from ..errors import Stop
 from ..graph.views import Views
 from ..image.picture import Picture
 from ..image.pyramid import Pyramid
@@ -19,7 +20,6 @@ from ..predictors.network.learned import LearnedPredictor
 from ..predictors.sam.availability import Assist, model_name
 from ..settings import DEFAULT_METHOD, K, Settings
 from .classification import Classification
-from .coarse import Stop
 from .everywhere import Everywhere
 from .solver import Solver
 
@@ -108,8 +108,10 @@ class Segmenter:
             0 for background and 1, 2, ... for the objects: uint8, or int16 past label 255.
         """
         k = K.default if k is None else k
-        options: tuple[Any, ...] = bool(elementwise), bool(everywhere), channels
-        settings = Settings(method, k, beta, gamma, beta_ant, *options)
+        chosen = cast(tuple[int, ...] | None, channels)  # which `Settings` checks and converts
+        settings = Settings(
+            method, k, beta, gamma, beta_ant, bool(elementwise), bool(everywhere), chosen
+        )
         marks = checked_labels("strokes", strokes, self.shape, BACKGROUND)
         old = None if prior is None else checked_labels("prior", prior, self.shape, 0)
         if old and list(old.areas) == [255] and 255 not in marks.areas:
@@ -117,13 +119,13 @@ class Segmenter:
         return dense_labels(self.finish(marks, settings, old))
 
     def preview(self, marks: Runs, settings: Settings, prior: Runs | None = None) -> Runs:
-        """The result of all strokes at once, unrefined: fast enough to follow a drag."""
+        """The unrefined labels from all `marks` at once: fast enough to follow a drag."""
         return self._best_solver(False).solve(marks, settings, prior, False, _never)
 
     def finish(
         self, marks: Runs, settings: Settings, prior: Runs | None = None, cancelled: Stop = _never
     ) -> Runs:
-        """The same on pixels. Raises `Cancelled` soon after `cancelled` returns true."""
+        """The refined labels. Raises `Cancelled` soon after `cancelled` returns true."""
         return self._best_solver(True, cancelled).solve(marks, settings, prior, True, cancelled)
 
     def edit(
@@ -161,7 +163,7 @@ class Segmenter:
 
     @property
     def classification(self) -> Classification:
-        """The image as the pixel classifier sees it, to learn from or to label."""
+        """The pixel classifier's side of this image, to take examples from or to label."""
         return self._best_solver(False).everywhere.classification
 
     def superpixels(self, settings: Settings) -> tuple[NDArray[np.int32], int]:
@@ -169,8 +171,10 @@ class Segmenter:
         return self._solver.method(settings).graph(settings).regions, self._views.whole.frame.step
 
     def links(self, marks: Runs, settings: Settings) -> Links:
-        """At the scale of `superpixels`: the label that all strokes at once pull each pixel to,
-        how strongly from 0 to 1, and that scale."""
+        """The links from all `marks` at once, on a coarse grid, for display.
+
+        Returns each pixel's (h, w) label and strength from 0 to 1, and the grid's step in pixels.
+        """
         if settings.classifies:
             return self._best_solver(False).everywhere.links(marks, settings)
         method = self._best_solver(False).method(settings)
@@ -184,7 +188,7 @@ class Segmenter:
         return pulled[regions], strength[regions], step
 
     def edit_links(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Links:
-        """The same for an edit: 1 where its links favour the object, and 0 elsewhere."""
+        """As `links`, for one edit. The label is 1 where they favour the object, and else 0."""
         solver, step = self._best_solver(False), self._views.whole.frame.step
         if not stroke or not solver.predicts(settings):
             return self.links(stroke.over(earlier), settings)
@@ -192,8 +196,10 @@ class Segmenter:
         return (pull > 0).astype(np.int32), np.abs(pull), step
 
     def _best_solver(self, refined: bool, cancelled: Stop = _never) -> Solver:
-        """The assistant's, if there is one. Previews have their own, so that no finished result
-        comes from a preview's caches."""
+        """The solver with the assistant, if there is one, or else with the built-in predictor.
+
+        Assisted previews have their own, so that no finished result comes from a preview's caches.
+        """
         if self.assistant is None:
             return self._solver
         if self._assisted.predictor is not self.assistant:

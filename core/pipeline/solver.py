@@ -1,9 +1,10 @@
-"""Which way leads to a mask, for one image and one predictor."""
+"""Choosing the way to a mask, from the settings and from whether there is a prior."""
 
 from functools import partial
 
 import numpy as np
 
+from ..errors import Stop
 from ..graph.views import Views
 from ..masks.components import touching
 from ..masks.runs import Runs
@@ -12,28 +13,27 @@ from ..memo import Memo
 from ..predictors.contract import Predictor, sign_of
 from ..refine.levels import obeying
 from ..settings import DEFAULT_METHOD, Settings
-from .coarse import Method, Stop
+from .coarse import CoarseSolver
 from .corrections import corrected, disobeyed, unprotected
-from .edit import Editor
+from .edit import EditSolver
 from .everywhere import Everywhere
-from .objects import Objects
-from .paper import PaperMethod
+from .objects import ObjectSolver
+from .paper import PaperSolver
 
 _STRAYED = 0.15  # of a stroke: when less is disobeyed, it has only crossed an outline
 _SPARE = 16
 
 
 class Solver:
-    """Every cache here is keyed by all that its value depends on, so results never depend on
-    what was asked before."""
+    """Solves one image with one predictor. Its caches never change a result."""
 
     def __init__(self, views: Views, predictor: Predictor, everywhere: Everywhere) -> None:
         self._views, self.predictor, self.everywhere = views, predictor, everywhere
-        self._objects, self.editor = Objects(views, predictor), Editor(views, predictor)
+        self._objects, self.editor = ObjectSolver(views, predictor), EditSolver(views, predictor)
         self._refined: Memo[Runs] = Memo(_SPARE)
 
-    def method(self, settings: Settings) -> Method:
-        return self._objects if settings.method == DEFAULT_METHOD else PaperMethod(self._views)
+    def method(self, settings: Settings) -> CoarseSolver:
+        return self._objects if settings.method == DEFAULT_METHOD else PaperSolver(self._views)
 
     def predicts(self, settings: Settings) -> bool:
         """Whether the predictor has a part. Other methods correct a mask by solving afresh."""
@@ -74,6 +74,7 @@ class Solver:
     def _afresh(
         self, marks: Runs, labels: list[int], settings: Settings, refined: bool, stop: Stop
     ) -> Runs:
+        """The objects of `labels` from all `marks` at once, with no prior."""
         if not labels:
             return Runs.empty(marks.shape)
         if settings.classifies:
@@ -86,6 +87,6 @@ class Solver:
 
 
 def _stacked(masks: list[Runs]) -> Runs:
-    """Later masks on top. Halving keeps the cost in step with the number of objects."""
+    """Overlay `masks`, later ones on top. Merging by halves avoids quadratic cost."""
     half = len(masks) // 2
     return _stacked(masks[half:]).over(_stacked(masks[:half])) if half else masks[0]

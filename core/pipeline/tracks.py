@@ -10,20 +10,20 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from ..arrays import Array
-from ..errors import Cancelled
+from ..errors import Cancelled, Stop
 from ..graph.potts import FREE, Potts, minimise_potts
 from ..graph.view import Frame
 from ..graph.views import Views
 from ..image.blur import blur
 from ..masks.components import Parts
 from ..masks.runs import Runs
-from ..predictors.tracking import Excerpt, Page, Sighting, Tracker
+from ..predictors.tracking import PageCrop, PagePixels, Tracker, TrackPrediction
 from ..refine.band import near_boundaries
-from .coarse import CoarseMask, Stop
-from .contested import settled
+from .coarse import CoarseMask
+from .contested import resolve_overlaps
 from .endings import Ending, surroundings, was_a_neighbour
 
-Start = Callable[[Page, Runs], Tracker]
+Start = Callable[[PagePixels, Runs], Tracker]
 
 _SMOOTHNESS, _EDGE, _FLOOR = 2.0, 1.5, 0.1  # of the Potts weights, as in refinement
 _DECIDED = 6  # log-odds that spare a pixel the cut
@@ -37,6 +37,8 @@ _DOUBTFUL_SHARE = 0.1  # of a page's objects
 
 
 class Carried(NamedTuple):
+    """One propagated page."""
+
     labels: Runs
     doubtful: bool
 
@@ -48,16 +50,18 @@ class Track:
     label: int
     tracker: Tracker
     ending: Ending | None
-    before: Page | Excerpt  # the page on which it was last seen
+    before: PagePixels | PageCrop  # the page on which it was last seen
     mask: Runs  # on that page
     key_area: int
     unseen: int = 0  # pages since then
 
 
 class Tracks:
+    """The trackers of a key page's objects. `advance` moves them all to the next page."""
+
     def __init__(
         self,
-        page: Page,
+        page: PagePixels,
         key: Runs,
         start: Start,
         slices: bool,
@@ -79,80 +83,81 @@ class Tracks:
         if self._stop():
             raise Cancelled
 
-    def advance(self, page: Page) -> Carried:
+    def advance(self, page: PagePixels) -> Carried:
         """The objects on the next page."""
         views = cache(lambda: Views(page.picture.pixels, page.picture.has_alpha))
         found = []
         for track in self._tracks:
             self._check()
             track.unseen += 1
-            if sighting := track.tracker.predict(page):
-                share, mask = self._decided(sighting, page, views)
-                if self._is_the_object(track, sighting, page, mask):
-                    found.append((track, sighting, share, mask))
-        numbers, doubts = settled([mask for *_, mask in found], page.shape), []
+            if prediction := track.tracker.predict(page):
+                share, mask = self._decided(prediction, page, views)
+                if self._is_the_object(track, prediction, page, mask):
+                    found.append((track, prediction, share, mask))
+        numbers, doubts = resolve_overlaps([mask for *_, mask in found], page.shape), []
         for number, own in numbers.by_label.items():
             self._check()
-            track, sighting, share, claimed = found[number - 1]
+            track, prediction, share, claimed = found[number - 1]
             if lost := claimed.unless(own):
-                share = share * (1 - sighting.window.share(lost))
-            doubts.append(sighting.doubt >= 1 or track.unseen > 1)
+                share = share * (1 - prediction.window.share(lost))
+            doubts.append(prediction.doubt >= 1 or track.unseen > 1)
             track.before, track.mask, track.unseen = page, own.mapped(np.sign), 0
-            track.tracker.remember(page, track.mask, sighting.window, share)
+            track.tracker.remember(page, track.mask, prediction.window, share)
         doubts += [True for track in self._tracks if track.unseen == 1]
         self._tracks = [track for track in self._tracks if track.unseen < _PATIENCE[self._slices]]
         for track in self._tracks:
-            if track.unseen and isinstance(track.before, Page):
+            if track.unseen and isinstance(track.before, PagePixels):
                 size = np.sqrt(max(track.key_area, track.mask.areas[1]))
                 track.before = surroundings(track.before, track.mask, size)
         labels = np.array([0, *(track.label for track, *_ in found)])
         return Carried(numbers.mapped(labels.take), is_doubtful(doubts))
 
     def _decided(
-        self, sighting: Sighting, page: Page, views: Callable[[], Views]
+        self, prediction: TrackPrediction, page: PagePixels, views: Callable[[], Views]
     ) -> tuple[Array, Runs]:
         """The object's share of each of the window's pixels, and its full-size mask."""
-        window, field = sighting.window, sighting.odds
-        if sighting.traced:
+        window, field = prediction.window, prediction.odds
+        if prediction.traced:
             share = expit(field)
         else:
             share = blur(_cut(field, page.colours(window))[None], _ROUNDING)[0]
             field = share - 0.5
         mask = window.traced(field, page.shape, window.level)
-        if window.step > _EXACT_STEP[sighting.traced]:
+        if window.step > _EXACT_STEP[prediction.traced]:
             frame, no_marks = Frame(window.level, mask.box), Runs.empty(page.shape)
-            coarse = CoarseMask(frame, mask, no_marks, traced=sighting.traced)
+            coarse = CoarseMask(frame, mask, no_marks, traced=prediction.traced)
             mask = coarse.refined(views(), self._stop)
         return share, mask.unless(page.transparent)
 
-    def _is_the_object(self, track: Track, sighting: Sighting, page: Page, mask: Runs) -> bool:
+    def _is_the_object(
+        self, track: Track, prediction: TrackPrediction, page: PagePixels, mask: Runs
+    ) -> bool:
         if mask.areas.get(1, 0) <= _LEAST[self._slices] * track.key_area:
             return False
-        if track.ending and track.ending.is_past(page, mask, sighting.likeness):
+        if track.ending and track.ending.is_past(page, mask, prediction.likeness):
             return False
         return not was_a_neighbour(page, mask, track.before, track.mask)
 
 
 def is_doubtful(doubts: list[bool]) -> bool:
-    """Whether a page is, given whether each of its objects is."""
+    """Whether a page is doubtful, given whether each of its objects is."""
     return sum(doubts) > _DOUBTFUL_SHARE * len(doubts)
 
 
 def _cut(odds: Array, colours: Array) -> Array:
     """(h, w) float32: 1 where the links and a contrast-sensitive Potts term choose the object."""
-    colours, index = blur(colours, 0.5), np.arange(odds.size, dtype=np.int32).reshape(odds.shape)
-    first = np.concatenate([index[:-1].ravel(), index[:, :-1].ravel()])
-    second = np.concatenate([index[1:].ravel(), index[:, 1:].ravel()])
-    squares = np.concatenate([(np.diff(colours, axis=axis) ** 2).sum(0).ravel() for axis in (1, 2)])
-    weights = _SMOOTHNESS * (np.exp(-squares / (_EDGE * squares.mean() + 1e-3)) + _FLOOR)
+    colours = blur(colours, 0.5)
+    squares = [(np.diff(colours, axis=axis) ** 2).sum(axis=0) for axis in (1, 2)]
+    scale = _EDGE * np.append(*squares).mean() + 1e-3
+    potts = Potts.on_grid(*(_SMOOTHNESS * (np.exp(-each / scale) + _FLOOR) for each in squares))
     costs = np.column_stack([np.zeros(odds.size), -odds.ravel()])
     seeds = np.where(np.abs(odds) > _DECIDED, odds > 0, FREE).ravel()
-    mask = minimise_potts(costs, Potts(first, second, weights.astype(np.float64)), seeds, seeds)
+    mask = minimise_potts(costs, potts, seeds, seeds)
     return mask.reshape(odds.shape).astype(np.float32)
 
 
 def _groups(mask: Runs) -> list[Runs]:
-    """The parts of a mask that lie apart, such as cells under one label, each as a mask."""
+    """Split a mask into groups of nearby parts, such as the cells under one label."""
     areas = Parts(mask).area
     if len(areas) == 1:
         return [mask]

@@ -1,13 +1,13 @@
 """What a predictor is asked about one object, and what it answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..errors import Stop
 from ..graph.view import View
 from ..masks.components import Parts
 from ..masks.runs import Runs
@@ -18,7 +18,6 @@ _TOUCH_UP_OF_LONGEST = 0.45
 _TOUCH_UP_OF_VIEW = 0.12
 
 OBJECT, AGAINST, OBJECT_TOUCH_UP, AGAINST_TOUCH_UP = range(4)
-Stop = Callable[[], bool]
 
 
 class Prompt:
@@ -98,9 +97,10 @@ def sign_of(stroke: Runs) -> int:
 
 
 def touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
-    """Which strokes are touch-ups, and which are those or much thinner than the thickest.
+    """Two boolean arrays over the strokes `parts`, in a view whose side is `side` pixels.
 
-    The object's longest stroke is no touch-up, and its largest is never among the latter.
+    The first marks the touch-ups. The second adds the strokes under half as thick as the thickest.
+    The object's longest stroke is never in the first, and its largest is never in the second.
     """
     length, thickness = parts.length, parts.thickness
     ours = length * (parts.label > 0)
@@ -128,23 +128,23 @@ class Prediction(NamedTuple):
 
 
 class Predictor(ABC):
-    """A source of predicted links. Anything slow is done before, or once per graph or view."""
+    """Predicts an object's nodes from a prompt. Slow work is cached for each graph or view."""
 
     # Set before each solve. Slow work raises `Cancelled` soon after it returns true.
     cancelled: Stop = staticmethod(lambda: False)
 
     @abstractmethod
     def predict(self, prompt: Prompt) -> Prediction:
-        """The same prompt must always get the same answer."""
+        """The log-odds for `prompt`. They must depend on nothing else."""
 
     def separate(self, strokes: Runs) -> list[Runs]:
-        """One object's own `strokes`, in groups that are to be asked about apart."""
+        """Split one label's `strokes` into groups, each of which is prompted separately."""
         return [strokes]
 
     def feature_maps(self, channels: tuple[int, ...]) -> list[Array]:
-        """What it sees in these channels, as (h, w, n) maps for the pixel classifier, if any."""
+        """Its (h, w, n) feature maps of these image channels, if any, for the pixel classifier."""
         return []
 
     def for_previews(self) -> "Predictor":
-        """One that never does slow work, though its answers then depend on what has been done."""
+        """A variant that never does slow work, so its answers may depend on what is cached."""
         return self

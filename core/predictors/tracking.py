@@ -1,4 +1,4 @@
-"""What a tracker sees of a page, and what it answers about one object."""
+"""The trackers' interface, and the windows through which they read a page."""
 
 import math
 from abc import ABC, abstractmethod
@@ -22,7 +22,7 @@ _HEADROOM = 3  # times the key page's range of values, beyond which other pages 
 
 
 class Window(NamedTuple):
-    """A full-size `box`, which may overhang the page, seen as `shape` pixels."""
+    """A full-size `box`, which may overhang the page, resampled to `shape` pixels."""
 
     box: Box
     shape: tuple[int, int]
@@ -43,13 +43,13 @@ class Window(NamedTuple):
         return int(math.log2(max(min(np.divide(self.box.shape, self.shape)), 1)))
 
     def moved(self, offset: Array) -> "Window":
-        """By full-size rows and columns."""
+        """This window, shifted by an `offset` of full-size rows and columns."""
         return self._replace(
             box=Box(*(self.box + np.tile(np.rint(offset), 2)).astype(int).tolist())
         )
 
     def resampled(self, values: Array, source: "Window") -> Array:
-        """(h, w) `values` in `source` as this window sees them. Their edges are continued."""
+        """Resample `values` from the window `source` to this one, repeating their edges."""
         origin, scale = np.tile(source.box[:2], 2), np.divide(source.shape, source.box.shape)
         corners = (self.box - origin) * np.tile(scale, 2)
         start, end = np.floor(corners[:2]).astype(int) - 2, np.ceil(corners[2:]).astype(int) + 2
@@ -61,7 +61,7 @@ class Window(NamedTuple):
         return np.array(image.resize(self.shape[::-1], Image.Resampling.BILINEAR, bounds))
 
     def covering(self, shape: tuple[int, int], level: int) -> "Window":
-        """The pixels of a pyramid level of a page of `shape` that lie under this window."""
+        """The smallest window that covers this one on a pyramid `level` of a page of `shape`."""
         step, last = 1 << level, np.tile(shape, 2) - [1, 1, 0, 0]
         return Window.on(Box(*np.clip(self.box, [0, 0, 1, 1], last).tolist()), step)
 
@@ -73,14 +73,14 @@ class Window(NamedTuple):
         return self.resampled(mask.crop(middles, step) != 0, source)
 
     def traced(self, odds: Array, shape: tuple[int, int], level: int = 0) -> Runs:
-        """1 where the (h, w) `odds` are positive, on a pyramid level of a page of `shape`."""
+        """The mask where the (h, w) `odds` are positive, on a `level` of a page of `shape`."""
         target, step = self.covering(shape, level), 1 << level
         inside = Runs.from_dense(target.resampled(odds, self) > 0)
         return inside.placed(Box(0, 0, *shape).reduced(step).shape, target.box.reduced(step))
 
 
-class Tones:
-    """The meaning that one picture's numbers have, for all pictures of its `kind`."""
+class ToneScale:
+    """One picture's colour space and contrast, reused for all with its dtype and channels."""
 
     def __init__(self, picture: Picture, image: Array) -> None:
         """`image` is its pixels as `as_image` gives them."""
@@ -93,7 +93,10 @@ class Tones:
             self._middle[-1], self._squeeze[-1] = 1, 1
 
     def colours(self, pixels: Array) -> Array:
-        """From (h, w, C) pixels to planes. `ColourSpace` would clip what outshines the picture."""
+        """Convert (h, w, C) pixels to (axes, h, w) planes.
+
+        Unlike `ColourSpace`, it leaves room for values beyond the range of the first picture.
+        """
         if self._is_colour:
             return self._space(pixels)
         middle = self._space(self._middle[None, None])
@@ -101,16 +104,16 @@ class Tones:
         return middle + _HEADROOM * (squeezed - middle)
 
 
-class Page:
-    """A picture in the tones of the `key` page, so that what fades is seen to fade."""
+class PagePixels:
+    """A page to track on. It uses the `key` page's tone scale, so that fading stays visible."""
 
-    def __init__(self, picture: Picture, key: "Page | None" = None) -> None:
+    def __init__(self, picture: Picture, key: "PagePixels | None" = None) -> None:
         self.picture, self.shape = picture, picture.shape
         self.transparent = no_data(picture.pixels, picture.has_alpha)
         self._pyramid = Pyramid(image := as_image(picture.pixels))
         kind = image.dtype, image.shape[2], picture.has_alpha
-        self._tones: Tones = (
-            key._tones if key and key._tones.kind == kind else Tones(picture, image)
+        self._tones: ToneScale = (
+            key._tones if key and key._tones.kind == kind else ToneScale(picture, image)
         )
         self._axes: int = key._axes if key else min(picture.channels, 3)
 
@@ -134,8 +137,8 @@ class Page:
         return np.ascontiguousarray(pixels), source
 
 
-class Excerpt(NamedTuple):
-    """A page's (C, h, w) colours in one window, for when the page is too large to keep."""
+class PageCrop(NamedTuple):
+    """A page's (C, h, w) colours in one window, kept in place of the whole page."""
 
     window: Window
     planes: Array
@@ -144,7 +147,7 @@ class Excerpt(NamedTuple):
         return np.stack([window.resampled(plane, self.window) for plane in self.planes])
 
 
-class Sighting(NamedTuple):
+class TrackPrediction(NamedTuple):
     """What a tracker predicts for one object on one page.
 
     Attributes
@@ -156,7 +159,7 @@ class Sighting(NamedTuple):
     likeness : float
         The share of the object that looks more like the key page's than like its surroundings.
     traced : bool
-        Whether their outline is exact and smooth already.
+        Whether the outline of `odds` is already exact and smooth, and needs no cut.
     """
 
     window: Window
@@ -170,13 +173,15 @@ class Tracker(ABC):
     """Follows one object away from its key page: `predict` for each page, then `remember`."""
 
     @abstractmethod
-    def predict(self, page: Page) -> Sighting | None:
+    def predict(self, page: PagePixels) -> TrackPrediction | None:
         """None if the object is not on the page."""
 
     @abstractmethod
-    def remember(self, page: Page, mask: Runs, window: Window, share: Array) -> None:
-        """The object as it was decided: 1 on a full-size `mask`, which is also given as the
-        (h, w) `share` of each pixel of `window`. Not called for a page where it is absent."""
+    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Array) -> None:
+        """Take in the object's final full-size `mask`. Not called where the object is absent.
+
+        `share` is the same mask as the (h, w) coverage of the pixels of `window`.
+        """
 
 
 def centre_of(mask: Runs) -> Array:

@@ -10,9 +10,9 @@ from ..masks.runs import Runs, combine
 
 
 class Band(NamedTuple):
-    """Pixels in row-major order. Each may keep its label or take its rival's."""
+    """The pixels of a band in row-major order. Each may keep its label or take its rival."""
 
-    flat: Array
+    flat: Array  # flat indices into the picture
     label: Array
     rival: Array  # the label across the nearest boundary
     depth: Array  # steps to that boundary, from 0
@@ -55,7 +55,7 @@ def list_band(labels: Runs, zone: Runs, radius: int) -> Band:
 
 
 def values_at(picture: Runs, flat: Array) -> Array:
-    """`picture.at(flat)` for ascending indices, when there are more of them than runs."""
+    """`picture.at(flat)` for ascending indices. Faster where they outnumber the runs."""
     return np.repeat(
         picture.values, np.diff(np.searchsorted(flat, picture.starts), append=len(flat))
     )

@@ -1,4 +1,4 @@
-"""What the colours in a band say: which side each pixel resembles, and where the edges are."""
+"""The colour terms of the cut on a band: unary log-likelihood ratios, and edge contrast."""
 
 import numpy as np
 
@@ -20,10 +20,11 @@ def contrast(band: Band, colours: Array) -> tuple[Array, float]:
 def preference(
     band: Band, colours: Array, trust: Array, free: Array, width: int, tolerance: float
 ) -> Array:
-    """For each free pixel, the log-ratio of how well its own label and its rival explain it.
+    """For each `free` pixel, the log-ratio of its colour's density under its label and its rival.
 
-    A label's colours are those nearby, each pixel weighted by `trust`. `tolerance` is the squared
-    colour difference that counts as none.
+    The densities are kernel estimates from the band's pixels nearby, each weighted by `trust`.
+    `colours` is (C, n), `width` is the picture's, and `tolerance` is the kernel's squared
+    bandwidth.
     """
     channels, count = colours.shape
     rows = band.flat // width

@@ -1,11 +1,9 @@
 """Min-cuts on the pixels of a narrow band, level by level up to full size."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..arrays import Array
-from ..errors import Cancelled
+from ..errors import Cancelled, Stop
 from ..graph.potts import FREE, Potts, minimise_potts
 from ..graph.views import Views
 from ..masks.runs import Runs, combine
@@ -35,14 +33,15 @@ def refine(
     labels: Runs,
     level: int,
     marks: Runs,
-    cancelled: Callable[[], bool],
+    cancelled: Stop,
     firmness: float = 1.0,
     sigma: float = 0,
 ) -> Runs:
-    """Bring `labels` from a pyramid level to full size, obeying the full-size `marks`.
+    """Enlarge `labels` from a pyramid `level` to full size, with a min-cut round the outline at
+    each level. The result obeys the full-size `marks`.
 
-    `firmness` multiplies the cost of moving their outline at that first level, after which it
-    is smoothed by a blur of `sigma` pixels. The later levels then weigh its length more.
+    `firmness` multiplies the cost of moving the outline at the first level. After that level it is
+    smoothed by a blur of `sigma` pixels, which also raises the later levels' cost of its length.
     """
     reach, inertia, floor = _FREE, firmness * _INERTIA, _FLOOR
     for finer in range(level, -1, -1):
@@ -56,7 +55,7 @@ def refine(
 
 
 def obeying(labels: Runs, marks: Runs) -> Runs:
-    """`labels` with every marked pixel set as it is marked."""
+    """`labels` with each marked pixel set to its mark, or to 0 under a background mark."""
     return combine(lambda label, mark: label * (mark == 0) + np.maximum(mark, 0), labels, marks)
 
 
@@ -68,8 +67,12 @@ def _refine_level(
     inertia: float,
     floor: float,
     marks: Runs,
-    cancelled: Callable[[], bool],
+    cancelled: Stop,
 ) -> Runs:
+    """One min-cut, in which pixels within `reach` of a boundary may change sides.
+
+    `inertia` is the cost of a change, and `floor` is added to each Potts weight.
+    """
     labels, radius = obeying(labels, marks), reach + 1  # one more ring, for its colours
     zone = near_boundaries(labels, radius)
     if not zone:
@@ -81,11 +84,11 @@ def _refine_level(
     squares, mean_square = contrast(band, colours)
     trust = np.where(marked, _STROKE_TRUST * radius, band.depth + 0.5).astype(np.float32) ** 2
     width = labels.shape[1]
-    liking = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
-    to_change = _COLOUR_WEIGHT * liking.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
+    log_ratio = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
+    to_change = _COLOUR_WEIGHT * log_ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
     to_change += inertia * (1 + band.depth.astype(np.float32))
     weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_EDGE * mean_square))) + floor)
-    free &= (band.depth == 0) | (liking < _SETTLED)
+    free &= (band.depth == 0) | (log_ratio < _SETTLED)
     changed = _cut_strips(band, to_change, weights, free, width, cancelled)
     return repainted(labels, band.flat[changed], band.rival[changed])
 
@@ -96,12 +99,14 @@ def _cut_strips(
     weights: Array,
     free: Array,
     width: int,
-    cancelled: Callable[[], bool],
+    cancelled: Stop,
 ) -> Array:
-    """Which pixels take their rival's label.
+    """Whether each of the band's pixels takes its rival label, by min-cuts on strips of rows.
 
-    Each pixel chooses the lower or the higher of its two labels, so one cut serves any number of
-    objects. Where three labels meet, neighbours with different choices are left unjoined.
+    `to_change` is each pixel's unary cost of that, and `weights` are the pairs' Potts weights.
+    A pixel chooses the lower or the higher of its two labels, so one binary cut serves any number
+    of objects. Where three labels meet, neighbours that choose between different labels are not
+    joined.
     """
     was_high = band.label > band.rival
     seeds = np.where(free, FREE, was_high)

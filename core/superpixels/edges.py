@@ -30,15 +30,15 @@ class SortedEdges(NamedTuple):
 
 
 def sorted_edges(planes: Array, *, diagonals: bool, compactness: float = 0) -> SortedEdges:
-    """Sort the 4- or 8-neighbour edges of float32 (C, H, W) `planes`. Ties keep image order.
+    """Sort the 4- or 8-neighbour edges of float32 (C, H, W) `planes` by colour distance.
 
-    In that order a flat area would merge row by row into long strips. `compactness` is added to
-    an edge once for each level of a quadtree that it crosses, which gives squares instead.
+    Ties keep image order, in which a flat area would merge row by row into long strips. So
+    `compactness` is added to an edge for each level of a quadtree that it crosses, giving squares.
     """
     _, height, width = planes.shape
     steps = [(0, 1), (1, 0), (1, 1), (1, -1)][: 4 if diagonals else 2]
     line = np.arange(1, max(height, width) + 1)
-    toll = (compactness * np.log2(line & -line)).astype(np.float32)
+    penalty = (compactness * np.log2(line & -line)).astype(np.float32)
     bits = (width - 1).bit_length()
     rows, columns = np.arange(height, dtype=np.uint32)[:, None], np.arange(width, dtype=np.uint32)
     # Each edge is 64 bits, its weight above its code. Floats of one sign sort as integers do.
@@ -53,8 +53,8 @@ def sorted_edges(planes: Array, *, diagonals: bool, compactness: float = 0) -> S
             step = plane[here] - plane[there]
             squares += np.square(step, out=step)
         halves = part.view(np.uint32).reshape(*squares.shape, 2)
-        tolls = toll[: height - 1, None] if dy else toll[: width - 1]
-        np.add(np.sqrt(squares, out=squares), tolls, out=halves.view(np.float32)[..., 1])
+        penalties = penalty[: height - 1, None] if dy else penalty[: width - 1]
+        np.add(np.sqrt(squares, out=squares), penalties, out=halves.view(np.float32)[..., 1])
         np.add((4 * rows[here[0]] + direction) << bits, columns[here[1]], out=halves[..., 0])
     packed.sort()
     codes, weights = packed.view(np.uint32)[::2], packed.view(np.float32)[1::2]

@@ -8,7 +8,7 @@ import numpy as np
 
 from scribblecut.core.arrays import Array
 from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
-from scribblecut.core.predictors.sam.encoder import TILE, Features
+from scribblecut.core.predictors.sam.encoder import TILE, Embedding
 from scribblecut.core.predictors.sam.model import Sam
 from scribblecut.core.predictors.sam.photo import SIDE
 
@@ -24,7 +24,7 @@ class CachedSam(Sam):
         self._cache = cache / Path(model).name
         self._cache.mkdir(parents=True, exist_ok=True)
 
-    def encode(self, photo: Array, cancelled: Callable[[], bool] = lambda: False) -> Features:
+    def encode(self, photo: Array, cancelled: Callable[[], bool] = lambda: False) -> Embedding:
         return read_features(self.stored(photo))
 
     def stored(self, photo: Array) -> Path:
@@ -35,9 +35,9 @@ class CachedSam(Sam):
         return path
 
 
-def read_features(path: Path) -> Features:
+def read_features(path: Path) -> Embedding:
     values, cells = np.load(path, mmap_mode="c"), 4 * _TILES**2
     coarse, finer, finest = np.split(np.asarray(values), [256 * cells, 512 * cells])
-    return Features(
+    return Embedding(
         (_TILES, _TILES), coarse.reshape(-1, 256), finer.reshape(-1, 64), finest.reshape(-1, 32)
     )

@@ -9,7 +9,7 @@ from scribblecut.core.evaluation.metrics import OBJECT, jaccard
 from scribblecut.core.evaluation.scribbles import generate_strokes
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.sam.decoder import Decoder
-from scribblecut.core.predictors.sam.encoder import Features
+from scribblecut.core.predictors.sam.encoder import Embedding
 from scribblecut.core.predictors.sam.query import Query, mask_query, object_query
 
 from .. import user
@@ -24,7 +24,7 @@ _ONE_PART = 0.6  # of the episodes on a truth of several parts
 _DRAWN = 0.4  # of the episodes on a photo that a person has stroked
 
 
-def segments(decoder: Decoder, features: Features, truth: Array, rng: Generator) -> list[Array]:
+def segments(decoder: Decoder, features: Embedding, truth: Array, rng: Generator) -> list[Array]:
     """Things and parts that SAM itself outlines surely, as boolean masks.
 
     The truths are all salient whole objects. These keep the adapter able to select anything else.

@@ -15,7 +15,7 @@ from scribblecut.core.evaluation.metrics import OBJECT, UNSCORED
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.sam import checkpoint as stored
 from scribblecut.core.predictors.sam.checkpoint import Checkpoint
-from scribblecut.core.predictors.sam.encoder import Features
+from scribblecut.core.predictors.sam.encoder import Embedding
 from scribblecut.core.predictors.sam.model import SCORE_SCALE, WHOLE_BONUS
 from scribblecut.core.predictors.sam.query import MASK_SIDE, Query, object_query
 
@@ -37,7 +37,7 @@ class Sample(NamedTuple):
     truth: Array
     drawn: Array | None
     segments: list[Runs]
-    features: Callable[[], Features]
+    features: Callable[[], Embedding]
 
 
 def fit(
@@ -116,7 +116,7 @@ def _any_of(segments: list[Runs], rng: Generator) -> Array:
 
 
 def _ask(
-    network: Network, features: Features, query: Query, truth: Array, changeable: Array
+    network: Network, features: Embedding, query: Query, truth: Array, changeable: Array
 ) -> tuple[Tensor, Array]:
     """The loss, and the (5, 256, 256) logits of the fused mask and of its four candidates.
 

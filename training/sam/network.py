@@ -15,7 +15,7 @@ from scribblecut.core.predictors.sam.decoder import (
     fourier_code,
     row_of_cell,
 )
-from scribblecut.core.predictors.sam.encoder import Features
+from scribblecut.core.predictors.sam.encoder import Embedding
 from scribblecut.core.predictors.sam.query import INK_SIDE, Query
 
 RANK = 8
@@ -63,7 +63,7 @@ class Network:
         }
         return arrays | {stored.FITTED_TO: self._checkpoint.fingerprint}
 
-    def __call__(self, features: Features, query: Query) -> tuple[Tensor, Tensor]:
+    def __call__(self, features: Embedding, query: Query) -> tuple[Tensor, Tensor]:
         """The (4, cells) logits in the order of MASK_CELLS, and the four scores."""
         w, kinds = self._weight, torch.from_numpy(query.kinds)
         points = torch.from_numpy(fourier_code(query.points, self._frequencies))

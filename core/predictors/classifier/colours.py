@@ -12,28 +12,33 @@ from scipy.special import softmax
 from ...arrays import Array
 
 _FLOOR = 0.28  # of the image's spread: the least that a class is taken to vary
-_MOST_ERRORS = 0.02  # of the stroked pixels, by which colour alone has lost its say
-_SHARE = 0.6  # its say where it makes no error
+_MOST_ERRORS = (
+    0.02  # of the stroked pixels, misclassified by colour alone, at which its weight is 0
+)
+_SHARE = 0.6  # its weight in the vote if it makes no error
 
 
 class ColourModel(NamedTuple):
     means: Array  # (classes, channels)
     deviations: Array
-    share: float  # its say beside the trees
+    share: float  # its weight in the vote, beside the trees'
 
     @classmethod
-    def fit(cls, colours: Array, classes: Array, weights: Array, survey: Array) -> "ColourModel":
-        """From (n, channels) `colours`, their classes from 0, and `weights` that add up to 1."""
+    def fit(cls, colours: Array, classes: Array, weights: Array, sample: Array) -> "ColourModel":
+        """Fit to (n, channels) `colours`, their `classes` from 0, and `weights` that add up to 1.
+
+        `sample` holds colours from all over the image, and sets the least deviation.
+        """
         member = np.eye(classes.max() + 1)[classes].T * weights
         member /= member.sum(axis=1, keepdims=True)
         means = member @ colours
         variances = member @ (colours - means[classes]) ** 2
-        floor = _FLOOR * survey.std(axis=0) + 1e-9
+        floor = _FLOOR * sample.std(axis=0) + 1e-9
         model = cls(means, np.sqrt(variances + floor**2), 0)
         errors = weights @ (model.probabilities(colours).argmax(axis=1) != classes)
         return model._replace(share=_SHARE * max(1 - errors / _MOST_ERRORS, 0))
 
     def probabilities(self, colours: Array) -> Array:
-        """(n, classes)."""
+        """The (n, classes) posteriors of (n, channels) `colours`."""
         squares = (((colours[:, None] - self.means) / self.deviations) ** 2).mean(axis=2)
         return np.asarray(softmax(-squares / 2 - np.log(self.deviations).mean(axis=1), axis=1))

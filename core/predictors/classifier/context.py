@@ -17,16 +17,16 @@ _PRIOR_WEIGHT = 0.13
 _LEAST_SHARE = 1e-3
 
 
-def class_prior(survey: Array) -> Array:
-    """A term for each class, from (classes, n) probabilities all over the image.
+def class_prior(sample: Array) -> Array:
+    """A log-prior for each class, from (classes, n) probabilities of a `sample` of the image.
 
     Trees learn the classes in equal numbers, so without it a rare class would take too much.
     """
-    shares = np.bincount(survey.argmax(axis=0), minlength=len(survey)) / survey.shape[1]
+    shares = np.bincount(sample.argmax(axis=0), minlength=len(sample)) / sample.shape[1]
     return (_PRIOR_WEIGHT * np.log(shares + _LEAST_SHARE)).astype(np.float32)
 
 
-def parting_axis(colours: Array, shares: Array) -> Array:
+def separating_axis(colours: Array, shares: Array) -> Array:
     """The direction among the channels along which the classes' mean colours lie furthest apart.
 
     It takes (n, channels) `colours` and (n, classes) probabilities. Brightness alone would miss an
@@ -38,8 +38,10 @@ def parting_axis(colours: Array, shares: Array) -> Array:
 
 
 def in_context(probability: Array, guide: Array, prior: Array, step: int) -> Array:
-    """(classes, h, w) scores. `guide` is the standardised image on the same grid, whose
-    pixels are `step` apart."""
+    """Scores: the (classes, h, w) `probability`, plus its guided filtering, plus the `prior`.
+
+    `guide` is the standardised (h, w) image on the same grid, whose pixels are `step` apart.
+    """
     return probability + _GUIDED_WEIGHT * _guided(probability, guide, step) + prior[:, None, None]
 
 

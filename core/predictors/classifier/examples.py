@@ -23,7 +23,7 @@ _LOOKS = 200  # rows of the object with which the rest of the image is compared
 
 
 class Rows(NamedTuple):
-    """Of n pixels: (n, features), and their (n, channels) in SAM's maps, or else (n, 0)."""
+    """For n pixels: (n, features) filter responses, and (n, channels) from SAM's maps or (n, 0)."""
 
     features: Array
     embedding: Array
@@ -44,18 +44,19 @@ class Scaling(NamedTuple):
     median: Array  # (features,)
 
     @classmethod
-    def of(cls, survey: Array, unit: float) -> "Scaling":
-        """`survey` holds the features of pixels from all over the image."""
-        low, median, high = np.percentile(survey.astype(np.float64), [_TAIL, 50, 100 - _TAIL], 0)
+    def of(cls, sample: Array, unit: float) -> "Scaling":
+        """`sample` holds the features of pixels from all over the image."""
+        low, median, high = np.percentile(sample.astype(np.float64), [_TAIL, 50, 100 - _TAIL], 0)
         spread = np.where(high > low, high - low, _FLAT)
         centre = np.stack([np.zeros_like(low), (low + high) / 2])
         return cls(centre, np.stack([np.full_like(low, 1 / unit), spread]), median)
 
     def guarded(self, taught: "Scaling") -> "Scaling":
-        """This scaling, short of stretching an empty image's noise until it looks like things.
+        """This scaling, limited so that it does not stretch an empty image's noise into objects.
 
-        Exposure widens all ranges alike, and the most widened tell by how much. A feature whose
-        range falls far short of that is stretched no further, and lies round the `taught` median.
+        `taught` is the scaling of a training image. Exposure multiplies all ranges by one gain,
+        which is estimated from those that grew most. A range far below that expectation is raised,
+        and its feature is centred as in `taught`.
         """
         gain = np.quantile(self.spread[1] / taught.spread[1], _GAIN_QUANTILE)
         spread = np.maximum(self.spread[1], _LEAST_RANGE * gain * taught.spread[1])
@@ -73,22 +74,25 @@ class Examples:
     rows: Rows
     labels: Array
     scaling: Scaling
-    survey: Rows  # unlabelled, from all over the image
+    sample: Rows  # unlabelled, from all over the image
     channels: int  # how many the features are of
     base: int  # the level of the image's pyramid on which they were measured
 
     def with_background(self) -> "Examples":
-        """The pixels least like the strokes in brightness and colour stand in for the background:
-        those past Otsu's threshold of that distance, and at least half of the image."""
+        """These examples, plus guessed background ones for strokes that have none.
+
+        Those are the pixels of `sample` that lie furthest from the strokes in brightness and
+        colour: all past Otsu's threshold of that distance, and at least half.
+        """
         layout = Layout.of(self.channels)
         local = [SMOOTH, SHARP, *np.flatnonzero((layout.level == 0) & (layout.channel >= 0))]
-        looks, survey = (
-            (rows.features / self.scaling.spread[1])[:, local] for rows in (self.rows, self.survey)
+        looks, sample = (
+            (rows.features / self.scaling.spread[1])[:, local] for rows in (self.rows, self.sample)
         )
-        distance = cdist(survey, looks[:: len(looks) // _LOOKS + 1]).min(axis=1)
+        distance = cdist(sample, looks[:: len(looks) // _LOOKS + 1]).min(axis=1)
         distance = distance.astype(np.float32)  # so that the channels' order cannot break a tie
         least = min(np.median(distance), threshold_otsu(distance))
-        unlike = self.survey.chosen((distance >= least) & (distance > 0))
+        unlike = self.sample.chosen((distance >= least) & (distance > 0))
         rows = Rows(*map(np.concatenate, zip(self.rows, unlike, strict=True)))
         labels = np.append(self.labels, np.full(len(unlike.features), BACKGROUND))
         return replace(self, rows=rows, labels=labels)

@@ -30,19 +30,19 @@ class Layout(NamedTuple):
         return cls(np.arange(LEVELS).repeat([len(own) for own in each]), np.concatenate(each))
 
     def colours(self, rows: Array) -> Array:
-        """The smoothed (n, channels) values among (n, features) `rows`."""
+        """Extract the smoothed (n, channels) pixel values from (n, features) `rows`."""
         tints = np.unique(self.channel, return_index=True)[1][1:]
         return rows[:, [SMOOTH]].astype(np.float64) + (rows[:, tints] if len(tints) else 0)
 
 
 def held_level(shape: tuple[int, int], channels: int) -> int:
-    """0 for an image that is held whole, or else the first level that is quick to filter."""
+    """The pyramid level for previews: 0 if the responses fit in memory, or else a small one."""
     values = math.prod(shape) * len(feature_channels(channels, 0))
     return 0 if values <= _HELD_VALUES else math.ceil(math.log(values / _TILE_VALUES, 4))
 
 
 class Tile:
-    """The responses round one box, each level at its own resolution."""
+    """The filter responses round one box: for each level, its part and (h, w, n) responses."""
 
     def __init__(self, levels: list[tuple[Box, Array]]) -> None:
         self._levels = levels
@@ -53,10 +53,8 @@ class Tile:
         rows = np.empty((len(ys), self._firsts[-1]), np.float32)
         for level, (box, responses) in enumerate(self._levels):
             scale = 0.5**level
-            down, across = (
-                (ys + 0.5) * scale - (box.top + 0.5),
-                (xs + 0.5) * scale - (box.left + 0.5),
-            )
+            down = (ys + 0.5) * scale - (box.top + 0.5)
+            across = (xs + 0.5) * scale - (box.left + 0.5)
             interpolate(responses, down, across, rows, self._firsts[level])
         # Coarse brightness counts against the next finer level's, which cancels uneven light.
         for level in range(LEVELS - 1, 1, -1):
@@ -71,11 +69,11 @@ class Tile:
         ]
 
 
-class Features:
-    """Of some `channels` of an image, reduced to the pyramid's level `base`.
+class PixelFeatures:
+    """The features of some `channels` of an image, from the pyramid's level `base` up.
 
-    Features are in `unit` times the image's values, which keeps any range within float32.
-    A small image's responses are held. A large one's are made afresh for each tile.
+    Values are divided by `unit`, which keeps any range within float32. The responses of small
+    levels are kept, and `is_held` if all are. Those of large levels are computed for each tile.
     """
 
     def __init__(self, pyramid: Pyramid, channels: tuple[int, ...], base: int) -> None:

@@ -25,7 +25,10 @@ _REACH = (2, 3, 4, 5)
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """Trees take turns at the two rows of a `Scaling`, and their thresholds are in its terms."""
+    """A fitted forest, with the optional probe and colour model.
+
+    Even trees have their thresholds in the first row of a `Scaling`, and odd trees in the second.
+    """
 
     labels: Array  # of each class, ascending, with 0 for the background
     trees: Trees
@@ -35,14 +38,14 @@ class Classifier:
     colours: ColourModel | None = None  # of the one image that taught it
     sources: Sequence[tuple[Scaling, int]] = ()  # of each image that taught it, with its rows
 
-    def familiarity(self, scaling: Scaling) -> float:
+    def training_share(self, scaling: Scaling) -> float:
         """The share of the examples that came from the image with this `scaling`."""
         own = sum(rows for its, rows in self.sources if np.array_equal(its.centre, scaling.centre))
         return own / sum(rows for _, rows in self.sources)
 
     def trees_for(self, scaling: Scaling) -> Trees:
-        """With thresholds in the terms of one image's features."""
-        if not self.familiarity(scaling):
+        """The trees, with their thresholds converted to the units of the image with `scaling`."""
+        if not self.training_share(scaling):
             scaling = scaling.guarded(max(self.sources, key=lambda source: source[1])[0])
         way = np.arange(len(self.trees.feature))[:, None] % 2, self.trees.feature
         threshold = self.trees.threshold * scaling.spread[way] + scaling.centre[way]
@@ -51,7 +54,7 @@ class Classifier:
 
 
 def fit(examples: Sequence[Examples], *, refined: bool = True) -> Classifier:
-    """The same examples in the same order give the same classifier.
+    """Fit a classifier to the examples of one or more images. The result is deterministic.
 
     If not `refined` it has fewer trees, to follow a drag. The first examples set the pyramid's
     level, and those from another level are left out.
@@ -78,20 +81,21 @@ def fit(examples: Sequence[Examples], *, refined: bool = True) -> Classifier:
     sources = [(each.scaling, len(each.labels)) for each in images]
     first, colours = images[0], None
     if len(images) == 1:
-        own, survey = (
-            Layout.of(first.channels).colours(r.features) for r in (first.rows, first.survey)
+        own, sample = (
+            Layout.of(first.channels).colours(r.features) for r in (first.rows, first.sample)
         )
-        colours = ColourModel.fit(own, classes, weights, survey)
+        colours = ColourModel.fit(own, classes, weights, sample)
     return Classifier(labels, trees, probe, first.channels, first.base, colours, sources)
 
 
 def _weights(labels: Array) -> Array:
-    """An image's say in a class grows as the root of its rows, so one short correction counts."""
+    """Row weights by which an image's class totals √rows, so that a short correction counts."""
     _, index, counts = np.unique(labels, return_inverse=True, return_counts=True)
     return counts[index] ** -0.5
 
 
 def _grown(images: Sequence[Examples], classes: Array, weights: Array, count: int) -> Trees:
+    """Grow `count` trees, each on a bootstrap sample drawn by `weights`."""
     scaled = np.concatenate(
         [(e.rows.features - e.scaling.centre[:, None]) / e.scaling.spread[:, None] for e in images],
         axis=1,
@@ -118,7 +122,7 @@ def _grown(images: Sequence[Examples], classes: Array, weights: Array, count: in
 
 
 def _column_order(layout: Layout, rows: Array) -> Array:
-    """Level by level, with the channels ranked by their values and not by their place."""
+    """An order of features, by level, that does not depend on the order of the channels."""
     own = layout.channel >= 0
     totals = np.abs(rows[:, own]).sum(axis=0, dtype=np.float64)
     key = np.append(np.bincount(layout.channel[own], totals), -1)

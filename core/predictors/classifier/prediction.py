@@ -7,16 +7,16 @@ import numpy as np
 
 from ...arrays import Array, Box
 from ...masks.runs import Runs
-from .context import class_prior, in_context, parting_axis
+from .context import class_prior, in_context, separating_axis
 from .examples import Examples, Rows, Scaling, marked_pixels
-from .features import Features, Tile
+from .features import PixelFeatures, Tile
 from .filters import SHARP, SMOOTH
 from .forest import Classifier
 from .probe import map_rows
 
-_SURVEY = 2048  # pixels, at most, that stand for the whole image
-_SURVEY_PATCHES = 8  # along each side of a large image, whose features are not at hand
-_SURVEY_PATCH = 96  # pixels
+_SAMPLE = 2048  # pixels, at most, that stand for the whole image
+_SAMPLE_PATCHES = 8  # along each side of a large image, whose features are not at hand
+_SAMPLE_PATCH = 96  # pixels
 _CHUNK = 2048  # pixels whose features fit in a processor's cache
 _AGREEMENT = 0.35  # neighbours whose probabilities differ by less settle the pixels between them
 _GRAINS = 4  # times the image's median fine detail, by which a pixel stands out
@@ -24,69 +24,72 @@ _PROBE_SHARE = 0.5
 _FLAT = 1e-6  # of the image's range: the rounding of float32
 
 
-class Scene:
-    """`maps` are SAM's (h, w, channels) feature maps of the whole image, or there are none."""
+class ImageFeatures:
+    """One image's filter responses, with SAM's (h, w, channels) feature `maps` if there are any."""
 
-    def __init__(self, features: Features, maps: Sequence[Array], transparent: Runs) -> None:
+    def __init__(self, features: PixelFeatures, maps: Sequence[Array], transparent: Runs) -> None:
         self.features, self.maps, self._transparent = features, maps, transparent
 
     def examples(self, marks: Runs) -> Examples:
-        """From full-size `marks`."""
+        """Training examples from the pixels under full-size `marks`."""
         ys, xs, labels = marked_pixels(marks.unless(self._transparent))
         base = self.features.base
         rows = self._rows(ys >> base, xs >> base)
-        return Examples(rows, labels, self.scaling, self.survey, self.features.channels, base)
+        return Examples(rows, labels, self.scaling, self.sample, self.features.channels, base)
 
     @cached_property
-    def survey(self) -> Rows:
-        """Of visible pixels from all over the image."""
+    def sample(self) -> Rows:
+        """The features of a random sample of the pixels that hold data."""
         random, shape = np.random.default_rng(0), np.array(self.features.shape)[:, None]
-        places = random.random((2, 4 * _SURVEY)) * shape
+        places = random.random((2, 4 * _SAMPLE)) * shape
         if not self.features.is_held:
-            pitch = shape / _SURVEY_PATCHES
+            pitch = shape / _SAMPLE_PATCHES
             middles = (places // pitch + 0.5) * pitch
-            places = middles + (places - middles) * np.minimum(_SURVEY_PATCH / pitch, 1)
+            places = middles + (places - middles) * np.minimum(_SAMPLE_PATCH / pitch, 1)
         ys, xs = places.astype(np.int64)
         hidden = self._transparent.at((ys * self._transparent.shape[1] + xs) << self.features.base)
-        chosen = np.flatnonzero(hidden == hidden.min())[:_SURVEY]
+        chosen = np.flatnonzero(hidden == hidden.min())[:_SAMPLE]
         return self._rows(ys[chosen], xs[chosen])
 
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling.of(self.survey.features, self.features.unit)
+        return Scaling.of(self.sample.features, self.features.unit)
 
     def _rows(self, ys: Array, xs: Array) -> Rows:
         return Rows(self.features.rows(ys, xs), map_rows(self.maps, ys, xs, self.features.shape))
 
 
-class Prediction:
-    """One classifier on one scene."""
+class ClassScores:
+    """Applies one classifier to one image."""
 
-    def __init__(self, scene: Scene, classifier: Classifier) -> None:
-        self._scene, self._classes = scene, len(classifier.labels)
-        self._trees = classifier.trees_for(scene.scaling)
-        self._probe = classifier.probe if scene.maps else None
-        self._scores = [self._probe.scores(scene.maps)] if self._probe else []
-        self._colours = classifier.colours if classifier.familiarity(scene.scaling) else None
-        features, embedding = scene.survey
+    def __init__(self, image: ImageFeatures, classifier: Classifier) -> None:
+        self._image, self._classes = image, len(classifier.labels)
+        self._trees = classifier.trees_for(image.scaling)
+        self._probe = classifier.probe if image.maps else None
+        self._scores = [self._probe.scores(image.maps)] if self._probe else []
+        self._colours = classifier.colours if classifier.training_share(image.scaling) else None
+        features, embedding = image.sample
         shares = self._shares(features)
         if self._probe:
             shares = _mixed(shares, embedding @ self._probe.weights + self._probe.bias)
         # On an image that they were not taught on, the trees under-select rare classes already.
-        self._prior = class_prior(shares.T) * classifier.familiarity(scene.scaling)
+        self._prior = class_prior(shares.T) * classifier.training_share(image.scaling)
         self._axis: Array | None = None
         self._levels = features[:, SMOOTH]
-        if scene.features.channels > 1:
-            colours = scene.features.layout.colours(features)
-            self._axis = parting_axis(colours, shares)
+        if image.features.channels > 1:
+            colours = image.features.layout.colours(features)
+            self._axis = separating_axis(colours, shares)
             self._levels = (colours @ self._axis).astype(np.float32)
 
     def scores(self, box: Box, step: int) -> tuple[Array, Array]:
-        """Each class's (classes, h, w) score at every `step`th pixel of `box`, and the image's
-        standardised (h, w) values there, along the colour axis that parts the classes."""
-        tile, levels = self._scene.features.tile(box), self._scene.survey.features
+        """Score every `step`th pixel of `box`.
+
+        Returns the (classes, h, w) scores and the (h, w) guide for their smoothing, which is the
+        image projected on the colour axis that separates the classes, and standardised.
+        """
+        tile, levels = self._image.features.tile(box), self._image.sample.features
         brightness = np.ascontiguousarray(tile.brightness(box)[::step, ::step])
-        features, axis = self._scene.features, self._axis
+        features, axis = self._image.features, self._axis
         guide = brightness if axis is None else features.along(axis, box, step)
         guide = (guide - self._levels.mean()) / (self._levels.std() + _FLAT)
         grain = np.median(np.abs(levels[:, SHARP] - levels[:, SMOOTH]))
@@ -107,7 +110,7 @@ class Prediction:
     def _shares(self, rows: Array) -> Array:
         shares, model = self._trees.shares(rows, self._classes), self._colours
         if model and model.share:
-            by_colour = model.probabilities(self._scene.features.layout.colours(rows))
+            by_colour = model.probabilities(self._image.features.layout.colours(rows))
             shares += model.share * (by_colour - shares)
         return shares
 
@@ -117,7 +120,7 @@ class Prediction:
             part = slice(start, start + _CHUNK)
             shares[part] = self._shares(tile.rows(ys[part], xs[part]))
         if self._probe:
-            shares = _mixed(shares, map_rows(self._scores, ys, xs, self._scene.features.shape))
+            shares = _mixed(shares, map_rows(self._scores, ys, xs, self._image.features.shape))
         return shares
 
 
@@ -126,8 +129,10 @@ def _mixed(shares: Array, scores: Array) -> Array:
 
 
 def _bounds(planes: Array, shape: tuple[int, ...]) -> list[Array]:
-    """From (n, h, w) planes of every second pixel, the least and the greatest among each pixel's
-    nearest, as planes of `shape`."""
+    """The minimum and maximum over each pixel's nearest samples, as two (n, *shape) arrays.
+
+    The samples are (n, h, w) `planes` of every second pixel of every second row.
+    """
     count, height, width = planes.shape
     planes, bounds = np.pad(planes, ((0, 0), (0, 1), (0, 1)), "edge"), []
     for choose in (np.minimum, np.maximum):

@@ -38,7 +38,7 @@ class Probe(NamedTuple):
 
 
 def map_rows(maps: Sequence[Array], ys: Array, xs: Array, shape: tuple[int, int]) -> Array:
-    """The (n, channels) of (h, w, channels) `maps`, each stretched over an image of `shape`."""
+    """Sample (h, w, channels) `maps`, stretched over an image of `shape`, into (n, channels)."""
     rows = np.empty((len(ys), sum(grid.shape[2] for grid in maps)), np.float32)
     first = 0
     for grid in maps:

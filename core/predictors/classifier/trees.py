@@ -21,21 +21,22 @@ class Trees(NamedTuple):
 
     @classmethod
     def blank(cls, count: int, rows: int) -> "Trees":
-        """With room for trees grown on this many rows."""
+        """`count` trees of one leaf, each with room to be grown on this many `rows`."""
         feature, child, label = np.zeros((3, count, 2 * rows), np.uint32)
         return cls(feature, np.full(feature.shape, np.inf, np.float32), child, label)
 
-    def grow(self, index: int, columns: Array, labels: Array, tries: int, dice: Array) -> None:
+    def grow(self, index: int, columns: Array, labels: Array, tries: int, uniforms: Array) -> None:
         """Fit one tree to float32 (features, n) `columns`, until its leaves are pure.
 
-        Each split is the best, by Gini impurity, of `tries` drawn with the uniform numbers `dice`.
+        Each split is the best, by Gini impurity, of `tries` drawn with the uniform numbers
+        `uniforms`.
         """
         order, values = np.arange(len(labels), dtype=np.uint32), np.empty(len(labels), np.float32)
         starts = np.zeros(self.child.shape[1], np.int64)
         counts = np.zeros((len(starts), labels.max() + 1), np.int64)
         counts[0] = np.bincount(labels)
         scratch = order, order.copy(), values, starts, counts
-        _grow(columns, labels, tries, dice, *scratch, *(part[index] for part in self))
+        _grow(columns, labels, tries, uniforms, *scratch, *(part[index] for part in self))
 
     def shares(self, rows: Array, classes: int) -> Array:
         """The share of the trees that give each of the (n, features) `rows` each class."""
@@ -56,7 +57,7 @@ def _grow(
     columns: Array,
     labels: Array,
     tries: int,
-    dice: Array,
+    uniforms: Array,
     order: Array,
     spare: Array,
     values: Array,
@@ -69,7 +70,7 @@ def _grow(
 ) -> None:
     """Split the nodes breadth first. A node's rows lie together in `order`, from its entry of
     `starts`, and `counts` has their number in each class. `spare` and `values` are scratch."""
-    classes, nodes, node, thrown = counts.shape[1], 1, 0, 0
+    classes, nodes, node, drawn = counts.shape[1], 1, 0, 0
     while node < nodes:
         size, best = 0, -1.0
         for k in range(classes):
@@ -78,14 +79,14 @@ def _grow(
                 label[node] = k
         own = order[starts[node] : starts[node] + size]
         for _ in range(tries if counts[node, label[node]] < size else 0):
-            thrown = (thrown + 2) % (len(dice) - 1)
-            tried = np.int64(dice[thrown] * len(columns))
+            drawn = (drawn + 2) % (len(uniforms) - 1)
+            tried = np.int64(uniforms[drawn] * len(columns))
             column = columns[tried]
             low = high = column[own[0]]
             for i in range(size):
                 values[i] = column[own[i]]
                 low, high = min(low, values[i]), max(high, values[i])
-            cut = np.float32(low + dice[thrown + 1] * (high - low))
+            cut = np.float32(low + uniforms[drawn + 1] * (high - low))
             at, above, squares_above, squares_below = 0, 0, 0.0, 0.0
             for k in range(classes):
                 part, count = values[at : at + counts[node, k]], 0

@@ -9,7 +9,7 @@ from scipy import fft
 from ...arrays import Array, Box
 from ...image.blur import blur
 from ...masks.runs import Runs
-from ..tracking import Excerpt, Page, Window, size_of
+from ..tracking import PageCrop, PagePixels, Window, size_of
 
 _SIZE = 20  # pixels across the object, as it is matched
 _MOST_PIXELS = 10_000  # of its bounds, for a long thin one
@@ -25,7 +25,7 @@ class Match(NamedTuple):
 class Template:
     """The colours of an object, and of a rim round it."""
 
-    def __init__(self, page: Page, mask: Runs) -> None:
+    def __init__(self, page: PagePixels, mask: Runs) -> None:
         self._size = size_of(mask)
         step = max(self._size / _SIZE, math.sqrt(math.prod(mask.box.shape) / _MOST_PIXELS))
         self._step = step = max(round(step), 1)
@@ -35,10 +35,13 @@ class Template:
         weight = np.minimum(weight, _RIM * weight.max())
         self._weight = weight / weight.sum()
 
-    def find(self, page: Page | Excerpt, guess: Array, reach: float, inertia: float) -> Match:
-        """The best shift within `reach` times the object's size of `guess`.
+    def find(
+        self, page: PagePixels | PageCrop, guess: Array, reach: float, inertia: float
+    ) -> Match:
+        """The best match on `page`, within `reach` times the object's size of the shift `guess`.
 
-        Straying by that size must lower the difference by a factor of e to the `inertia`.
+        The cost is the log of the squared difference, plus `inertia` × (distance from `guess` /
+        size)².
         """
         step, weight, colours = self._step, self._weight, self._colours
         far, guess = math.ceil(reach * self._size / step), np.rint(guess)

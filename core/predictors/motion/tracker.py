@@ -9,7 +9,7 @@ from scipy import ndimage
 from ...arrays import Array, Box
 from ...image.blur import blur
 from ...masks.runs import Runs
-from ..tracking import Page, Sighting, Tracker, Window, signed_distance, size_of
+from ..tracking import PagePixels, Tracker, TrackPrediction, Window, signed_distance, size_of
 from .flow import optical_flow, warped
 from .matching import Template
 from .votes import spiral, votes
@@ -45,13 +45,18 @@ class Reference(NamedTuple):
     share: Array  # (h, w)
 
     @classmethod
-    def of(cls, page: Page, window: Window, share: Array) -> "Reference":
+    def of(cls, page: PagePixels, window: Window, share: Array) -> "Reference":
         colours = page.colours(window)
         return cls(window, colours, _features(colours), share)
 
 
 class MotionTracker(Tracker):
-    def __init__(self, page: Page, mask: Runs, slices: bool) -> None:
+    """Tracks without a model: template matching, then optical flow, then colour densities.
+
+    `slices` says that the pages are sections of a volume, and not moments.
+    """
+
+    def __init__(self, page: PagePixels, mask: Runs, slices: bool) -> None:
         window = _window(mask)
         self._key = self._last = Reference.of(page, window, window.share(mask))
         self._template, self._slices = Template(page, mask), slices
@@ -59,7 +64,7 @@ class MotionTracker(Tracker):
         self._doubt = self._correlation = 0.0
         self._was_steady, self._unseen = False, 0
 
-    def predict(self, page: Page) -> Sighting | None:
+    def predict(self, page: PagePixels) -> TrackPrediction | None:
         self._unseen += 1
         last, grid = self._last, max(self._last.window.step, 1)
         match = self._template.find(page, self._unseen * self._velocity, _REACH, _INERTIA)
@@ -94,10 +99,10 @@ class MotionTracker(Tracker):
         self._doubt = _LASTING * self._doubt + float(np.mean(links[links > -1] < 1))
         self._doubt += _DOUBTFUL * (self._was_steady and self._correlation < _STEADY)
         likeness = float(np.mean(by_key[links > 0] > 0))
-        return Sighting(window, odds, self._doubt / _DOUBTFUL, likeness)
+        return TrackPrediction(window, odds, self._doubt / _DOUBTFUL, likeness)
 
     def _patch_votes(self, colours: Array, before: Array, band: Array, there: Array) -> Array:
-        """From close by on the last page, as strictly as the two pages are alike."""
+        """Log-odds from patches close by on the last page. The flow's error sets the bandwidth."""
         last = self._last
         errors = ((colours[:, band] - before) ** 2).sum(axis=0)
         width = np.float32(_NOISE_WIDTHS * math.sqrt(np.median(errors) + 1))
@@ -105,14 +110,14 @@ class MotionTracker(Tracker):
         return votes(own, there, known, last.share, _PATCH_VOTERS, _PATCH_FLOOR)
 
     def _key_votes(self, own: Array, here: Array, carried: Array) -> Array:
-        """From the same part of the object on the key page, which cannot have drifted."""
+        """Log-odds from the same part of the object on the key page, which cannot have drifted."""
         key = self._key
         scale = math.sqrt(key.share.sum() / carried.sum())
         centred = (here - ndimage.center_of_mass(carried)) * np.clip(scale, 0.5, 2)
         places = centred + ndimage.center_of_mass(key.share + 1e-9)
         return votes(own, places, key.features, key.share, _KEY_VOTERS, _COLOUR_FLOOR)
 
-    def remember(self, page: Page, mask: Runs, window: Window, share: Array) -> None:
+    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Array) -> None:
         if not self._slices:
             self._velocity = self._shift / self._unseen
             self._was_steady = self._correlation > _STEADY
@@ -122,7 +127,7 @@ class MotionTracker(Tracker):
 
 
 def _window(mask: Runs) -> Window:
-    """Round an object, at a power of two of the page's scale."""
+    """A window round an object, scaled by a power of two so that the object has a usable size."""
     size, (top, left, bottom, right) = size_of(mask), mask.box
     needed = max(size / _LARGEST, math.sqrt(math.prod(mask.box.shape) / _MOST_PIXELS), _FINEST_STEP)
     enlarging = min(math.floor(math.log2(size / _SMALLEST)), 0)
@@ -135,7 +140,7 @@ def _window(mask: Runs) -> Window:
 
 
 def _correlation(first: Array, second: Array) -> float:
-    """Of two (C, n) lists of colours."""
+    """Pearson's correlation of two (C, n) arrays of colours."""
     first, second = (each - each.mean(axis=1, keepdims=True) for each in (first, second))
     return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) + 1))
 

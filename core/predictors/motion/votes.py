@@ -1,4 +1,4 @@
-"""Which side a pixel resembles: kernel densities over the labelled pixels of another page."""
+"""Log-odds of the object, from kernel densities over the labelled pixels of another page."""
 
 import numpy as np
 
@@ -30,9 +30,9 @@ def votes(
     features, share : (h, w, D) and (h, w) arrays
         That page's features, and the object's share of its pixels.
     offsets : (m, 2) array
-        The voters, from each place.
+        Where the samples lie, relative to each place.
     floor : float
-        The likeness that counts as none. A pixel of the same features has 1.
+        A density added to both sides. One sample with equal features contributes 1.
     """
     own, features, share = (np.ascontiguousarray(a, np.float32) for a in (own, features, share))
     sums, places = np.empty((2, len(own)), np.float32), np.rint(places).astype(np.int32, order="C")

@@ -15,7 +15,7 @@ _SIZE_PULL = 0.25  # log-odds per e-fold of the smaller region's area, so that s
 
 
 def border_features(graph: NodeGraph) -> Features:
-    """For each pair of touching nodes. None depends on a pair's order."""
+    """The `border` network's inputs for each pair of touching nodes, symmetric in the pair."""
     stats = graph.stats
     a, b = stats.first, stats.second
     colour = stats.colour.astype(np.float32)
@@ -61,10 +61,12 @@ def _norms(vectors: Array) -> Array:
 
 
 def hierarchy(graph: NodeGraph, outline: Array, sizes: tuple[int, ...]) -> tuple[Array, Array]:
-    """Merge nodes across their weakest borders, by mean log-odds, until one region is left.
+    """Agglomerate the nodes across their weakest borders, until one region is left.
 
-    Returns each node's region when about each of `sizes` were left, and for each border how
-    late it fell, from 0 to 1. Closed outlines fall late even where they are faint.
+    `outline` holds each border's log-odds of being an outline. Returns the (len(sizes), nodes)
+    partitions into about each of `sizes` regions, and each border's level in the hierarchy from 0
+    to 1, as in an ultrametric contour map. A closed outline has a high level even where it is
+    faint.
     """
     stats = graph.stats
     a, b, area = stats.first, stats.second, stats.area

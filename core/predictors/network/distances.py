@@ -1,9 +1,8 @@
-"""How far every node is from a set of stroked nodes: along paths, in space and in looks."""
+"""Distances in space and in appearance from every node to a set of seeds, and k-means."""
 
 import numpy as np
 
 from ...arrays import Array, serial_matmul
-from ...graph.neighbours import squared_distances
 from ...kernel import kernel
 
 _SHADE, _HUE = np.float32(0.08), np.float32(0.8)  # bandwidths, as squared feature distances
@@ -11,7 +10,9 @@ _NEARNESS = np.float32(25)  # of squared position against squared features
 _ROUNDS = 4
 
 
-def likeness(features: Array, position: Array, sources: Array, mass: Array) -> tuple[Array, Array]:
+def seed_distances(
+    features: Array, position: Array, sources: Array, mass: Array
+) -> tuple[Array, Array]:
     """Compare each node's (D, n) `features` and (2, n) `position` with those of the `sources`.
 
     Returns a (5, n) array and each node's nearest source in space. The five rows are the least
@@ -23,6 +24,20 @@ def likeness(features: Array, position: Array, sources: Array, mass: Array) -> t
     rows[:3] = np.inf
     _compare(features, position, sources, mass, nearest, *rows)
     return rows[:5], nearest
+
+
+@kernel
+def _squared_distances(planes: Array, node: int, out: Array) -> None:
+    """Fill `out` with the squared distance from column `node` to each column of (D, n) `planes`."""
+    dimensions, count = planes.shape
+    for i in range(count):
+        out[i] = 0
+    for d in range(0, dimensions, 2):  # two planes at a time halves the memory traffic
+        e = d + (d + 1 < dimensions)
+        x, y, weight = planes[d, node], planes[e, node], np.float32(e - d)
+        for i in range(count):
+            along_d, along_e = planes[d, i] - x, planes[e, i] - y
+            out[i] += along_d * along_d + weight * along_e * along_e
 
 
 @kernel
@@ -40,12 +55,12 @@ def _compare(
     unlike: Array,
     apart: Array,
 ) -> None:
-    """Fill the results of `likeness`. `unlike` and `apart` are scratch."""
+    """Fill the results of `seed_distances`. `unlike` and `apart` are scratch."""
     count = len(nearest)
     for index in range(len(sources)):
         source, weight = sources[index], mass[index]
-        squared_distances(features, source, unlike)
-        squared_distances(position, source, apart)
+        _squared_distances(features, source, unlike)
+        _squared_distances(position, source, apart)
         for i in range(count):
             nearest[i] = source if apart[i] < space[i] else nearest[i]
             space[i] = apart[i] if apart[i] < space[i] else space[i]
@@ -59,7 +74,7 @@ def _compare(
             wide[i] += weight * loose * loose * loose
 
 
-def look_alikes(features: Array, wanted: int) -> Array:
+def kmeans(features: Array, wanted: int) -> Array:
     """Each node's cluster, of `wanted`, after a few rounds of k-means on (n, D) `features`."""
     centres = features[:: max(len(features) // wanted, 1)][:wanted].copy()
     for _ in range(_ROUNDS):

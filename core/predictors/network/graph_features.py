@@ -10,7 +10,7 @@ from ...graph.nodes import NodeGraph
 from ...graph.paths import shortest_paths
 from ...memo import Memo
 from .contours import border_features, hierarchy
-from .distances import likeness, look_alikes
+from .distances import kmeans, seed_distances
 from .layers import Features, Weights, evaluate
 from .mixers import Mixer, beside, grid, pooling
 
@@ -34,7 +34,7 @@ _REMEMBERED = 16  # sets of seeds: a drag changes one, and the others are reused
 
 
 class SeedDistances(NamedTuple):
-    """Every node against one set of seed nodes."""
+    """The distances from every node to one set of seed nodes."""
 
     features: Floats  # (DISTANCES, nodes)
     nearest: Array  # the nearest seed in space
@@ -43,11 +43,14 @@ class SeedDistances(NamedTuple):
 
 
 class GraphFeatures:
-    """It holds no reference to the graph, so that it can be cached for as long as that lives."""
+    """The node features, path costs and mixers of one graph.
+
+    It holds no reference to the graph, so it can be cached under a weak reference to that.
+    """
 
     def __init__(self, graph: NodeGraph, weights: Weights) -> None:
         stats, self._touching = graph.stats, graph.touching
-        self._looks = np.ascontiguousarray(graph.features.T)
+        self._appearance = np.ascontiguousarray(graph.features.T)
         self.position = np.ascontiguousarray(graph.position.T, np.float32)
         outline = evaluate(weights, "border", border_features(graph), len(stats.first), {})
         groups, closure = hierarchy(graph, outline.astype(np.float64), tuple(_REGIONS.values()))
@@ -67,7 +70,7 @@ class GraphFeatures:
         self.mixers = {
             "within": Mixer.from_sparse(within),
             "alike": Mixer.from_sparse(graph.affinity),
-            **pooling("colours", look_alikes(graph.features, _CLUSTERS), stats.area),
+            **pooling("colours", kmeans(graph.features, _CLUSTERS), stats.area),
             **grid(stats.centre / graph.regions.shape, stats.area),
         }
         for name, group in zip(_REGIONS, groups, strict=True):
@@ -75,7 +78,7 @@ class GraphFeatures:
             self.mixers[f"{name} beside"] = beside(group, stats.first, stats.second, stats.length)
 
     def distances(self, mass: Array) -> SeedDistances | None:
-        """From the nodes with any (nodes,) `mass`, or None if there are none."""
+        """The distances to the nodes whose (nodes,) `mass` is not 0, or None if there are none."""
         seeds = np.flatnonzero(mass)
         if not len(seeds):
             return None
@@ -83,14 +86,14 @@ class GraphFeatures:
         return self._distances((seeds.tobytes(), mass.tobytes()), lambda: self._from(seeds, mass))
 
     def geodesic_within(self, seeds: Array, passable: Array) -> Floats:
-        """The geodesic from the `seeds` nodes through `passable` ones alone, or infinity."""
+        """Geodesic distances from `seeds` through `passable` nodes. Both are boolean (nodes,)."""
         costs = np.where(passable[self._touching.neighbours], self._costs[0], np.float32(np.inf))
         return shortest_paths(self._touching, costs, np.flatnonzero(seeds))[0]
 
     def _from(self, seeds: Array, mass: Floats) -> SeedDistances:
         some = slice(None, None, -(-len(seeds) // _MOST_SEEDS))
-        rows, nearest = likeness(
-            self._looks, self.position, seeds[some].copy(), mass[some] / mass[some].sum()
+        rows, nearest = seed_distances(
+            self._appearance, self.position, seeds[some].copy(), mass[some] / mass[some].sum()
         )
         geodesic, origin = shortest_paths(self._touching, self._costs[0], seeds)
         by_colour, _ = shortest_paths(self._touching, self._costs[1], seeds)
@@ -100,6 +103,7 @@ class GraphFeatures:
 
 
 def _node_features(graph: NodeGraph, chance: Array, closure: Array) -> Features:
+    """From each border's probability of being an outline, and its level in the hierarchy."""
     stats = graph.stats
     far_corner = np.array(graph.regions.shape) / graph.side
     margin = np.minimum(graph.position, far_corner - graph.position).min(axis=1)

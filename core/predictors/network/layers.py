@@ -27,7 +27,7 @@ def load_weights(path: Path = WEIGHTS_FILE) -> Weights:
 
 
 def feature_matrix(features: Features, rows: int) -> Floats:
-    """(rows, features)."""
+    """Stack named features into a (rows, features) matrix."""
     matrix = np.empty((len(features), rows), np.float32)
     for index, values in enumerate(features.values()):
         matrix[index] = values
@@ -37,7 +37,10 @@ def feature_matrix(features: Features, rows: int) -> Floats:
 def evaluate(
     weights: Weights, name: str, features: Features, rows: int, mixers: Mapping[str, Mixer]
 ) -> Floats:
-    """(rows,) log-odds from the network `name`, which must have been fitted on these features."""
+    """Run the network `name` on named `features`, and return (rows,) log-odds.
+
+    Raises `InputError` if the weights were fitted on other features.
+    """
     if (fitted := weights[f"{name}.features"].tolist()) != list(features):
         differing = ", ".join(sorted(features.keys() ^ fitted)) or "their order"
         raise InputError(f"the {name} network was fitted on other features: {differing}")
@@ -51,10 +54,10 @@ def evaluate(
 
 
 def forward(inputs: Any, layer: Callable[..., Any], mixed: Callable[[str, Any], Any] | None) -> Any:
-    """The architecture, for arrays here and for tensors in fitting.
+    """The forward pass, on arrays here and on tensors in fitting.
 
-    `layer(name, inputs, relu, added)` is a dense layer, and `mixed(name, state)` applies a mixer.
-    Without one, each row is judged alone.
+    `layer(name, inputs, relu, added)` applies a dense layer, and `mixed(name, state)` a mixer.
+    Without `mixed` there is no message passing, and the network is a plain perceptron.
     """
     state = layer("second", layer("first", inputs))
     for index, kind in enumerate(BLOCKS if mixed else ()):
@@ -78,7 +81,7 @@ def forward(inputs: Any, layer: Callable[..., Any], mixed: Callable[[str, Any], 
 def _convolutions(
     name: str, cells: Any, layer: Callable[..., Any], mixed: Callable[[str, Any], Any]
 ) -> Any:
-    """A U-Net of two levels, which sees shapes: what lies above, below and beside what."""
+    """A two-level U-Net on the (cells, width) state of the grid, which lets it see shapes."""
 
     def convolved(part: str, window: str, inputs: Any, added: Any = None) -> Any:
         windows = mixed(window, inputs).reshape(-1, 9 * inputs.shape[1])

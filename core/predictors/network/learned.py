@@ -10,7 +10,7 @@ from .prompt_features import edit_features, strokes_features
 
 
 class LearnedPredictor(Predictor):
-    """One network finds an object from its strokes, and another what a stroke does to a mask."""
+    """Runs the `strokes` network on a prompt with no mask, and the `edit` network on others."""
 
     def __init__(self, weights: Weights | None = None) -> None:
         self.weights = load_weights() if weights is None else weights
@@ -26,6 +26,6 @@ class LearnedPredictor(Predictor):
     def judge(
         self, network: str, features: Features, prompt: Prompt, graph: GraphFeatures
     ) -> Prediction:
-        """Both networks give the odds of the stroke's own label."""
+        """Run a network. It gives the odds of the stroke's label, which become the object's."""
         odds = evaluate(self.weights, network, features, prompt.graph.count, graph.mixers)
         return Prediction(prompt.sign * odds)

@@ -22,7 +22,7 @@ class Mixer(NamedTuple):
 
     @classmethod
     def of(cls, height: int, targets: Array, sources: Array, weights: Array) -> "Mixer":
-        """Each row takes the weighted mean of its sources."""
+        """The mixer whose rows are normalised, so each takes a weighted mean of its sources."""
         targets, sources, weights = (np.ravel(each) for each in (targets, sources, weights))
         shares = (weights / (np.bincount(targets, weights) + 1e-9)[targets]).astype(np.float32)
         return cls(height, targets.astype(np.uint32), sources.astype(np.uint32), shares)
@@ -51,7 +51,7 @@ def _accumulate(
 
 
 def pooling(name: str, group: Array, area: Array) -> dict[str, Mixer]:
-    """To the mean of each group of nodes, and back to its nodes."""
+    """Two mixers: area-weighted mean pooling by each node's `group`, and unpooling."""
     nodes = np.arange(len(group))
     return {
         name: Mixer.of(int(group.max()) + 1, group, nodes, area),
@@ -60,14 +60,17 @@ def pooling(name: str, group: Array, area: Array) -> dict[str, Mixer]:
 
 
 def beside(group: Array, first: Array, second: Array, length: Array) -> Mixer:
-    """To each group's mean of those that it touches, from the nodes' pairs and border lengths."""
+    """The mixer that averages each group's adjacent groups, by the lengths of their borders."""
     a, b = group[first], group[second]
     a, b, length = a[a != b], b[a != b], length[a != b]
     return Mixer.of(int(group.max()) + 1, np.append(a, b), np.append(b, a), np.tile(length, 2))
 
 
 def grid(place: Array, area: Array) -> dict[str, Mixer]:
-    """To a grid and back, for nodes at (n, 2) shares of the view's sides, and within the grid."""
+    """The mixers from the nodes to a coarse grid, within it and back.
+
+    `place` holds the nodes' (n, 2) positions, from 0 to 1 along each side of the view.
+    """
     nodes, (cells, shares) = np.arange(len(area)).repeat(4), _bilinear(place, _CELLS)
     return _grid_windows() | {
         "grid": Mixer.of(_CELLS**2, cells, nodes, shares * area[:, None]),
@@ -85,7 +88,7 @@ def _bilinear(place: Array, side: int) -> tuple[Array, Array]:
 
 @cache
 def _grid_windows() -> dict[str, Mixer]:
-    """Nine rows for each cell's 3 × 3 window, at the grid's two sizes, and the way back up."""
+    """Mixers that unfold 3 × 3 windows for the convolutions (im2col), and one that upsamples."""
 
     def windows(side: int, stride: int) -> Mixer:
         centres = np.mgrid[0:side:stride, 0:side:stride].reshape(2, -1, 1)

@@ -1,4 +1,4 @@
-"""The named numbers from which the built-in predictor judges each node."""
+"""The named input features of the `strokes` and `edit` networks."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _UNREACHED = 50  # a geodesic longer than any that matters
 
 
 def strokes_features(prompt: Prompt, graph: GraphFeatures) -> Features:
-    """For a prompt with an object stroke and no mask."""
+    """The `strokes` network's inputs, for a prompt with an object stroke and no mask."""
     mass = np.sqrt(prompt.cover * prompt.graph.stats.area[:, None]).T
     ours, theirs, *_ = sets = [graph.distances(row) for row in mass]
     features = graph.nodes | _named("far border", _far_border(prompt, graph, ours, theirs))
@@ -33,7 +33,10 @@ def strokes_features(prompt: Prompt, graph: GraphFeatures) -> Features:
 
 
 def edit_features(prompt: Prompt, graph: GraphFeatures) -> Features:
-    """For a prompt with a mask and a stroke. "Same" is the stroke's side, and "other" the rest."""
+    """The `edit` network's inputs, for a prompt with a mask and a stroke.
+
+    "Same" is the label that the stroke gives, object or background, and "other" is the opposite.
+    """
     assert prompt.stroke is not None
     assert prompt.mask_share is not None
     area, adds = prompt.graph.stats.area, prompt.sign > 0
@@ -81,7 +84,7 @@ def _named(kind: str, seeds: SeedDistances | None) -> Features:
 def _far_border(
     prompt: Prompt, graph: GraphFeatures, ours: SeedDistances | None, theirs: SeedDistances | None
 ) -> SeedDistances | None:
-    """From the nodes on the view's border that are probably background."""
+    """The distances to the nodes on the view's border that are probably background."""
     rim = prompt.graph.stats.rim
     if ours is None:
         return graph.distances(rim)
@@ -93,7 +96,10 @@ def _far_border(
 def _cosine(
     graph: GraphFeatures, one: SeedDistances | None, other: SeedDistances | None
 ) -> Array | float:
-    """Of the angle at each node between its nearest seeds of two sets: −1 between them."""
+    """At each node, the cosine of the angle between its nearest seeds in two sets.
+
+    It is −1 for a node that lies between them, and 0 if a set is missing.
+    """
     if one is None or other is None:
         return 0
     place = graph.position[0] + np.complex64(1j) * graph.position[1]
@@ -102,7 +108,7 @@ def _cosine(
 
 
 def _ellipse(graph: GraphFeatures, mass: Array) -> Features:
-    """Each node's place against the principal axes of a stroke with this (nodes,) `mass`."""
+    """Each node's position in the principal axes of a stroke, given as a (nodes,) `mass`."""
     weight = ((mass + 1e-9) / (mass + 1e-9).sum()).astype(np.float32)
     offset = graph.position - (graph.position @ weight)[:, None]
     variance, axes = np.linalg.eigh((offset * weight) @ offset.T)

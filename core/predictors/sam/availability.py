@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...errors import Cancelled, InputError
+from ...errors import Cancelled, InputError, Stop
 
 Assist = bool | str | os.PathLike[str]
 
@@ -45,7 +45,7 @@ def is_downloaded(model: str) -> bool:
 def download(
     model: str,
     progress: Callable[[int], None] = lambda done: None,
-    cancelled: Callable[[], bool] = lambda: False,
+    cancelled: Stop = lambda: False,
 ) -> Path:
     """Fetch `model` into the Hugging Face cache, with `progress(bytes done)`, and give its folder.
 
@@ -115,6 +115,7 @@ def _fetch(model: str, bar: type | None = None) -> Path:
 
 
 def _explained(error: BaseException) -> str:
+    """The cause of a failed download, in one line for the user."""
     from huggingface_hub import errors
 
     if isinstance(error, errors.LocalEntryNotFoundError):  # which wraps what really happened

@@ -4,20 +4,22 @@ There are a dozen tokens and thousands of image cells. Each projection of the ce
 folded into the tokens' side, and in Z-order a transposed convolution is one matrix product.
 """
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
 from .checkpoint import INK, KINDS, Checkpoint
-from .encoder import Features, z_order
+from .encoder import Embedding, z_order
 from .graph import Graph, Tensor
 from .query import Query
 
 CELLS = 8  # of a mask, along a tile's side
 _WIDTH, _HEADS, _MASKS = 256, 8, 4  # the same in every size
 OUTPUT_TOKENS = "obj_score_token", "iou_token", "mask_tokens"
-_TRANSFORMER = "mask_decoder.transformer"
+TRANSFORMER = "mask_decoder.transformer"
+FREQUENCIES = "prompt_encoder.shared_embedding.positional_embedding"
 
 
 class Candidates(NamedTuple):
@@ -27,19 +29,19 @@ class Candidates(NamedTuple):
 
 class Decoder:
     def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
-        self._frequencies = checkpoint["prompt_encoder.shared_embedding.positional_embedding"]
+        self._frequencies = checkpoint[FREQUENCIES]
+        self._layout = cache(partial(cell_layout, self._frequencies))
         self._outputs = np.vstack([checkpoint[f"mask_decoder.{n}.weight"] for n in OUTPUT_TOKENS])
         self._kinds = checkpoint["prompt_encoder.point_embed.weight"][[0, 1, 0, 1]]
         self._kinds += checkpoint[KINDS]
         self._padding = checkpoint["prompt_encoder.not_a_point_embed.weight"]
-        self._layouts: dict[tuple[int, int], _Layout] = {}
         self._sessions = []
         for with_mask in (False, True):
             builder = DecoderBuilder(checkpoint)
             self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
 
-    def __call__(self, features: Features, query: Query) -> Candidates:
-        """SAM's four masks. The query's maps have 2 and CELLS cells along each tile's side."""
+    def __call__(self, features: Embedding, query: Query) -> Candidates:
+        """SAM's four candidate masks for `query`, with their scores."""
         layout = self._layout(features.tiles)
         points = fourier_code(query.points, self._frequencies) + self._kinds[query.kinds]
         inputs = {
@@ -55,21 +57,26 @@ class Decoder:
         logits, scores = self._sessions[query.mask is not None].run(None, inputs)
         return Candidates(logits.take(layout.mask_rows, axis=1), scores[0])
 
-    def _layout(self, tiles: tuple[int, int]) -> "_Layout":
-        if tiles not in self._layouts:
-            fine, coarse = row_of_cell(tiles, CELLS), row_of_cell(tiles, 2)
-            cells = coarse.argsort(axis=None)
-            centres = (np.column_stack(np.unravel_index(cells, coarse.shape)) + 0.5) / coarse.shape
-            places = fourier_code(centres, self._frequencies)
-            self._layouts[tiles] = _Layout(fine, fine.argsort(axis=None), cells, places)
-        return self._layouts[tiles]
 
+class CellLayout(NamedTuple):
+    """The maps between the Z-ordered rows of an `Embedding` and cells in row-major order."""
 
-class _Layout(NamedTuple):
-    mask_rows: Array  # (h, w): the row of the features that holds each cell of a mask
-    mask_cells: Array  # the flat index of each such row's cell
+    mask_rows: Array  # (h, w): the row of the finest features for each cell of a mask
+    mask_cells: Array  # the inverse: the flat index of each row's cell
     coarse_cells: Array  # the same for the coarse features
     places: Array  # and their positional code
+
+
+def cell_layout(frequencies: Array, tiles: tuple[int, int]) -> CellLayout:
+    fine, coarse = row_of_cell(tiles, CELLS), row_of_cell(tiles, 2)
+    places = fourier_code((cell_places(tiles) + 0.5) / coarse.shape, frequencies)
+    return CellLayout(fine, fine.argsort(axis=None), coarse.argsort(axis=None), places)
+
+
+def cell_places(tiles: tuple[int, int]) -> Array:
+    """(n, 2): the row and column in the coarse map of each row of coarse features."""
+    rows = row_of_cell(tiles, 2)
+    return np.column_stack(np.unravel_index(rows.argsort(axis=None), rows.shape))
 
 
 def fourier_code(points: Array, frequencies: Array) -> Array:
@@ -79,12 +86,14 @@ def fourier_code(points: Array, frequencies: Array) -> Array:
 
 
 def row_of_cell(tiles: tuple[int, int], side: int) -> Array:
-    """The row of `Features` that holds each cell of a map with `side` cells along a tile."""
+    """The row of `Embedding` that holds each cell of a map with `side` cells along a tile."""
     first = np.arange(np.prod(tiles)).reshape(tiles) * side**2
     return first.repeat(side, 0).repeat(side, 1) + np.tile(z_order(side), tiles)
 
 
 class DecoderBuilder:
+    """Builds the decoder's ONNX graph from a checkpoint."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.graph, self._weights = Graph(), checkpoint
 
@@ -95,22 +104,24 @@ class DecoderBuilder:
         places = g.input("places", "cells", _WIDTH)
         cells = g("Add", g.input("coarse", "cells", _WIDTH), self._dense_prompt(with_mask))
         for index in range(2):
-            layer, placed = f"{_TRANSFORMER}.layers.{index}", g("Add", cells, places)
+            layer, placed = f"{TRANSFORMER}.layers.{index}", g("Add", cells, places)
             query = g("Add", tokens, first) if index else tokens
             mixed = self._self_attention(f"{layer}.self_attn", query, tokens)
             tokens = self._norm(g("Add", tokens, mixed) if index else mixed, f"{layer}.layer_norm1")
             query = g("Add", tokens, first)
-            seen = self._read(f"{layer}.cross_attn_token_to_image", query, placed, cells)
+            seen = self._tokens_to_image(f"{layer}.cross_attn_token_to_image", query, placed, cells)
             tokens = self._norm(g("Add", tokens, seen), f"{layer}.layer_norm2")
-            thought = self._mlp(tokens, f"{layer}.mlp", ("proj_in", "proj_out"))
-            tokens = self._norm(g("Add", tokens, thought), f"{layer}.layer_norm3")
+            update = self._mlp(tokens, f"{layer}.mlp", ("proj_in", "proj_out"))
+            tokens = self._norm(g("Add", tokens, update), f"{layer}.layer_norm3")
             key = g("Add", tokens, first)
-            given = self._write(f"{layer}.cross_attn_image_to_token", key, tokens, placed)
+            given = self._image_to_tokens(f"{layer}.cross_attn_image_to_token", key, tokens, placed)
             cells = self._norm(g("Add", cells, given), f"{layer}.layer_norm4")
         tokens, first = (g("Slice", each, [1], [2 + _MASKS]) for each in (tokens, first))
         query, placed = g("Add", tokens, first), g("Add", cells, places)
-        seen = self._read(f"{_TRANSFORMER}.final_attn_token_to_image", query, placed, cells)
-        tokens = self._norm(g("Add", tokens, seen), f"{_TRANSFORMER}.layer_norm_final_attn")
+        seen = self._tokens_to_image(
+            f"{TRANSFORMER}.final_attn_token_to_image", query, placed, cells
+        )
+        tokens = self._norm(g("Add", tokens, seen), f"{TRANSFORMER}.layer_norm_final_attn")
         heads = ["iou_prediction_head", *(f"output_hypernetworks_mlps.{i}" for i in range(_MASKS))]
         scores, *filters = (
             self._mlp(g("Gather", tokens, [index]), f"mask_decoder.{head}")
@@ -145,8 +156,8 @@ class DecoderBuilder:
         mixed = g("Squeeze", g("MultiHeadAttention", *parts, num_heads=_HEADS), [0])
         return self._linear(mixed, f"{name}.o_proj")
 
-    def _read(self, name: str, queries: Tensor, placed: Tensor, cells: Tensor) -> Tensor:
-        """What tokens get by attending to cells. A softmax ignores the keys' bias."""
+    def _tokens_to_image(self, name: str, queries: Tensor, placed: Tensor, cells: Tensor) -> Tensor:
+        """Cross-attention from tokens to image cells. A softmax ignores the keys' bias."""
         g = self.graph
         asked = self._folded(queries, f"{name}.q_proj", self._scaled_keys(f"{name}.k_proj")[0])
         found = g("MatMul", g("Softmax", g("Gemm", asked, placed, transB=1)), cells)
@@ -156,8 +167,8 @@ class DecoderBuilder:
         values = g("Add", g.reshape(g("Transpose", values, perm=(1, 0, 2)), 0, -1), bias)
         return self._linear(values, f"{name}.o_proj")
 
-    def _write(self, name: str, keys: Tensor, values: Tensor, placed: Tensor) -> Tensor:
-        """What cells get by attending to tokens."""
+    def _image_to_tokens(self, name: str, keys: Tensor, values: Tensor, placed: Tensor) -> Tensor:
+        """Cross-attention from image cells to tokens."""
         g = self.graph
         matrix, bias = self._scaled_keys(f"{name}.q_proj")
         asked, offset = (self._folded(keys, f"{name}.k_proj", each) for each in (matrix, bias))

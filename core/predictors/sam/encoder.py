@@ -6,7 +6,7 @@ transposed. Those stages never look beyond a tile, so they run on one row of til
 fits a processor's cache. The later stages have windows of whole tiles.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 import onnxruntime
 
 from ...arrays import Array
-from ...errors import Cancelled
+from ...errors import Cancelled, Stop
 from .checkpoint import Checkpoint
 from .graph import Graph, Tensor
 
@@ -29,7 +29,7 @@ _CUBIC = -0.75  # the parameter of torch's bicubic interpolation
 _POLL = 0.02  # seconds
 
 
-class Features(NamedTuple):
+class Embedding(NamedTuple):
     """An encoded photo: rows of channels, tile by tile and in Z-order within each."""
 
     tiles: tuple[int, int]  # down and across
@@ -47,12 +47,12 @@ class _Block(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        """Of each tile, as the block gets it."""
+        """The number of tokens in each tile of the block's input."""
         return _PATCHES**2 >> 2 * (self.stage - self.pools)
 
 
 class Encoder:
-    """If `quantised`, the later stages multiply in 8-bit integers.
+    """The image encoder. If `quantised`, its last two stages multiply in 8-bit integers.
 
     The first two never do: their activations have outliers, which would double the error.
     """
@@ -66,7 +66,7 @@ class Encoder:
         self._stem = stem.graph.session(stem.stem(blocks[:local]), threads)
         self._trunk = trunk.graph.session([trunk.trunk(blocks[local:])], threads)
 
-    def __call__(self, photo: Array, cancelled: Callable[[], bool] = lambda: False) -> Features:
+    def __call__(self, photo: Array, cancelled: Stop = lambda: False) -> Embedding:
         """Encode an (h, w, 3) `photo` from 0 to 255, whose sides are multiples of TILE."""
         down, across = photo.shape[0] // TILE, photo.shape[1] // TILE
         planes = np.moveaxis((photo - _MEAN) / _SPREAD, 2, 0)[None]
@@ -84,7 +84,7 @@ class Encoder:
         back = np.argsort(windows, axis=None)[: down * across]
         inputs = {"tokens": tokens, "windows": windows, "back": back}
         levels = _run(self._trunk, inputs, cancelled), finer, finest
-        return Features((down, across), *(level.reshape(-1, level.shape[-1]) for level in levels))
+        return Embedding((down, across), *(level.reshape(-1, level.shape[-1]) for level in levels))
 
 
 def _blocks(checkpoint: Checkpoint) -> Iterator[_Block]:
@@ -101,6 +101,8 @@ def _blocks(checkpoint: Checkpoint) -> Iterator[_Block]:
 
 
 class _Hiera:
+    """Builds the ONNX graph of either half of the encoder."""
+
     def __init__(self, checkpoint: Checkpoint, *, quantised: bool) -> None:
         self.graph, self._weights, self._quantised = Graph(), checkpoint, quantised
         self._widths = checkpoint.backbone["embed_dim_per_stage"]
@@ -217,9 +219,7 @@ def _bicubic(old: int, new: int) -> Array:
     return np.einsum("nt,nto->no", weights, sources).astype(np.float32)
 
 
-def _run(
-    session: onnxruntime.InferenceSession, inputs: dict[str, Array], cancelled: Callable[[], bool]
-) -> Array:
+def _run(session: onnxruntime.InferenceSession, inputs: dict[str, Array], cancelled: Stop) -> Array:
     """A graph's one output. It runs on another thread, so that this one can stop it."""
     options = onnxruntime.RunOptions()
     with ThreadPoolExecutor(1) as pool:

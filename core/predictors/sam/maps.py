@@ -4,17 +4,16 @@ import numpy as np
 
 from ...arrays import Array, Box
 from ...image.picture import Picture
-from ...image.pixels import as_image
 from ...image.pyramid import Pyramid
 from ...image.tones import value_range
 from .decoder import row_of_cell
-from .encoder import Features
+from .encoder import Embedding
 from .photo import SIDE, as_photo
 
 _CELLS = 2, 4, 8  # of each map, along one of the encoder's tiles
 
 
-def as_maps(features: Features) -> list[Array]:
+def as_maps(features: Embedding) -> list[Array]:
     """Three (h, w, n) maps, coarsest first."""
     tiles, *maps = features
     return [rows[row_of_cell(tiles, cells)] for rows, cells in zip(maps, _CELLS, strict=True)]
@@ -23,7 +22,7 @@ def as_maps(features: Features) -> list[Array]:
 def grey_photo(picture: Picture, channels: tuple[int, ...]) -> Array:
     """The mean of `channels`, each stretched to its range, as SAM takes it."""
     level = max((min(picture.shape) // SIDE).bit_length() - 1, 0)
-    image = Pyramid(as_image(picture.pixels)).level(level)
+    image = Pyramid(np.atleast_3d(picture.pixels)).level(level)
     low, high = value_range(image)
     total = np.zeros(image.shape[:2])
     for channel in channels:

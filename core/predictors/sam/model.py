@@ -1,6 +1,6 @@
 """SAM 2.1 itself: loading it, encoding a photo, and answering a query with one mask."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import softmax
 
 from ...arrays import Array
-from ...errors import Cancelled, InputError
+from ...errors import Cancelled, InputError, Stop
 from .checkpoint import Checkpoint
 from .decoder import Decoder
-from .encoder import Encoder, Features
+from .encoder import Embedding, Encoder
 from .graph import on_cpu
 from .query import AGAINST, Query
 
@@ -32,9 +32,9 @@ _LOADING = Lock()
 
 
 class Sam:
-    """It keeps nothing of a photo, so any number of threads and images may share one.
+    """The image model. It holds no image, so any number of threads and images may share one.
 
-    `threads` is 0 for one on each core.
+    `threads` is the number that it runs on, or 0 for one on each core.
     """
 
     def __init__(
@@ -47,38 +47,39 @@ class Sam:
         self.encoder = shared_encoder(folder.resolve(), on_cpu(), threads)
         self.decoder = Decoder(checkpoint, threads=threads)
 
-    def encode(self, photo: Array, cancelled: Callable[[], bool] = lambda: False) -> Features:
+    def encode(self, photo: Array, cancelled: Stop = lambda: False) -> Embedding:
         """The slow step, for a (1024, 1024, 3) uint8 photo."""
         with reported("could not encode the image"):
             return self.encoder(photo, cancelled)
 
-    def answer(self, features: Features, query: Query, *, hasty: bool = False) -> Array:
+    def answer(self, features: Embedding, query: Query, *, quick: bool = False) -> Array:
         """The (256, 256) logits of the mask.
 
-        Without a mask to correct, SAM is asked with the ends of one stroke, then twice with all
-        points and its last answer. Background points in a first query would make it pick a small
-        part. If `hasty`, once more is enough, or an adapter's first answer if it obeys the strokes.
+        A query with a mask takes one call of the decoder. Any other takes three: one with just the
+        ends of the longest stroke, since background points would make SAM pick a small part, then
+        two with all points and the last answer. If `quick`, the third is skipped, and so is the
+        second if an adapted model's first answer obeys the strokes.
         """
         if query.mask is not None:
             return self._fused(features, query)
         bonus = _BOUNDED_BONUS if AGAINST in query.kinds else WHOLE_BONUS
         logits = self._fused(features, query.opening(), bonus)
-        if hasty and self._adapted and query.missed(logits) < _STRAYED:
+        if quick and self._adapted and query.missed(logits) < _STRAYED:
             return logits
-        for _ in range(1 if hasty else _ROUNDS):
+        for _ in range(1 if quick else _ROUNDS):
             logits = self._fused(features, query._replace(mask=logits))
         return logits
 
     def _fused(
-        self, features: Features, query: Query, bonus: tuple[float, ...] = WHOLE_BONUS
+        self, features: Embedding, query: Query, bonus: tuple[float, ...] = WHOLE_BONUS
     ) -> Array:
-        """SAM's candidates, weighed by their scores and by the strokes that they miss."""
+        """The mean of SAM's candidates, weighted by their scores less the strokes they miss."""
         logits, scores = self.candidates(features, query)
         scores = scores + bonus - _DISOBEDIENCE * query.missed(logits)
         weights = softmax(scores / SCORE_SCALE).astype(np.float32)
         return np.einsum("m,myx->yx", weights, logits)
 
-    def candidates(self, features: Features, query: Query) -> tuple[Array, Array]:
+    def candidates(self, features: Embedding, query: Query) -> tuple[Array, Array]:
         """The (4, 256, 256) logits and the four scores, in the same order for every size."""
         with reported("could not predict a mask"):
             logits, scores = self.decoder(features, query)
@@ -105,7 +106,7 @@ def shared_encoder(folder: Path, quantised: bool, threads: int) -> Encoder:
 
 @contextmanager
 def reported(failure: str) -> Iterator[None]:
-    """The errors of ONNX Runtime and of safetensors share no base but `Exception`."""
+    """Turn errors into `InputError`. Those of ONNX Runtime and safetensors share no other base."""
     try:
         yield
     except Cancelled:

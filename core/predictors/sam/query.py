@@ -8,6 +8,7 @@ from scipy import ndimage
 from ...arrays import Array, Box
 from ...masks.components import Parts
 from ...masks.runs import Runs
+from ..contract import sign_of
 
 MASK_SIDE, INK_SIDE = 256, 64  # cells, for a photo of 1024 pixels
 AGAINST, OWN, REMOVING, ADDING = range(4)  # kinds of stroke; the last two correct a mask
@@ -43,7 +44,7 @@ class Query(NamedTuple):
     mask: Array | None = None
 
     def opening(self) -> "Query":
-        """With no points but the ends of the object's longest stroke."""
+        """The query for a first call, whose only points are the ends of the longest stroke."""
         ends = np.flatnonzero(self.kinds == OWN)[:2]
         return self._replace(points=self.points[ends], kinds=self.kinds[ends])
 
@@ -57,8 +58,8 @@ class Query(NamedTuple):
         return outside / max(own.sum(), 1) + within / max(against.sum(), 1)
 
     def corrected_by(self, stroke: Runs, box: Box) -> "Query":
-        """With a full-size stroke that is all 1, to add to the mask, or all −1."""
-        kind = ADDING if stroke.values.max() > 0 else REMOVING
+        """Add a full-size `stroke`, which is all 1 to add to the mask or all −1 to remove."""
+        kind = ADDING if sign_of(stroke) > 0 else REMOVING
         stroke, ink = stroke.clipped(box), self.ink.copy()
         points, ink[kind] = _points(stroke, box, _TWO)[: 2 * _MOST_STROKES], _ink(stroke, box)
         kinds = np.append(self.kinds, np.full(len(points), kind))
@@ -66,7 +67,7 @@ class Query(NamedTuple):
 
 
 def object_query(marks: Runs, box: Box) -> Query:
-    """For full-size `marks` that are positive on an object and negative against it."""
+    """The query in `box` for full-size `marks`: positive on the object, negative against it."""
     own, against = _sides(marks.clipped(box))
     ours, theirs = _points(own, box, _THREE), _points(against, box, _TWO)
     kinds = np.repeat([OWN, AGAINST], [len(ours), len(theirs)])
@@ -74,7 +75,7 @@ def object_query(marks: Runs, box: Box) -> Query:
 
 
 def mask_query(mask: Runs, marks: Runs, box: Box) -> Query:
-    """For a full-size `mask` and the `marks` that made it, before a stroke corrects it."""
+    """The query in `box` for a full-size `mask` and its `marks`, before any correction."""
     own, against = _sides(marks.clipped(box))
     rows, columns = (
         (start + (np.arange(MASK_SIDE) + 0.5) * size / MASK_SIDE).astype(np.int64)
@@ -109,6 +110,7 @@ def _earlier_ink(own: Runs, against: Runs, box: Box) -> Array:
 
 
 def _ink(strokes: Runs, box: Box) -> Array | float:
+    """The (2, INK_SIDE, INK_SIDE) maps of `strokes` and of their halo, or 0 if there are none."""
     if not strokes:
         return 0.0
     under = cells_under(strokes, box, INK_SIDE)

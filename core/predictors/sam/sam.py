@@ -9,16 +9,17 @@ from PIL import Image
 from scipy import ndimage
 
 from ...arrays import Array, Box
+from ...errors import Stop
 from ...graph.view import Frame
 from ...image.picture import Picture
 from ...masks.components import Parts
 from ...masks.runs import Runs
 from ...memo import Memo
-from ..contract import Prediction, Predictor, Prompt, Stop, touch_ups
+from ..contract import Prediction, Predictor, Prompt, sign_of, touch_ups
 from ..network.learned import LearnedPredictor
 from .availability import DEFAULT_MODEL, model_folder
 from .crops import crops_round
-from .encoder import Features
+from .encoder import Embedding
 from .maps import as_maps, grey_photo
 from .model import Sam, load
 from .photo import as_photo
@@ -52,17 +53,17 @@ class SamPredictor(Predictor):
         self._may_encode = True
 
     def for_previews(self) -> "SamPredictor":
-        """It shares this one's encodings and answers, and uses the closest crop among them."""
-        hasty = copy(self)
-        hasty._may_encode = False
-        return hasty
+        """A variant that shares this one's caches, and uses only crops that are already encoded."""
+        quick = copy(self)
+        quick._may_encode = False
+        return quick
 
     def predict(self, prompt: Prompt) -> Prediction:
         frame, graph, mask, stroke = prompt.view.frame, prompt.graph, prompt.mask, prompt.stroke
         if mask is None and not prompt.inside.any():
             return self._built_in.predict(prompt)
         crop = self._crop(frame.extent.grown(0, self._picture.shape))
-        logits = self._answer(crop, prompt.marks, mask, stroke, hasty=prompt.whole)
+        logits = self._answer(crop, prompt.marks, mask, stroke, quick=prompt.whole)
         pixel_odds = _on_pixels(logits, crop, frame)
         strokes = Parts((stroke or prompt.resolved).clipped(frame.extent))
         ignored = _obeyed(pixel_odds, frame, strokes) < _HEEDED
@@ -81,12 +82,14 @@ class SamPredictor(Predictor):
 
     def separate(self, strokes: Runs) -> list[Runs]:
         return separate(
-            strokes, partial(self._answer, self._whole, mask=None, stroke=None, hasty=True)
+            strokes, partial(self._answer, self._whole, mask=None, stroke=None, quick=True)
         )
 
     def feature_maps(self, channels: tuple[int, ...]) -> list[Array]:
-        """The image's own encoding serves for a grey image or a whole colour photo. Other channels
-        are encoded afresh in grey, since the tints that the window gives them follow their order.
+        """SAM's three feature maps of these `channels`.
+
+        A grey image or a whole colour photo reuses the existing embedding. Other channels are
+        encoded as their mean in grey, so that their order does not matter.
         """
         picture = self._picture
         if len(channels) == picture.channels and (picture.channels == 1 or picture.is_colour):
@@ -98,7 +101,7 @@ class SamPredictor(Predictor):
         return [crop for crop in crops if self._may_encode or crop in self._encoded][-1]
 
     def _answer(
-        self, crop: Box, marks: Runs, mask: Runs | None, stroke: Runs | None, hasty: bool
+        self, crop: Box, marks: Runs, mask: Runs | None, stroke: Runs | None, quick: bool
     ) -> Array:
         """The logits of the mask, over `crop`."""
 
@@ -109,16 +112,16 @@ class SamPredictor(Predictor):
                 query = self._mask_queries(
                     (crop, marks, mask), lambda: mask_query(mask, marks, crop)
                 ).corrected_by(stroke, crop)
-            logits = self._sam.answer(self._features(crop), query, hasty=hasty)
+            logits = self._sam.answer(self._features(crop), query, quick=quick)
             if stroke is not None:
-                logits = logits - _CAUTION * int(np.sign(stroke.values.sum()))
-            if hasty or stroke is not None:  # asked once, SAM leaves shreds where it is in doubt
+                logits = logits - _CAUTION * sign_of(stroke)
+            if quick or stroke is not None:  # asked once, SAM leaves shreds where it is in doubt
                 logits = _despeckled(logits)
             return logits.clip(-_LIMIT, _LIMIT)
 
-        return self._answers((crop, marks, mask, stroke, hasty), ask)
+        return self._answers((crop, marks, mask, stroke, quick), ask)
 
-    def _features(self, crop: Box) -> Features:
+    def _features(self, crop: Box) -> Embedding:
         if crop not in self._encoded:
             self._encoded[crop] = self._encode(crop, self.cancelled)
         for needed in (crop, self._whole):
@@ -127,12 +130,12 @@ class SamPredictor(Predictor):
             self._encoded.popitem(last=False)
         return self._encoded[crop]
 
-    def _encode(self, crop: Box, cancelled: Stop) -> Features:
+    def _encode(self, crop: Box, cancelled: Stop) -> Embedding:
         return self._sam.encode(as_photo(self._picture, crop), cancelled)
 
 
 def _despeckled(logits: Array) -> Array:
-    """Without the small islands and holes of which SAM is nowhere sure."""
+    """`logits` without the small islands and holes that have no confident pixel."""
     for sign in (1, -1):
         signed = sign * logits
         part, count = ndimage.label(signed > 0)

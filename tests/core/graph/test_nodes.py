@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from skimage.data import astronaut
 from skimage.graph import RAG
 
@@ -49,10 +49,11 @@ def test_a_flat_image_has_compact_nodes():
     assert max(longest) <= 32
 
 
-def test_nearest_neighbours_are_a_kd_trees():
-    points = np.random.default_rng(0).random((203, 5), np.float32)
-    _, second = nearest_pairs(points.T.copy(), 6)
-    assert np.array_equal(second.reshape(-1, 6), KDTree(points).query(points, 7)[1][:, 1:])
+def test_nearest_neighbours_are_the_nearest_others_even_among_equal_points():
+    points = np.random.default_rng(0).integers(0, 3, (203, 3))
+    first, second = nearest_pairs(points, 6)
+    distances = cdist(points, points) + np.diag(np.full(len(points), np.inf))
+    assert np.array_equal(distances[first, second].reshape(-1, 6), np.sort(distances)[:, :6])
 
 
 def test_shortest_paths_are_scipys(view):

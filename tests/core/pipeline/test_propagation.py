@@ -9,7 +9,7 @@ from scribblecut.core import InputError
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.pipeline.contested import settled
+from scribblecut.core.pipeline.contested import resolve_overlaps
 from scribblecut.core.pipeline.propagation import propagate
 from tests.sequences import balls, cells, disc, filled, jaccard, noisy, passing, twins
 
@@ -222,5 +222,5 @@ def test_only_the_key_page_and_the_last_one_are_held():
 def test_contested_pixels_go_to_the_nearer_object_and_none_to_an_intruder():
     columns = np.arange(20)[None].repeat(5, axis=0)
     masks = [columns < 12, columns >= 8, (columns > 1) & (columns < 5)]
-    labels = settled([Runs.from_dense(mask) for mask in masks], columns.shape)
+    labels = resolve_overlaps([Runs.from_dense(mask) for mask in masks], columns.shape)
     assert np.array_equal(labels.dense(), 1 + (columns >= 10))

@@ -17,14 +17,14 @@ _EPSILON = 1e-5
 
 
 class Cells(NamedTuple):
-    """Rows of channels on a grid."""
+    """Feature vectors at places on a grid."""
 
     values: Array  # (n, channels)
     places: Array  # (n, 2) rows and columns
     grid: tuple[int, int]
 
 
-class Attention:
+class MemoryAttention:
     def __init__(self, checkpoint: Checkpoint, *, quantised: bool, threads: int) -> None:
         self._ages = checkpoint["memory_temporal_positional_encoding"].reshape(-1, MEMORY_WIDTH)
         self._pointer_ages = checkpoint.linear("temporal_positional_encoding_projection_layer")
@@ -51,21 +51,19 @@ class Attention:
         values = np.vstack(
             [*(cells.values for _, cells in memories), vectors.reshape(-1, MEMORY_WIDTH)]
         )
-        unturned = np.zeros((split * len(ages), 2), int)
-        places = np.vstack([*(cells.places for _, cells in memories), unturned])
+        unrotated = np.zeros((split * len(ages), 2), int)
+        places = np.vstack([*(cells.places for _, cells in memories), unrotated])
         inputs = {
             "cells": page.values + np.float32(0.1) * _sine_code(page, WIDTH),
             "keys": values + np.vstack(codes),
             "values": values,
         }
         for name, where in (("cells", page.places), ("keys", places)):
-            angles = np.arange(where.max() + 1, dtype=np.float32)[:, None] * _frequencies(
-                WIDTH // 4
-            )
+            steps = np.arange(where.max() + 1, dtype=np.float32)
+            angles = np.outer(steps, _frequencies(WIDTH // 4))
             for wave in (np.cos, np.sin):
-                inputs[f"{name} {wave.__name__}"] = wave(angles)[where[:, ::-1]].reshape(
-                    len(where), -1
-                )
+                code = wave(angles)[where[:, ::-1]]
+                inputs[f"{name} {wave.__name__}"] = code.reshape(len(where), -1)
         return self._session.run(None, inputs)[0]
 
 
@@ -83,7 +81,7 @@ def _sine_code(cells: Cells, width: int) -> Array:
 
 
 class _Builder:
-    """Each attention has one head, so its value and output projections are one matrix."""
+    """Builds the ONNX graph. With one head, the value and output projections fuse into one."""
 
     def __init__(self, checkpoint: Checkpoint, quantised: bool) -> None:
         self.graph, self._weights, self._quantised = Graph(), checkpoint, quantised
@@ -99,27 +97,29 @@ class _Builder:
             layer = f"memory_attention.layers.{index}"
             normed = self._norm(cells, f"{layer}.layer_norm1")
             cells = g(
-                "Add", cells, self._seen(f"{layer}.self_attn", normed, normed, normed, "cells")
+                "Add", cells, self._attention(f"{layer}.self_attn", normed, normed, normed, "cells")
             )
             normed = self._norm(cells, f"{layer}.layer_norm2")
-            seen = self._seen(f"{layer}.cross_attn_image", normed, keys, values, "keys")
+            seen = self._attention(f"{layer}.cross_attn_image", normed, keys, values, "keys")
             cells = g("Add", cells, seen)
             normed = self._norm(cells, f"{layer}.layer_norm3")
             hidden = g("Relu", self._linear(normed, *weights.linear(f"{layer}.linear1")))
             cells = g("Add", cells, self._linear(hidden, *weights.linear(f"{layer}.linear2")))
         return self._norm(cells, "memory_attention.layer_norm")
 
-    def _seen(self, name: str, cells: Tensor, keys: Tensor, values: Tensor, among: str) -> Tensor:
+    def _attention(
+        self, name: str, cells: Tensor, keys: Tensor, values: Tensor, among: str
+    ) -> Tensor:
         g, weights = self.graph, self._weights
-        queries = self._turned(cells, f"{name}.q_proj", "cells")
-        keys = self._turned(keys, f"{name}.k_proj", among)
+        queries = self._rotary(cells, f"{name}.q_proj", "cells")
+        keys = self._rotary(keys, f"{name}.k_proj", among)
         shares = g("Softmax", g("Gemm", queries, keys, transB=1, alpha=WIDTH**-0.5))
         matrix, bias = weights.linear(f"{name}.v_proj")
         second, offset = weights.linear(f"{name}.o_proj")
         return self._linear(g("MatMul", shares, values), matrix @ second, bias @ second + offset)
 
-    def _turned(self, values: Tensor, layer: str, among: str) -> Tensor:
-        """A projection under the rotary code, with its even channels first and then the odd."""
+    def _rotary(self, values: Tensor, layer: str, among: str) -> Tensor:
+        """A projection with rotary position encoding: its even channels first, and then the odd."""
         g, (matrix, bias) = self.graph, self._weights.linear(layer)
         even, odd = (self._linear(values, matrix[:, at::2], bias[at::2]) for at in (0, 1))
         cos, sin = f"{among} cos", f"{among} sin"

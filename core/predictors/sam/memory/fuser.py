@@ -13,7 +13,7 @@ _MASK_LOGIT = 10  # what a mask's 0 and 1 are scaled to, either side of zero
 _CHANNELS_FIRST, _CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
-class Fuser:
+class MemoryEncoder:
     def __init__(self, checkpoint: Checkpoint, *, quantised: bool, threads: int) -> None:
         g, weights = Graph(), checkpoint
 
@@ -45,6 +45,5 @@ class Fuser:
     def __call__(self, cells: Array, mask: Array) -> Array:
         """From (h, w, 256) features and a (16h, 16w) mask from 0 to 1, to (h, w, 64)."""
         logits = (_MASK_LOGIT * (2 * mask - 1)).astype(np.float32)
-        return self._session.run(None, {"cells": cells[None], "mask": logits[None, ..., None]})[0][
-            0
-        ]
+        (memory,) = self._session.run(None, {"cells": cells[None], "mask": logits[None, ..., None]})
+        return memory[0]

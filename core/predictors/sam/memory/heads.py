@@ -6,14 +6,12 @@ import numpy as np
 
 from ....arrays import Array
 from ..checkpoint import INK, Checkpoint
-from ..decoder import CELLS, OUTPUT_TOKENS, DecoderBuilder, fourier_code, row_of_cell
-from ..encoder import Features
+from ..decoder import FREQUENCIES, OUTPUT_TOKENS, TRANSFORMER, DecoderBuilder, cell_layout
+from ..encoder import Embedding
 from ..graph import Tensor
 
-_TRANSFORMER = "mask_decoder.transformer"
 
-
-class Answer(NamedTuple):
+class TrackingCandidates(NamedTuple):
     """SAM's three candidates for an object."""
 
     logits: Array  # (3, h, w), at a quarter of the encoded photo's size
@@ -22,9 +20,9 @@ class Answer(NamedTuple):
     presence: float  # the log-odds that the object is there at all
 
 
-class Heads:
+class TrackingDecoder:
     def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
-        self._frequencies = checkpoint["prompt_encoder.shared_embedding.positional_embedding"]
+        self._frequencies = checkpoint[FREQUENCIES]
         outputs = [checkpoint[f"mask_decoder.{name}.weight"] for name in OUTPUT_TOKENS]
         no_points = [checkpoint["prompt_encoder.not_a_point_embed.weight"]] * 2
         self._tokens = np.vstack(outputs + no_points)
@@ -35,28 +33,23 @@ class Heads:
             builder = _TrackingBuilder(checkpoint)
             self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
 
-    def __call__(self, features: Features, mask: Array | None = None) -> Answer:
+    def __call__(self, features: Embedding, mask: Array | None = None) -> TrackingCandidates:
         """For features that are conditioned on memories, or plain ones and an (h, w) `mask`."""
-        fine, coarse = row_of_cell(features.tiles, CELLS), row_of_cell(features.tiles, 2)
-        centres = (cell_places(features.tiles) + 0.5) / coarse.shape
+        layout = cell_layout(self._frequencies, features.tiles)
         inputs = {
             "tokens": self._tokens,
-            "places": fourier_code(centres, self._frequencies),
-            "ink": np.zeros((coarse.size, self._inks), np.float32),
+            "places": layout.places,
+            "ink": np.zeros((len(layout.places), self._inks), np.float32),
             "coarse": features.coarse - self._no_memory,  # which the decoder adds
             "finer": features.finer,
             "finest": features.finest,
         }
         if mask is not None:
-            inputs["mask"] = mask.take(fine.argsort(axis=None)).astype(np.float32)
+            inputs["mask"] = mask.take(layout.mask_cells).astype(np.float32)
         logits, scores, pointers, presence = self._sessions[mask is not None].run(None, inputs)
-        return Answer(logits[1:].take(fine, axis=1), scores[0, 1:], pointers[2:], presence.item())
-
-
-def cell_places(tiles: tuple[int, int]) -> Array:
-    """(n, 2): the row and column of each row of coarse features."""
-    rows = row_of_cell(tiles, 2)
-    return np.column_stack(np.unravel_index(rows.argsort(axis=None), rows.shape))
+        return TrackingCandidates(
+            logits[1:].take(layout.mask_rows, axis=1), scores[0, 1:], pointers[2:], presence.item()
+        )
 
 
 class _TrackingBuilder(DecoderBuilder):
@@ -65,12 +58,14 @@ class _TrackingBuilder(DecoderBuilder):
     def decode(self, with_mask: bool) -> list[Tensor]:
         self._normed: dict[str, Tensor] = {}
         g, outputs = self.graph, super().decode(with_mask)
-        final = f"{_TRANSFORMER}.layer_norm_final_attn"
+        final = f"{TRANSFORMER}.layer_norm_final_attn"
         pointers = self._mlp(self._normed[final], "object_pointer_proj")
-        tokens, cells = (self._normed[f"{_TRANSFORMER}.layers.1.layer_norm{n}"] for n in (3, 4))
+        tokens, cells = (self._normed[f"{TRANSFORMER}.layers.1.layer_norm{n}"] for n in (3, 4))
         token, first = (g("Gather", each, [0]) for each in (tokens, "tokens"))
         query, placed = g("Add", token, first), g("Add", cells, "places")
-        seen = self._read(f"{_TRANSFORMER}.final_attn_token_to_image", query, placed, cells)
+        seen = self._tokens_to_image(
+            f"{TRANSFORMER}.final_attn_token_to_image", query, placed, cells
+        )
         token = self._norm(g("Add", token, seen), final)
         return [*outputs, pointers, self._mlp(token, "mask_decoder.pred_obj_score_head")]
 

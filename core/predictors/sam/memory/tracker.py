@@ -6,13 +6,13 @@ a whole photo of 1024 pixels would, at a quarter of the cells and a sixteenth of
 
 import math
 from collections import deque
-from collections.abc import Callable
 
 import numpy as np
 
 from ....arrays import Array, Box
+from ....errors import Stop
 from ....masks.runs import Runs
-from ...tracking import Page, Sighting, Tracker, Window, centre_of
+from ...tracking import PagePixels, Tracker, TrackPrediction, Window, centre_of
 from ..encoder import TILE
 from .attention import POINTERS, Cells
 from .model import VideoSam
@@ -31,7 +31,7 @@ _DOUBTFUL = 0.25  # the shortfall of SAM's score of its own mask
 
 class SamTracker(Tracker):
     def __init__(
-        self, sam: VideoSam, page: Page, mask: Runs, slices: bool, cancelled: Callable[[], bool]
+        self, sam: VideoSam, page: PagePixels, mask: Runs, slices: bool, cancelled: Stop
     ) -> None:
         self._sam, self._cancelled, self._slices = sam, cancelled, slices
         self._mask, self._velocity, self._key_size = mask, np.zeros(2), _size(mask.box)
@@ -46,17 +46,17 @@ class SamTracker(Tracker):
         self._age = self._unseen = 0
 
     def _shape(self, box: Box) -> tuple[int, int]:
-        """The photo's, which is halfway between that of `box` and a square."""
+        """The size at which `box` is encoded: whole tiles, with an aspect halfway to square."""
         tiles = np.clip((_ZOOM * _size(box) / TILE) ** 2, _FEWEST_TILES, _MOST_TILES[self._slices])
         down = round(math.sqrt(tiles * np.clip(math.sqrt(box.shape[0] / box.shape[1]), 0.5, 2)))
         return down * TILE, round(tiles / down) * TILE
 
     def _around(self, box: Box, margin: float) -> Box:
-        """With a `margin` in sizes of the box, and with room for what may be hidden."""
+        """`box` grown by `margin` times its size, or more if part of the object may be hidden."""
         hidden = 0 if self._slices else (self._key_size - _size(box)) / 2
         return box.grown(round(max(margin * _size(box), hidden, _LEAST_MARGIN)), self._mask.shape)
 
-    def predict(self, page: Page) -> Sighting | None:
+    def predict(self, page: PagePixels) -> TrackPrediction | None:
         self._age, self._unseen = self._age + 1, self._unseen + 1
         last = self._window._replace(box=self._mask.box)
         box = last.box.joined(last.moved(self._velocity * self._unseen).box).grown(0, page.shape)
@@ -66,8 +66,8 @@ class SamTracker(Tracker):
             self._window = Window(box, shape)
         for attempt in range(_TRIES):
             self._window = self._window._replace(box=box)
-            if sighting := self._look(page):
-                inside = sighting.odds > 0
+            if prediction := self._look(page):
+                inside = prediction.odds > 0
                 cut_off = [
                     side.any() for side in (inside[0], inside.T[0], inside[-1], inside.T[-1])
                 ]
@@ -76,9 +76,10 @@ class SamTracker(Tracker):
             box = Box(*np.where(cut_off, self._around(box, _WIDENING), box).tolist())
             if box == self._window.box:
                 break
-        return sighting
+        return prediction
 
-    def _look(self, page: Page) -> Sighting | None:
+    def _look(self, page: PagePixels) -> TrackPrediction | None:
+        """Encode the current window of `page`, and find the object in it."""
         window = self._window
         self._features = self._sam.encode(page.photo(window), self._cancelled)
         memories = [(0, self._key_memory), *enumerate(self._memories, start=1)]
@@ -90,9 +91,11 @@ class SamTracker(Tracker):
         best = answer.scores.argmax()
         logits, self._pointer = answer.logits[best], answer.pointers[best]
         odds = window.resampled(logits, window._replace(shape=logits.shape))
-        return Sighting(window, odds, float(1 - answer.scores[best]) / _DOUBTFUL, traced=True)
+        return TrackPrediction(
+            window, odds, float(1 - answer.scores[best]) / _DOUBTFUL, traced=True
+        )
 
-    def remember(self, page: Page, mask: Runs, window: Window, share: Array) -> None:
+    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Array) -> None:
         share = self._window.resampled(share, window)
         self._memories.appendleft(self._sam.memory(self._features, share))
         self._pointers.appendleft(self._pointer)

@@ -48,9 +48,9 @@ def test_a_pixel_has_the_same_features_in_a_tile_as_in_the_whole_image(monkeypat
     random = np.random.default_rng(0)
     pyramid = Pyramid(random.integers(0, 255, (301, 333, 2), np.uint8))
     ys, xs = random.integers(0, (301, 333), (20, 2)).T
-    whole = features.Features(pyramid, (0, 1), 0).rows(ys, xs)
+    whole = features.PixelFeatures(pyramid, (0, 1), 0).rows(ys, xs)
     monkeypatch.setattr(features, "_HELD_VALUES", 0)
-    assert features.Features(pyramid, (0, 1), 0).rows(ys, xs) == pytest.approx(whole, abs=1e-4)
+    assert features.PixelFeatures(pyramid, (0, 1), 0).rows(ys, xs) == pytest.approx(whole, abs=1e-4)
 
 
 def test_a_broad_stroke_is_sampled_and_a_dab_is_kept_whole():

@@ -7,7 +7,7 @@ from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.motion.flow import optical_flow, warped
 from scribblecut.core.predictors.motion.matching import Template
-from scribblecut.core.predictors.tracking import Page, Window
+from scribblecut.core.predictors.tracking import PagePixels, Window
 from tests.sequences import disc
 
 
@@ -24,9 +24,9 @@ def test_a_known_smooth_flow_is_recovered_to_a_fraction_of_a_pixel():
 def test_a_template_is_found_where_it_has_moved():
     pixels = data.astronaut()[::2, ::2]
     template = Template(
-        page := Page(Picture.of(pixels)), Runs.from_dense(disc((256, 256), 60, 110, 22))
+        page := PagePixels(Picture.of(pixels)), Runs.from_dense(disc((256, 256), 60, 110, 22))
     )
-    moved = Page(Picture.of(np.roll(pixels, (14, -20), (0, 1))), page)
+    moved = PagePixels(Picture.of(np.roll(pixels, (14, -20), (0, 1))), page)
     match = template.find(moved, np.zeros(2), 1, 2)
     assert match.shift.tolist() == [14, -20]
     assert match.unexplained < 0.01

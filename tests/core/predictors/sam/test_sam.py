@@ -33,7 +33,7 @@ class Scripted:
         self.encodings += 1
         return np.rint(photo[..., 0] / 40).astype(int)
 
-    def answer(self, things, query, hasty):
+    def answer(self, things, query, quick):
         self.calls += 1
         points = query.points[query.kinds % 2 == 1]
         under = things[*(points * things.shape).astype(int).T]
@@ -107,8 +107,8 @@ def test_doubtful_specks_go_and_a_sure_hole_stays():
     segmenter, model = assisted(np.zeros(SHAPE, np.uint8), TRUTH)
     answer = model.answer
 
-    def speckled(*query, hasty):
-        logits = answer(*query, hasty)
+    def speckled(*query, quick):
+        logits = answer(*query, quick)
         logits[104:110, 120:126], logits[144:150, 120:126] = -1, -10
         return logits
 
