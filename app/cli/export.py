@@ -5,13 +5,14 @@ from pathlib import Path
 
 from scribblecut.core.io.datasets.formats import FORMATS
 
-from .options import Subparsers, add_cutout_options, say, show_progress
+from .cutout_options import add_cutout_options, given_cutout_options
+from .options import Subparsers, say, show_progress
 
 
 def add_parser(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "export",
-        help="write a folder's saved work as a dataset or a table",
+        help="write a folder's saved work as a dataset, a table or cut-outs",
         description="Write the masks that are saved in a folder. Skipped images are listed.",
     )
     add = parser.add_argument
@@ -41,7 +42,10 @@ def add_parser(subparsers: Subparsers) -> None:
         help="for coco, yolo and voc: set about this share apart for validation, such as 0.2",
     )
     add("--seed", type=int, default=0, help="another seed gives another split (0)")
-    add_cutout_options(add)
+    add_to_group = add_cutout_options(parser)
+    add_to_group(
+        "--type", choices=("png", "webp", "jpg"), default="png", help="the files' type (png)"
+    )
     parser.set_defaults(run=_run)
 
 
@@ -62,8 +66,7 @@ def _run(options: argparse.Namespace) -> int:
         split_touching=options.split_touching,
         validation=options.val,
         seed=options.seed,
-        grow=options.grow,
-        crop=options.crop,
+        cutouts=given_cutout_options(options, f".{options.type}"),
     )
     for reason in report.skipped:
         say(f"skipped {reason}")

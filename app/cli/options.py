@@ -62,11 +62,6 @@ def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
         raise InputError(f"{path}: cannot be written (its folder does not exist)")
 
 
-def add_cutout_options(add: Callable[..., object]) -> None:
-    add("--grow", type=int, default=0, metavar="PIXELS", help="grow the cut-out, or shrink it")
-    add("--crop", action="store_true", help="crop the cut-out to the objects")
-
-
 def add_assist_option(add: Callable[..., object]) -> None:
     text = "let SAM 2.1 predict the links; a model's name or folder may follow"
     add("--assist", nargs="?", const=True, default=False, metavar="MODEL", help=text)

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from .options import Subparsers, add_assist_option, add_cutout_options, add_settings_options
+from .cutout_options import add_cutout_options
+from .options import Subparsers, add_assist_option, add_settings_options
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -33,8 +34,8 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--class", dest="class_name", metavar="NAME", help="the class of the saved objects")
     add("--done", action="store_true", help="mark the saved work as done")
     add("--overlay", type=Path, metavar="OUT.png", help="the image with the objects tinted")
-    add("--cutout", type=Path, metavar="OUT.png", help="the objects on transparency; PNG or WebP")
-    add_cutout_options(add)
+    add("--cutout", type=Path, metavar="OUT.png", help="the visible objects; PNG, WebP or JPEG")
+    add_cutout_options(parser)
     add_settings_options(parser)
     add = parser.add_argument_group("result").add_argument
     add_assist_option(add)

@@ -3,8 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from scribblecut.core.cutout.cutout import CUTOUT_SUFFIXES, cutout_file, require_growth
+from scribblecut.core.cutout.layout import CUTOUT_SUFFIXES
 from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES, overlay_file
+from scribblecut.core.cutout.writer import cutout_files, visible_masks
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.outputs import refuse_replacing_work
@@ -15,10 +16,10 @@ from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.atomic import require_suffix, write_together
 from scribblecut.core.io.images.masks import mask_png, read_mask
 from scribblecut.core.io.images.stroke_picture import read_strokes
-from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.sam.availability import model_name
 from scribblecut.core.settings import Settings
 
+from .cutout_options import given_cutout_options
 from .options import check_output, given_settings, say
 
 
@@ -37,7 +38,7 @@ def run(options: Namespace) -> int:
     else:
         _adjust_saved_work(document, page, options)
     _apply_switches(document, page, options)
-    write_together(_files(picture, document.labels(page), options))
+    write_together(_files(document, picture, options))
     if options.save:
         _save(document, page, options)
     return 0
@@ -56,12 +57,16 @@ def _check_outputs(options: Namespace) -> None:
         raise InputError("--class and --done describe saved work, so they need --save")
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("two outputs have the same name")
-    require_growth(options.grow)
+    given_cutout_options(options)
     for path, kind, suffixes in outputs:
         if path:
-            check_output(path, [options.image, options.strokes, options.prior])
-            refuse_replacing_work(path)
+            _check_file(path, options)
             require_suffix(path, kind, suffixes)
+
+
+def _check_file(path: Path, options: Namespace) -> None:
+    check_output(path, [options.image, options.strokes, options.prior])
+    refuse_replacing_work(path)
 
 
 def _open(options: Namespace, *, with_saved_work: bool) -> Document:
@@ -108,16 +113,24 @@ def _apply_switches(document: Document, page: int, options: Namespace) -> None:
             document.clean_up(page, cleanup, wanted=wanted)
     if options.split_touching is not None:
         document.split_touching(options.split_touching)
+    if edges := given_cutout_options(options).edges:
+        document.set_edges(page, **edges)
 
 
-def _files(picture: Picture, mask: Runs, options: Namespace) -> dict[Path, bytes]:
-    files = {}
+def _files(document: Document, picture: Picture, options: Namespace) -> dict[Path, bytes]:
+    mask, files = document.labels(picture.page), {}
     if options.output:
         files[options.output] = mask_png(mask)
-    if path := options.cutout:
-        files[path] = cutout_file(path, picture, mask, grow=options.grow, crop=options.crop)
     if path := options.overlay:
         files[path] = overlay_file(path, picture, mask)
+    if options.cutout:
+        page, wanted = document.page(picture.page), given_cutout_options(options)
+        masks = visible_masks(page.masks, document.work.hidden, mask)
+        for path, data in cutout_files(options.cutout, picture, masks, page.edges, wanted):
+            if path.resolve() in map(Path.resolve, files):
+                raise InputError("two outputs have the same name")
+            _check_file(path, options)
+            files[path] = data
     return files
 
 

@@ -1,6 +1,7 @@
 """Exports. Each holds the finished mask of the work as it was when the user asked."""
 
 import itertools
+import os
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -12,13 +13,14 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.arrays import Array
+from scribblecut.core.cutout.layout import CutoutOptions
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.outputs import refuse_replacing_work
-from scribblecut.core.errors import InputError
-from scribblecut.core.io.atomic import refuse_overwriting, write_bytes
+from scribblecut.core.errors import Cancelled, InputError
+from scribblecut.core.io.atomic import refuse_overwriting, write_bytes, write_together
 from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.images.masks import write_mask
-from scribblecut.core.masks.edges import EdgeOptions
+from scribblecut.core.masks.objects import Masks
 
 from .autosaver import Autosaver
 from .background.worker import Result, Worker
@@ -36,7 +38,7 @@ from .preferences import Preferences
 if TYPE_CHECKING:
     from scribblecut.core.document.export import Report
 
-Writer = Callable[[Path, Finished], None]
+Writer = Callable[[Path, Finished], str | None]  # says what it wrote, if not just the path
 
 
 class Exports(QObject):
@@ -72,10 +74,15 @@ class Exports(QObject):
         if image is None or not self._has_work(anywhere=kind == "measurements"):
             return None
         source = image.shown.picture.path
-        folder = self._preferences.get("exports", str(source.parent if source else Path.home()))
+        folder = Path(
+            self._preferences.get("exports", str(source.parent if source else Path.home()))
+        )
+        listed = self._folder.folder
+        if listed and kind != "measurements" and folder.is_relative_to(listed.path):
+            folder = listed.path.parent  # or the picture would join the images to be worked on
         one_of_many = image.shown.picture.pages > 1 and kind != "measurements"
         page = f"-page-{image.index + 1}" if one_of_many else ""
-        start = Path(folder) / shortened(f"{Path(image.name).stem}{page}-{kind}")
+        start = folder / shortened(f"{Path(image.name).stem}{page}-{kind}")
         path = paths.ask_output(self._window, f"Export {kind.capitalize()}", start, suffixes)
         if path is not None and (source is None or path.parent != source.parent):
             self._preferences.set("exports", str(path.parent))
@@ -89,37 +96,47 @@ class Exports(QObject):
         self._notices.say("There is nothing to export yet. Draw over an object first.")
         return False
 
-    def _ask(self, kind: str, suffixes: tuple[str, ...], write: Writer) -> None:
+    def _ask(
+        self,
+        kind: str,
+        suffixes: tuple[str, ...],
+        write: Writer,
+        cancel: Callable[[], None] | None = None,
+    ) -> None:
         if (path := self._target(kind, suffixes)) is None:
             return
 
-        def job(finished: Finished) -> None:
+        def job(finished: Finished) -> str:
             image = finished.image
             refuse_overwriting(path, [image.store.image, image.store.path])
             refuse_replacing_work(path)
-            write(path, finished)
+            return f"Exported {write(path, finished) or path}"
 
-        self._run(f"Exporting the {kind}…", job, lambda _: self._notices.say(f"Exported {path}"))
+        self._run(f"Exporting the {kind}…", job, self._notices.say, cancel)
 
     def _export_cutout(self) -> None:
-        write = partial(_write_cutout, grow=self._cutout.grow, crop=self._cutout.crop.isChecked())
-        self._ask("cut-out", (".png", ".webp"), write)
+        options, cancelled = self._cutout.output, threading.Event()
+        suffixes = (".png", ".webp", ".jpg")
+        write = partial(_write_cutouts, options=options, cancelled=cancelled.is_set)
+        self._ask("cut-out", suffixes, write, cancelled.set)
 
     def _copy(self) -> None:
-        grow, crop = self._cutout.grow, self._cutout.crop.isChecked()
+        layout, cancelled = self._cutout.output.layout, threading.Event()
 
         def job(finished: Finished) -> Array:
-            from scribblecut.core.cutout.cutout import cropped, cut_out
+            from scribblecut.core.cutout.cutout import cut_out
+            from scribblecut.core.cutout.writer import together
 
-            pixels = cut_out(finished.picture, finished.labels, EdgeOptions(grow=grow))
-            return cropped(pixels) if crop else pixels
+            picture, edges = finished.picture, finished.page.edges
+            mask = together(picture, _visible(finished))
+            return layout.applied(cut_out(picture, mask, edges, cancelled=cancelled.is_set))
 
         def done(pixels: Array) -> None:
             QGuiApplication.clipboard().setImage(as_qimage(pixels).copy())
             self._notices.say("The cut-out is on the clipboard.")
 
         if self._has_work():
-            self._run("Cutting out…", job, done)
+            self._run("Cutting out…", job, done, cancelled.set)
 
     def _export_table(self) -> None:
         if path := self._target("measurements", (".csv",)):
@@ -133,15 +150,15 @@ class Exports(QObject):
             source, count = image.shown.picture.path or Path.home() / image.name, 1
         else:
             return
-        last_format = self._preferences.get("format", "")
-        if choice := export.ask_dataset(self._window, source, count, last_format):
+        format = "cutouts" if self._cutout.isVisible() else self._preferences.get("format", "")
+        if choice := export.ask_dataset(self._window, source, count, format, self._cutout.output):
+            self._cutout.set_output(choice.cutouts or self._cutout.output)
             self._preferences.set("format", choice.format)
             self._export_dataset(folder, choice)
 
     def _export_dataset(self, folder: Folder | None, choice: DatasetChoice) -> None:
         """Of the saved files, once they are up to date. Without a folder, of the one image."""
         cancelled, current = threading.Event(), self._editor.image
-        grow, crop = self._cutout.grow, self._cutout.crop.isChecked()
         topic = self._begin("Exporting…", cancelled.set)
 
         def job() -> "Report":
@@ -160,8 +177,7 @@ class Exports(QObject):
                 confirmed=choice.confirmed,
                 validation=choice.split.share,
                 seed=choice.split.seed,
-                grow=grow,
-                crop=crop,
+                cutouts=choice.cutouts,
             )
 
         def when_saved(saved: bool) -> None:
@@ -188,8 +204,9 @@ class Exports(QObject):
         text: str,
         job: Callable[[Finished], Result],
         done: Callable[[Result], None],
+        cancel: Callable[[], None] | None = None,
     ) -> None:
-        topic = self._begin(text)
+        topic = self._begin(text, cancel)
 
         def when_finished(finished: Finished | None) -> None:
             if finished is None:
@@ -236,8 +253,23 @@ def _write_overlay(path: Path, finished: Finished) -> None:
     write_bytes(path, overlay_file(path, finished.picture, finished.labels, colours))
 
 
-def _write_cutout(path: Path, finished: Finished, *, grow: int, crop: bool) -> None:
-    from scribblecut.core.cutout.cutout import cutout_file
+def _visible(finished: Finished) -> Masks:
+    from scribblecut.core.cutout.writer import visible_masks
 
-    picture, mask = finished.picture, finished.labels
-    write_bytes(path, cutout_file(path, picture, mask, grow=grow, crop=crop))
+    return visible_masks(finished.page.masks, finished.work.hidden, finished.labels)
+
+
+def _write_cutouts(
+    path: Path, finished: Finished, *, options: CutoutOptions, cancelled: Callable[[], bool]
+) -> str | None:
+    from scribblecut.core.cutout.writer import cutout_files
+
+    picture, edges, files = finished.picture, finished.page.edges, {}
+    for own, data in cutout_files(path, picture, _visible(finished), edges, options, cancelled):
+        if own != path and os.path.lexists(own):  # the save dialog has asked only about `path`
+            raise InputError(f"{own}: it exists already; choose another name for the output")
+        files[own] = data
+    if cancelled():
+        raise Cancelled
+    write_together(files)
+    return f"{next(iter(files))} and {len(files) - 1} more" if len(files) > 1 else str(*files)

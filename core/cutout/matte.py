@@ -1,140 +1,123 @@
-"""Alpha and the object's own colour in a band along a hard mask's edge.
+"""A mask's matte: a fitted edge all round, and alpha pixel by pixel where that is not enough."""
 
-Alpha minimises the matting Laplacian of Levin, Lischinski and Weiss, plus a pull towards an
-estimate from the nearest sure colours, which also makes the iteration converge in few steps. Where
-the two sides are too alike or too textured to unmix, it falls back on the mask, suitably blurred.
-"""
+from collections.abc import Callable
 
 import numpy as np
-from scipy import ndimage, sparse, special
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy import ndimage
 
-from ..arrays import Array
+from ..arrays import Array, Box
+from ..masks.edges import EdgeKind
+from ..masks.runs import Runs
+from .contour import Contour, contours
+from .edge_fit import fit_edge
+from .edge_matte import Outline, around, draw, outline
+from .hair import hairy
+from .palette import Palette
+from .planes import dilated, tiles, within
+from .ribbon import across, nearest
+from .trimap import Tile
+from .unmix import unmixed
 
-# Chosen on composites of photos with known alpha, from sharp to blurred edges.
-_EPSILON = 3e-5  # added to a window's colour variance, so that noise is not taken for an edge
-_PULL = 0.1
-_DOUBT = 12.0  # how far texture outweighs contrast, in trusting the mask's shape over colours
-_MISFIT = 3.0  # the weight, against texture, of a colour that is no mix of the two sides
-_NOISE = 1e-4
-_STEPS = 25
-_SNAP = 0.02  # alpha this near 0 or 1 is haze
-_PATCH = 5  # pixels across the sure colours that are averaged
-_STAIRS = 1.6  # σ that smooths the steps out of a slanting edge
-_BLURS = (0.55, 1.0, 1.6, 2.5, 4.0)  # the edge widths that are tried, as Gaussian σ
-_SHARPNESS = 0.12  # the trust below which the colours cannot argue for a soft edge
-_CELL, _POOL = 4, 8  # a width is chosen for each cell of pixels, from this many cells around
-
-
-def signed_distance(inside: Array) -> Array:
-    """From each pixel's centre to the edge, positive inside."""
-    inner, outer = ndimage.distance_transform_edt(inside), ndimage.distance_transform_edt(~inside)
-    return np.where(inside, inner - 0.5, 0.5 - outer).astype(np.float32)
+# Lengths are pixels in an image up to this size, and grow with the side of a larger one.
+_SIDE = 1200
+_HAIR = 22  # how far each side of a hairy edge alpha is estimated
+_OWN_EDGE = 6  # how near the source's own transparency leaves an edge as it is
+_TILE, _HALO, _CONTEXT = 128, 16, 200
+_LONG = 30  # a brushed part that hangs on nothing stays if it is this long
+_FAINT = 25  # alpha that connects nothing
 
 
-def matte(colours: Array, depth: Array, band: int) -> tuple[Array, Array]:
-    """Alpha, and `colours` (H, W, 3; 0 to 1) with the background taken out of the band."""
-    inside = depth > 0
-    unknown = ~_sure(depth, band) & ~_sure(-depth, band)
-    alpha = inside.astype(np.float32)
-    if not unknown.any():
-        return alpha, colours
-    seen = colours[unknown]
-    front, front_spread = _nearest_colours(colours, inside & ~unknown, unknown)
-    back, back_spread = _nearest_colours(colours, ~inside & ~unknown, unknown)
-    span = front - back
-    contrast = (span**2).sum(axis=1)
-    unmixed = np.clip(((seen - back) * span).sum(axis=1) / (contrast + 1e-8), 0, 1)
-    misfit = ((seen - back - unmixed[:, None] * span) ** 2).sum(axis=1)
-    doubt = unmixed * front_spread + (1 - unmixed) * back_spread + _MISFIT * misfit + _NOISE
-    doubt *= 1 + (2 * depth[unknown] / band) ** 2  # far from the edge, the mask is seldom wrong
-    trust = contrast / (contrast + _DOUBT * doubt)
-    blurred = _best_blur(depth, unknown, unmixed, trust)
-    alpha[unknown] = blurred + trust * (unmixed - blurred)
-    solved = _smoothed(colours, alpha, unknown)
-    solved = blurred + trust * (solved - blurred)
-    alpha[unknown] = share = np.clip((solved - _SNAP) / (1 - 2 * _SNAP), 0, 1)
-    share = share[:, None]
-    colours = colours.copy()
-    colours[unknown] = np.clip(front + share * (seen - share * front - (1 - share) * back), 0, 1)
-    return alpha, colours
+def matte(
+    pixels: Array, mask: Runs, kind: EdgeKind, brushed: Runs, check: Callable[[], None]
+) -> Array:
+    """RGBA from RGB or RGBA `pixels`, and masks of 0 and 1. `check` is called between steps."""
+    scale = max(np.sqrt(mask.shape[0] * mask.shape[1]) / _SIDE, 1)
+    inside = mask.dense(bool)
+    result = _masked(pixels, inside, mask.box)
+    outlines, zone = [], brushed
+    for contour in contours(mask):
+        check()
+        edge = fit_edge(pixels, inside, contour, scale)
+        fitted = ~_framed(contour, mask.shape) & ~_keep_own_edge(result, pixels, contour)
+        if kind == EdgeKind.HARD:
+            edge = edge._replace(blur=np.zeros_like(edge.blur))
+        else:
+            soft = kind == EdgeKind.SOFT or hairy(pixels, contour, edge, scale)
+            points = edge.points[fitted & soft][::3]
+            zone = zone.over(around(points, _HAIR * scale, mask.shape))
+        outlines.append([column[fitted] for column in outline(pixels, contour, edge)])
+    draw(result, pixels, Outline(*map(np.concatenate, zip(*outlines, strict=True))), check)
+    if zone:
+        levels = zone.dense(np.uint8) + brushed.dense(np.uint8)
+        _unmix(result, pixels, inside, levels, zone, scale, check)
+        box = zone.box.grown(1, mask.shape).slices
+        _drop_strays(result[box], inside[box], levels[box], scale)
+    return result
 
 
-def _sure(depth: Array, band: int) -> Array:
-    """Beyond the band or, far from any such pixel, the middle of a part thinner than the band."""
-    deep = depth >= band
-    ridge = (depth > 0) & (depth >= ndimage.maximum_filter(depth, 5))
-    sure: Array = deep | (ridge & ~ndimage.maximum_filter(deep, 4 * band + 1))
-    return sure
+def _masked(pixels: Array, inside: Array, box: Box) -> Array:
+    result = np.zeros((*inside.shape, 4), np.uint8)
+    part = result[box.slices]
+    for channel in range(3):
+        part[..., channel] = pixels[box.slices][..., channel]
+    part[..., 3] = 255
+    part.view(np.uint32)[..., 0] *= inside[box.slices]
+    return result
 
 
-def _nearest_colours(colours: Array, sure: Array, unknown: Array) -> tuple[Array, Array]:
-    """For each unknown pixel, the mean and total variance of the sure patch that is nearest."""
-    rows, columns = ndimage.distance_transform_edt(
-        ~sure, return_distances=False, return_indices=True
-    )
-    nearest, index = np.unique(
-        rows[unknown] * sure.shape[1] + columns[unknown], return_inverse=True
-    )
-    patches = _windows(nearest, sure.shape, _PATCH)
-    weights = sure.ravel()[patches].astype(np.float32)
-    weights /= weights.sum(axis=1, keepdims=True)
-    samples = colours.reshape(-1, 3)[patches]
-    mean = weights[:, None] @ samples
-    spread = np.einsum("np,npc->n", weights, (samples - mean) ** 2)
-    return mean[index, 0], spread[index]
+def _framed(contour: Contour, shape: tuple[int, int]) -> Array:
+    """The points on the image's border, where the object is cut off and has no edge."""
+    beyond = contour.points + contour.axes / 2
+    x, y = beyond.real, beyond.imag
+    return (x < 0) | (y < 0) | (x >= shape[1]) | (y >= shape[0])
 
 
-def _best_blur(depth: Array, unknown: Array, unmixed: Array, trust: Array) -> Array:
-    """The hard mask, blurred in each place by as much as the colours there say the edge is."""
-    hard = (depth > 0).astype(np.float32)
-    rows, columns = np.nonzero(unknown)
-    grid = hard.shape[0] // _CELL + 1, hard.shape[1] // _CELL + 1
-    cell = rows // _CELL * grid[1] + columns // _CELL
-    # The edge's place within each pixel, as a smooth curve through the staircase would have it.
-    smooth = _STAIRS * special.ndtri(ndimage.gaussian_filter(hard, _STAIRS)[unknown].clip(0, 1))
-    exact = smooth.clip(depth[unknown] - 0.45, depth[unknown] + 0.45)
-    blurs = special.ndtr(exact / np.array(_BLURS, np.float32)[:, None])
-    errors = trust * np.abs(blurs - unmixed) + _SHARPNESS * np.abs(blurs - hard[unknown])
-    costs = [np.bincount(cell, error, grid[0] * grid[1]) for error in errors]
-    pooled = ndimage.gaussian_filter(np.reshape(costs, (-1, *grid)), (0, _POOL, _POOL))
-    best = ndimage.gaussian_filter(pooled.argmin(axis=0).astype(np.float32), 1).ravel()[cell]
-    shares = np.maximum(1 - np.abs(best - np.arange(len(_BLURS), dtype=np.float32)[:, None]), 0)
-    blurred: Array = (shares * blurs).sum(axis=0)
-    return blurred
+def _keep_own_edge(result: Array, pixels: Array, contour: Contour) -> Array:
+    """Beside transparency, the source's edge is the true one. Returns the points that have it."""
+    if pixels.shape[2] == 3:
+        return np.zeros(len(contour.points), bool)
+    places = across(contour.points, contour.axes, np.arange(0.5, 2 * _OWN_EDGE))
+    own = (nearest(pixels[..., 3], places) == 0).any(axis=1)
+    band = around(contour.points[own], 2 * _OWN_EDGE, pixels.shape)
+    source = pixels[band.box.slices]
+    faint = band.crop(band.box, dtype=bool) & (source[..., 3] > 0) & (source[..., 3] < 255)
+    result[band.box.slices][faint] = source[faint]
+    return own
 
 
-def _smoothed(colours: Array, alpha: Array, unknown: Array) -> Array:
-    """Solve (L + pull)·change = -L·alpha on the unknown pixels, with L = count - FᵀF."""
-    free = np.flatnonzero(unknown)
-    windows = _windows(free, unknown.shape, 3)
-    local = colours.reshape(-1, 3)[windows]
-    local = local - np.full((1, 9), 1 / 9, np.float32) @ local
-    covariance = local.transpose(0, 2, 1) @ local + 9 * _EPSILON * np.eye(3, dtype=np.float32)
-    basis = np.full((len(free), 4, 9), 1 / 3, np.float32)
-    basis[:, 1:] = np.linalg.inv(np.linalg.cholesky(covariance)) @ local.transpose(0, 2, 1)
-    used, index = np.unique(windows, return_inverse=True)
-    columns = np.repeat(index.reshape(-1, 9).astype(np.int32), 4, axis=0).ravel()
-    starts = np.arange(0, len(columns) + 1, 9, dtype=np.int32)
-    fit = sparse.csr_array((basis.ravel(), columns, starts), shape=(4 * len(free), len(used)))
-    count, transposed = (np.bincount(columns) / 4).astype(np.float32), fit.T
-    movable, start = unknown.ravel()[used], alpha.ravel()[used]
+def _unmix(
+    result: Array,
+    pixels: Array,
+    inside: Array,
+    levels: Array,
+    zone: Runs,
+    scale: float,
+    check: Callable[[], None],
+) -> None:
+    """`levels` is 1 in the `zone`, and 2 where that is brushed."""
+    context = zone.box.grown(round(_CONTEXT * scale), zone.shape)
+    palette = Palette(pixels, inside, levels, context, scale)
+    parts = []
+    for square in tiles(zone.box, round(_TILE * scale)):
+        check()
+        if (core := zone.clipped(square).box).bottom:
+            box = core.grown(round(_HALO * scale), zone.shape)
+            level, odds = levels[box.slices], palette.odds(pixels, box)
+            colours = np.moveaxis(pixels[box.slices], 2, 0)[:3].astype(np.float32, "C")
+            tile = Tile(colours, inside[box.slices], level > 0, level > 1, odds, scale)
+            rgba = np.moveaxis(unmixed(tile, np.moveaxis(result[box.slices], 2, 0)), 0, 2)
+            parts.append((core, np.rint(rgba[within(core, box)]).clip(0, 255).astype(np.uint8)))
+    for core, rgba in parts:
+        np.copyto(result[core.slices], rgba, where=levels[core.slices][..., None] > 0)
 
-    def laplacian(values: Array) -> Array:
-        result: Array = (count * values - transposed @ (fit @ values)) * movable
-        return result
 
-    system = LinearOperator((len(used),) * 2, lambda x: laplacian(x) + _PULL * x, dtype=np.float32)
-    change, _ = cg(system, -laplacian(start), rtol=1e-2, maxiter=_STEPS)
-    solved: Array = (start + change)[movable]
-    return solved
-
-
-def _windows(centres: Array, shape: tuple[int, ...], side: int) -> Array:
-    """Flat indices (n, side²) of the squares round flat `centres`, repeating the border."""
-    rows, columns = np.divmod(centres, shape[1])
-    offsets = np.arange(side) - side // 2
-    rows = np.clip(rows[:, None] + offsets, 0, shape[0] - 1)
-    columns = np.clip(columns[:, None] + offsets, 0, shape[1] - 1)
-    flat: Array = rows[:, :, None] * shape[1] + columns[:, None, :]
-    return flat.reshape(len(centres), -1)
+def _drop_strays(result: Array, inside: Array, levels: Array, scale: float) -> None:
+    """Clear what was found in the zone, but hangs on no part of the mask."""
+    labels, count = ndimage.label(dilated(result[..., 3] > _FAINT, 1))
+    sides = [max(s.stop - s.start for s in box) for box in ndimage.find_objects(labels)]
+    kept = np.zeros(count + 1, bool)
+    kept[labels[levels > 1]] = True
+    kept[1:] &= np.array(sides) > _LONG * scale
+    kept[labels[inside & (result[..., 3] > _FAINT)]] = True
+    kept[0] = False
+    result[..., 3] *= kept[labels] | (levels == 0)

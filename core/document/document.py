@@ -300,7 +300,7 @@ class Document(History):
             done=index in work.done,
             masks=page.masks,
             crowds=frozenset(item.id for item in work.objects if item.crowd),
-            hidden=frozenset(item.id for item in work.objects if item.hidden),
+            hidden=work.hidden,
             edges=page.edges,
         )
         return lambda: sample(mask=page.labels, regions=page_regions(page, work.regions))

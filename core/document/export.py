@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..cutout.cutout import require_growth
+from ..cutout.layout import CutoutOptions
 from ..cutout.writer import CutoutWriter
 from ..errors import Cancelled, InputError
 from ..io.datasets.coco import CocoWriter
@@ -68,15 +68,13 @@ def export_folder(
     confirmed: bool = False,
     validation: float = 0,
     seed: int = 0,
-    grow: int = 0,
-    crop: bool = False,
+    cutouts: CutoutOptions | None = None,
 ) -> Report:
     """Write all or nothing into the folder `out`. For "csv", `out` may name the file itself.
 
     It replaces this folder's earlier export in that format, and no other file unless the user has
     `confirmed` that. `only` is the one image to export, if not all. For COCO, YOLO and VOC, about
-    the share `validation` of the images is set apart, as drawn with `seed`. `grow` and `crop` are
-    for cut-outs.
+    the share `validation` of the images is set apart, as drawn with `seed`.
 
     Raises `Cancelled`, or InputError if the output cannot be written. A bad image is skipped.
     """
@@ -91,13 +89,12 @@ def export_folder(
         writer: Writer = kind(names, _categories(folder, cancelled), split)
     elif validation:
         raise InputError(f"only {', '.join(TRAINING_FORMATS)} can be split for validation")
+    elif issubclass(kind, CutoutWriter):
+        writer = kind(names, cutouts or CutoutOptions(), cancelled)
     else:
         writer = kind(names)
     if names_file and isinstance(writer, TableWriter):
         writer.name = out.name
-    if isinstance(writer, CutoutWriter):
-        require_growth(grow)
-        writer.grow, writer.crop = grow, crop
     origin = Origin(out.name if names_file else format, folder.path, folder.images, only)
     into, has_work = out.parent if names_file else out, WorkFinder().has_work
     with staged(into, origin, has_work, confirmed=confirmed) as staging:

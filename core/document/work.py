@@ -82,5 +82,9 @@ class Work:
     def locked(self) -> frozenset[int]:
         return frozenset(item.id for item in self.objects if item.locked)
 
+    @cached_property
+    def hidden(self) -> frozenset[int]:
+        return frozenset(item.id for item in self.objects if item.hidden)
+
     def item(self, label: int) -> Item | None:
         return next((item for item in self.objects if item.id == label), None)

@@ -1,4 +1,4 @@
-"""The matte's error and time, 500-image exports, a 10,000-image folder, and counting nuclei.
+"""500-image exports, a 10,000-image folder, and counting nuclei.
 
 uv run python -m tests.benchmarks.exporting DATA
 """
@@ -7,19 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 from skimage import data
 
 from scribblecut.core import Document, read_image
-from scribblecut.core.cutout.cutout import cut_out, cutout_file
-from scribblecut.core.cutout.overlay import overlay_file
 from scribblecut.core.document.folder import Folder
-from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.datasets.formats import FORMATS
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.instances import measured_regions
@@ -41,30 +36,6 @@ def flower(height, width):
     rows, columns = np.ogrid[-height // 2 : height // 2, -width // 2 : width // 2]
     reach = height * (0.33 + 0.07 * np.sin(5 * np.arctan2(rows, columns)))
     return np.clip(reach - np.hypot(rows, columns) + 0.5, 0, 1)
-
-
-def matte_error(folder):
-    """On photos that the matte's constants were not chosen on."""
-    paths = sorted((folder / "masked/images").iterdir())[:6]
-    photos = [np.asarray(Image.open(path).convert("RGB").resize((400, 300))) for path in paths]
-    for blur in (0.5, 1, 1.5, 3):
-        alpha, ratios = ndimage.gaussian_filter(flower(300, 400), blur), []
-        for front, back in permutations(photos, 2):
-            mixed = (alpha[..., None] * front + (1 - alpha[..., None]) * back).round()
-            found = cut_out(Picture.of(mixed.astype(np.uint8)), Runs.from_dense(alpha > 0.5))
-            ratios.append(
-                np.abs(found[..., 3] / 255 - alpha).sum() / np.abs((alpha > 0.5) - alpha).sum()
-            )
-        print(f"matte / hard, blur {blur}: mean {np.mean(ratios):.2f}, worst {max(ratios):.2f}")
-
-
-def large_cutout(folder):
-    pixels = np.asarray(Image.open(folder / "large/bike.jpeg").resize((4000, 3000)))
-    picture, mask = Picture.of(pixels), Runs.from_dense(flower(3000, 4000) > 0.5)
-    timed("12 MP matte", cut_out, picture, mask)
-    for name in ("a.png", "a.webp"):
-        timed(f"12 MP cut-out as {name}", cutout_file, Path(name), picture, mask)
-    timed("12 MP overlay as a.png", overlay_file, Path("a.png"), picture, mask)
 
 
 def finish(image, mask):
@@ -104,8 +75,6 @@ def nuclei(folder):
 
 
 def main(folder):
-    matte_error(folder)
-    large_cutout(folder)
     nuclei(folder)
     with tempfile.TemporaryDirectory() as scratch:
         folder_exports(Path(scratch))

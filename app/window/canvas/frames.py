@@ -154,7 +154,9 @@ def _cut(_: Photo, *stencil_inputs: Any, photo: QImage) -> QImage:
     return layer
 
 
-def _brush(backdrop: Backdrop | None, line: int) -> QBrush:
+def _brush(backdrop: Backdrop | Colour | None, line: int) -> QBrush:
+    if isinstance(backdrop, tuple):
+        return QBrush(QColor(*backdrop))
     if backdrop in (Backdrop.WHITE, Backdrop.BLACK):
         return QBrush(QColor(backdrop.value))
     side, light, dark = _CHECKER

@@ -72,7 +72,7 @@ class Scene:
     imported: Runs | None = None
     superpixels: Grid | None = None
     links: Grid | None = None
-    backdrop: Backdrop | None = None
+    backdrop: Backdrop | Colour | None = None
     matte: Photo | None = None  # the finished cut-out, which then replaces `mask`
     ghost: float = 0.0  # the opacity with which the photo shows through the backdrop
     highlight: Runs | None = None  # 1 on the region of the chosen row of measurements

@@ -13,12 +13,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from scribblecut.core.cutout.layout import CutoutOptions
 from scribblecut.core.io.datasets.formats import FORMATS, TRAINING_FORMATS
 from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.datasets.split import Split
 
 from ..panels.controls import row, tipped
 from . import paths
+from .cutout import CutoutFields
 from .form import Form
 
 _USUAL_VALIDATION = 20  # per cent
@@ -30,9 +32,12 @@ class DatasetChoice(NamedTuple):
     only_done: bool
     confirmed: bool = False  # a save dialog has asked about replacing `out`
     split: Split = Split()
+    cutouts: CutoutOptions | None = None
 
 
-def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> DatasetChoice | None:
+def ask_dataset(
+    parent: QWidget, source: Path, count: int, format: str, cutouts: CutoutOptions
+) -> DatasetChoice | None:
     """`source` is the folder, or the one image."""
     images = f"the {count:,} images in {source.name}" if count > 1 else source.name
     form = Form(parent, "Export Dataset", f"Write the saved masks of {images}.", "Export")
@@ -48,13 +53,15 @@ def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> Datas
     share.setValue(_USUAL_VALIDATION)
     tipped(share, "About this share of the images is kept out of training, to score the model on")
     seed = tipped(QSpinBox(prefix="Seed ", maximum=2**31 - 1), "Another seed gives another split")
-    split = row(share, seed, None)
+    split, fields = row(share, seed, None), CutoutFields(cutouts, file_type=True)
 
     def can_split() -> bool:
         return count > 1 and formats.currentData() in TRAINING_FORMATS
 
     def suggest() -> None:
         form.fields.setRowVisible(split, can_split())
+        form.fields.setRowVisible(fields, formats.currentData() == "cutouts")
+        form.adjustSize()
         if not out.isModified():
             out.setText(str(source.parent / shortened(f"{source.stem}-{formats.currentData()}")))
 
@@ -69,6 +76,7 @@ def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> Datas
     form.fields.addRow("Format", formats)
     form.fields.addRow("Into", row(out, browse))
     form.fields.addRow("Validation", split)
+    form.fields.addRow(fields)
     suggest()
     if count > 1:
         form.fields.addRow("", only_done)
@@ -77,7 +85,9 @@ def ask_dataset(parent: QWidget, source: Path, count: int, format: str) -> Datas
         return None
     target = source.parent / Path(out.text()).expanduser()
     chosen = Split(share.value() / 100 if can_split() else 0, seed.value())
-    return DatasetChoice(formats.currentData(), target, only_done.isChecked(), split=chosen)
+    return DatasetChoice(
+        formats.currentData(), target, only_done.isChecked(), split=chosen, cutouts=fields.options
+    )
 
 
 def show_skipped(parent: QWidget, lines: list[str]) -> None:

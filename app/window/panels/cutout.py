@@ -1,33 +1,64 @@
 """The cut-out's options, and its matted preview."""
 
+import threading
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
+from PySide6.QtWidgets import QComboBox, QPushButton
 
+from scribblecut.core.cutout.layout import CutoutOptions
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.regions import final_labels
+from scribblecut.core.image.palette import Colour
 from scribblecut.core.image.picture import Picture
-from scribblecut.core.masks.edges import EdgeOptions
+from scribblecut.core.masks.edges import MAX_FEATHER, MAX_GROWTH, EdgeKind, EdgeOptions
 from scribblecut.core.measure.region_options import RegionOptions
 from scribblecut.core.settings import Range
 
 from ..background.worker import Failed, Worker
 from ..canvas.scene import Backdrop, Photo
 from ..commands import Actions
+from ..dialogs.cutout import ask_cutout_options, described
 from ..editor import Editor
 from ..open_image import PageCache
-from .controls import BY_KEYBOARD, Section, control, row, text_label
+from .controls import Section, control, row, text_label
 from .slider import LabelledSlider
 
-Masked = tuple[Page, RegionOptions]
+_REST_MS = 60  # a slider's drag starts no matte for each of its movements
+_KINDS = (
+    "<p>Automatic tells a hard edge from hair or blur, place by place. Hard draws a crisp "
+    "outline all round, and Soft looks for hair all round.</p>"
+)
+_SLIDERS = {
+    "feather": ("Feather", "Blur the edge over this many pixels.", Range(0, 0, 50), (MAX_FEATHER,)),
+    "grow": (
+        "Grow or shrink",
+        "Move the edge outwards by this many pixels, or inwards if it is negative.",
+        Range(0, -50, 50),
+        (-MAX_GROWTH, MAX_GROWTH),
+    ),
+}
 
-_GROWTH = Range(0, -50, 50)
-_REST_MS = 120  # matting cannot be cancelled, so it waits for a pause between edits
+
+class Subject(NamedTuple):
+    """All that a matte depends on."""
+
+    source: PageCache
+    page: Page
+    regions: RegionOptions
+    hidden: frozenset[int]
+
+    def has_masks_of(self, other: "Subject") -> bool:
+        return self._replace(page=other.page) == other and self.page.masks == other.page.masks
 
 
 class CutoutSection(Section):
-    """`matte` is the soft-edged cut-out of exactly the current mask, once it has been made."""
+    """`matte` is the cut-out of the visible objects as it is exported, once it has been made.
+
+    The edge's options belong to the page. `output` is for every export of this window.
+    """
 
     changed = Signal()
 
@@ -36,71 +67,104 @@ class CutoutSection(Section):
         self._editor, self._switch = editor, actions["cutout"]
         self._worker = Worker(self, "matte", failed)
         self.matte: Photo | None = None
-        self._wanted: tuple[PageCache, Masked, int] | None = None
-        self.backdrops = QComboBox()
-        self.backdrops.setFocusPolicy(BY_KEYBOARD)
+        self.output = CutoutOptions()
+        self._wanted: Subject | None = None
+        self._outdated = threading.Event()
+        self.kinds = control(QComboBox(), _KINDS)
+        self.kinds.setAccessibleName("Edges")
+        self.kinds.addItems([kind.capitalize() for kind in EdgeKind])
+        self.kinds.activated.connect(lambda index: self._set("kind", list(EdgeKind)[index]))
+        self.add(row(text_label("Edges"), self.kinds))
+        self.sliders: dict[str, LabelledSlider] = {}
+        for name, (title, tip, span, typed) in _SLIDERS.items():
+            slider = self.sliders[name] = LabelledSlider(title, tip, span, typed=typed)
+            slider.field.setDecimals(0)
+            slider.pressed.connect(editor.begin_drag)
+            slider.released.connect(editor.end_drag)
+            slider.changed.connect(lambda value, name=name: self._set(name, round(value)))
+            self.add(slider)
+        tip = "What to check the edge on. This does not change the export"
+        self.backdrops = control(QComboBox(), tip)
         self.backdrops.setAccessibleName("Backdrop")
-        self.backdrops.setToolTip("What to preview the cut-out on. The export is transparent")
-        self.backdrops.addItems([backdrop.capitalize() for backdrop in Backdrop])
-        tip = "Move the edge outwards by this many pixels, or inwards if it is negative."
-        self.growth = LabelledSlider("Grow or shrink", tip, _GROWTH)
-        self.growth.field.setDecimals(0)
-        self.crop = QCheckBox("Crop to the object")
-        self.crop.setFocusPolicy(BY_KEYBOARD)
-        self.crop.setToolTip("Export only the rectangle that holds the object")
-        buttons = []
+        self.backdrops.addItems(["As exported", *(backdrop.capitalize() for backdrop in Backdrop)])
+        self._summary = text_label(described(self.output), "faint", wrap=True)
+        buttons = [control(QPushButton("Output…"), "Choose the background, the size and the files")]
+        buttons[0].clicked.connect(self._ask_output)
         for name, text in (("export_cutout", "Export…"), ("copy", "Copy")):
             buttons.append(control(QPushButton(text), actions[name].toolTip()))
             buttons[-1].clicked.connect(actions[name].trigger)
-        self.add(
-            row(text_label("Preview on"), self.backdrops), self.growth, self.crop, row(*buttons)
-        )
+        self.add(row(text_label("Preview on"), self.backdrops), self._summary, row(*buttons))
         self.hide()
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(self._make)
         self.backdrops.currentIndexChanged.connect(self.changed)
         self._switch.toggled.connect(self.setVisible)
-        for signal in (editor.changed, self.growth.changed, self._switch.toggled):
+        for signal in (editor.changed, self._switch.toggled):
             signal.connect(self._review)
 
     @property
-    def backdrop(self) -> Backdrop:
-        return list(Backdrop)[self.backdrops.currentIndex()]
+    def backdrop(self) -> Backdrop | Colour:
+        exported = self.output.layout.background or Backdrop.CHECKERBOARD
+        return (exported, *Backdrop)[self.backdrops.currentIndex()]
 
-    @property
-    def grow(self) -> int:
-        return round(self.growth.value)
+    def set_output(self, output: CutoutOptions) -> None:
+        self.output = output
+        self._summary.setText(described(output))
+        self.backdrops.setCurrentIndex(0)
+        self.changed.emit()
+
+    def _ask_output(self) -> None:
+        if output := ask_cutout_options(self, self.output):
+            self.set_output(output)
+
+    def _set(self, name: str, value: object) -> None:
+        self._editor.drag(lambda document: document.set_edges(self._editor.index, **{name: value}))
 
     def _review(self) -> None:
         image, wanted = self._editor.image, None
-        if image and self._switch.isChecked() and (page := image.page).solved and page.masks:
-            wanted = image.shown, (page, image.document.work.regions), self.grow
+        if image and self._switch.isChecked():
+            page, work = image.page, image.document.work
+            self._show_edges(page.edges, enabled=image.index in work.pages)
+            if page.solved and page.masks:
+                wanted = Subject(image.shown, page, work.regions, work.hidden)
         if wanted == self._wanted:
             return
-        if not (wanted and self._wanted and wanted[:2] == self._wanted[:2]):
-            self.matte = None  # while only the growth changes, the last matte is the best stand-in
+        if not (wanted and self._wanted and wanted.has_masks_of(self._wanted)):
+            self.matte = None  # while only the edge changes, the last matte is the best stand-in
         self._wanted = wanted
+        self._outdated.set()
         self._rest.start()
-        self.heading.setText("Cut-out (softening the edge…)" if wanted else "Cut-out")
+        self.heading.setText("Cut-out (refining the edge…)" if wanted else "Cut-out")
         self.changed.emit()
 
-    def _make(self) -> None:
-        if self._wanted is not None:
-            self._worker.replace(partial(_matted, *self._wanted), partial(self._take, self._wanted))
+    def _show_edges(self, edges: EdgeOptions, *, enabled: bool) -> None:
+        self.kinds.setCurrentIndex(list(EdgeKind).index(edges.kind))
+        self.kinds.setEnabled(enabled)
+        for name, slider in self.sliders.items():
+            slider.set_value(getattr(edges, name))
+            slider.setEnabled(enabled)
 
-    def _take(self, made_for: tuple[PageCache, Masked, int], matte: Photo) -> None:
-        if self._wanted and made_for[:2] == self._wanted[:2]:
+    def _make(self) -> None:
+        if (wanted := self._wanted) is not None:
+            outdated = self._outdated = threading.Event()
+            job = partial(_matted, wanted, lambda: outdated.is_set() or self._worker.closed)
+            self._worker.replace(job, partial(self._take, wanted))
+
+    def _take(self, made_for: Subject, matte: Photo | None) -> None:
+        if made_for == self._wanted:
             self.matte = matte
-            if made_for == self._wanted:
-                self.heading.setText("Cut-out")
+            self.heading.setText("Cut-out")
             self.changed.emit()
 
 
-def _matted(source: PageCache, masked: Masked, grow: int) -> Photo:
+def _matted(subject: Subject, cancelled: Callable[[], bool]) -> Photo | None:
     from scribblecut.core.cutout.cutout import cut_out
+    from scribblecut.core.cutout.writer import together, visible_masks
 
-    picture = Picture.of(
-        cut_out(source.picture, final_labels(*masked), EdgeOptions(grow=grow)), alpha=True
-    )
-    cache = PageCache(picture, reduce=source.pyramid is not None)
+    source, page, regions, hidden = subject
+    if not (masks := visible_masks(page.masks, hidden, final_labels(page, regions))):
+        return None
+    mask = together(source.picture, masks)
+    pixels = cut_out(source.picture, mask, page.edges, cancelled=cancelled)
+    cache = PageCache(Picture.of(pixels, alpha=True), reduce=source.pyramid is not None)
     return Photo(cache.picture, cache.contrast, None, cache.pyramid)

@@ -7,7 +7,7 @@ FORMATS = {
     "voc": "Pascal VOC",
     "csv": "Measurements",
     "tiff": "ImageJ label TIFFs",
-    "cutouts": "PNG cut-outs",
+    "cutouts": "Cut-outs",
 }
 TRAINING_FORMATS = ("coco", "yolo", "voc")  # those that can be split for validation
 IMPORT_FORMATS = {

@@ -10,6 +10,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QDoubleSpinBox, QLabel, QLineEdit, QSpinBox
 
+from scribblecut.core.cutout.layout import CutoutOptions, Layout
 from tests import scenes
 from tests.app.window.driver import RIGHT, span, wait_until
 
@@ -110,8 +111,8 @@ def test_an_imported_mask_stays_as_it_was_away_from_the_correction(user, photo, 
 def test_the_cut_out_is_previewed_exported_and_copied_with_its_options(drawn, tmp_path):
     section = drawn.window.sidebar.cutout
     drawn.key("C")
-    section.growth.field.setValue(4)
-    section.crop.click()
+    section.sliders["grow"].field.setValue(4)
+    section.set_output(CutoutOptions(Layout(crop=True)))
     wait_until(lambda: section.matte)
     assert section.matte.picture.pixels[80, 92, 3] == 255
     drawn.export("export_cutout", tmp_path / "cut.webp")

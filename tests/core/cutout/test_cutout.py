@@ -9,7 +9,8 @@ from scipy import ndimage
 from skimage import data
 
 from scribblecut.core import InputError, read_image
-from scribblecut.core.cutout.cutout import cropped, cut_out, cutout_file
+from scribblecut.core.cutout.cutout import cut_out, cutout_file
+from scribblecut.core.cutout.layout import Layout
 from scribblecut.core.cutout.overlay import overlay_file
 from scribblecut.core.image.palette import object_colour
 from scribblecut.core.image.picture import Picture
@@ -52,7 +53,7 @@ def test_a_line_one_pixel_wide_stays_visible():
 
 @pytest.mark.parametrize("grow", [-30, -3, 3, 30])
 def test_growing_and_cropping_follow_the_edge(grow):
-    result = cropped(cut_out(composite(CAT, SKY), MASK, EdgeOptions(grow=grow)))
+    result = Layout(crop=True).applied(cut_out(composite(CAT, SKY), MASK, EdgeOptions(grow=grow)))
     assert np.sqrt(result[..., 3].sum() / 255 / np.pi) == pytest.approx(110 + grow, abs=0.6)
     assert result.shape[:2] == pytest.approx((2 * (110 + grow) + 1,) * 2, abs=2)
 

@@ -1,0 +1,97 @@
+"""How cut-outs are written: the background, the margin, the canvas and the files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ..arrays import Array
+from ..errors import InputError
+from ..image.palette import Colour
+from ..io.atomic import require_suffix
+from ..masks.edges import EdgeOptions
+from ..masks.runs import Runs
+
+CUTOUT_SUFFIXES = (".png", ".webp", ".jpg", ".jpeg")
+WHITE = (255, 255, 255)
+MAX_SIDE, MAX_MARGIN = 10_000, 2_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """By default the cut-out is transparent, and as large as its image.
+
+    Attributes
+    ----------
+    background
+        Red, green and blue from 0 to 255, or None for transparency.
+    crop
+        Keep only the rectangle that holds the object. A margin or a canvas implies this.
+    margin
+        Pixels of background on each side of the object.
+    canvas
+        The width and height of the result. The object is centred, and reduced if it does not fit
+        inside the margin.
+    """
+
+    background: Colour | None = None
+    crop: bool = False
+    margin: int = 0
+    canvas: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        if self.background is not None and not _whole(self.background, 3, 0, 255):
+            raise InputError(f"a background is three levels from 0 to 255, not {self.background}")
+        if not _whole((self.margin,), 1, 0, MAX_MARGIN):
+            raise InputError(f"a margin is 0 to {MAX_MARGIN} whole pixels, not {self.margin}")
+        if self.canvas is not None:
+            if not _whole(self.canvas, 2, 1, MAX_SIDE):
+                raise InputError(f"each side of a canvas is 1 to {MAX_SIDE} whole pixels")
+            if min(self.canvas) <= 2 * self.margin:
+                raise InputError(f"a margin of {self.margin} pixels leaves no room on the canvas")
+
+    def applied(self, cutout: Array) -> Array:
+        """From RGBA to RGBA, or to RGB if there is a background."""
+        if not cutout[..., 3].any():
+            raise InputError("nothing is left of the cut-out after shrinking or refining it")
+        if self.crop or self.margin or self.canvas:
+            cutout = self._framed(cutout)
+        if self.background is None:
+            return cutout
+        front = Image.fromarray(cutout)
+        page = Image.new("RGB", front.size, tuple(self.background))
+        page.paste(front, mask=front)
+        return np.asarray(page)
+
+    def _framed(self, cutout: Array) -> Array:
+        box = Runs.from_dense(cutout[..., 3] > 0).box
+        image, margins = Image.fromarray(cutout[box.slices]), 2 * self.margin
+        width, height = self.canvas or (image.width + margins, image.height + margins)
+        image.thumbnail((width - margins, height - margins), Image.Resampling.LANCZOS)
+        page = Image.new("RGBA", (width, height))
+        page.paste(image, ((width - image.width) // 2, (height - image.height) // 2))
+        return np.asarray(page)
+
+
+@dataclass(frozen=True)
+class CutoutOptions:
+    """`edges` overrules some fields of the saved `EdgeOptions`. `suffix` is for folders."""
+
+    layout: Layout = field(default_factory=Layout)
+    each_object: bool = False
+    suffix: str = ".png"
+    edges: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_suffix(Path(f"NAME{self.suffix}"), "cut-out", CUTOUT_SUFFIXES)
+        EdgeOptions(**self.edges)
+
+
+def _whole(values: tuple[int, ...], count: int, low: int, high: int) -> bool:
+    return len(values) == count and all(
+        isinstance(v, Integral) and low <= v <= high for v in values
+    )

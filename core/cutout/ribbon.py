@@ -1,0 +1,33 @@
+"""Reading an image at places x + iy, such as those on the normals of a contour."""
+
+import numpy as np
+
+from ..arrays import Array, Floats
+
+
+def across(points: Array, normals: Array, offsets: Array) -> Array:
+    """The places (n, m) that lie `offsets`, (m,) or (n, m), outwards from each point."""
+    return points[:, None] + normals[:, None] * offsets
+
+
+def nearest(plane: Array, places: Array) -> Array:
+    """The values of the nearest pixels, repeating the border."""
+    rows = np.rint(places.imag).astype(np.int64).clip(0, plane.shape[0] - 1)
+    return plane[rows, np.rint(places.real).astype(np.int64).clip(0, plane.shape[1] - 1)]
+
+
+def colours_at(pixels: Array, places: Array) -> Floats:
+    """Bilinear colours (n, 3, m) of a contiguous uint8 image at (n, m) `places`."""
+    height, width, channels = pixels.shape
+    x, y = places.real.clip(0, width - 1), places.imag.clip(0, height - 1)
+    left, top = x.astype(np.int64), y.astype(np.int64)
+    x, y = (x - left).astype(np.float32), (y - top).astype(np.float32)
+    upper, right = (top * width + left) * channels, (left < width - 1) * channels
+    lower = upper + (top < height - 1) * (width * channels)
+    corners = upper, upper + right, lower, lower + right
+    shares = (1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y
+    colours = np.zeros((3, *places.shape), np.float32)
+    for channel, plane in enumerate(colours):
+        for corner, share in zip(corners, shares, strict=True):
+            plane += share * pixels.reshape(-1)[channel:].take(corner)
+    return np.ascontiguousarray(colours.swapaxes(0, 1))

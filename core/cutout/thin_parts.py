@@ -1,0 +1,56 @@
+"""Finding spokes and wires: ridges that keep a direction which few round them share."""
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from .planes import averaged, dilated, dot, eroded
+
+# Chosen on the tuning wheels of tests/benchmarks/matting.py, and on a photo of a bicycle.
+_HALF_WIDTH = 0.9  # pixels, of the widest ridge
+_DIRECTIONS = 24
+_NOISE = 3.0  # levels
+_CELL = 16  # pixels, over which it is judged what is usual
+_USUAL = 2.0  # how many times the usual ridge, or line of one direction, counts for nothing much
+_CANDIDATE, _LINE = 0.25, 0.2  # a pixel's least vote, and its line's least mean vote
+
+
+def ridges(planes: Array, scale: float) -> Floats:
+    """By how much each uint8 level stands above or below both its sides: two top-hats."""
+    radius = round(_HALF_WIDTH * scale + 0.5)
+    opened, closed = (
+        dilated(eroded(planes, radius), radius),
+        eroded(dilated(planes, radius), radius),
+    )
+    return (planes - opened).astype(np.float32) - (closed - planes)
+
+
+def lines(ridge: Array, scale: float) -> Array:
+    """Where `ridge`, (3, H, W), has one colour along 16 pixels, or 32 in a large image."""
+    side, doublings = round(_CELL * scale), 5 if scale > 1.5 else 4
+    size = np.sqrt(dot(ridge, ridge) / 3)
+    limit = size + _USUAL * averaged(size, side) + _NOISE  # so that one bright spot makes no line
+    y, x = np.nonzero(size > _CANDIDATE * limit)
+    hues, margin = ridge[:, y, x] / size[y, x] / 3, 2 ** (doublings - 1) + 2
+    votes = np.pad((100 * ridge / limit).astype(np.int16), [(0, 0), *[(margin, margin)] * 2])
+    pitch = votes.shape[2]
+    rows, columns = np.ogrid[: size.shape[0] : 4, : size.shape[1] : 4]
+    places, grid, cell = y * pitch + x, rows * pitch + columns, y // 4 * columns.size + x // 4
+    best = np.zeros(len(y), np.float32)
+    for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
+        sums = _summed(votes, angle, doublings, margin)
+        usual = averaged(np.abs(sums.take(grid, 1)).sum(axis=0, dtype=np.float32) / 3, side // 4)
+        along = dot(sums.take(places, 1).astype(np.float32), hues)
+        np.maximum(best, along - _USUAL * usual.take(cell), out=best)
+    found = np.zeros(size.shape, bool)
+    found[y, x] = best > _LINE * 100 * 2**doublings
+    return found
+
+
+def _summed(votes: Array, angle: float, doublings: int, margin: int) -> Array:
+    """Sums along lines of 2**doublings pixels, by the flat index of their middle less `margin`."""
+    strides, sums, middle = (votes.shape[2], 1), votes.reshape(3, -1), np.zeros(2, int)
+    for doubling in range(doublings):
+        step = np.rint(2**doubling * np.array([np.sin(angle), np.cos(angle)])).astype(int)
+        step *= np.sign(step @ strides)
+        sums, middle = sums[:, : -step @ strides] + sums[:, step @ strides :], middle + step
+    return sums[:, (margin - middle // 2) @ strides :]

@@ -1,0 +1,71 @@
+"""Alpha pixel by pixel, for hair and under the refine brush.
+
+Each unsure pixel is taken for a mix of the nearest sure colours of both sides. Its share of the
+object's counts as far as those are distinct and plain, and the closed-form matte fills in the rest.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array
+from .closed_form import closed_form
+from .planes import dilated, dot, filled
+from .trimap import Tile, Trimap, trimap
+
+# Chosen on the tuning set of tests/benchmarks/matting.py, and checked on photos.
+_DOUBT = 16.0  # how far texture outweighs contrast, in trusting the mask over a pixel's colour
+_MISFIT = 1.5  # the weight, against texture, of a colour that is no mix of the two sides
+_NOISE = 10.0  # the variance of a flat colour
+_FAR = 4.0  # pixels from the mask's edge at which doubt has doubled
+_PULL = 0.1  # of the estimate on the closed-form matte, where it has no trust
+_HAZE = 0.1, 0.97  # alpha beyond these is 0 and 1
+_ALIKE = 25, 50  # contrasts between which an unbrushed pixel goes from the fitted edge to unmixing
+_GAP, _CORE = 0.6, 0.75  # shares of the neighbours' greatest squared contrast: see their uses
+
+
+def unmixed(tile: Tile, fitted: Array) -> Array:
+    """(4, H, W) RGBA from 0 to 255, which is valid in the zone. `fitted` is the same without it."""
+    colours, sure, prior = tile.colours, trimap(tile), fitted[3] / np.float32(255)
+    front, back = _sides(tile, sure)
+    unknown = tile.zone & ~sure.front & ~sure.back
+    alpha, own = np.where(tile.zone, sure.front, prior), np.where(sure.front, colours, front)
+    if unknown.any():
+        seen, span = (colours - back)[:, unknown], (front - back)[:, unknown]
+        share = (dot(seen, span) / (dot(span, span) + 1e-3)).clip(0, 1)
+        trust = _trust(tile, sure, unknown, span, seen - share * span, share)
+        alpha[unknown] = prior[unknown] + trust * (share - prior[unknown])
+        solved = closed_form(np.dstack(tuple(colours)) / 255, alpha, unknown, _PULL + trust)
+        alpha[unknown] = share = np.interp(solved, _HAZE, (0, 1))
+        own[:, unknown] += share * (seen - share * span)
+    contrast = front - filled(colours, ~tile.inside & ~sure.rim | sure.back, 64)
+    say = np.interp(np.sqrt(dot(contrast, contrast)), _ALIKE, (0, 1)).astype(np.float32)
+    say[tile.brushed] = 1
+    alpha = say * alpha + (1 - say) * prior
+    own += (1 - say) * prior / (alpha + 1e-6) * (fitted[:3] - own)
+    return np.concatenate([own * dilated(alpha > 0, 2), 255 * alpha[None]])
+
+
+def _sides(tile: Tile, sure: Trimap) -> tuple[Array, Array]:
+    """The colours of the object and of the background at each pixel."""
+    colours, front = tile.colours, sure.front_colours
+    # Between strands, the pixels that are least like the object show the background.
+    apart = dot(colours - front, colours - front)
+    gaps = tile.zone & ~tile.inside & (apart >= _GAP * dilated(apart, 1)) & (tile.odds < 2)
+    back = filled(colours, sure.back | gaps & ~dilated(sure.lines, 1), 2)
+    if sure.lines.any():  # the middle of a line shows its colour, which the mask may lack
+        apart = dot(colours - back, colours - back)
+        core = sure.lines & (apart > _CORE * dilated(apart, 2))
+        front = np.where(dilated(sure.lines, 2), filled(colours, core | sure.front, 2), front)
+    return front, back
+
+
+def _trust(
+    tile: Tile, sure: Trimap, unknown: Array, span: Array, misfit: Array, share: Array
+) -> Array:
+    detail = tile.colours - filled(tile.colours, sure.back, 16)
+    texture = filled(dot(detail, detail)[None], sure.back, 16)[0, unknown]
+    doubt = (1 - share / 2) * texture + _MISFIT * dot(misfit, misfit) + _NOISE
+    depth = (ndimage.distance_transform_cdt(~sure.rim).clip(0) * ~tile.brushed)[unknown]
+    doubt *= _DOUBT * (1 + depth / (_FAR * tile.scale))
+    trust = dot(span, span) / (dot(span, span) + doubt)
+    return np.where(dilated(sure.lines, 2)[unknown], 1, trust)
