@@ -50,7 +50,7 @@ class Opener(QObject):
         object
     )  # the Listing of a folder that could not be opened for lack of images
     prepared = Signal()
-    saved = Signal(object)  # the path of an image that is not in memory, whose work has changed
+    saved = Signal(object)  # the path of an image whose work has changed on the disk
 
     def __init__(
         self, editor: Editor, engine: Engine, autosaver: Autosaver, notices: Notices
@@ -198,6 +198,8 @@ class Opener(QObject):
             self._notices.problem(cause, "unreadable")
             self.imageless.emit(listing)
             return
+        self._nearby = []
+        self._forget()  # what was read ahead may be older than the folder's saved work
         self.remembered.emit(folder.path)
         self.folder_opened.emit(listing)
         if folder.notice:
@@ -235,6 +237,8 @@ class Opener(QObject):
             if history and store and image.store.is_as_left_by(store):
                 image.resume(history)
             self.kept[path] = read
+            if old is not None:
+                self.saved.emit(path)
         if self._wanted == path:
             self._show(image)
         else:

@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -91,7 +92,8 @@ class Import:
                 report.skipped.append(str(error))
             progress(done, len(images))
         if first_saved:  # the folder opens where work was saved last, and review starts at the top
-            os.utime(first_saved, ns=(time.time_ns(),) * 2)
+            with suppress(OSError):
+                os.utime(first_saved, ns=(time.time_ns(),) * 2)
         return report
 
     def _match(self) -> None:
@@ -109,9 +111,8 @@ class Import:
             elif match is None:
                 self._skipped.append(_line(entry, "the folder has no image of that name"))
             elif rival := (pages := self._entries.setdefault(match.image, {})).get(match.page):
-                best, other = sorted((rival, entry), key=lambda e: closeness(e, match.image))[::-1]
-                if closeness(best, match.image) == closeness(other, match.image):
-                    best, other = rival, entry
+                is_closer = closeness(entry, match.image) > closeness(rival, match.image)
+                best, other = (entry, rival) if is_closer else (rival, entry)
                 pages[match.page] = best
                 self._skipped.append(_line(other, f"the image is labelled by {best.source}"))
             else:

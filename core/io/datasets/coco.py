@@ -60,7 +60,7 @@ class _Annotation(msgspec.Struct, gc=False):
     image_id: int | str
     category_id: int
     segmentation: msgspec.Raw = msgspec.Raw(b"null")  # decoded when its image's turn comes
-    iscrowd: bool | None = None
+    iscrowd: float | bool | None = None
 
 
 class _File(msgspec.Struct):

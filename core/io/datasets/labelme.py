@@ -97,7 +97,7 @@ def _instances(file: _File, header: Header) -> Instances:
         if label == _IGNORE:
             left_out.append(f"labelled {_IGNORE}")
         elif (mask := _mask(shape, size)) is None:
-            left_out.append(f"of the type {_kind(shape)}, with no area")
+            left_out.append(f"of the type {_kind(shape)!r}, which gives no area")
         elif label == _BACKGROUND:  # which is how holes are drawn
             masks = {key: earlier.unless(mask) for key, earlier in masks.items()}
         else:

@@ -24,6 +24,7 @@ from .annotations import (
     read_names,
     read_text,
 )
+from .class_pictures import NAME_FILES
 from .sample import Sample
 from .split import TRAIN, VAL
 from .staging import Staging
@@ -32,14 +33,15 @@ from .writer import TrainingWriter
 
 _LABEL = re.compile(r"\s*\d+(\.0*)?([ \t]+-?[\d.]+(e-?\d+)?){4}")
 _NAME_LISTS = ("classes.txt", "obj.names")  # of LabelImg and Darknet
+_NO_LABELS = (*NAME_FILES, "readme.txt")
 _OVERHANG = 0.5  # a coordinate further outside the image is in pixels, or a keypoint's flag
 
 
 def read_yolo(source: Source) -> Dataset:
-    """Any folder's text files are labels, if one of them begins like a label."""
+    """Text files are labels under `labels`, and wherever one of them begins like a label."""
     dataset = Dataset()
     for folder, group in groupby(source.files(".txt"), lambda path: path.parent):
-        paths = [path for path in group if path.name not in _NAME_LISTS]
+        paths = [path for path in group if path.name.lower() not in _NO_LABELS]
         if "labels" in folder.parts[-2:] or any(map(_is_label_file, paths)):
             names = _class_names(source, folder)
             dataset.classes += map(ImportedClass, names.values())

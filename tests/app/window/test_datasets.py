@@ -51,6 +51,8 @@ def names(folder):
 def test_an_offer_imports_and_is_not_made_again(imported, dataset):
     assert "Imported 2 objects on 2 images." in imported.notices
     assert (class_on_screen(imported), imported.mask.sum()) == ("cat", 33 * 25)
+    masks = imported.window.folder_panel.list.masks
+    assert [masks.get(path).objects for path in sorted(dataset.rglob("*.png"))] == [1, 1]
     imported.key("W")
     assert class_on_screen(imported) == "dog"
     assert imported.window.folder_panel.count.text() == "1 of 2 done"

@@ -270,7 +270,7 @@ def test_labelme_shapes_groups_and_embedded_images(tmp_path):
     data = png(np.zeros(SIZE, np.uint8))
     write(tmp_path / "a.json", {"shapes": shapes, "imagePath": r"..\b.png", "imageData": data})
     (line,) = run(tmp_path).skipped
-    assert "point, with no area" in line
+    assert "'point', which gives no area" in line
     ImageDraw.Draw(disc := Image.new("L", SIZE[::-1])).ellipse((22, 12, 38, 28), 1, 1)
     cat = box(0, 0, 10, 10) + box(0, 50, 5, 60) - box(2, 2, 4, 4)
     assert_holds(tmp_path / "a.png", ("cat", cat), ("dog", disc), ("cat", box(30, 55, 35, 60)))
