@@ -58,13 +58,18 @@ def read_masks(source: Source) -> Dataset:
 def _read_table(path: Path) -> dict[str, dict[int, str]]:
     """Each object's class, by the name of its mask."""
     table: dict[str, dict[int, str]] = defaultdict(dict)
+    text = read_text(path)
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)  # as a spreadsheet saved it again
+    lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
-        for row in csv.DictReader(io.StringIO(read_text(path))):
-            if any(row.values()):
-                table[plain_text(row["mask"])][int(row["object"])] = plain_text(row["class"])
-    except (KeyError, TypeError, ValueError, AttributeError, csv.Error) as error:
-        wanted = "the columns mask, object and class, with commas between"
-        raise InputError(f"{path}: it must be UTF-8 text with {wanted}") from error
+        header = [name.strip().lower() for name in next(lines, [])]
+        columns = [header.index(name) for name in ("mask", "object", "class")]
+        for cells in (cells for cells in lines if "".join(cells).strip()):
+            mask, label, name = (plain_text(cells[column]) for column in columns)
+            table[mask][int(float(label))] = name
+    except (IndexError, ValueError, OverflowError, csv.Error) as error:
+        wanted = "the columns mask, object and class, and a number for each object"
+        raise InputError(f"{path}, line {lines.line_num}: the table needs {wanted}") from error
     return table
 
 
