@@ -19,6 +19,7 @@ from scribblecut.core.document.history import History
 from scribblecut.core.document.store import Store
 from scribblecut.core.image.picture import Picture, require_size
 from scribblecut.core.io.images.reader import read_header, read_image
+from scribblecut.core.io.listing import absolute, file_status
 
 from .autosaver import Autosaver
 from .background.engine import Engine
@@ -82,7 +83,7 @@ class Opener(QObject):
         return next((self.kept[path][0] for path in self._nearby[:1] if path in self.kept), None)
 
     def open(self, path: Path) -> None:
-        path = Path(os.path.abspath(path))  # noqa: PTH100 - work belongs beside a link, not its target
+        path = absolute(path)
         if os.path.isdir(path):  # noqa: PTH112 - never raises
             self._fetch(partial(_read_folder, path), self._enter_folder)
         else:
@@ -302,11 +303,7 @@ def _read_folder(path: Path, at: Path | None = None) -> Listing:
 
 
 def _stamp(path: Path) -> Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
+    return (status.st_mtime_ns, status.st_size) if (status := file_status(path)) else None
 
 
 def _sample() -> Picture:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, QPoint
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QMenu, QWidget
 
-from scribblecut.core.document.classes import ObjectClass
+from scribblecut.core.document.class_list import ObjectClass
 from scribblecut.core.document.document import Document
 from scribblecut.core.masks.objects import objects_at
 

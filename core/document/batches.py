@@ -15,7 +15,7 @@ from .work import Work
 
 
 class Batch:
-    """A folder's images or `only` one, with the work of those that have any.
+    """One run of apply or propagate, over a folder's images or `only` one.
 
     `skipped` has a line for each image that cannot be used.
     """

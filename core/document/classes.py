@@ -1,101 +1,70 @@
-"""A folder's classes, and its pixel size. An id is given once and never changes."""
+"""A folder's classes and pixel size, kept in step with their file and with the saved work."""
 
-import os
 import secrets
 import threading
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
 
-import msgspec
 from msgspec.structs import replace
 
 from ..errors import InputError
 from ..image.palette import Colour, object_colour
 from ..image.pixel_size import PixelSize
-from ..io.atomic import write_bytes
 from ..io.datasets.annotations import ImportedClass
-from ..io.listing import relative_name
-from .places import is_read_only, make_stand_in, newest_first, stand_in
+from ..io.listing import absolute, modified_time, relative_name
+from .class_list import (
+    DEFAULT_NAME,
+    FILE_NAME,
+    FIRST_LIST,
+    ObjectClass,
+    list_path,
+    read_list,
+    serving_folder,
+    write_list,
+)
 from .saved import Saved
-from .schema import Id
 from .strays import Strays
 from .work import Work
-
-FILE_NAME = "scribblecut-classes.json"
-VERSION = 3
-DEFAULT_NAME = "object"
-_Level = Annotated[int, msgspec.Meta(ge=0, le=255)]
-
-
-class ObjectClass(msgspec.Struct, frozen=True, omit_defaults=True):
-    id: Id
-    name: str
-    colour: tuple[_Level, _Level, _Level]
-    former_names: tuple[str, ...] = ()  # which work saved before a renaming still holds
-    coco_id: int | None = None  # the category id that it was imported with
-    supercategory: str = ""
-    merged_into: Id | None = None
-
-    @property
-    def is_default(self) -> bool:
-        """Whether it is the class that every folder starts with, under its first name."""
-        return (self.id, self.name, self.coco_id) == (_DEFAULT.id, _DEFAULT.name, None)
-
-
-_DEFAULT = ObjectClass(1, DEFAULT_NAME, object_colour(1))
-
-
-class _File(msgspec.Struct, frozen=True):
-    version: Annotated[int, msgspec.Meta(ge=1, le=VERSION)]
-    key: str
-    classes: tuple[ObjectClass, ...]
-    scale: PixelSize | None = None
-    removed: tuple[ObjectClass, ...] = ()  # deleted or merged, but saved work may still name them
-    subfolders: tuple[str, ...] = ()  # whose images use this list, also when opened alone
-    mask_folders: tuple[str, ...] = ()  # subfolders from which masks were imported
 
 
 class Classes:
     """Every change is written at once, on top of what other windows have written.
 
     No change rewrites saved work, whose classes are translated as it is read.
-    `folder` holds the list, and is one above if that one's list serves its subfolders.
-    While the file is damaged, `problem` says so and changes raise InputError.
+
+    Attributes
+    ----------
+    folder : the one that holds the list, which for a subfolder may be one above.
+    problem : why the file cannot be read, or "". Until it can, changes raise InputError.
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._lock = _absolute(folder), threading.RLock()
-        self._file = _File(VERSION, "", (_DEFAULT,))
+        self.folder, self.problem = serving_folder(absolute(folder)), ""
+        self._list, self._lock = FIRST_LIST, threading.RLock()
         self._adopted: dict[int, ObjectClass] = {}  # met in saved work, and not yet written
-        self.problem = ""
-        self._modified, self._is_borrowed = 0, False
         self._served: set[str] = set()
-        self._scales: dict[Path, PixelSize | None] = {}
-        self._read()
-        if not self.key and (above := _list_above(folder)):
-            self.folder = above
-            self._read()
+        self._own_lists: dict[Path, Classes | None] = {}  # by subfolder
+        self._modified, self._is_borrowed = 0, False
+        self.refresh()
         if not self.key and (place := Strays(folder).earlier_stand_in()):
-            self._read_file(place / FILE_NAME)
+            self._read(place / FILE_NAME if (place / FILE_NAME).is_file() else None)
             self._is_borrowed = bool(self.key)
 
     @property
     def key(self) -> str:
-        """Tells this list from other folders' lists. It is empty until the list is written."""
-        return self._file.key
+        return self._list.key
 
     @property
     def scale(self) -> PixelSize | None:
         """For the images that have none of the user's own."""
-        return self._file.scale
+        return self._list.scale
 
     @property
     def all(self) -> list[ObjectClass]:
         """In the user's order."""
-        written = self._file.classes
+        written = self._list.classes
         ids = {entry.id for entry in written} if self._adopted else ()
         return [*written, *(entry for entry in self._adopted.values() if entry.id not in ids)]
 
@@ -105,37 +74,17 @@ class Classes:
         entry = self._entry(entry.merged_into) if entry and entry.merged_into else entry
         return entry or ObjectClass(class_id, f"class {class_id}", object_colour(class_id))
 
-    def scale_of(self, image: Path) -> PixelSize | None:
-        """A subfolder that was given a pixel size when it was opened alone keeps that."""
-        if (parent := _absolute(image.parent)) not in self._scales:
-            own = None if parent == self.folder else _file_in(parent)
-            self._scales[parent] = own.scale if own else None
-        return self._scales[parent] or self.scale
-
-    def serve(self, folders: Iterable[Path]) -> None:
-        """From the next write on, these subfolders use this list even when opened alone."""
-        self._served |= {relative_name(_absolute(f), self.folder) for f in folders} - {""}
-
-    def mask_folders(self, within: Path) -> list[str]:
-        """The subfolders that were imported as masks, by their names from `within`."""
-        within, paths = _absolute(within), (self.folder / f for f in self._file.mask_folders)
-        return [relative_name(path, within) for path in paths if within in path.parents]
-
-    def add_mask_folders(self, folders: Iterable[Path]) -> None:
-        with self._changing():
-            names = {relative_name(_absolute(folder), self.folder) for folder in folders}
-            names.update(self._file.mask_folders)
-            self._file = replace(self._file, mask_folders=tuple(sorted(names)))
-
     def refresh(self) -> None:
         """Take in what other windows have written."""
         with self._lock:
-            self._read()
+            self._read(list_path(self.folder))
 
     def add(self, name: str, colour: Colour | None = None) -> ObjectClass:
         """The class of that name, which is made if there is none."""
         with self._changing():
-            return self._named(name) or self._put(self._new(name, 0, colour))
+            entry = self._named(name) or self._new(name, colour=colour)
+            self._list = self._list.plus(entry)
+            return entry
 
     def add_all(self, classes: Iterable[ImportedClass], used: Container[int] | None = None) -> None:
         """Append those whose names are new. A known one takes a category id if it has none.
@@ -145,13 +94,14 @@ class Classes:
         with self._changing():
             names = set()
             for name, coco_id, supercategory in dict.fromkeys(classes):
-                entry = self._named(name) or self._new(name, 0, None)
+                entry = self._named(name) or self._new(name)
                 names.add(entry.name)
                 if entry.coco_id is None:
-                    self._put(replace(entry, coco_id=coco_id, supercategory=supercategory))
+                    entry = replace(entry, coco_id=coco_id, supercategory=supercategory)
+                    self._list = self._list.plus(entry)
             default = self._named(DEFAULT_NAME) if names and DEFAULT_NAME not in names else None
             if default and default.is_default and used is not None and default.id not in used:
-                self._remove(default, None)
+                self._list = self._list.without(default)
 
     def change(self, class_id: int, name: str | None = None, colour: Colour | None = None) -> None:
         with self._changing():
@@ -160,73 +110,112 @@ class Classes:
             if (self._named(name) or old).id != old.id:
                 raise InputError(f"there is already a class called {name!r}")
             former = tuple(dict.fromkeys(n for n in (*old.former_names, old.name) if n != name))
-            self._put(replace(old, name=name, colour=colour or old.colour, former_names=former))
+            new = replace(old, name=name, colour=colour or old.colour, former_names=former)
+            self._list = self._list.plus(new)
 
     def reorder(self, ids: Sequence[int]) -> None:
-        """Put these classes first, in this order."""
         with self._changing():
-            places = {class_id: place for place, class_id in enumerate(ids)}
-            ordered = sorted(self.all, key=lambda entry: places.get(entry.id, len(ids)))
-            self._file = replace(self._file, classes=tuple(ordered))
+            self._list = self._list.ordered(ids)
 
     def remove(self, class_id: int, into: int | None = None) -> None:
         """Merge a class `into` another, or else delete it.
 
-        A deleted class comes back when work is read in which some pixels still have it.
+        A deleted class comes back when work is read in which a drawn object still has it.
         """
         with self._changing():
-            self._remove(self[class_id], None if into is None else self[into])
+            self._list = self._list.without(self[class_id], None if into is None else self[into])
 
     def set_scale(self, scale: PixelSize | None) -> None:
         with self._changing():
-            self._file = replace(self._file, scale=scale)
+            self._list = replace(self._list, scale=scale)
 
-    def translate(self, saved: Saved, modified: int) -> dict[int, int]:
-        """Our id for each class of a saved file, which may have come from another folder.
+    def scale_of(self, image: Path) -> PixelSize | None:
+        """A subfolder that was given a pixel size when it was opened alone keeps that."""
+        own = self._own_list(image.parent)
+        return (own.scale if own else None) or self.scale
 
-        A copy of the folder shares our key, but may have given an id to another class. So an id
-        counts only with a name that it has had here. `modified` is the file's time.
+    def serve(self, folders: Iterable[Path]) -> None:
+        """From the next write on, these subfolders use this list even when opened alone."""
+        self._served |= self._relative_names(folders) - {""}
+
+    def mask_folders(self, within: Path) -> list[str]:
+        """The subfolders that were imported as masks, by their names from `within`."""
+        within, paths = absolute(within), (self.folder / f for f in self._list.mask_folders)
+        return [relative_name(path, within) for path in paths if within in path.parents]
+
+    def add_mask_folders(self, folders: Iterable[Path]) -> None:
+        with self._changing():
+            names = self._relative_names(folders).union(self._list.mask_folders)
+            self._list = replace(self._list, mask_folders=tuple(sorted(names)))
+
+    def translate(self, saved: Saved, image: Path, modified: int) -> dict[int, int]:
+        """Our id for each class in the saved file of `image`, which was written at `modified`.
+
+        The file may come from another folder. A copy of this one shares our key, but may have given
+        an id to another class, so an id counts only with a name that it has had here.
         A class that is new here is written only by `keep_adopted`, since viewing writes nothing.
         """
         with self._lock:
-            self._read()
+            self.refresh()
+            names, is_ours = saved.class_names, saved.class_list in ("", self.key)
+            own = self._own_list(image.parent)
+            if own and saved.class_list in ("", own.key):
+                own_ids = own.translate(saved, image, modified)
+                names, is_ours = {old: own[new].name for old, new in own_ids.items()}, False
+            # Version 1 kept no former names, so any renaming since the save is possible.
+            any_name = saved.version == 1 and modified <= self._modified
             ids = {}
-            for class_id, name in sorted(saved.class_names.items()):
-                entry = self._entry(class_id) if saved.class_list in ("", self.key) else None
-                # Version 1 kept no former names, so any renaming since the save is possible.
-                unknown = saved.version == 1 and modified <= self._modified
-                if entry and (unknown or name in ("", entry.name, *entry.former_names)):
-                    entry = self[class_id]
-                else:
+            for class_id, name in sorted(names.items()):
+                entry = self._entry(class_id) if is_ours else None
+                if not (entry and (any_name or name in ("", entry.name, *entry.former_names))):
                     name = name.strip() or self[class_id].name
-                    entry = self._named(name) or self._adopt(self._new(name, class_id, None))
-                if entry in self._file.removed:
-                    in_use = class_id in class_counts(saved.work)
-                    entry = self._named(entry.name) or (
-                        self._adopt(entry) if in_use else self.all[0]
-                    )
-                ids[class_id] = entry.id
+                    entry = self._named(name) or (self._once_named(name) if own else None)
+                    entry = entry or self._adopt(self._new(name, class_id))
+                ids[class_id] = self._listed(self[entry.id], class_id, saved.work).id
             return ids
 
     def keep_adopted(self) -> None:
+        """Write what the list has gained by being used, before saved work relies on it."""
         with self._lock:
-            unlisted = self.key and not self._served.issubset(self._file.subfolders)
+            unlisted = self.key and not self._served.issubset(self._list.subfolders)
             if self._adopted or self._is_borrowed or unlisted:
-                self._read()
+                self.refresh()
                 if not self.problem:
                     with self._changing():
                         pass
 
+    def _listed(self, entry: ObjectClass, saved_id: int, work: Work) -> ObjectClass:
+        """`entry`, unless it was deleted. It then returns, if `work` has drawn objects of it."""
+        if entry not in self._list.removed:
+            return entry
+        if successor := self._named(entry.name):
+            return successor
+        return self._adopt(entry) if saved_id in class_counts(work) else self.all[0]
+
+    def _own_list(self, subfolder: Path) -> "Classes | None":
+        """The list that a subfolder got when it was opened alone."""
+        if subfolder not in self._own_lists:
+            has_own = absolute(subfolder) != self.folder and list_path(subfolder)
+            self._own_lists[subfolder] = Classes(subfolder) if has_own else None
+        return self._own_lists[subfolder]
+
+    def _relative_names(self, folders: Iterable[Path]) -> set[str]:
+        return {relative_name(absolute(folder), self.folder) for folder in folders}
+
     def _entry(self, class_id: int) -> ObjectClass | None:
-        known = (*self._file.classes, *self._adopted.values(), *self._file.removed)
+        known = (*self._list.classes, *self._adopted.values(), *self._list.removed)
         return next((entry for entry in known if entry.id == class_id), None)
 
     def _named(self, name: str) -> ObjectClass | None:
         name = name.strip()
         return next((entry for entry in self.all if entry.name == name), None)
 
-    def _new(self, name: str, wanted_id: int, colour: Colour | None) -> ObjectClass:
-        taken = {entry.id for entry in (*self.all, *self._file.removed)}
+    def _once_named(self, name: str) -> ObjectClass | None:
+        known = (*self._list.classes, *self._list.removed)
+        return next((entry for entry in known if name in (entry.name, *entry.former_names)), None)
+
+    def _new(self, name: str, wanted_id: int = 0, colour: Colour | None = None) -> ObjectClass:
+        taken = {entry.id for entry in (*self.all, *self._list.removed)}
         class_id = wanted_id if wanted_id and wanted_id not in taken else max(taken, default=0) + 1
         return ObjectClass(class_id, _checked(name), colour or object_colour(class_id))
 
@@ -234,95 +223,41 @@ class Classes:
         self._adopted = self._adopted | {entry.id: entry}
         return entry
 
-    def _put(self, entry: ObjectClass) -> ObjectClass:
-        """In the place of the class with that id, or else at the end."""
-        classes = {old.id: old for old in (*self._file.classes, entry)}
-        self._file = replace(self._file, classes=tuple(classes.values()))
-        return entry
-
-    def _remove(self, old: ObjectClass, heir: ObjectClass | None) -> None:
-        others = tuple(entry for entry in self.all if entry.id != old.id)
-        if not others:
-            raise InputError("a folder needs at least one class")
-        if heir and heir not in others:
-            raise InputError(f"{old.name!r} can only be merged into another class of the list")
-        removed = [entry for entry in self._file.removed if entry.id != old.id] + [old]
-        for n, entry in enumerate(removed):
-            if heir and old.id in (entry.id, entry.merged_into):
-                removed[n] = replace(entry, merged_into=heir.id)
-        self._file = replace(self._file, classes=others, removed=tuple(removed))
-
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        """Read the file, let the block change it, and write it. A failure changes nothing."""
+        """Read the list, let the block replace it, and write it. A failure changes nothing."""
         with self._lock:
-            self._read()
+            self.refresh()
             if self.problem:
                 raise InputError(self.problem)
-            before = self._file, self._adopted
+            before = self._list, self._adopted
+            key = self.key or secrets.token_hex(8)
+            served = tuple(sorted(self._served.union(self._list.subfolders)))
             try:
-                self._file, self._adopted = replace(self._file, classes=tuple(self.all)), {}
+                self._list = replace(self._list.plus(*self.all), key=key, subfolders=served)
+                self._adopted = {}
                 yield
-                self._write()
+                write_list(self.folder, self._list)
             except BaseException:
-                self._file, self._adopted = before
+                self._list, self._adopted = before
                 raise
+            self._is_borrowed = False
 
-    def _read(self) -> None:
-        self._read_file(self.folder / FILE_NAME, stand_in(self.folder) / FILE_NAME)
-
-    def _read_file(self, *candidates: Path) -> None:
-        for path in newest_first(*candidates)[:1]:
-            try:
-                self._file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_File)
-                self._modified = path.stat().st_mtime_ns
-            except (OSError, ValueError, msgspec.DecodeError) as error:
-                self.problem = f"{path}: the class list cannot be read ({error})"
-                # With a key, work that is saved now is later matched by name.
-                self._file = replace(self._file, key=self.key or "unread")
-                return
-        self.problem = ""
-
-    def _write(self) -> None:
-        file, listed = self._file, {entry.id for entry in self._file.classes}
-        removed = tuple(entry for entry in file.removed if entry.id not in listed)
-        key, served = file.key or secrets.token_hex(8), sorted(self._served.union(file.subfolders))
-        file = replace(file, version=VERSION, key=key, removed=removed, subfolders=tuple(served))
-        data = msgspec.json.format(msgspec.json.encode(file)) + b"\n"
+    def _read(self, path: Path | None) -> None:
         try:
-            write_bytes(self.folder / FILE_NAME, data, durable=True)
+            if path:
+                self._list, self._modified = read_list(path), modified_time(path)
+            self.problem = ""
         except InputError as error:
-            if not is_read_only(error, self.folder):
-                raise
-            write_bytes(make_stand_in(self.folder) / FILE_NAME, data, durable=True)
-        self._file, self._is_borrowed = file, False
+            self.problem = str(error)
+            # With a key, work that is saved now is later matched by name.
+            self._list = replace(self._list, key=self.key or "unread")
 
 
 def class_counts(work: Work) -> Counter[int]:
     """How many objects have each class id, leaving out those that were never drawn."""
     drawn = {label for page in work.pages.values() for label in page.objects}
     return Counter(item.class_id for item in work.objects if item.id in drawn)
-
-
-def _list_above(folder: Path) -> Path | None:
-    """The nearest folder above whose class list serves this one or a subfolder of it."""
-    folder = _absolute(folder)
-    for above in folder.parents:
-        name, file = f"{relative_name(folder, above)}/", _file_in(above)
-        if file and any(f"{served}/".startswith(name) for served in file.subfolders):
-            return above
-    return None
-
-
-def _file_in(folder: Path) -> _File | None:
-    for path in newest_first(folder / FILE_NAME, stand_in(folder) / FILE_NAME):
-        with suppress(OSError, ValueError, msgspec.DecodeError):
-            return msgspec.json.decode(path.read_text("utf-8-sig"), type=_File)
-    return None
-
-
-def _absolute(path: Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 - without "..", but through no link
 
 
 def _checked(name: str) -> str:

@@ -12,11 +12,11 @@ from pathlib import Path
 from ..errors import Cancelled, InputError
 from ..io.atomic import write_bytes
 from ..io.datasets.annotations import NO_PIXELS, Entry, Instance, Source
-from ..io.datasets.matching import ImageIndex, closeness
+from ..io.datasets.matching import match_entries
 from ..io.datasets.readers import read_dataset
 from ..io.images.reader import read_header
 from ..masks.stroke import MAX_LABEL
-from .classes import DEFAULT_NAME
+from .class_list import DEFAULT_NAME
 from .folder import Folder
 from .page import Page
 from .store import Store
@@ -47,24 +47,20 @@ class Import:
     def __init__(self, folder: Folder, source: Path | None = None, format: str | None = None):
         if folder.classes.problem:
             raise InputError(folder.classes.problem)
-        self._folder, self._root = folder, folder.path.resolve()
-        path = (source or folder.path).resolve()
+        path, root = (source or folder.path).resolve(), folder.path.resolve()
         if not path.exists():
             raise InputError(f"{source}: there is no such file or folder")
-        if path.is_relative_to(self._root):  # spelt as the images are, for comparing
-            path = folder.path / path.relative_to(self._root)
-        self._source = Source(path, folder.contents)
-        self.format, self._dataset = read_dataset(self._source, format)
-        self._skipped = list(self._dataset.notes)
-        self._entries: dict[Path, dict[int, Entry]] = {}  # by image and page
-        self._embedded: list[Entry] = []  # those whose image is only inside them
-        self._match()
+        if path.is_relative_to(root):  # spelt as the images are, for comparing
+            path = folder.path / path.relative_to(root)
+        self._folder = folder
+        self.format, self._dataset = read_dataset(Source(path, folder.contents), format)
+        self._matches = match_entries(self._dataset.entries, folder.path, folder.images)
 
     @property
     def new_images(self) -> int:
         """How many of the annotated images have no work."""
-        statuses = map(self._folder.status, self._entries)
-        return sum(status == Status.NEW for status in statuses) + len(self._embedded)
+        statuses = map(self._folder.status, self._matches.entries)
+        return sum(status == Status.NEW for status in statuses) + len(self._matches.embedded)
 
     def run(
         self,
@@ -77,10 +73,8 @@ class Import:
 
         An image that has work is skipped, unless told to `replace_work`. Undo then brings it back.
         """
-        report = ImportReport(skipped=list(self._skipped))
-        images = {i: self._entries[i] for i in self._folder.images if i in self._entries}
-        images |= self._extracted(report)
-        first_saved = None
+        report = ImportReport(skipped=self._dataset.skipped + self._matches.skipped)
+        images, first_saved = self._matches.entries | self._extracted(report), None
         for done, (image, entries) in enumerate(images.items(), 1):
             if cancelled():
                 raise Cancelled
@@ -96,32 +90,10 @@ class Import:
                 os.utime(first_saved, ns=(time.time_ns(),) * 2)
         return report
 
-    def _match(self) -> None:
-        sources = {entry.source for entry in self._dataset.entries}
-        images = [image for image in self._folder.images if image not in sources]
-        index = ImageIndex(self._folder.path, images)
-        for entry in self._dataset.entries:
-            try:
-                match = index.find(entry)
-            except InputError as error:
-                self._skipped.append(_line(entry, error))
-                continue
-            if match is None and entry.embedded:
-                self._embedded.append(entry)
-            elif match is None:
-                self._skipped.append(_line(entry, "the folder has no image of that name"))
-            elif rival := (pages := self._entries.setdefault(match.image, {})).get(match.page):
-                is_closer = closeness(entry, match.image) > closeness(rival, match.image)
-                best, other = (entry, rival) if is_closer else (rival, entry)
-                pages[match.page] = best
-                self._skipped.append(_line(other, f"the image is labelled by {best.source}"))
-            else:
-                pages[match.page] = entry
-
     def _extracted(self, report: ImportReport) -> dict[Path, dict[int, Entry]]:
         """Write out the images that are only inside their annotations, beside those if possible."""
         found = {}
-        for entry in self._embedded:
+        for entry in self._matches.embedded:
             assert entry.embedded
             inside = self._folder.path in entry.source.parents
             place = entry.source.parent if inside else self._folder.path
@@ -152,16 +124,19 @@ class Import:
             try:
                 instances, left_out = entry.read(header)
             except InputError as error:
-                raise InputError(_line(entry, error)) from error
+                raise InputError(entry.describe(error)) from error
             drawn = [instance for instance in instances if instance.mask]
             counts = Counter(left_out) + Counter({NO_PIXELS: len(instances) - len(drawn)})
             for kind, count in counts.items():
-                report.skipped.append(_line(entry, f"{_counted(count, 'annotation')} {kind}"))
+                report.skipped.append(entry.describe(f"{_counted(count, 'annotation')} {kind}"))
             if drawn or not (counts or header.pages > 1):  # an empty one is a negative example
                 # A checksum costs a decoding, and the file's digest does for new work.
                 pages[index] = Page(header.shape, store.checksum(index) if old.pages else ""), drawn
         if pages:
-            store.save(self._work_with(old, pages), durable=store.work is not None)
+            work = self._work_with(old, pages)
+            if work.objects[-1].id > MAX_LABEL:
+                raise InputError(f"{store.image}: it would have over {MAX_LABEL:,} objects")
+            store.save(work, durable=store.work is not None)
             report.imported += 1
             report.objects += sum(len(drawn) for _, drawn in pages.values())
 
@@ -177,14 +152,13 @@ class Import:
                 class_id, owner = self._class_id(name), items.get(own_id)
                 if not (label := own_id) or (owner and owner.class_id != class_id):
                     label = highest = highest + 1
-                if label > MAX_LABEL:
-                    raise InputError(f"{self._source.path}: an image has over {MAX_LABEL} objects")
                 items.setdefault(label, Item(label, class_id, crowd=crowd))
                 masks[label] = mask
             pages[index] = page.plus_masks(masks)
+        items = items or {1: Item(1, next(iter(self._class_ids.values())))}  # to draw with
         return replace(
             old,
-            objects=tuple(items[label] for label in sorted(items)) or (Item(1, self._first_class),),
+            objects=tuple(items[label] for label in sorted(items)),
             pages=pages,
             done=old.done.difference(new),
             last_page=min(new),
@@ -195,10 +169,6 @@ class Import:
         if (name := name or DEFAULT_NAME) not in self._class_ids:
             self._class_ids[name] = self._folder.classes.add(name).id
         return self._class_ids[name]
-
-    @property
-    def _first_class(self) -> int:
-        return next(iter(self._class_ids.values()))
 
     @cached_property
     def _class_ids(self) -> dict[str, int]:
@@ -215,11 +185,6 @@ class Import:
         sources = {entry.source for entry in self._dataset.entries}
         by_folder = self._folder.contents.by_folder
         return [p for p in by_folder if p != self._folder.path and sources >= set(by_folder[p])]
-
-
-def _line(entry: Entry, cause: object) -> str:
-    named = "" if entry.image == entry.source.name else f" ({entry.image})"
-    return f"{entry.source}{named}: {cause}"
 
 
 def _counted(count: int, noun: str) -> str:

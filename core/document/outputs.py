@@ -9,7 +9,7 @@ from .work import Status
 
 
 class WorkFinder:
-    """Lists each folder once, however many of its files are asked about."""
+    """Tells whether files have saved work, and lists each of their folders only once."""
 
     def __init__(self) -> None:
         self._folders: dict[Path, Folder] = {}

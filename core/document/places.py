@@ -13,23 +13,19 @@ import platformdirs
 from ..errors import InputError
 from ..io.atomic import make_folder, write_bytes
 from ..io.datasets.contents import SAVED_SUFFIX
+from ..io.datasets.names import shortened
 
 _ORIGIN = "folder.txt"  # in each stand-in, the path of the folder that it stands in for
 _NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
-_LONGEST_NAME = 255  # bytes, on the usual file systems
 _SPARE_COPY = re.compile(rf"\.(kept|conflict)-[0-9a-f]{{6}}{re.escape(SAVED_SUFFIX)}$")
 
 
 def saved_name(image_name: str, suffix: str = SAVED_SUFFIX) -> str:
-    """A name that would be too long is cut short, and told from its like by a hash."""
-    whole = os.fsencode(image_name)
-    if len(whole) + len(suffix) <= _LONGEST_NAME:
-        return image_name + suffix
-    suffix = f"~{hashlib.sha256(whole).hexdigest()[:12]}{suffix}"
-    return whole[: _LONGEST_NAME - len(suffix)].decode(errors="ignore") + suffix
+    return shortened(image_name, suffix) + suffix
 
 
 def spare_name(image_name: str, reason: str) -> str:
+    """A new name for a copy of saved work, such as `cat.jpg.conflict-3f9a01.scribble.json`."""
     return saved_name(image_name, f".{reason}-{secrets.token_hex(3)}{SAVED_SUFFIX}")
 
 
@@ -43,7 +39,7 @@ def data_folder() -> Path:
 
 
 def stand_in(folder: Path) -> Path:
-    """The folder that takes what cannot be written to `folder`."""
+    """The folder within the user's data folder that takes what cannot be written to `folder`."""
     key = hashlib.sha256(os.fsencode(os.path.normcase(folder.resolve()))).hexdigest()
     return data_folder() / "work" / key[:16]
 
@@ -57,14 +53,14 @@ def make_stand_in(folder: Path) -> Path:
 
 
 def orphaned_stand_ins() -> Iterator[Path]:
-    """Those whose folder has moved, as a read-only disk does when it is mounted elsewhere."""
+    """The stand-ins whose folder has moved, as when a read-only disk is mounted elsewhere."""
     for origin in (data_folder() / "work").glob(f"*/{_ORIGIN}"):
         if not os.path.exists(origin.read_bytes()):  # noqa: PTH110
             yield origin.parent
 
 
 def newest_first(*paths: Path) -> list[Path]:
-    """Those that exist."""
+    """Those of `paths` that exist, by the time of their last change."""
     found = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113
     return sorted(found, key=lambda path: -path.stat().st_mtime_ns) if found[1:] else found
 

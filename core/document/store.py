@@ -12,6 +12,7 @@ from ..image.picture import Picture
 from ..io.atomic import atomic_write, make_folder, write_bytes
 from ..io.images.encoding import picture_file
 from ..io.images.reader import read_header, read_image
+from ..io.listing import file_identity, modified_time
 from .classes import Classes
 from .places import (
     data_folder,
@@ -31,9 +32,9 @@ class ConflictError(InputError):
 
 
 class Store:
-    """Reads the saved work when made, if it is to `load`, and never raises for what it finds.
+    """One image's saved work, which is read at once unless `load` is false.
 
-    Only one thread may save.
+    A saved file that cannot be used raises nothing, and sets `problem`. Only one thread may save.
 
     Attributes
     ----------
@@ -56,9 +57,9 @@ class Store:
         self.work: Work | None = None
         self.problem = ""
         self._pasted: Picture | None = None
-        self._seen: dict[Path, bytes] = {}
-        self._protected: set[Path] = set()
-        self._copy: Path | None = None
+        self._seen: dict[Path, bytes] = {}  # each saved file as we last read or wrote it
+        self._protected: set[Path] = set()  # files that we must not, or cannot, write
+        self._copy: Path | None = None  # where our work goes while another's is in its place
         self._written = False
         self._encoded: Encoded = {}
         self._stray: Path | None = None  # where the work was found, if its image is no more
@@ -66,7 +67,7 @@ class Store:
         self._digest = self._earlier_digest = (
             file_digest(image) if load and os.path.lexists(image) else ""
         )
-        self._folder_status = _status(image.parent)
+        self._folder_identity = file_identity(image.parent)
         if self._digest:
             self._load(Strays(image.parent) if strays is None else strays)
 
@@ -178,9 +179,7 @@ class Store:
                 return
         self.work = saved.work
         if self.classes is not None:
-            ids = self.classes.translate(
-                saved, status.st_mtime_ns if (status := _status(path)) else 0
-            )
+            ids = self.classes.translate(saved, self.image, modified_time(path))
             self.work = _with_classes(saved.work, ids)
 
     def _labelled(self, work: Work) -> Saved:
@@ -216,10 +215,10 @@ class Store:
                 return
 
     def _renamed_folder(self) -> Path | None:
-        folder, known = self.image.parent, self._folder_status
+        folder, known = self.image.parent, self._folder_identity
         with suppress(OSError):
             for other in () if known is None or folder.exists() else folder.parent.iterdir():
-                if known and (status := _status(other)) and os.path.samestat(status, known):
+                if file_identity(other) == known:
                     return other
         return None
 
@@ -250,7 +249,7 @@ class Store:
         self._seen[self.path], self._written = data, True
 
     def _is_another_images(self, found: bytes) -> bool:
-        """Whether the file that we first replace is the only work of an image that had our name."""
+        """Whether `found` is the only work of another image, which had our image's name before."""
         if self._written or self._digest.encode() in found:
             return False
         digest = decode(found).digest
@@ -282,12 +281,6 @@ def _with_classes(work: Work, ids: dict[int, int]) -> Work:
     objects = tuple(replace(item, class_id=ids[item.class_id]) for item in work.objects)
     earlier = work.before_removal and _with_classes(work.before_removal, ids)
     return replace(work, objects=objects, before_removal=earlier)
-
-
-def _status(path: Path) -> os.stat_result | None:
-    with suppress(OSError):
-        return path.stat()
-    return None
 
 
 def _read(path: Path) -> bytes | None:

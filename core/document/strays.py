@@ -13,6 +13,7 @@ import msgspec
 from ..errors import InputError
 from ..io.datasets.contents import SAVED_SUFFIX
 from ..io.images.reader import open_image_file, read_header, read_image
+from ..io.listing import modified_time
 from .places import is_spare_copy, orphaned_stand_ins, saved_name, stand_in
 
 _BLOCK, _BLOCKS = 2**18, 512  # a file over 128 MB is sampled, so that a huge stack opens at once
@@ -46,7 +47,10 @@ class _Entry(NamedTuple):
 
 
 class Strays:
-    """One folder's saved files, by what they were made on. It looks once, when first asked."""
+    """An index of one folder's saved files by their images' contents, built when first needed.
+
+    It finds the work of an image that is no longer under the name in the saved file's own.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder, self.stand_in = folder, stand_in(folder)
@@ -69,7 +73,7 @@ class Strays:
         """
         with suppress(OSError, InputError):
             sized = self._by_size.get(size := str(image.stat().st_size), [])
-            if any(_modified(entry.path) != entry.modified for entry in sized):
+            if any(modified_time(entry.path) != entry.modified for entry in sized):
                 for name in ("orphans", "_saved", "_by_size"):  # files have moved, so look again
                     vars(self).pop(name, None)
                 sized = self._by_size.get(size, [])
@@ -156,12 +160,6 @@ def _names(folder: Path) -> set[str]:
     with suppress(OSError):
         return set(os.listdir(folder))  # noqa: PTH208
     return set()
-
-
-def _modified(path: Path) -> int | None:
-    with suppress(OSError):
-        return path.stat().st_mtime_ns
-    return None
 
 
 def _entry(path: Path) -> _Entry | None:

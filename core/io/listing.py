@@ -1,4 +1,4 @@
-"""The files in a folder and its subfolders, in the order in which people count."""
+"""The files in a folder and its subfolders, in natural order, and what tells files apart."""
 
 import os
 import re
@@ -65,6 +65,28 @@ def list_tree(folder: Path) -> dict[Path, list[str]] | None:
 def relative_name(path: Path, folder: Path) -> str:
     """`a.jpg`, or `day1/a.jpg` for a file in a subfolder, with forward slashes on any system."""
     return "/".join(path.parts[len(folder.parts) :])
+
+
+def absolute(path: Path) -> Path:
+    """Without "..", but through no link, since work belongs beside a link and not its target."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def file_status(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except OSError:
+        return None
+
+
+def modified_time(path: Path) -> int:
+    """In nanoseconds, or 0 if there is no such file."""
+    return status.st_mtime_ns if (status := file_status(path)) else 0
+
+
+def file_identity(path: Path) -> tuple[int, int] | None:
+    """The same for all names of one file or folder."""
+    return (status.st_dev, status.st_ino) if (status := file_status(path)) else None
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

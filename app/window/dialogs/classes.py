@@ -17,7 +17,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from scribblecut.core.document.classes import DEFAULT_NAME, Classes, ObjectClass
+from scribblecut.core.document.class_list import DEFAULT_NAME, ObjectClass
+from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import InputError
 from scribblecut.core.io.datasets.annotations import ImportedClass

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
-from scribblecut.core.document.classes import ObjectClass
+from scribblecut.core.document.class_list import ObjectClass
 from scribblecut.core.document.work import Status
 
 from ..icons import swatch

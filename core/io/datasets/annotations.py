@@ -46,15 +46,20 @@ class Entry(NamedTuple):
     source: Path
     image: str  # the image's name or path as the source gives it, or else the source's own name
     read: Callable[[Header], Instances]
-    page: int | None = None  # None: the first, unless the name ends as in `a_p007`
+    page: int = 0  # unless the name gives another, as `a_p007` does
     embedded: Callable[[], tuple[str, bytes]] | None = None  # the image's suffix and file
+
+    def describe(self, cause: object) -> str:
+        """A line for the list of what was skipped."""
+        named = "" if self.image == self.source.name else f" ({self.image})"
+        return f"{self.source}{named}: {cause}"
 
 
 @dataclass
 class Dataset:
     entries: list[Entry] = field(default_factory=list)
     classes: list[ImportedClass] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # a line each: what was skipped or assumed
+    skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
 
 
 class Source:

@@ -81,9 +81,9 @@ def read_coco(source: Source) -> Dataset:
                 if '"image_id"' in text or ('"annotations"' in text and '"images"' in text):
                     _add_file(dataset, path, msgspec.json.decode(text, type=_File, strict=False))
             except InputError as error:
-                dataset.notes.append(str(error))
+                dataset.skipped.append(str(error))
             except (msgspec.DecodeError, RecursionError) as error:
-                dataset.notes.append(f"{path}: it is not a COCO file of instances ({error})")
+                dataset.skipped.append(f"{path}: it is not a COCO file of instances ({error})")
     return dataset
 
 
@@ -96,12 +96,14 @@ def _add_file(dataset: Dataset, path: Path, file: _File) -> None:
     ids = Counter(str(image.id) for image in file.images)
     for image in file.images:
         if ids[str(image.id)] > 1:
-            dataset.notes.append(f"{path} ({image.file_name}): another image has the same id")
+            dataset.skipped.append(f"{path} ({image.file_name}): another image has the same id")
         else:
             read = partial(_instances, image, by_image.get(str(image.id), []), classes)
             dataset.entries.append(Entry(path, image.file_name, read))
     for unlisted in sorted(by_image.keys() - ids.keys()):
-        dataset.notes.append(f"{path}: the annotations of image {unlisted}, which it does not list")
+        dataset.skipped.append(
+            f"{path}: the annotations of image {unlisted}, which it does not list"
+        )
 
 
 def _classes(file: _File) -> dict[int, ImportedClass]:

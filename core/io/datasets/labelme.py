@@ -58,14 +58,14 @@ def read_labelme(source: Source) -> Dataset:
                 continue
             file = _decoded(path, text)
         except InputError as error:
-            dataset.notes.append(str(error))
+            dataset.skipped.append(str(error))
             continue
         embedded = partial(_image_file, path) if file.image_data else None
         file.image_data = None  # or else all the images would be in memory at once
         shapes = (shape for shape in file.shapes if _kind(shape) not in _WITHOUT_AREA)
         names |= {shape.label.strip() for shape in shapes}
         read = partial(_instances, file)
-        dataset.entries.append(Entry(path, file.image_path or path.name, read, None, embedded))
+        dataset.entries.append(Entry(path, file.image_path or path.name, read, embedded=embedded))
     dataset.classes = list(map(ImportedClass, sorted(names - {"", _BACKGROUND, _IGNORE})))
     return dataset
 

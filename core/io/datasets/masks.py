@@ -49,7 +49,7 @@ def read_masks(source: Source) -> Dataset:
             try:
                 pages = read_header(path).pages if path.suffix.lower() in _STACKS else 1
             except InputError as error:
-                dataset.notes.append(str(error))
+                dataset.skipped.append(str(error))
                 continue
             dataset.entries += [Entry(path, path.name, read, page) for page in range(pages)]
     return dataset

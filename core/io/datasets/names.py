@@ -12,7 +12,7 @@ from ..listing import relative_name
 from .sample import Sample
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*\x85\u2028\u2029\ud800-\udfff]|^\s|\s$')
-_LONGEST = 255 - len(".jpeg")  # bytes: file systems take 255, suffix included
+_LONGEST = 255  # bytes in a name, on the usual file systems
 
 
 class Names:
@@ -64,10 +64,10 @@ def folded(stem: str) -> str:
     return unicodedata.normalize("NFC", stem).casefold()
 
 
-def shortened(stem: str) -> str:
-    """`stem` if it leaves room for a suffix, or else its beginning and a hash of it all."""
-    whole = os.fsencode(stem)
-    if len(whole) <= _LONGEST:
+def shortened(stem: str, suffix: str = ".jpeg") -> str:
+    """`stem` if it leaves room for `suffix`, or else its beginning and a hash of it all."""
+    whole, room = os.fsencode(stem), _LONGEST - len(suffix)
+    if len(whole) <= room:
         return stem
     ending = f"~{hashlib.sha256(whole).hexdigest()[:12]}"
-    return whole[: _LONGEST - len(ending)].decode(errors="ignore") + ending
+    return whole[: room - len(ending)].decode(errors="ignore") + ending

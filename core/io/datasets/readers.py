@@ -29,9 +29,9 @@ def read_dataset(source: Source, format: str | None = None) -> tuple[str, Datase
         if problems and name == "masks":  # or a damaged dataset's photos would pass for masks
             break
         dataset = _READERS[name](source)
-        problems += dataset.notes
+        problems += dataset.skipped
         if dataset.entries:
-            dataset.notes = list(dict.fromkeys(problems))
+            dataset.skipped = list(dict.fromkeys(problems))
             return name, dataset
     if problems:
         raise InputError(problems[0])

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from ...errors import InputError
 from ..atomic import exchange, make_folder, naming_failures, scratch_name
-from ..listing import IMAGE_SUFFIXES
+from ..listing import IMAGE_SUFFIXES, file_identity
 from .record import Origin, checksum
 
 _ADVICE = "move it away, or export somewhere else"
@@ -103,7 +103,7 @@ def _record(
     for name in sorted(new.keys() - old.keys(), key=lambda name: (name.count("/"), name)):
         path, twin = out / name, folded.get(name.casefold())
         # Where case does not count, a renamed image's earlier file answers to both names.
-        if os.path.lexists(path) and not (twin and _identity(twin) == _identity(path)):
+        if os.path.lexists(path) and not (twin and file_identity(twin) == file_identity(path)):
             source = origin.only or origin.folder
             raise InputError(f"{path}: it is not from an earlier export of {source}; {_ADVICE}")
     name, data = origin.record(out, new)
@@ -119,20 +119,11 @@ def _make_folder(folder: Path, made: list[Path]) -> None:
 
 def _refuse_sources(targets: list[Path], origin: Origin) -> None:
     folders = {origin.folder, *(image.parent for image in origin.images)}
-    taken = {_identity(path) for path in (*folders, *origin.images)} - {None}
+    taken = {file_identity(path) for path in (*folders, *origin.images)} - {None}
     for target in targets:
         is_image = target.suffix.lower() in IMAGE_SUFFIXES
-        if is_image and {_identity(target), _identity(target.parent)} & taken:
+        if is_image and {file_identity(target), file_identity(target.parent)} & taken:
             raise InputError(
                 f"{target}: the export would overwrite or mix with the source images; "
                 "choose another output folder"
             )
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    """The same for all names of one file."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino

@@ -1,10 +1,12 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from scribblecut.core import InputError
-from scribblecut.core.document.classes import FILE_NAME, Classes
+from scribblecut.core.document.class_list import FILE_NAME
+from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.store import Store
@@ -118,3 +120,17 @@ def test_a_deleted_class_returns_only_with_objects_that_were_drawn(image):
     folder = Folder(image.parent)
     assert folder.class_counts() == {2: 1}
     assert names(folder.classes) == ["object", "cat"]
+
+
+def test_a_subfolder_that_was_labelled_alone_follows_both_lists(tmp_path, label):
+    label(image := tmp_path / "day1/a.png", np.eye(9))
+    Classes(image.parent).change(1, "kitten")
+
+    def seen_from_above():
+        folder = Folder(tmp_path)
+        return folder.classes[folder.store(image).work.objects[0].class_id].name
+
+    assert seen_from_above() == "kitten"
+    above = Classes(tmp_path)
+    above.remove(above.add("kitten").id, into=above.add("cat").id)
+    assert seen_from_above() == "cat"
