@@ -126,7 +126,7 @@ class Import:
             except InputError as error:
                 raise InputError(entry.describe(error)) from error
             drawn = [instance for instance in instances if instance.mask]
-            counts = Counter(left_out) + Counter({NO_PIXELS: len(instances) - len(drawn)})
+            counts = Counter(left_out + [NO_PIXELS] * (len(instances) - len(drawn)))
             for kind, count in counts.items():
                 report.skipped.append(entry.describe(f"{_counted(count, 'annotation')} {kind}"))
             if drawn or not (counts or header.pages > 1):  # an empty one is a negative example

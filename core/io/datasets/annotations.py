@@ -52,7 +52,7 @@ class Entry(NamedTuple):
     def describe(self, cause: object) -> str:
         """A line for the list of what was skipped."""
         named = "" if self.image == self.source.name else f" ({self.image})"
-        return f"{self.source}{named}: {cause}"
+        return f"{self.source}{named}: {str(cause).removeprefix(f'{self.source}: ')}"
 
 
 @dataclass
@@ -79,11 +79,12 @@ class Source:
 
     @property
     def masks(self) -> list[Path]:
-        """Those that are named so, or else all the pictures of a source that is set apart."""
+        """Those named so, but no stroke pictures; or else all of a source apart from the images."""
         if not self._contents:
             return self.files(*IMAGE_SUFFIXES)
         apart = not self._target.path.resolve().is_relative_to(self._contents.path.resolve())
-        return self._contents.masks or (self._contents.images if apart else [])
+        masks = [path for path in self._contents.masks if path.parent.name != "strokes"]
+        return masks or (self._contents.images if apart else [])
 
 
 def read_text(path: Path) -> str:

@@ -157,7 +157,8 @@ def _rle(text: msgspec.Raw, size: tuple[int, int]) -> bytes | Array | None:
         return None
     require_near(max(max(map(max, rings)), -min(map(min, rings))), size)
     # Polygons are filled by COCO's own code, since any other differs along the edge.
-    return bytes(coco_mask.merge(coco_mask.frPyObjects(rings, *size))["counts"])
+    parts = coco_mask.frPyObjects(rings, *size)
+    return bytes((coco_mask.merge(parts) if parts[1:] else parts[0])["counts"])
 
 
 class _Written(NamedTuple):

@@ -51,17 +51,15 @@ def from_counts(all_counts: Sequence[Array], shape: tuple[int, int]) -> list[Run
     edges = [own[: len(own) // 2 * 2] for own in edges]
     owners = np.repeat(np.arange(len(edges)), [len(own) for own in edges])
     flat, owners = _transposed(np.concatenate(edges), owners, width, height)
-    bounds = np.searchsorted(owners, np.arange(len(edges) + 1)).tolist()
-    return [_between(flat[start:end], shape) for start, end in pairwise(bounds)]
-
-
-def _between(edges: Array, shape: tuple[int, int]) -> Runs:
-    """The mask that starts and stops in turn at these flat indices, which all differ."""
-    if not len(edges):
-        return Runs.empty(shape)
-    starts, values = np.append(0, edges), np.arange(len(edges) + 1, dtype=np.int32) & 1
-    kept = slice(int(edges[0] == 0), -1 if edges[-1] == shape[0] * shape[1] else None)
-    return Runs(shape, starts[kept], values[kept])
+    bounds = np.searchsorted(owners, np.arange(len(edges) + 1))
+    starts, values = np.insert(flat, bounds[:-1], 0), np.arange(len(flat) + 1, dtype=np.int32) & 1
+    masks = []
+    for start, end in pairwise((bounds + np.arange(len(bounds))).tolist()):
+        # A mask on the first or the last pixel would have an empty run of background there.
+        first = int(end - start > 1 and starts[start + 1] == 0)
+        end -= int(starts[end - 1] == height * width)
+        masks.append(Runs(shape, starts[start + first : end], values[first : end - start]))
+    return masks
 
 
 def _transposed(edges: Array, owners: Array, lines: int, length: int) -> tuple[Array, Array]:
