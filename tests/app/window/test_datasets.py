@@ -1,5 +1,7 @@
 """Importing a dataset, and editing its classes."""
 
+import base64
+import json
 from unittest.mock import patch
 
 import numpy as np
@@ -109,3 +111,23 @@ def test_classes_from_a_text_file_take_the_place_of_the_unused_default(user, pho
         user.do("classes")
     user.draw((45, 80), (75, 80))
     assert (names(photo.parent), class_on_screen(user)) == (["é", "b"], "é")
+
+
+def test_a_folder_with_only_labelme_files_offers_their_images(user, photo, tmp_path):
+    (folder := tmp_path / "labelme").mkdir()
+    shapes = [{"label": "cat", "points": [[0, 0], [9, 9]], "shape_type": "rectangle"}]
+    data = base64.b64encode(photo.read_bytes()).decode()
+    (folder / "a.json").write_text(json.dumps({"shapes": shapes, "imageData": data}))
+    user.open(folder)
+    user.answer("Import")
+    assert (class_on_screen(user), user.mask.sum()) == ("cat", 100)
+    assert "no images" not in user.notices
+
+
+def test_an_import_can_be_cancelled(user, dataset):
+    user.open(dataset)
+    user.answer("Import")
+    user.answer("Cancel")
+    user.settle()
+    assert "was stopped" in user.notices
+    assert not list(dataset.rglob("*.scribble.json"))
