@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...errors import InputError
 
 TRAIN, VAL = "train", "val"
+_SIDE_FOLDER = re.compile(r"(^|/)((?P<train>train(ing)?)|val(id|idation)?)\d*/", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,20 @@ class Split:
     def sides(self, names: Iterable[str]) -> dict[str, str]:
         """TRAIN or VAL for each image's name.
 
-        Each is drawn from the name and the seed alone, so other images do not move it. Only where
-        a side would be empty, which no trainer accepts, does the image nearest to it cross over.
+        Each is drawn from the name and the seed alone, so other images do not move it. A dataset
+        that came with subfolders for both sides keeps those. Only where a side would be empty,
+        which no trainer accepts, does the image nearest to it cross over.
         """
         draws = {name: self._draw(name) for name in names}
         sides = {name: VAL if draw < self.share else TRAIN for name, draw in draws.items()}
-        if self.share and (ranked := sorted(draws, key=draws.__getitem__)):
-            sides[ranked[0]] = VAL
-            sides[ranked[-1]] = TRAIN  # also an only image
-        return sides
+        if not (self.share and draws):
+            return sides
+        folders = {name: found for name in draws if (found := _SIDE_FOLDER.search(name))}
+        given = {name: TRAIN if found[TRAIN] else VAL for name, found in folders.items()}
+        if len(set(given.values())) == 2:
+            return sides | given
+        ranked = sorted(draws, key=draws.__getitem__)
+        return sides | {ranked[0]: VAL} | {ranked[-1]: TRAIN}  # so an only image is for training
 
     def _draw(self, name: str) -> float:
         digest = hashlib.sha256(os.fsencode(f"{self.seed}/{name}")).digest()

@@ -40,6 +40,13 @@ def test_an_image_stays_on_its_side_when_others_are_added():
     assert Split(0.2, seed=1).sides(names) != sides
 
 
+def test_a_dataset_keeps_the_split_that_it_came_with():
+    train = [f"images/train/{n}.jpg" for n in range(20)]
+    assert list(Split(0.5).sides(train).values()).count("val") > 1
+    wanted = dict.fromkeys(train, "train") | {"Valid/images/a.jpg": "val"}
+    assert Split(0.5).sides(wanted) == wanted
+
+
 @pytest.mark.parametrize("share", [0.001, 0.999])
 def test_neither_side_is_empty(share):
     assert set(Split(share).sides("ab").values()) == {"train", "val"}
