@@ -16,7 +16,7 @@ from ..io.datasets.writer import Writer
 from ..io.images.reader import read_image
 from ..io.spreadsheet import csv_bytes
 from ..masks.outline import perimeter
-from ..masks.regions import each_label
+from ..masks.runs import Runs
 from .intensity import channel_intensities, pooled
 from .shape import region_shapes
 
@@ -40,7 +40,8 @@ def table_rows(
     samples = [sample for sample in samples if sample.instances]
     voxels: dict[tuple[Path, int | None], Counter[int]] = {}
     for sample in samples:
-        voxels.setdefault(_volume_key(sample), Counter()).update(sample.kept.areas)
+        whole = {label: mask.areas[1] for label, mask in _overlapped(sample).items()}
+        voxels.setdefault(_volume_key(sample), Counter()).update(sample.kept.areas | whole)
     rows: list[Row] = []
     for sample in samples:
         if page in (None, sample.page):
@@ -74,14 +75,19 @@ class TableWriter(Writer):
 
 def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterator[Row]:
     scale = sample.scale or picture.pixel_size or UNSCALED
-    (height, width), areas = sample.mask.shape, sample.instances.areas
-    classes = {region: sample.category(region) for region in areas}
+    (height, width), visible = sample.mask.shape, sample.instances
+    overlapped = _overlapped(sample)
+    masks = dict(sorted((visible.by_label | overlapped).items()))
+    areas = visible.areas | {label: mask.areas[1] for label, mask in overlapped.items()}
+    classes = {region: sample.category(region) for region in masks}
     counts, covered = Counter(classes.values()), Counter[object]()
     for region, category in classes.items():
-        covered[category] += areas[region]
-    shapes = region_shapes(sample.instances, scale)
-    for (region, box, inside), shape in zip(each_label(sample.instances), shapes, strict=True):
-        label, category = sample.object_of(region), classes[region]
+        covered[category] += visible.areas.get(region, 0)
+    shapes = dict(zip(visible.areas, region_shapes(visible, scale), strict=True))
+    shapes |= {label: region_shapes(mask, scale)[0] for label, mask in overlapped.items()}
+    for region, mask in masks.items():
+        label, category, shape = sample.object_of(region), classes[region], shapes[region]
+        box, inside = mask.box, mask.crop(mask.box, dtype=bool)
         area = float(areas[region] * scale.area)
         length = perimeter(inside, (scale.height, scale.width))
         channels = channel_intensities(picture, box, inside)
@@ -111,6 +117,12 @@ def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterat
             **{f"name_channel_{n}": name for n, name in enumerate(picture.channel_names, 1)},
         }
         yield {name: _cell(name, value) for name, value in row.items()}
+
+
+def _overlapped(sample: Sample) -> dict[int, Runs]:
+    """The whole masks of the objects that others lie over. Regions never overlap."""
+    masks, visible = sample.masks if sample.regions is None else {}, sample.mask.areas
+    return {label: mask for label, mask in masks.items() if mask.areas[1] != visible.get(label)}
 
 
 def _volume_key(sample: Sample) -> tuple[Path, int | None]:

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 from scipy import ndimage
 from skimage.measure import label, regionprops
 
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.io.datasets.sample import Category, Sample
+from scribblecut.core.masks.objects import flatten
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.table import table_rows
 
@@ -73,3 +75,22 @@ def test_a_disc_is_round_and_a_square_less_so_in_pixels_from_memory(sample):
     disc, square = table_rows([plain], Picture.of(np.full(mask.shape, 7)))
     assert (disc["circularity"], square["circularity"]) == pytest.approx((1, np.pi / 4), rel=0.05)
     assert disc["mean_intensity"] == 7
+
+
+def test_an_object_is_measured_whole_where_another_lies_over_it(tmp_path):
+    Image.new("L", (40, 30), 7).save(tmp_path / "a.png")
+    plate, cake = np.zeros((2, 30, 40), bool)
+    plate[5:25, 5:35], cake[10:20, 25:38] = True, True
+    masks = {1: Runs.from_dense(plate), 2: Runs.from_dense(cake)}
+
+    def rows(masks):
+        categories = dict.fromkeys(masks, Category(1, "thing", (0, 0, 0)))
+        mask = flatten(masks, (30, 40))
+        return table_rows(
+            [Sample(image=tmp_path / "a.png", mask=mask, categories=categories, masks=masks)]
+        )
+
+    together, (alone,) = rows(masks), rows({1: masks[1]})
+    assert [row["pixels"] for row in together] == [600, 130]
+    assert together[0]["class_share"] == (plate | cake).mean()
+    assert together[0] | {"class_count": 1, "class_share": 0.5} == alone
