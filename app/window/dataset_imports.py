@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import Cancelled, InputError
-from scribblecut.core.io.datasets.formats import IMPORT_FORMATS
+from scribblecut.core.io.datasets.formats import FORMATS, IMPORT_FORMATS
 
 from .autosaver import Autosaver
 from .background.worker import Worker
@@ -20,6 +20,7 @@ from .dialogs import dataset_import, export
 from .editor import Editor
 from .opener import Listing, Opener
 from .panels.notices import Notices
+from .preferences import Preferences
 
 if TYPE_CHECKING:
     from scribblecut.core.document.importing import Import, ImportReport
@@ -38,10 +39,11 @@ class DatasetImports(QObject):
         autosaver: Autosaver,
         actions: Actions,
         notices: Notices,
+        preferences: Preferences,
     ) -> None:
         super().__init__(window)
         self._window, self._editor, self._opener = window, editor, opener
-        self._autosaver, self._notices = autosaver, notices
+        self._autosaver, self._notices, self._preferences = autosaver, notices, preferences
         self._worker = Worker(self, "dataset imports", notices.failure)
         self._folder: Folder | None = None  # the one last opened, even if it has no images
         self._reopening: Path | None = None
@@ -99,6 +101,8 @@ class DatasetImports(QObject):
 
         def done(report: "ImportReport | None") -> None:
             self._report(report)
+            if report is not None and report.format in FORMATS:  # it most likely leaves as it came
+                self._preferences.set("format", report.format)
             if self._folder is opened:
                 self._reopening = path
                 self._opener.reopen(path)

@@ -98,7 +98,9 @@ class MainWindow(QMainWindow):
         Guidance(editor, engine, notices, self.preferences)
         Assist(self, engine, editor, self.opener, actions, notices, self.preferences)
         Imports(self, editor, tools, actions, notices)
-        DatasetImports(self, editor, self.opener, self.autosaver, actions, notices)
+        DatasetImports(
+            self, editor, self.opener, self.autosaver, actions, notices, self.preferences
+        )
         panels = sidebar.cutout, self.folder_panel
         self.exports = Exports(
             self, editor, self.autosaver, panels, actions, notices, self.preferences

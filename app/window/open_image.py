@@ -91,4 +91,5 @@ class OpenImage:
     def title(self, item: Item) -> str:
         """What the window calls an object: "3 dog", or "Object 3" if it has been given no class."""
         entry = self.store.classes[item.class_id] if self.store.classes else None
-        return f"{item.id}  {entry.name}" if entry and not entry.is_default else f"Object {item.id}"
+        name = f"{item.id}  {entry.name}" if entry and not entry.is_default else f"Object {item.id}"
+        return f"{name} (crowd)" if item.crowd else name

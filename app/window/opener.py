@@ -47,9 +47,7 @@ class Opener(QObject):
 
     remembered = Signal(object)  # a path for the list of recent files
     folder_opened = Signal(object)  # a Listing, or None
-    imageless = Signal(
-        object
-    )  # the Listing of a folder that could not be opened for lack of images
+    imageless = Signal(object)  # the Listing of a folder that has no images to open
     prepared = Signal()
     saved = Signal(object)  # the path of an image whose work has changed on the disk
 
@@ -57,12 +55,8 @@ class Opener(QObject):
         self, editor: Editor, engine: Engine, autosaver: Autosaver, notices: Notices
     ) -> None:
         super().__init__(editor)
-        self._editor, self._engine, self._autosaver, self._notices = (
-            editor,
-            engine,
-            autosaver,
-            notices,
-        )
+        self._editor, self._engine = editor, engine
+        self._autosaver, self._notices = autosaver, notices
         self._worker = Worker(self, "reader", notices.failure)
         self.kept: dict[Path, tuple[OpenImage, Stamp]] = {}
         self._reading: dict[Path, Future[tuple[OpenImage, Stamp]]] = {}

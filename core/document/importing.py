@@ -25,6 +25,7 @@ from .work import Item, Status, Work
 
 @dataclass
 class ImportReport:
+    format: str
     imported: int = 0  # images
     objects: int = 0
     with_work: int = 0  # images that were skipped because they have work
@@ -73,7 +74,7 @@ class Import:
 
         An image that has work is skipped, unless told to `replace_work`. Undo then brings it back.
         """
-        report = ImportReport(skipped=self._dataset.skipped + self._matches.skipped)
+        report = ImportReport(self.format, skipped=self._dataset.skipped + self._matches.skipped)
         images, first_saved = self._matches.entries | self._extracted(report), None
         for done, (image, entries) in enumerate(images.items(), 1):
             if cancelled():

@@ -1,5 +1,6 @@
 """The folder's images as a list of thumbnails, names and states."""
 
+import os
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -74,6 +75,9 @@ class ImageList(QListView):
         return QSize(_WIDTH, super().sizeHint().height())
 
     def fill(self, images: list[Path], names: list[str]) -> None:
+        """The rows leave out the subfolders that all `names` begin with."""
+        if shared := os.path.commonprefix(names).rfind("/") + 1:
+            names = [name[shared:] for name in names]
         self.images, self.names, self.statuses = images, names, {}
         self.thumbnails.clear()
         self.masks.clear()

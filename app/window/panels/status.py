@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
+from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.work import Status
 from scribblecut.core.masks.stroke import Tool
@@ -60,7 +61,7 @@ class StatusBar(QStatusBar):
         if scale := image.scale:
             size += f", {scale.width:.4g} {scale.unit} per pixel"
         self._size.setText(size)
-        self.hint.setText(self._hint(page))
+        self.hint.setText(self._hint(page, store.classes))
         if image in self._autosaver.unsaved:
             self.state.setText("Not saved")
         elif self._editor.stuck:
@@ -74,14 +75,15 @@ class StatusBar(QStatusBar):
         else:
             self.state.setText("Saved in your data folder" if store.in_data_folder else "Saved")
 
-    def _hint(self, page: Page) -> str:
+    def _hint(self, page: Page, classes: Classes | None) -> str:
         if self._tools.tool in _TOOL_HINTS:
             return _TOOL_HINTS[self._tools.tool]
         if self._links.isChecked():
             return _LINKS_HINT
         if self._tools.swapped:
             return "Draw over what to leave out. The right button marks the object."
-        if len(page.masks) > 1 and not page.all_at_once:
+        labelling = classes is not None and len(classes.all) > 1
+        if len(page.masks) > (0 if labelling else 1) and not page.all_at_once:
             return _INSTANCES_HINT
         if not page.edits:
             return "Draw over the object that you want to keep."
