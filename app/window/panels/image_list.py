@@ -76,7 +76,7 @@ class ImageList(QListView):
 
     def fill(self, images: list[Path], names: list[str]) -> None:
         """The rows leave out the subfolders that all `names` begin with."""
-        if shared := os.path.commonprefix(names).rfind("/") + 1:
+        if shared := os.path.commonprefix(names).rfind("/") + 1:  # noqa: RUF071 - cut at a slash
             names = [name[shared:] for name in names]
         self.images, self.names, self.statuses = images, names, {}
         self.thumbnails.clear()
