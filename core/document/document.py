@@ -13,36 +13,30 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import InputError
-from ..image.picture import Picture
 from ..image.pixel_size import PixelSize
 from ..io.datasets.sample import Category, Sample
-from ..io.images.reader import read_header, read_image
+from ..io.images.reader import read_header
 from ..masks.checks import checked_labels, checked_stroke, dense_labels
 from ..masks.objects import chosen, flatten
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from ..measure.region_options import DEFAULT_SPLIT, RegionEdit
 from ..predictors.sam.availability import Assist, model_name
-from .automatic import Result, with_results
 from .classes import Classes
-from .history import History
 from .page import Cleanup, Edit, Page, changed_settings
+from .page_history import PageHistory
 from .propagation import Propagation
 from .regions import final_labels, page_regions
 from .store import Store
-from .work import Item, Work
+from .work import Item
 
 if TYPE_CHECKING:
     from ..measure.table import Row
-    from ..pipeline.segmenter import Segmenter
     from ..predictors.contract import Predictor
 
 
-class Document(History):
+class Document(PageHistory):
     """The work on one image or stack. Use it from one thread. Pages count from 0.
-
-    Each edit is solved at once, unless the document is `deferred`. Then whoever owns it runs
-    `replay.solve` on the unsolved pages, on any thread, and hands the results to `accept`.
 
     Examples
     --------
@@ -51,20 +45,6 @@ class Document(History):
     >>> document.mask().shape  # doctest: +SKIP
     (300, 451)
     """
-
-    def __init__(
-        self,
-        store: Store,
-        *,
-        assist: Assist = False,
-        predictor: "Predictor | None" = None,
-        deferred: bool = False,
-    ) -> None:
-        super().__init__(store.work or Work())
-        self.store = store
-        self._assist, self._predictor, self._deferred = assist, predictor, deferred
-        self._picture: Picture | None = None
-        self._segmenter: Segmenter | None = None
 
     @classmethod
     def open(
@@ -226,11 +206,6 @@ class Document(History):
     # The rest serves the window, the command line and exports.
 
     @property
-    def changed_pages(self) -> list[int]:
-        """Those whose work was made on other pixels, and has not been accepted since."""
-        return self.store.changed_pages(self.committed)
-
-    @property
     def next_label(self) -> int:
         """The id that the next new object gets."""
         return max((item.id for item in self.committed.objects), default=0) + 1
@@ -240,38 +215,6 @@ class Document(History):
         """The user's own for this image or else for its folder, which overrules the file's."""
         classes = self.store.classes
         return self.work.scale or (classes.scale_of(self.store.image) if classes else None)
-
-    def picture(self, page: int) -> Picture:
-        """One page's pixels. The last that were read or given to `hold` are kept."""
-        if self._picture is None or self._picture.page != page:
-            self.hold(read_image(self.store.image, page))
-        assert self._picture is not None
-        return self._picture
-
-    def hold(self, picture: Picture) -> None:
-        self._picture, self._segmenter = picture, None
-
-    def page(self, index: int, work: Work | None = None) -> Page:
-        """A page of `work` or else of the committed work, which is blank if nothing is on it."""
-        if not isinstance(index, Integral):
-            raise InputError(f"page must be a whole number, not {index!r}")
-        work = work or self.committed
-        if index in work.pages:
-            return work.pages[index]
-        picture = self.picture(index)
-        return Page(picture.shape, picture.checksum, settings=work.settings)
-
-    def finished(self, index: int) -> Page:
-        """A page, solved now if it was saved or left in the middle of an edit."""
-        page = self.page(index)
-        if not page.solved:
-            self.accept(index, page, self._solved(index, page, self.committed))
-        return self.page(index)
-
-    def finish(self) -> None:
-        """The same for every page."""
-        for index in self.committed.unsolved:
-            self.finished(index)
 
     def labels(self, page: int) -> Runs:
         return final_labels(self.finished(page), self.committed.regions)
@@ -304,19 +247,6 @@ class Document(History):
             edges=page.edges,
         )
         return lambda: sample(mask=page.labels, regions=page_regions(page, work.regions))
-
-    def put(self, results: list[Result], run: object) -> None:
-        """Fill pages in. All the results of one `run` are one step, whatever is done meanwhile."""
-        if self.committed.run is not run:
-            self.end()
-            self._remember(self.work)
-            self._show(replace(self.work, run=run))
-        self._show(self._map_steps(lambda w: with_results(w, results) if w.run is run else w))
-
-    def recall_run(self, displaced: list[Result], run: object) -> None:
-        """Make a step of what a run saved before this document was opened."""
-        self._remember(with_results(self.committed, displaced))
-        self._show(replace(self.committed, run=run))
 
     def add_stroke(self, stroke: Stroke, page: int, class_id: int = 1) -> None:
         """A new object takes the class `class_id`."""
@@ -355,8 +285,8 @@ class Document(History):
     ) -> None:
         """Change some fields of the `Settings` on a page, for some objects or for all."""
         old = self.page(page)
-        chosen = set(old.objects if labels is None else labels) - self.committed.locked
-        self._edit({page: old.configured(changes, chosen)})
+        free = set(old.objects if labels is None else labels) - self.committed.locked
+        self._edit({page: old.configured(changes, free)})
 
     def clean_up(self, page: int, cleanup: Cleanup, *, wanted: bool = True) -> None:
         """Clean the masks as they are now or, unless `wanted`, take such clean-ups back."""
@@ -367,9 +297,6 @@ class Document(History):
     def solve_again(self, page: int, outdated: Callable[[Edit], bool]) -> None:
         """Solve some of a page's brush strokes again, as with another predictor."""
         self._edit({page: self.page(page).stale_where(outdated)})
-
-    def accept_changed_image(self) -> None:
-        self._push(self._with_changes_accepted())
 
     def set_done(self, page: int, done: bool) -> None:
         marked = self.committed.done
@@ -393,11 +320,6 @@ class Document(History):
     def edit_regions(self, page: int, edit: RegionEdit) -> None:
         old = self.page(page)
         self._edit({page: replace(old, region_edits=(*old.region_edits, edit))})
-
-    def preset(self, work: Work) -> None:
-        """Start from `work`, which has no pages, if nothing has been done yet. That is no step."""
-        if self.store.work is None and not (self.can_undo or self.can_redo):
-            self._show(work)
 
     def add_object(self, class_id: int = 1) -> int:
         """Returns the new object's id."""
@@ -445,60 +367,3 @@ class Document(History):
             raise InputError(f"object ids run from 1 to {MAX_LABEL}")
         added = [Item(label, class_id) for label in new]
         return tuple(sorted((*objects, *added), key=lambda item: item.id)) if new else objects
-
-    def _with_changes_accepted(self) -> Work:
-        work = self.committed
-        pages = {
-            index: replace(work.pages[index], checksum=self.store.checksum(index))
-            for index in self.changed_pages
-        }
-        return replace(work, pages={**work.pages, **pages})
-
-    def _edit(self, pages: Mapping[int, Page], **changes: Any) -> None:
-        """A step that builds on the pages, after which an earlier removal is not saved any more."""
-        edited = any(page != self.page(index) for index, page in pages.items())
-        self._change(pages, **changes | ({"before_removal": None} if edited else {}))
-
-    def _remove(self, pages: Mapping[int, Page], **changes: Any) -> None:
-        """A step that destroys work. A page that it empties is no longer done."""
-        work = self.committed
-        lost = [n for n, page in pages.items() if self.page(n).edits and page != self.page(n)]
-        if lost:
-            changes["before_removal"] = work.before_removal or work
-            changes["done"] = work.done - {n for n in lost if not pages[n].masks}
-        self._change(pages, **changes)
-
-    def _change(self, pages: Mapping[int, Page], **changes: Any) -> None:
-        old = self.committed
-        if len(pages) == 1:
-            changes = {"settings": next(iter(pages.values())).settings} | changes
-        work = replace(old, **changes)
-        merged = {**old.pages}
-        for index, page in pages.items():
-            if not (page.checksum or index in self.changed_pages):  # version 1 saved none
-                page = replace(page, checksum=self.picture(index).checksum)
-            if not self._deferred:
-                page = self._solved(index, page, work)
-            merged[index] = page
-            if not (page.edits or page.automatic or index in work.done):
-                del merged[index]
-        if merged != old.pages or work.done != old.done:
-            last = old.last_page if old.last_page in pages else min(pages)
-            work = replace(work, pages=merged, last_page=last)
-        self._push(work)
-
-    def _require_shape(self, index: int, page: Page, shape: tuple[int, int]) -> None:
-        if page.shape != shape:
-            raise InputError(f"{self.store.image}: page {index + 1} is not the size of its work")
-
-    def _solved(self, index: int, page: Page, work: Work) -> Page:
-        if page.solved:
-            return page
-        from ..pipeline.segmenter import Segmenter  # these load numba
-        from .replay import solve
-
-        picture = self.picture(index)
-        self._require_shape(index, page, picture.shape)
-        if self._segmenter is None:
-            self._segmenter = Segmenter(picture, assist=self._assist, predictor=self._predictor)
-        return solve(page, self._segmenter, work.locked, model_name(self._assist))

@@ -63,7 +63,7 @@ def last_links(page: Page, segmenter: Segmenter) -> Links | None:
                 mask = (
                     changed(mask, later.effect[label], undo=True) if label in later.effect else mask
                 )
-            pixels = _left_of(stroke, page.edits[index:], page.shape)
+            pixels = _left_of(stroke, _erasers(page.edits[index:]), page.shape)
             rivals = frozenset(edit.effect.keys() - {label} if adds else ())
             earlier = earlier_strokes(
                 marks_before(page, index)[0], mask, label, rivals, edit.heeded
@@ -82,6 +82,7 @@ class _Replay:
         self._job, self._page, self._model = job, job.page, model
         self._nothing = Runs.empty(self._page.shape)
         self._edits = list(self._page.edits)
+        self._erasers = [(n, s) for n, edit in enumerate(self._edits) for s in _erasers([edit])]
         self._rubbed: set[int] = set()  # the labels of a stroke set's marks that are newly erased
         for index, edit in enumerate(self._page.edits):
             if edit.stale and _erasers([edit]) == (edit.action,):
@@ -110,7 +111,11 @@ class _Replay:
             adjusted=frozenset(),
         )
 
+    def _erasers_after(self, index: int) -> tuple[Stroke, ...]:
+        return tuple(stroke for place, stroke in self._erasers if place > index)
+
     def _is_due(self, edit: Edit) -> bool:
+        """Whether the replay must begin at this edit, if not earlier."""
         if edit.stale or (self._rubbed and isinstance(edit.action, StrokeSet)):
             return True
         return bool(self._adjusted) and edit.action is not None
@@ -128,7 +133,7 @@ class _Replay:
                 self._rubbed.update(marks.areas)
             elif isinstance(stroke := edit.action, Stroke) and stroke.tool != Tool.ERASER:
                 if cover(stroke, shape).box.overlaps(eraser.box):
-                    left = _left_of(stroke, edits[number + 1 : index], shape)
+                    left = _left_of(stroke, _erasers(edits[number + 1 : index]), shape)
                     marks = left.where(eraser).times(stroke.label)
                 if marks or any(_heeded(edit, stroke, earlier) for earlier in rubbed):
                     self._edits[number] = replace(edit, stale=True)
@@ -136,6 +141,7 @@ class _Replay:
                 rubbed.append(marks)
 
     def _step(self, edit: Edit) -> Edit:
+        """The present edit, solved again for the objects that need it."""
         action, dirty = edit.action, self._adjusted | self._diverged.keys()
         own = isinstance(action, Stroke) and action.label in dirty
         if edit.stale or own:
@@ -159,16 +165,13 @@ class _Replay:
         """The edit's new effect on the `wanted` objects, and the box that it heeded."""
         action, page, job = edit.action, self._page, self._job
         marks = partial(marks_before, page, self._index)
-        later = page.edits[self._index + 1 :]
         if action is None or not wanted:
             return {}, None
         if isinstance(action, Stroke):
             if action.tool == Tool.ERASER or not (whole or action.label == BACKGROUND):
                 return {}, None
-            found, pixels = (
-                Before(self._mask, self._masks_in, marks),
-                _left_of(action, later, page.shape),
-            )
+            found = Before(self._mask, self._masks_in, marks)
+            pixels = _left_of(action, self._erasers_after(self._index), page.shape)
             return stroke_effect(job, found, action, pixels, wanted)
         masks = self._masks_in(Box(0, 0, *page.shape))
         before = flatten(masks, page.shape)
@@ -191,8 +194,8 @@ class _Replay:
     def _set_labels(
         self, edit: Edit, strokes: StrokeSet, before: Runs, wanted: frozenset[int]
     ) -> Runs:
+        """The labels after a stroke set. If it was only rubbed, the rest stays as it was saved."""
         page, later = self._page, self._page.edits[self._index + 1 :]
-
         marks = _set_marks(strokes, _erasers(later), page.shape)
         now = set_result(self._job, *marks, before, wanted)
         if edit.stale or self._adjusted or self._diverged:
@@ -254,10 +257,10 @@ def _erasers(edits: Collection[Edit]) -> tuple[Stroke, ...]:
     return tuple(a for a in actions if isinstance(a, Stroke) and a.tool == Tool.ERASER)
 
 
-def _left_of(stroke: Stroke, later: Collection[Edit], shape: tuple[int, int]) -> Runs:
-    """1 on the pixels of a stroke that the erasers among `later` have spared."""
+def _left_of(stroke: Stroke, erasers: tuple[Stroke, ...], shape: tuple[int, int]) -> Runs:
+    """1 on the pixels of a stroke that later `erasers` have spared."""
     pixels = cover(stroke, shape)
-    for eraser in _erasers(later):
+    for eraser in erasers:
         if cover(eraser, shape).box.overlaps(pixels.box):
             pixels = pixels.unless(cover(eraser, shape))
     return pixels
