@@ -5,6 +5,8 @@ import os
 import re
 import signal
 import sys
+import threading
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 # events use up a frame.
 SWITCH_SECONDS = 0.0005
 
+_PARTING_SECONDS = 0.3  # in which a thread that was told to stop can finish writing a file
 _HEADLESS_HINT = "`scribblecut segment` needs no window; see `scribblecut --help`"
 _DEBIAN_PACKAGES = (
     "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 "
@@ -36,13 +39,30 @@ def launch(path: Path | None) -> int:
 
     from .main_window import MainWindow
 
-    window = MainWindow(QSettings())
+    settings = QSettings()
+    window = MainWindow(settings)
     sys.excepthook = lambda kind, error, trace: window.notices.failure(error)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler never runs in an idle Qt loop
     window.show()
     if path is not None:
         window.opener.open(path)
-    return application.exec()
+    status = application.exec()
+    settings.sync()
+    _end_soon(status)
+    return status
+
+
+def _end_soon(status: int) -> None:
+    """End the process if a thread is still busy after a moment, as with compiling or decoding.
+
+    Python would wait for it, although the work is saved and nobody wants its result.
+    """
+    deadline = time.monotonic() + _PARTING_SECONDS
+    for thread in threading.enumerate():
+        if not (thread.daemon or thread is threading.current_thread()):
+            thread.join(max(deadline - time.monotonic(), 0))
+            if thread.is_alive():
+                os._exit(status)
 
 
 def start_application() -> "QApplication":
