@@ -49,7 +49,7 @@ class File(schema.Heading, kw_only=True):
 
 
 def migrated(file: File) -> schema.SavedFile:
-    """The same work in version 2. The saved mask becomes the effect of its strokes."""
+    """The same work in today's fields. The saved mask becomes the effect of its strokes."""
     image, (masks, edits) = file.image, _masks_and_edits(file)
     settings = schema.SavedSettings(
         *(getattr(file.settings, name) for name in schema.SavedSettings.__struct_fields__)

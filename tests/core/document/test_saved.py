@@ -18,6 +18,7 @@ from scribblecut.core.document.saved import Saved, decode, encode
 from scribblecut.core.document.strays import file_digest
 from scribblecut.core.document.work import Item, Work
 from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.masks.edges import EdgeKind, EdgeOptions
 from scribblecut.core.masks.objects import difference, split
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke, Tool
@@ -26,7 +27,9 @@ from scribblecut.core.settings import Settings
 from tests import scenes
 
 # Never rewrite these files: they stand for the work that users have saved.
-VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version-{n}.scribble.json") for n in (1, 2))
+VERSION_1, VERSION_2, VERSION_3 = (
+    Path(__file__).with_name(f"version-{n}.scribble.json") for n in (1, 2, 3)
+)
 FILLED_IN = VERSION_2.with_name("version-2-filled-in.scribble.json")
 
 
@@ -101,16 +104,22 @@ CORRECTED = replace(
 AUTOMATIC = Saved(
     Work(pages={0: APPLIED, 1: CORRECTED}, regions=RegionOptions(0.25, 3, 900)), "", "", {1: ""}
 )
+OVERLAPPING = replace(
+    Page((30, 40)).plus_masks({1: MASKS[1], 2: PRIOR[1]}),
+    edges=EdgeOptions(EdgeKind.SOFT, 1.5, -2, STROKES[:1]),
+)
+IMPORTED = Saved(Work((Item(1), Item(2, crowd=True)), {0: OVERLAPPING}), "", "", {1: ""})
 
 
 def test_a_file_of_each_version_opens_with_all_that_it_holds():
     assert decode(VERSION_1.read_bytes()) == MIGRATED
     assert decode(VERSION_2.read_bytes()) == EVERYTHING
     assert decode(FILLED_IN.read_bytes()) == replace(AUTOMATIC, version=2)
+    assert decode(VERSION_3.read_bytes()) == replace(IMPORTED, version=3)
 
 
 @pytest.mark.parametrize(
-    "saved", [replace(EVERYTHING, version=3), AUTOMATIC, Saved(Work(), "", "", {1: ""})]
+    "saved", [replace(EVERYTHING, version=3), AUTOMATIC, IMPORTED, Saved(Work(), "", "", {1: ""})]
 )
 def test_work_survives_saving(saved):
     assert decode(encode(saved)) == saved
