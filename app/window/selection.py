@@ -100,7 +100,8 @@ class Selection(QObject):
         actions.enable(item is not None, "hide_object", "lock_object")
         actions.enable(free, "delete_object")
         actions.enable(instances and bool(tools.others), "merge_objects")
-        actions.enable(instances and not tools.others, "split_object")
+        here = tools.object in image.page.objects
+        actions.enable(instances and here and not tools.others, "split_object")
         actions["hide_object"].setChecked(item is not None and item.hidden)
         actions["lock_object"].setChecked(item is not None and item.locked)
 
@@ -146,7 +147,7 @@ class Selection(QObject):
         labels = self._tools.selected
         with self._editor.editing() as document:
             pages = {n for n, page in document.work.pages.items() if page.objects & set(labels)}
-            document.delete_object(*labels)
+            document.delete_object(*labels, page=self._editor.index)
         if pages - {self._editor.index}:
             what = "The objects are" if labels[1:] else f"Object {labels[0]} is"
             self._notices.say(f"{what} deleted from every page. Undo brings that back.")

@@ -327,16 +327,23 @@ class Document(PageHistory):
         self._change({}, objects=self._objects_with([label], class_id))
         return label
 
-    def delete_object(self, *labels: int) -> None:
-        """Leave every page as if the objects had never been drawn."""
+    def delete_object(self, *labels: int, page: int = 0) -> None:
+        """Leave every page as if the objects had never been drawn. It counts as work on `page`."""
         work = self.committed
         pages = {n: p.without(labels) for n, p in work.pages.items() if p.objects & set(labels)}
+        if page in pages:
+            pages[page] = pages[page].as_own()
         self._remove(pages, objects=tuple(item for item in work.objects if item.id not in labels))
 
     def set_object(self, *labels: int, **fields: Any) -> None:
         """Change `class_id`, `hidden` or `locked`. A hidden object stays in masks and datasets."""
-        objects = (replace(o, **fields) if o.id in labels else o for o in self.committed.objects)
-        self._change({}, objects=tuple(objects))
+        work, pages = self.committed, {}
+        objects = tuple(replace(o, **fields) if o.id in labels else o for o in work.objects)
+        if "class_id" in fields and objects != work.objects and not work.own_pages:
+            # Or the next run that fills this image in would set the class back.
+            holding = [n for n, page in work.pages.items() if page.objects & set(labels)]
+            pages = {n: work.pages[n].as_own() for n in holding[:1]}
+        self._change(pages, objects=objects)
 
     def _cleared(self, index: int) -> Page:
         page = self.page(index)

@@ -157,7 +157,7 @@ class Page:
     @property
     def is_automatic(self) -> bool:
         """Whether the program filled it in, and the user has not changed it since."""
-        edited = self.region_edits or any(edit.action for edit in self.edits)
+        edited = self.region_edits or self.edges.refined or any(edit.action for edit in self.edits)
         return self.automatic is not None and not edited
 
     def settings_of(self, label: int) -> Settings:
@@ -169,6 +169,12 @@ class Page:
     def plus(self, action: Stroke | Cleanup) -> "Page":
         page = replace(self, edits=(*self.edits, Edit(action)))
         return page.regrouped(self.picture) if self.all_at_once else page
+
+    def as_own(self) -> "Page":
+        """As the user's own work, if it was filled in. It gets an edit that changes no pixel."""
+        if not self.is_automatic:
+            return self
+        return replace(self, edits=(*self.edits, Edit(StrokeSet(), stale=False)))
 
     def plus_labels(self, labels: Runs, locked: Collection[int]) -> "Page":
         """With the objects of a label picture added as they are, where locked objects allow."""

@@ -148,3 +148,41 @@ def test_files_that_are_not_read_say_how_to_convert_them(tmp_path, name, advice)
     (tmp_path / name).write_bytes(bytes(400))
     with pytest.raises(InputError, match=advice):
         Document.open(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.delete_object(2),
+        lambda frame: frame.delete_object(1, 2),
+        lambda frame: (frame.draw([(10, 85)], 2, tool="exact"), frame.delete_object(2)),
+        lambda frame: frame.set_object(2, class_id=frame.store.classes.add("ball").id),
+        lambda frame: frame.refine([(10, 85)]),
+    ],
+    ids=["deleted", "all deleted", "corrected and deleted", "class", "refined"],
+)
+def test_a_change_to_a_filled_in_frame_outlasts_the_next_run(tmp_path, change):
+    for number, pixels in enumerate(FRAMES[:3]):
+        Image.fromarray(pixels).save(tmp_path / f"{number}.png")
+    key = Document.open(tmp_path / "0.png")
+    key.set_mask(TRUTH[0])
+    key.save()
+    main(["propagate", str(tmp_path)])
+    frame = Document.open(tmp_path / "1.png")
+    change(frame)
+    mask = frame.mask()
+    frame.solve_again(0, lambda _: True)
+    frame.save()
+    key.draw([(10, 85)], 1, tool="exact")
+    key.save()
+    main(["propagate", str(tmp_path)])
+    again = Document.open(tmp_path / "1.png")
+    assert again.work.status == Status.STARTED
+    assert again.work.objects == frame.work.objects
+    assert np.array_equal(again.mask(), mask)
+
+
+def test_deleting_from_a_stack_makes_a_key_page_only_of_the_one_in_view(clip):
+    clip.propagate()
+    clip.delete_object(2, page=6)
+    assert clip.work.own_pages == {4, 6}
