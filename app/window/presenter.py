@@ -124,15 +124,16 @@ class Presenter(QObject):
         def instances(labels: Iterable[int | None]) -> tuple[Instance, ...]:
             return tuple(
                 Instance(label, image.title(shown[label]), masks[label], self._colours[label])
-                for label in labels
+                for label in dict.fromkeys(labels)
                 if label in shown
             )
 
+        selected = self._tools.selected
         if len(masks) > 1:
-            selected = instances(self._tools.selected)
-            scene = replace(scene, selected=selected, named=instances([hovered]))
+            named = [hovered, *selected] if self._tools.others else [hovered]
+            scene = replace(scene, selected=instances(selected), named=instances(named))
         if self._actions["names"].isChecked():
-            scene = replace(scene, named=instances(sorted(shown, key=lambda n: n == hovered)))
+            scene = replace(scene, named=instances([hovered, *selected, *shown]))
         return scene
 
     def _start(self) -> None:

@@ -75,7 +75,7 @@ class Composer:
             if scene.highlight:
                 layers.tint(scene.highlight, viewport, _WHITE, 0.5, 2 * line).draw(painter)
             painter.setClipping(False)
-            draw_tags(painter, scene.named, viewport, ratio)
+            draw_tags(painter, scene, viewport, ratio)
         return Rendering(image, viewport, scene)
 
     def forget(self) -> None:

@@ -7,6 +7,7 @@ from typing import cast
 from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QKeyEvent,
+    QKeySequence,
     QNativeGestureEvent,
     QPointingDevice,
     QSinglePointEvent,
@@ -26,6 +27,7 @@ _DECIMALS = 2
 _SLIP = 5  # pixels on screen, by which a hand may move while it clicks
 _PICK, _ADD = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 _ROUND = Tool.BRUSH, Tool.ERASER, Tool.EXACT, Guide.REFINE  # the tools that have a size
+_CLOSING = Qt.Key.Key_Return, Qt.Key.Key_Enter
 _NEUTRAL = (255, 255, 255)
 _PRESSES = QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick, QEvent.Type.TabletPress
 _MOVES = QEvent.Type.MouseMove, QEvent.Type.TabletMove
@@ -124,8 +126,11 @@ class Pointer(QObject):
         elif isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space:
             if not event.isAutoRepeat() and kind != QEvent.Type.ShortcutOverride:
                 self._space = kind == QEvent.Type.KeyPress
-        elif kind == QEvent.Type.KeyPress and self._drag and self._drag.is_polygon:
-            self._type(self._drag, cast(QKeyEvent, event).key())
+        elif isinstance(event, QKeyEvent) and self._drag and self._drag.is_polygon:
+            if not (event.key() in _CLOSING or _takes_back(event)):
+                return False
+            if kind == QEvent.Type.KeyPress:  # accepting it beforehand holds back its command
+                self._type(self._drag, event)
         elif kind in (QEvent.Type.Leave, QEvent.Type.FocusOut):
             self._lose(kind)
             return False
@@ -202,11 +207,11 @@ class Pointer(QObject):
             drag.held, drag.button = True, event.button()
             self._extend(event.position())
 
-    def _type(self, drag: _Drag, key: int) -> None:
-        if key == Qt.Key.Key_Backspace and len(drag.points) > 1:
+    def _type(self, drag: _Drag, event: QKeyEvent) -> None:
+        if _takes_back(event) and len(drag.points) > 1:
             drag.points = drag.points[:-1]
             self._show_polygon(drag)
-        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Backspace):
+        else:
             self._finish()
 
     def _show_polygon(self, drag: _Drag) -> None:
@@ -295,3 +300,9 @@ class Pointer(QObject):
         if event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
             scale = self._canvas.viewport.scale * (1 + event.value())
             self._canvas.zoom_to(scale, event.position())
+
+
+def _takes_back(event: QKeyEvent) -> bool:
+    """Whether the key removes a polygon's last corner."""
+    deletes = event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete)
+    return deletes or event.matches(QKeySequence.StandardKey.Undo)

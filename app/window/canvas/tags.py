@@ -9,30 +9,27 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPen, QRegion
 from scribblecut.core.arrays import Box
 from scribblecut.core.masks.runs import Runs
 
-from .scene import Instance
+from .scene import Scene
 from .viewport import Point, Viewport
 
 _TEXT_HEIGHT, _PADDING, _WIDEST = 12, 5, 180  # in pixels of a display without scaling
-PLATE = QColor(20, 22, 25, 215)
+PLATE, _TEXT = QColor(20, 22, 25, 215), QColor(255, 255, 255)  # swapped for a selected object
 
 
-def draw_tags(
-    painter: QPainter, named: tuple[Instance, ...], viewport: Viewport, ratio: float
-) -> None:
+def draw_tags(painter: QPainter, scene: Scene, viewport: Viewport, ratio: float) -> None:
     """Each on the part of its object that is on screen, and in a crowd as its number alone.
 
-    `ratio` is the display's scale.
+    The first have the most room and lie on top. `ratio` is the display's scale.
     """
-    if not named:
+    if not scene.named:
         return
     font = QFont()
     font.setPixelSize(round(_TEXT_HEIGHT * ratio))
     painter.setFont(font)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setBrush(PLATE)
     metrics, padding, visible = painter.fontMetrics(), _PADDING * ratio, viewport.visible
-    taken = QRegion()
-    for label, title, mask, colour in named:
+    taken, placed = QRegion(), []
+    for label, title, mask, colour in scene.named:
         whole = visible.joined(mask.box) == visible  # then panning finds it in the cache
         if (middle := _middle(mask, mask.box if whole else visible)) is None:
             continue
@@ -40,12 +37,18 @@ def draw_tags(
         for text in (title, str(label)):
             plate = QRectF(0, 0, metrics.horizontalAdvance(text) + 2 * padding, metrics.height())
             plate.moveCenter(QPointF(*viewport.to_screen(middle)))
+            plate.moveLeft(max(min(plate.left(), viewport.width - plate.width()), 0))
+            plate.moveTop(max(min(plate.top(), viewport.height - plate.height()), 0))
             if not taken.intersects(plate.toRect()):
                 break
         taken += plate.toRect()
+        placed.append((label, text, plate, colour))
+    selected = {instance.label for instance in scene.selected}
+    for label, text, plate, colour in reversed(placed):
         painter.setPen(QPen(QColor(*colour), ratio))
+        painter.setBrush(_TEXT if label in selected else PLATE)
         painter.drawRoundedRect(plate, padding, padding)
-        painter.setPen(Qt.GlobalColor.white)
+        painter.setPen(PLATE if label in selected else _TEXT)
         painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
 
 

@@ -7,15 +7,17 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 from ..commands import COMMANDS, GESTURES, MENUS, Actions, key_names
 from .form import Form
 
+_HEIGHT, _MARGIN = 520, 30  # the margin has room for the scroll bar
+
 
 def show_keys(parent: QWidget, actions: Actions) -> None:
     form = Form(parent, "Keys", "")
     table = QTreeWidget(columnCount=2)
     table.setObjectName("list")
     table.setHeaderHidden(True)
+    table.header().setStretchLastSection(False)
+    table.header().setResizeContentsPrecision(-1)  # by every row
     table.setToolTip("The keys and gestures")
-    table.setColumnWidth(0, 300)
-    table.setMinimumSize(620, 520)
     groups = {"Pointer": list(GESTURES.items())}
     for title, entries in MENUS:
         names = [name for name in entries if isinstance(name, str) and name in COMMANDS]
@@ -32,6 +34,9 @@ def show_keys(parent: QWidget, actions: Actions) -> None:
             group.setFont(0, font)
             group.addChildren([QTreeWidgetItem(list(line)) for line in lines])
     table.expandAll()
+    for column in (0, 1):
+        table.resizeColumnToContents(column)
+    table.setMinimumSize(table.header().length() + _MARGIN, _HEIGHT)
     form.fields.addRow(table)
     form.ask()
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -142,6 +142,15 @@ class FolderPanel(QWidget):
             self._set_status(index, status)
             self._class_ids.pop(index, None)
             self.list.masks.renew(path)
+            if self.filter.is_set and index not in self.list.shown:
+                matches = partial(self._matcher(self.folder), index)
+                self._worker.add(matches, partial(self._include, self.list.shown, index))
+
+    def _include(self, shown: Sequence[int], index: int, matches: bool) -> None:
+        """List an image that has come to match, unless the filter has been chosen again since."""
+        if matches and shown is self.list.shown and index not in shown:
+            self.list.include(index)
+            self._refresh()
 
     def _apply_filter(self) -> None:
         self._search = search = object()
@@ -151,11 +160,9 @@ class FolderPanel(QWidget):
             self._search = None
             self._show_only(range(len(self.list.images)))
 
-    def _find(self, folder: Folder, search: object, first: int, found: list[int]) -> None:
-        """Add to `found` the matches from the image `first` on, a few at a time."""
+    def _matcher(self, folder: Folder) -> Callable[[int], bool]:
+        """Tells, on any thread, whether an image passes the filter as it is now."""
         statuses, class_id = self.filter.statuses, self.filter.class_id
-        count = _STATUSES_AT_ONCE if class_id is None else _WORKS_AT_ONCE
-        indices = range(first, min(first + count, len(folder.images)))
         known_statuses, known_classes = self.list.statuses, self._class_ids
 
         def matches(index: int) -> bool:
@@ -166,6 +173,14 @@ class FolderPanel(QWidget):
             if (ids := known_classes.get(index)) is None:
                 ids = known_classes[index] = class_counts(self._work_of(folder, path))
             return any(folder.classes[each].id == class_id for each in ids)
+
+        return matches
+
+    def _find(self, folder: Folder, search: object, first: int, found: list[int]) -> None:
+        """Add to `found` the matches from the image `first` on, a few at a time."""
+        count = _STATUSES_AT_ONCE if self.filter.class_id is None else _WORKS_AT_ONCE
+        indices = range(first, min(first + count, len(folder.images)))
+        matches = self._matcher(folder)
 
         def take(more: list[int]) -> None:
             if search is not self._search:
@@ -252,7 +267,7 @@ class FolderPanel(QWidget):
         page = self._editor.page
         if page is not None and (page.masks or not page.solved):
             self._notices.say(
-                "There are objects here. W marks them done, or Edit > Clear removes them."
+                "There are objects here. W marks them done, or Edit > Clear Strokes removes them."
             )
         else:
             self._mark(done=True)

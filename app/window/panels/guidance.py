@@ -9,7 +9,7 @@ from .notices import Notices
 
 _FIRST_STROKE = "Draw over the object to keep. Draw with the right button over what to leave out."
 _SOLVING = "Finding the mask…"
-_LOADING = "Preparing the solver. On the first start, that takes a few seconds."
+_LOADING = "Getting ready. On the first start, that takes a few seconds."
 _PATIENCE_MS = 700
 
 

@@ -60,7 +60,7 @@ class ImageList(QListView):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.images: list[Path] = []
         self.names: list[str] = []
-        self.shown: Sequence[int] = []
+        self.shown: list[int] = []
         self.statuses: dict[int, Status] = {}
         self.thumbnails = Thumbnails(self, small_picture, self._on_screen, failed)
         self.masks = Thumbnails(self, masks, self._on_screen, failed)
@@ -81,13 +81,20 @@ class ImageList(QListView):
         self.images, self.names, self.statuses = images, names, {}
         self.thumbnails.clear()
         self.masks.clear()
-        self.shown = range(len(images))
+        self.shown = list(range(len(images)))
         self._model.setStringList(names)
 
     def show_only(self, indices: Sequence[int]) -> None:
         """They must be in ascending order."""
-        self.shown = indices
+        self.shown = list(indices)
         self._model.setStringList([self.names[index] for index in indices])
+
+    def include(self, index: int) -> None:
+        """Show one more image, and leave the other rows and the scrolling as they are."""
+        row = bisect_left(self.shown, index)
+        self.shown.insert(row, index)
+        self._model.insertRow(row)
+        self._model.setData(self._model.index(row), self.names[index])
 
     def highlight(self, index: int) -> None:
         """Make an image's row the current one, or none if it is not shown."""

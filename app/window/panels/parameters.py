@@ -58,16 +58,16 @@ class ParameterSection(Section):
         self.heading.setText(f"Mask of object {label}" if several else "Mask")
         applied = page.settings.everywhere and not page.all_at_once  # it has nothing to solve again
         locked = label in image.document.work.locked and not page.all_at_once
-        for slider in self.sliders.values():
-            slider.setEnabled(not (applied or locked))
+        used = {"beta": method.beta, "gamma": method.gamma, "k": not settings.classifies}
+        for name, slider in self.sliders.items():
+            slider.setVisible(bool(used[name]) and not applied)
+            slider.setEnabled(not locked)
         if settings.method != self._method:
             self._method = settings.method
             self._method_label.setText(f"Method: {method.title}")
             self._method_label.setVisible(settings.method != DEFAULT_METHOD)
-            for name, span in (("beta", method.beta), ("gamma", method.gamma)):
-                self.sliders[name].setVisible(span is not None)
-                self.sliders[name].set_span(span or K)
-        self.sliders["k"].setVisible(not settings.classifies)
+            self.sliders["beta"].set_span(method.beta or K)
+            self.sliders["gamma"].set_span(method.gamma or K)
         self.sliders["k"].set_value(settings.k)
         self.sliders["beta"].set_value(settings.must_link_weight)
         self.sliders["gamma"].set_value(settings.potts_weight)

@@ -1,6 +1,8 @@
 """The side panel, in which a section shows only while it is of use."""
 
-from PySide6.QtCore import QSize, Qt
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from ..background.worker import Failed
@@ -16,6 +18,7 @@ from .slider import LabelledSlider
 from .view import ImageSection, ViewSection
 
 _WIDTH, _NARROWEST_DIGITS = 270, 37
+_LAYOUT_MS = 20
 
 
 class Sidebar(QScrollArea):
@@ -34,6 +37,7 @@ class Sidebar(QScrollArea):
         self.view = ViewSection()
         self.image = ImageSection(editor, actions)
         actions["cutout"].toggled.connect(self.view.setHidden)
+        actions.serve(adjust=partial(self._reveal, self.image))
         content = QWidget()
         column = QVBoxLayout(content)
         column.setContentsMargins(12, 8, 10, 8)
@@ -58,3 +62,8 @@ class Sidebar(QScrollArea):
         self.objects.refresh_icons()
         for slider in self.findChildren(LabelledSlider):
             slider.refresh_icons()
+
+    def _reveal(self, section: QWidget) -> None:
+        """Scroll to a section that has just been asked for, once it has its place."""
+        if not section.isHidden():
+            QTimer.singleShot(_LAYOUT_MS, self, partial(self.ensureWidgetVisible, section, 0, 0))

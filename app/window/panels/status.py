@@ -4,7 +4,6 @@ from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.page import Page
-from scribblecut.core.document.work import Status
 from scribblecut.core.masks.stroke import Tool
 
 from ..autosaver import Autosaver
@@ -61,12 +60,13 @@ class StatusBar(QStatusBar):
         if scale := image.scale:
             size += f", {scale.width:.4g} {scale.unit} per pixel"
         self._size.setText(size)
-        self.hint.setText(self._hint(page, store.classes))
+        unreviewed = page.is_automatic and image.index not in work.done
+        self.hint.setText(self._hint(page, store.classes, unreviewed))
         if image in self._autosaver.unsaved:
             self.state.setText("Not saved")
         elif self._editor.stuck:
             self.state.setText("The mask is out of date")
-        elif work.status_of(image.index) in (Status.APPLIED, Status.PROPAGATED, Status.DOUBTFUL):
+        elif unreviewed:
             self.state.setText("Not reviewed")
         elif store.work is None:
             self.state.clear()
@@ -75,13 +75,17 @@ class StatusBar(QStatusBar):
         else:
             self.state.setText("Saved in your data folder" if store.in_data_folder else "Saved")
 
-    def _hint(self, page: Page, classes: Classes | None) -> str:
+    def _hint(self, page: Page, classes: Classes | None, unreviewed: bool) -> str:
         if self._tools.tool in _TOOL_HINTS:
             return _TOOL_HINTS[self._tools.tool]
         if self._links.isChecked():
             return _LINKS_HINT
         if self._tools.swapped:
             return "Draw over what to leave out. The right button marks the object."
+        if unreviewed:
+            return "Correct the result with strokes, or press W if it is right."
+        if page.all_at_once and page.settings.everywhere:
+            return "Draw on a few examples. Right-drag on each kind of background."
         labelling = classes is not None and len(classes.all) > 1
         if len(page.masks) > (0 if labelling else 1) and not page.all_at_once:
             return _INSTANCES_HINT

@@ -8,7 +8,15 @@ from pycocotools.coco import COCO
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QComboBox, QDoubleSpinBox, QLabel, QLineEdit, QSpinBox
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QDoubleSpinBox,
+    QLabel,
+    QLineEdit,
+    QSpinBox,
+    QTreeWidget,
+)
 
 from scribblecut.core.cutout.layout import CutoutOptions, Layout
 from tests import scenes
@@ -156,3 +164,16 @@ def test_a_file_name_is_never_read_as_markup(user, tmp_path):
     user.open(tmp_path / "<h1>missing.png")
     labels = [each for each in user.window.findChildren(QLabel) if "<h1>" in each.text()]
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+
+
+def test_the_list_of_keys_cuts_no_line_short(user):
+    room = []
+
+    def look(dialog):
+        table = dialog.findChild(QTreeWidget)
+        room.append(table.viewport().width() - table.header().length())
+        room.extend(table.columnWidth(n) - table.sizeHintForColumn(n) for n in (0, 1))
+
+    in_dialog(look)
+    user.do("keys")
+    assert min(room) >= 0

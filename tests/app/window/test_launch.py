@@ -63,5 +63,5 @@ def test_the_first_launch_can_be_drawn_in_while_it_compiles(tmp_path, photo, pyt
     ended = run(tmp_path, FIRST_LAUNCH, tmp_path / "settings.ini", photo, **variables)
     assert ended.returncode == 0, ended.stderr
     during, after = ended.stdout.splitlines()
-    assert during.startswith("[] Preparing the solver")
+    assert during.startswith("[] Getting ready")
     assert after == "1 ''"

@@ -7,7 +7,7 @@ from scribblecut.core import Document
 from scribblecut.core.document.work import Status
 from scribblecut.core.image.pixel_size import PixelSize
 from tests import scenes
-from tests.app.window.driver import RIGHT
+from tests.app.window.driver import RIGHT, wait_until
 
 TRUTH, _, _, CENTRES = scenes.spots(0)
 
@@ -100,3 +100,32 @@ def test_applying_labels_the_others_as_not_reviewed(user, folder):
     user.key("W")
     user.saved()
     assert statuses[1] == Status.DONE
+
+
+def test_a_filter_takes_in_the_images_that_applying_makes_match(user, folder):
+    panel = user.window.folder_panel
+    panel.filter.status_box.setCurrentText("Not reviewed")
+    panel.filter.changed.emit()
+    user.do("apply")
+    user.settle()
+    assert panel.list.model().stringList() == ["1.png", "2.png"]
+    assert user.editor.image.name == "0.png"
+    user.key("D")
+    user.settle()
+    assert user.editor.image.name == "1.png"
+    assert "press W" in user.window.status.hint.text()
+    assert all(slider.isHidden() for slider in user.window.sidebar.parameters.sliders.values())
+
+
+def test_what_is_deleted_from_an_applied_image_stays_deleted(user, folder):
+    for command in ("apply", "next", "delete_object", "apply"):
+        user.do(command)
+        user.settle()
+    assert not user.mask.any()
+    assert user.work.status == Status.STARTED
+
+
+def test_the_levels_scroll_into_sight_when_they_are_asked_for(user, folder):
+    user.window.resize(1280, 560)
+    user.key("I")
+    wait_until(lambda: not user.window.sidebar.image.white.visibleRegion().isEmpty(), 5)

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QItemSelectionModel, Qt
+from PySide6.QtCore import QItemSelectionModel, QPointF, Qt
 from PySide6.QtTest import QTest
 
 from scribblecut.core import Document
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.masks.runs import Runs
 from tests import scenes
-from tests.app.window.driver import CTRL, RIGHT, SHIFT, pause
+from tests.app.window.driver import CTRL, RIGHT, SHIFT, pause, span
 
 FIRST, SECOND, BETWEEN = (60, 80), (170, 80), (115, 80)
 
@@ -211,3 +211,44 @@ def test_the_refine_brush_belongs_to_the_cut_out_view_and_leaves_the_mask_alone(
     assert np.array_equal(drawn.mask, mask)
     drawn.key("C")
     assert drawn.window.tools.tool == "brush"
+
+
+@pytest.mark.parametrize("key", [(Qt.Key.Key_Z, CTRL), (Qt.Key.Key_Delete,)])
+def test_undo_and_delete_take_back_a_polygon_s_corner_and_no_earlier_work(drawn, key):
+    wanted = drawn.mask.copy()
+    wanted[10:30, 120:220] = 1
+    drawn.key("L")
+    for corner in (120, 10), (220, 10), (220, 30), (120, 30), (100, 150):
+        drawn.draw(corner)
+    QTest.keyClick(drawn.canvas, *key)
+    QTest.keyClick(drawn.canvas, Qt.Key.Key_Return)
+    assert np.array_equal(drawn.mask, wanted)
+
+
+def test_several_selected_objects_are_named(two):
+    two.draw(SECOND, keys=SHIFT)
+    two.leave()
+    two.settle()
+    assert [instance.label for instance in two.canvas.frame.scene.named] == [1, 2]
+
+
+def test_a_name_at_the_edge_of_the_canvas_is_whole(user, photo):
+    def name_width():
+        user.key("Shift+N")
+        named = user.screen()
+        user.key("Shift+N")
+        return span((named != user.screen()).any(axis=2))[1][0]
+
+    user.open(photo)
+    user.key("P")
+    user.draw((120, 80))
+    user.leave()
+    whole = name_width()
+    user.canvas.pan(QPointF(5 - user.canvas.to_widget((120, 80)).x(), 0))
+    assert name_width() == pytest.approx(whole, abs=2)
+
+
+def test_an_object_with_nothing_on_the_page_cannot_be_split(two):
+    assert two.window.commands["split_object"].isEnabled()
+    two.key("N")
+    assert not two.window.commands["split_object"].isEnabled()
