@@ -14,6 +14,8 @@ from .ribbon import across, colours_at, nearest
 
 # The constants were chosen on the tuning set of tests/benchmarks/matting.py. Lengths are pixels.
 _BLURS = np.array([0, 0.6, 1, 1.5, 2.2, 3.2, 4.6])  # the σ that are tried
+_LEVELS = np.arange(len(_BLURS))
+_BLURRIER = 1.3  # by how much a place's blur may exceed its ring's; more is taken for shading
 _WIDTHS = np.sqrt(_BLURS**2 + 0.38)  # as they look after pixels and interpolation have added theirs
 _PROBE = 2  # the blur at which the colours of the two sides are told apart
 _SHARP = 0.6, 0.9  # a blur under the first is none, and one over the second counts in full
@@ -56,7 +58,7 @@ def fit_edge(pixels: Array, inside: Array, contour: Contour, scale: float) -> Ed
         slopes = contour.pooled(np.diff(ribbon) * own[:, None], 1)
         energies = np.sort(np.einsum("nct,nct->nt", slopes, slopes))
         clutter = contour.pooled(energies[:, len(between) * 3 // 5], 2) + _NOISE
-        level = _blur_level(contour, slopes, clutter, templates[:, search : search + 3])
+        level = _blur_level(contour, slopes, clutter, templates[:, search : search + 3], scale)
         best = np.rint(level).astype(int)
         masked = _outwards(contour.points - points, normals)
         prior = 1 / (1 + ((offsets - masked[:, None]) / (stray + 1)) ** 2)
@@ -67,7 +69,7 @@ def fit_edge(pixels: Array, inside: Array, contour: Contour, scale: float) -> Ed
         weights = 1 / variance / (1 + ((found - masked) / (2 * stray + 0.5)) ** 4)
         seen = points + normals * found
         points = _snake(contour, points, seen, weights, stray, np.minimum(inner, outer))
-    blur = contour.pooled(np.interp(level, np.arange(len(_BLURS)), _BLURS), 3)
+    blur = contour.pooled(np.interp(level, _LEVELS, _BLURS), 3)
     blur *= np.interp(blur, _SHARP, (0, 1))
     normals = contour.normals(points)
     return Edge(points, normals, blur, inner, outer, _outwards(seen - points, normals))
@@ -86,7 +88,9 @@ def _room(inside: Array, points: Array, normals: Array, reach: int) -> list[Arra
     return room
 
 
-def _blur_level(contour: Contour, slopes: Array, clutter: Array, templates: Array) -> Array:
+def _blur_level(
+    contour: Contour, slopes: Array, clutter: Array, templates: Array, scale: float
+) -> Array:
     """A fractional index into the blurs. Texture cancels out of a profile that is pooled."""
     step = contour.pooled(slopes @ templates[_PROBE, 1], 3)
     energy = np.einsum("nc,nc->n", step, step)
@@ -100,7 +104,8 @@ def _blur_level(contour: Contour, slopes: Array, clutter: Array, templates: Arra
         levels.append(_peak(scores, matches.argmax(axis=1) + 1) - 1)
     # Where the edge is faint, the rest of the ring speaks for it.
     say = np.interp(contour.pooled(energy * weights, 6), _CLEAR, (0, 1))
-    return levels[1] + say * (levels[0] - levels[1])
+    most = np.interp(np.interp(levels[1], _LEVELS, _BLURS) + _BLURRIER * scale, _BLURS, _LEVELS)
+    return np.minimum(levels[1] + say * (levels[0] - levels[1]), most)
 
 
 def _strongest(slopes: Array, templates: Array, blurs: Array, prior: Array) -> tuple[Array, Array]:

@@ -16,6 +16,7 @@ from .ribbon import across, colours_at
 _DOUBT = 400.0  # how far texture outweighs contrast, in trusting the curve over a pixel's colour
 _NOISE = 5.0  # the variance of a flat colour
 _TAILS = 2.6  # σ beyond which a blurred edge is within a level of 0 or 255
+_SPILL = 2.0  # pixels inside a sharp edge from which on colours are left alone
 _CHUNK = 200_000  # pixels
 
 
@@ -86,8 +87,9 @@ def _mixed(seen: Array, depth: Array, edge: Outline, point: Array) -> Array:
     unmixed = np.einsum("nc,nc->n", seen, span) / (np.einsum("nc,nc->n", span, span) + 1e-3)
     near = (2 - np.abs(depth) / (0.5 + blur)).clip(0, 1)
     alpha += edge.trust[point] * near * (unmixed.clip(0, 1) - alpha)
-    share = alpha[:, None]
-    colours = front + share * (seen - share * span)
+    # Sharpening, fuzz and JPEG leave some of the background in the outermost opaque pixels.
+    spill = (alpha - unmixed.clip(0, 1)).clip(0) * (_SPILL - depth / (1 + blur)).clip(0, 1)
+    colours = front + alpha[:, None] * (seen - (alpha - spill)[:, None] * span)
     return np.rint(np.column_stack([colours, 255 * alpha])).clip(0, 255)
 
 

@@ -1,5 +1,6 @@
 """A mask's matte: a fitted edge all round, and alpha pixel by pixel where that is not enough."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -31,7 +32,7 @@ def matte(
     pixels: Array, mask: Runs, kind: EdgeKind, brushed: Runs, check: Callable[[], None]
 ) -> Array:
     """RGBA from RGB or RGBA `pixels`, and masks of 0 and 1. `check` is called between steps."""
-    scale = max(np.sqrt(mask.shape[0] * mask.shape[1]) / _SIDE, 1)
+    scale = max(math.sqrt(mask.shape[0] * mask.shape[1]) / _SIDE, 1)
     inside = mask.dense(bool)
     result = _masked(pixels, inside, mask.box)
     outlines, zone = [], brushed

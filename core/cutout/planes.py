@@ -57,23 +57,25 @@ def _pulled(sums: Array, support: float) -> Floats:
     height, width = sums.shape[1:]
     if height == width == 1:
         return sums[:-1] / (sums[-1] + 1e-12)
-    even = np.pad(sums, ((0, 0), (0, height % 2), (0, width % 2)))
-    even = even[:, ::2] + even[:, 1::2]
-    coarse = _doubled(_pulled(even[..., ::2] + even[..., 1::2], support))[:, :height, :width]
+    rows = sums[:, ::2].copy()
+    rows[:, : height // 2] += sums[:, 1::2]
+    halved = rows[..., ::2].copy()
+    halved[..., : width // 2] += rows[..., 1::2]
+    coarse = _doubled(_pulled(halved, support))[:, :height, :width]
     total = np.maximum(sums[-1], support)
     return (sums[:-1] + (total - sums[-1]) * coarse) / total
 
 
 def _doubled(planes: Array) -> Floats:
     """Bilinear, at twice the height and width."""
-    for _ in range(2):
-        near, far = 0.75 * planes, 0.25 * planes
-        planes = np.stack([near, near], axis=2)
-        planes[:, 1:, 0] += far[:, :-1]
-        planes[:, :-1, 1] += far[:, 1:]
-        planes[:, 0, 0] += far[:, 0]
-        planes[:, -1, 1] += far[:, -1]
-        planes = planes.reshape(len(planes), -1, planes.shape[3]).swapaxes(1, 2)
+    for axis in (2, 1):
+        near, far = 0.75 * planes, np.moveaxis(0.25 * planes, axis, 0)
+        planes = near.repeat(2, axis)
+        lines = np.moveaxis(planes, axis, 0)
+        lines[2::2] += far[:-1]
+        lines[1:-1:2] += far[1:]
+        lines[0] += far[0]
+        lines[-1] += far[-1]
     return planes
 
 

@@ -10,8 +10,11 @@ from .thin_parts import lines, ridges
 
 # Chosen on the tuning set of tests/benchmarks/matting.py, and checked on photos.
 _SURE = 4.0  # log odds with which a colour alone overrules the mask
-_LIKELY = 1.0  # those that do for a wide patch under the brush, or for keeping a thin part
-_RIM, _PATCH, _THICK = 2, 2, 4  # half widths in pixels: of the unsure rim, a patch, a thick part
+_LIKELY = (
+    1.0  # those that do for a wide or matching patch under the brush, or for keeping a thin part
+)
+_SAME = 40  # levels within which a likely colour is that of the background beside it
+_RIM, _PATCH, _THICK = 2, 7, 4  # half widths in pixels: of the unsure rim, a patch, a thick part
 _STRAND = 1.5, 3.0  # a strand's least height: times the background's ridges, and in levels
 _IN_ZONE = (
     0.03  # the weight of ridges in the zone, which may be strands, for those of the background
@@ -56,10 +59,15 @@ def trimap(tile: Tile) -> Trimap:
 
 def _holes(tile: Tile) -> Array:
     """The background that the mask has taken in. Unbrushed, it must be open to the outside."""
-    _, inside, zone, brushed, odds, scale = tile
-    wide, likely = round(_PATCH * scale), brushed & (odds < -_LIKELY / 2)
-    holes = inside & zone & ((odds < -_SURE) | likely & dilated(eroded(likely, wide), 2 * wide))
-    return holes & (brushed | attached(dilated(holes, 1) | ~inside, ~inside))
+    colours, inside, zone, brushed, odds, scale = tile
+    holes = inside & zone & (odds < -_SURE)
+    holes &= brushed | attached(dilated(holes, 1) | ~inside, ~inside)
+    if (likely := brushed & inside & (odds < -_LIKELY / 2)).any():
+        wide = round(_PATCH * scale)
+        holes |= likely & dilated(eroded(likely, wide), wide + 2)
+        apart = colours - filled(colours, holes | ~inside & (odds < 0), 4)
+        holes |= likely & (dot(apart, apart) < _SAME**2)
+    return holes
 
 
 def _strands(tile: Tile, ridge: Array, front_colours: Array, outside: Array) -> Array:

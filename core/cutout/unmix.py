@@ -13,13 +13,14 @@ from .planes import dilated, dot, filled
 from .trimap import Tile, Trimap, trimap
 
 # Chosen on the tuning set of tests/benchmarks/matting.py, and checked on photos.
-_DOUBT = 16.0  # how far texture outweighs contrast, in trusting the mask over a pixel's colour
+_DOUBT = 12.0  # how far texture outweighs contrast, in trusting the mask over a pixel's colour
 _MISFIT = 1.5  # the weight, against texture, of a colour that is no mix of the two sides
 _NOISE = 10.0  # the variance of a flat colour
 _FAR = 4.0  # pixels from the mask's edge at which doubt has doubled
 _PULL = 0.1  # of the estimate on the closed-form matte, where it has no trust
 _HAZE = 0.1, 0.97  # alpha beyond these is 0 and 1
-_ALIKE = 25, 50  # contrasts between which an unbrushed pixel goes from the fitted edge to unmixing
+_ALIKE = 20, 45  # contrasts between which an unbrushed pixel goes from the fitted edge to unmixing
+_OWN = 20  # levels by which a colour must miss every mix to count as the object's own
 _GAP, _CORE = 0.6, 0.75  # shares of the neighbours' greatest squared contrast: see their uses
 
 
@@ -27,17 +28,20 @@ def unmixed(tile: Tile, fitted: Array) -> Array:
     """(4, H, W) RGBA from 0 to 255, which is valid in the zone. `fitted` is the same without it."""
     colours, sure, prior = tile.colours, trimap(tile), fitted[3] / np.float32(255)
     front, back = _sides(tile, sure)
-    unknown = tile.zone & ~sure.front & ~sure.back
-    alpha, own = np.where(tile.zone, sure.front, prior), np.where(sure.front, colours, front)
+    seen, span, plain = colours - back, front - back, filled(colours, sure.back, 32)
+    share = (dot(seen, span) / (dot(span, span) + 1e-3)).clip(0, 1)
+    misfit = dot(seen - share * span, seen - share * span)
+    # What the mask holds, and is no mix of the two sides, has a colour of its own.
+    solid = sure.front | (prior == 1) & ~tile.brushed & ~sure.back & (misfit > _OWN**2)
+    unknown = tile.zone & ~solid & ~sure.back
+    alpha = np.where(tile.zone, solid, prior)
     if unknown.any():
-        seen, span = (colours - back)[:, unknown], (front - back)[:, unknown]
-        share = (dot(seen, span) / (dot(span, span) + 1e-3)).clip(0, 1)
-        trust = _trust(tile, sure, unknown, span, seen - share * span, share)
-        alpha[unknown] = prior[unknown] + trust * (share - prior[unknown])
-        solved = closed_form(np.dstack(tuple(colours)) / 255, alpha, unknown, _PULL + trust)
-        alpha[unknown] = share = np.interp(solved, _HAZE, (0, 1))
-        own[:, unknown] += share * (seen - share * span)
-    contrast = front - filled(colours, ~tile.inside & ~sure.rim | sure.back, 64)
+        trust = _trust(tile, sure, colours - plain, dot(span, span), misfit, share)[unknown]
+        alpha[unknown] = prior[unknown] + trust * (share - prior)[unknown]
+        solved = closed_form(colours, alpha, unknown, _PULL + trust)
+        alpha[unknown] = np.interp(solved, _HAZE, (0, 1))
+    own = front + alpha * (seen - alpha * span)
+    contrast = front - plain
     say = np.interp(np.sqrt(dot(contrast, contrast)), _ALIKE, (0, 1)).astype(np.float32)
     say[tile.brushed] = 1
     alpha = say * alpha + (1 - say) * prior
@@ -60,12 +64,11 @@ def _sides(tile: Tile, sure: Trimap) -> tuple[Array, Array]:
 
 
 def _trust(
-    tile: Tile, sure: Trimap, unknown: Array, span: Array, misfit: Array, share: Array
+    tile: Tile, sure: Trimap, detail: Array, contrast: Array, misfit: Array, share: Array
 ) -> Array:
-    detail = tile.colours - filled(tile.colours, sure.back, 16)
-    texture = filled(dot(detail, detail)[None], sure.back, 16)[0, unknown]
-    doubt = (1 - share / 2) * texture + _MISFIT * dot(misfit, misfit) + _NOISE
-    depth = (ndimage.distance_transform_cdt(~sure.rim).clip(0) * ~tile.brushed)[unknown]
+    """From 0 to 1. `contrast` and `misfit` are squared distances between colours."""
+    texture = filled(dot(detail, detail)[None], sure.back, 16)[0]
+    depth = ndimage.distance_transform_cdt(~sure.rim).clip(0).astype(np.float32) * ~tile.brushed
+    doubt = (1 - share / 2) * texture + _MISFIT * misfit + _NOISE
     doubt *= _DOUBT * (1 + depth / (_FAR * tile.scale))
-    trust = dot(span, span) / (dot(span, span) + doubt)
-    return np.where(dilated(sure.lines, 2)[unknown], 1, trust)
+    return np.where(dilated(sure.lines, 2), 1, contrast / (contrast + doubt))

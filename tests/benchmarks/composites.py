@@ -122,6 +122,28 @@ def wheel(paths, rng):
     return mixed(front.astype(np.float32), back, coverage(image, fine), rng), solid > 0.5
 
 
+def product(paths, rng):
+    """A five-lobed shape at 12 MP, with an edge 3 pixels wide."""
+    rows, columns = np.ogrid[-1500:1500, -2000:2000]
+    reach = 3000 * (0.33 + 0.07 * np.sin(5 * np.arctan2(rows, columns)))
+    alpha = np.clip((reach - np.hypot(rows, columns)) / 3 + 0.5, 0, 1).astype(np.float32)
+    return mixed(photo(paths, rng, (4000, 3000)), photo(paths, rng, (4000, 3000)), alpha, rng)
+
+
+def head(paths, rng):
+    """A disc at 12 MP, with strands up to 100 pixels long all round it."""
+    image, middle = Image.new("L", (8000, 6000)), np.array([4000, 3000])
+    pen = ImageDraw.Draw(image)
+    pen.circle(tuple(middle), 2000, 255)
+    for angle in rng.uniform(0, 2 * np.pi, 4000):
+        turns = angle + rng.normal(0, 0.7) + np.cumsum(rng.normal(rng.normal(0, 0.08), 0.05, 12))
+        steps = np.column_stack([np.cos(turns), np.sin(turns)]) * rng.uniform(3, 17)
+        path = middle + 1990 * np.array([np.cos(angle), np.sin(angle)]) + np.cumsum(steps, axis=0)
+        pen.line(path.ravel().tolist(), 255, rng.integers(1, 5))
+    front = np.float32(HAIR_COLOURS[1])
+    return mixed(front, photo(paths, rng, (4000, 3000)), coverage(image, 2), rng)
+
+
 def rough(alpha, rng):
     """A mask as strokes give them: without thin parts, and astray by a pixel or two in lumps."""
     lumps = ndimage.gaussian_filter(rng.normal(0, 1, (2, *alpha.shape)), (0, 4, 4))

@@ -11,11 +11,12 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy import ndimage
 
-from scribblecut.core.cutout.cutout import cut_out
+from scribblecut.core.cutout.cutout import cut_out, cutout_file
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.edges import EdgeOptions
 from scribblecut.core.masks.runs import Runs
@@ -28,19 +29,47 @@ COUNT, WHEELS = 24, 6
 BAND = 6  # pixels each side of the edge: that of 1.1.0 at this size
 OLD = """
 import sys, time, numpy as np
-from scribblecut.core.export.cutout import cut_out
+from pathlib import Path
+from scribblecut.core.export.cutout import cut_out, cutout_file
 from scribblecut.core.files.picture import Picture
 from scribblecut.core.runs import Runs
+
+def seconds(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
 for path in sys.argv[2:]:
     with np.load(path) as case:
-        picture, mask = Picture.of(case["pixels"]), Runs.from_dense(case["mask"])
-    times = []
-    for _ in range(int(sys.argv[1])):
-        start = time.process_time()
-        alpha = cut_out(picture, mask)[..., 3]
-        times.append(time.process_time() - start)
-    np.savez(path, alpha=alpha, seconds=min(times))
+        inputs = Picture.of(case["pixels"]), Runs.from_dense(case["mask"])
+    alpha = cut_out(*inputs)[..., 3]
+    times = [
+        (seconds(cut_out, *inputs), seconds(cutout_file, Path("a.png"), *inputs))
+        for _ in range(int(sys.argv[1]))
+    ]
+    np.savez(path, alpha=alpha, seconds=times)
 """
+# What each part gains: its name, and the value that takes it out.
+ABLATIONS = {
+    "searching for the edge": ("edge_fit._PRECISION", 1e3),
+    "judging how far the mask strays": ("edge_fit._STAIRS", 1e3),
+    "corners": ("edge_fit._CORNER", 1e3),
+    "blur": ("edge_fit._SHARP", (9, 10)),
+    "the ring's blur where the edge is faint": ("edge_fit._CLEAR", (-2, -1)),
+    "pixels' colours on a plain edge": ("edge_matte._DOUBT", 1e12),
+    "telling hair": ("matte.hairy", lambda *_: False),
+    "the palette": ("matte.Palette.odds", lambda _, __, box: np.zeros(box.shape, np.float32)),
+    "strands": ("trimap._STRAND", (1e3, 1e3)),
+    "the background between strands": ("unmix._GAP", 2),
+    "the closed-form matte": ("unmix.closed_form", lambda _, alpha, unknown, __: alpha[unknown]),
+    "leaving alike colours alone": ("unmix._ALIKE", (-2, -1)),
+    "dropping strays": ("matte._drop_strays", lambda *_: None),
+}
+SPOKE_ABLATIONS = {
+    "lines": ("thin_parts._LINE", 1e3),
+    "discounting what is usual": ("thin_parts._USUAL", 0),
+    "dropping strays": ABLATIONS["dropping strays"],
+}
 
 
 def cases(paths, kind, masks, seed):
@@ -62,8 +91,8 @@ def closed_form(pixels, mask):
     return estimate_alpha_cf(pixels / 255, np.where(depth < BAND, 0.5, mask))
 
 
-def old_release(python, inputs, repeats=1):
-    """Its alpha and its best CPU time, for each (pixels, mask)."""
+def old_release(python, inputs, repeats=0):
+    """Its alpha and its CPU times, for each (pixels, mask)."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{index}.npz") for index in range(len(inputs))]
         for path, (pixels, mask, *_) in zip(paths, inputs, strict=True):
@@ -118,22 +147,46 @@ def spokes(paths, seed, count=WHEELS):
     )
 
 
+def seconds(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
+
 def speed(paths, python):
-    rng = np.random.default_rng(0)
-    rows, columns = np.ogrid[-1500:1500, -2000:2000]
-    reach = 3000 * (0.33 + 0.07 * np.sin(5 * np.arctan2(rows, columns)))
-    alpha = np.clip((reach - np.hypot(rows, columns)) / 3 + 0.5, 0, 1).astype(np.float32)
-    front, back = (composites.photo(paths, rng, (4000, 3000)) for _ in range(2))
-    pixels, mask = composites.mixed(front, back, alpha, rng).pixels, alpha > 0.5
-    picture, runs, times = Picture.of(pixels), Runs.from_dense(mask), []
-    for _ in range(3):
-        start = time.process_time()
-        cut_out(picture, runs)
-        times.append(time.process_time() - start)
-    print(f"12 MP cut-out: {min(times):.2f} s of CPU")
-    if python:
-        ((_, old),) = old_release(python, [(pixels, mask)], repeats=3)
-        print(f"  1.1.0: {old:.2f} s, which is {old / min(times):.1f} times as long")
+    print("CPU seconds at 12 MP, best of three: the matte; the PNG file")
+    for make in (composites.product, composites.head):
+        pixels, alpha = make(paths, np.random.default_rng(0))
+        mask = ndimage.uniform_filter(alpha, 15) > 0.5
+        inputs = Picture.of(pixels), Runs.from_dense(mask)
+        times = [
+            (seconds(cut_out, *inputs), seconds(cutout_file, Path("a.png"), *inputs))
+            for _ in range(3)
+        ]
+        line = f"  {make.__name__}: ours {np.min(times, axis=0).round(2)}"
+        if python:
+            old = old_release(python, [(pixels, mask)], repeats=3)[0][1].min(axis=0)
+            line += f", 1.1.0 {old.round(2)}, ratio {(old / np.min(times, axis=0)).round(1)}"
+        print(line)
+
+
+def without(ablations):
+    """Yields the name of each part while it is taken out, after "nothing"."""
+    yield "nothing"
+    for name, (target, value) in ablations.items():
+        with patch(f"scribblecut.core.cutout.{target}", value):
+            yield name
+
+
+def ablation(paths, seed):
+    sets = [list(cases(paths, kind, masks, seed)) for kind in KINDS for masks in ("exact", "rough")]
+    print(f"mean error on {', '.join(KINDS)}, each with exact and rough masks")
+    for name in without(ABLATIONS):
+        errors = [ratios([ours(*scene[:2]) for scene in scenes], scenes) for scenes in sets]
+        print(f"  without {name}:", np.mean(errors, axis=1).round(2))
+    for name in without(SPOKE_ABLATIONS):
+        print(f"  without {name}: ", end="")
+        spokes(paths, seed, count=3)
 
 
 def main():
@@ -143,7 +196,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--old", metavar="PYTHON")
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--only", choices=["edges", "spokes", "speed"])
+    parser.add_argument("--only", choices=["edges", "spokes", "speed", "ablation"])
     options = parser.parse_args()
     seed = 0 if options.tuning else 1
     paths = sorted((options.data / "masked/images").iterdir())[seed::2]
@@ -151,6 +204,7 @@ def main():
         "edges": lambda: edges(paths, seed, options.old),
         "spokes": lambda: spokes(paths, seed),
         "speed": lambda: speed(paths, options.old),
+        "ablation": lambda: ablation(paths, seed),
     }
     for name in [options.only] if options.only else parts:
         parts[name]()

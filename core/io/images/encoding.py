@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+from imagecodecs import PNG, png_encode
 from PIL import Image
 
 from ...arrays import Array
@@ -26,5 +27,7 @@ def picture_file(path: Path, pixels: Array, profile: bytes | None = None) -> byt
     longest = _LONGEST_SIDE.get(options["format"])
     if longest and max(pixels.shape[:2]) > longest:
         raise InputError(f"{path}: {options['format']} holds at most {longest} pixels a side")
+    if options["format"] == "PNG" and profile is None:  # twice as fast as Pillow, and smaller
+        return bytes(png_encode(pixels, level=1, filter=PNG.FILTER.SUB, strategy=PNG.STRATEGY.RLE))
     Image.fromarray(pixels).save(file, icc_profile=profile, **options)
     return file.getvalue()

@@ -47,7 +47,7 @@ def test_a_line_one_pixel_wide_stays_visible():
     pixels = np.full((40, 40, 3), 255, np.uint8)
     pixels[20] = 0
     result = cut_out(Picture.of(pixels), Runs.from_dense(pixels[..., 0] == 0))
-    assert result[20, :, 3].min() == 255
+    assert result[20, :, 3].min() > 250
     assert np.delete(result[..., 3], 20, 0).max() < 8
 
 

@@ -4,6 +4,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import data
 
+from scribblecut.core.cutout import closed_form
 from scribblecut.core.cutout.cutout import cut_out
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.image.picture import Picture
@@ -115,3 +116,21 @@ def test_it_can_be_cancelled_at_any_of_its_steps():
     for step in (0, len(asked) // 2, len(asked) - 1):
         with pytest.raises(Cancelled):
             cut_out(picture, mask, edges, cancelled=iter([False] * step + [True]).__next__)
+
+
+def test_the_closed_form_matte_solves_levins_system(monkeypatch):
+    monkeypatch.setattr(closed_form, "_TOLERANCE", 1e-6)
+    colours, alpha = COFFEE[100:108, 200:209], np.random.default_rng(3).random((8, 9), np.float32)
+    unknown, laplacian = np.pad(np.ones((6, 7), bool), 1), np.zeros((72, 72))
+    for y, x in np.argwhere(unknown):
+        window = np.arange(72).reshape(8, 9)[y - 1 : y + 2, x - 1 : x + 2].ravel()
+        local = colours.reshape(-1, 3)[window] - colours.reshape(-1, 3)[window].mean(axis=0)
+        inverse = np.linalg.inv(local.T @ local / 9 + closed_form._EPSILON * np.eye(3))
+        laplacian[np.ix_(window, window)] += np.eye(9) - (1 + local @ inverse @ local.T) / 9
+    free = unknown.ravel()
+    change = np.linalg.solve(
+        laplacian[free][:, free] + np.eye(42), -laplacian[free] @ alpha.ravel()
+    )
+    planes = np.moveaxis(colours, 2, 0).astype(np.float32)
+    found = closed_form.closed_form(planes, alpha, unknown, np.ones(42, np.float32))
+    assert found == pytest.approx(alpha[unknown] + change, abs=1e-3)
