@@ -20,6 +20,8 @@ _WIDTHS = np.sqrt(_BLURS**2 + 0.38)  # as they look after pixels and interpolati
 _PROBE = 2  # the blur at which the colours of the two sides are told apart
 _SHARP = 0.6, 0.9  # a blur under the first is none, and one over the second counts in full
 _SEARCH = 3  # how far the edge may lie from the mask's
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_CHROMA = 0.4  # the weight of hue in judging blur, since JPEG blurs it by itself
 _ROUNDS = 2
 _NOISE = 8.0  # the variance of a slope where the image is flat
 _FAINT = 20.0  # an edge whose energy is this many times the clutter's has half a say on the blur
@@ -92,6 +94,8 @@ def _blur_level(
     contour: Contour, slopes: Array, clutter: Array, templates: Array, scale: float
 ) -> Array:
     """A fractional index into the blurs. Texture cancels out of a profile that is pooled."""
+    luma = np.einsum("nct,c->nt", slopes, _LUMA)[:, None]
+    slopes = luma + _CHROMA * (slopes - luma)
     step = contour.pooled(slopes @ templates[_PROBE, 1], 3)
     energy = np.einsum("nc,nc->n", step, step)
     weights = 1 / (energy + _FAINT * clutter)

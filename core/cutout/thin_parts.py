@@ -6,12 +6,12 @@ from ..arrays import Array, Floats
 from .planes import averaged, dilated, dot, eroded
 
 # Chosen on the tuning wheels of tests/benchmarks/matting.py, and on a photo of a bicycle.
-_HALF_WIDTH = 0.9  # pixels, of the widest ridge
+_HALF_WIDTH = 0.8  # pixels, of the widest ridge
 _DIRECTIONS = 24
-_NOISE = 3.0  # levels
+_NOISE = 2.0  # levels
 _CELL = 16  # pixels, over which it is judged what is usual
-_USUAL = 2.0  # how many times the usual ridge, or line of one direction, counts for nothing much
-_CANDIDATE, _LINE = 0.25, 0.2  # a pixel's least vote, and its line's least mean vote
+_USUAL = 2.0  # this many times the usual line of a direction counts for nothing
+_CANDIDATE = 0.35  # the least vote of a pixel on a line
 
 
 def ridges(planes: Array, scale: float) -> Floats:
@@ -24,11 +24,11 @@ def ridges(planes: Array, scale: float) -> Floats:
     return (planes - opened).astype(np.float32) - (closed - planes)
 
 
-def lines(ridge: Array, scale: float) -> Array:
-    """Where `ridge`, (3, H, W), has one colour along 16 pixels, or 32 in a large image."""
+def lines(ridge: Array, scale: float) -> Floats:
+    """Up to 1 where `ridge`, (3, H, W), has one hue along 16 pixels, or 32 in a large image."""
     side, doublings = round(_CELL * scale), 5 if scale > 1.5 else 4
     size = np.sqrt(dot(ridge, ridge) / 3)
-    limit = size + _USUAL * averaged(size, side) + _NOISE  # so that one bright spot makes no line
+    limit = size + averaged(size, side) / 2 + _NOISE  # so that one bright spot makes no line
     y, x = np.nonzero(size > _CANDIDATE * limit)
     hues, margin = ridge[:, y, x] / size[y, x] / 3, 2 ** (doublings - 1) + 2
     votes = np.pad((100 * ridge / limit).astype(np.int16), [(0, 0), *[(margin, margin)] * 2])
@@ -41,8 +41,8 @@ def lines(ridge: Array, scale: float) -> Array:
         usual = averaged(np.abs(sums.take(grid, 1)).sum(axis=0, dtype=np.float32) / 3, side // 4)
         along = dot(sums.take(places, 1).astype(np.float32), hues)
         np.maximum(best, along - _USUAL * usual.take(cell), out=best)
-    found = np.zeros(size.shape, bool)
-    found[y, x] = best > _LINE * 100 * 2**doublings
+    found = np.zeros(size.shape, np.float32)
+    found[y, x] = best / (100 * 2**doublings)
     return found
 
 

@@ -13,6 +13,7 @@ _SURE = 4.0  # log odds with which a colour alone overrules the mask
 _LIKELY = (
     1.0  # those that do for a wide or matching patch under the brush, or for keeping a thin part
 )
+_LINE = 0.32, 0.13  # the least score of a line in a colour of the background, and in any other
 _SAME = 40  # levels within which a likely colour is that of the background beside it
 _RIM, _PATCH, _THICK = 2, 7, 4  # half widths in pixels: of the unsure rim, a patch, a thick part
 _STRAND = 1.5, 3.0  # a strand's least height: times the background's ridges, and in levels
@@ -51,7 +52,8 @@ def trimap(tile: Tile) -> Trimap:
     strands = _strands(tile, ridge, front_colours, outside) & (~brushed | (odds > 0))
     found = np.zeros_like(inside)
     if brushed.any():
-        found = brushed & ~eroded(front | rim & inside, 1) & lines(ridge, scale)
+        found = lines(ridge, scale) > np.interp(odds, (-_SURE, -_LIKELY), _LINE)
+        found &= brushed & ~eroded(front | rim & inside, 1)
     doubtful = zone & dilated(found | strands | (odds > _SURE), 1)
     back = (outside | eroded(holes | ~inside & (odds < -_SURE / 2), 1)) & ~doubtful & ~front
     return Trimap(front, back, found, rim, front_colours)

@@ -25,7 +25,7 @@ from scribblecut.core.masks.stroke import Stroke
 from . import composites
 
 KINDS = {"hard": composites.hard, "blurred": composites.blurred, "hair": composites.hair}
-COUNT, WHEELS = 24, 6
+COUNT, WHEELS = 24, 12
 BAND = 6  # pixels each side of the edge: that of 1.1.0 at this size
 OLD = """
 import sys, time, numpy as np
@@ -66,7 +66,8 @@ ABLATIONS = {
     "dropping strays": ("matte._drop_strays", lambda *_: None),
 }
 SPOKE_ABLATIONS = {
-    "lines": ("thin_parts._LINE", 1e3),
+    "lines": ("trimap._LINE", (9, 9)),
+    "asking more of lines in the background's colours": ("trimap._LINE", (0.13, 0.13)),
     "discounting what is usual": ("thin_parts._USUAL", 0),
     "dropping strays": ABLATIONS["dropping strays"],
 }
@@ -186,7 +187,7 @@ def ablation(paths, seed):
         print(f"  without {name}:", np.mean(errors, axis=1).round(2))
     for name in without(SPOKE_ABLATIONS):
         print(f"  without {name}: ", end="")
-        spokes(paths, seed, count=3)
+        spokes(paths, seed, count=4)
 
 
 def main():
@@ -198,8 +199,8 @@ def main():
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--only", choices=["edges", "spokes", "speed", "ablation"])
     options = parser.parse_args()
-    seed = 0 if options.tuning else 1
-    paths = sorted((options.data / "masked/images").iterdir())[seed::2]
+    seed, first = (0, 0) if options.tuning else (2, 1)
+    paths = sorted((options.data / "masked/images").iterdir())[first::2]
     parts = {
         "edges": lambda: edges(paths, seed, options.old),
         "spokes": lambda: spokes(paths, seed),

@@ -84,7 +84,7 @@ class CutoutFields(QWidget):
             colour = QColorDialog.getColor(QColor(*self._colour), self, "Background")
             if colour.isValid():
                 self._colour = colour.red(), colour.green(), colour.blue()
-            self._show_background(_CHOSEN)
+            self._show_background(_WHITE if self._colour == WHITE else _CHOSEN)
 
     def _show_background(self, index: int) -> None:
         self.backgrounds.setCurrentIndex(index)

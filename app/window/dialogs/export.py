@@ -40,7 +40,7 @@ def ask_dataset(
 ) -> DatasetChoice | None:
     """`source` is the folder, or the one image."""
     images = f"the {count:,} images in {source.name}" if count > 1 else source.name
-    form = Form(parent, "Export Dataset", f"Write the saved masks of {images}.", "Export")
+    form = Form(parent, "Export Dataset", f"Write the saved work of {images}.", "Export")
     form.setMinimumWidth(480)
     formats = tipped(QComboBox(), "What to write")
     for name, title in FORMATS.items():

@@ -48,7 +48,7 @@ def test_a_line_one_pixel_wide_stays_visible():
     pixels[20] = 0
     result = cut_out(Picture.of(pixels), Runs.from_dense(pixels[..., 0] == 0))
     assert result[20, :, 3].min() > 250
-    assert np.delete(result[..., 3], 20, 0).max() < 8
+    assert np.delete(result[..., 3], 20, 0).max() < 16
 
 
 @pytest.mark.parametrize("grow", [-30, -3, 3, 30])

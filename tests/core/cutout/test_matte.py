@@ -56,7 +56,7 @@ def test_a_lumpy_mask_is_drawn_to_the_edge_that_can_be_seen():
 def test_blur_is_found_place_by_place_unless_the_edge_is_set_to_hard():
     alpha = np.where(X > 0, ndimage.gaussian_filter(DISC, 2.5), DISC)
     for kind, widths in ((EdgeKind.AUTOMATIC, (1, 8.2)), (EdgeKind.HARD, (1, 1))):
-        found = cut(alpha, CAT, SKY, kind=kind)[..., 3]
+        found = cut(alpha, SKY, COFFEE, kind=kind)[..., 3]
         partial = (found > 0.05) & (found < 0.95)
         for side, width in zip((X < -71, X > 71), widths, strict=True):
             assert (partial & side).sum() / 157 == pytest.approx(width, rel=0.3)
