@@ -30,7 +30,7 @@ class _Heading(Heading):
 
 
 class Folder:
-    """Opening lists the names and no more. Each status is read from the disk when asked for.
+    """Opening reads no saved work. Each status is read from the disk when asked for.
 
     Attributes
     ----------

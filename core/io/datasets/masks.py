@@ -26,12 +26,12 @@ from .annotations import (
     read_text,
 )
 from .class_pictures import Legend, legend_near, stored_values
+from .contents import OBJECT_TABLE
 from .imagej import page_order
 from .sample import Sample
 from .staging import Staging
 from .writer import Writer
 
-_TABLE = "objects.csv"
 _STACKS = (".tif", ".tiff")
 
 
@@ -39,7 +39,7 @@ def read_masks(source: Source) -> Dataset:
     """The values are objects, unless a list of names beside the masks makes them classes."""
     dataset = Dataset()
     for folder, paths in groupby(source.masks, lambda path: path.parent):
-        table = _read_table(folder / _TABLE) if (folder / _TABLE).is_file() else None
+        table = _read_table(folder / OBJECT_TABLE) if (folder / OBJECT_TABLE).is_file() else None
         legend = legend_near(folder) if table is None else None
         for names in [legend.names] if legend else (table or {}).values():
             dataset.classes += map(ImportedClass, filter(None, names.values()))
@@ -102,4 +102,4 @@ class MaskWriter(Writer):
 
     def finish(self, out: Staging, results: list[Any]) -> None:
         rows = [row for rows in results for row in rows]
-        out.write(_TABLE, csv_bytes([["file", "mask", "object", "class", "page"], *rows]))
+        out.write(OBJECT_TABLE, csv_bytes([["file", "mask", "object", "class", "page"], *rows]))

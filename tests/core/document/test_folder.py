@@ -4,6 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
+from skimage import data
 
 from scribblecut.core import Document
 from scribblecut.core.document.classes import Classes
@@ -57,6 +59,32 @@ def test_subfolders_count_but_masks_do_not(tmp_path):
     masks = ["z_mask.png", "z-cut-out.png", "masks/day2/a.png", "SegmentationClass/z.png"]
     touch(tmp_path, [*images, *masks, ".cache/c.png", "z_gt.png.scribble.json"])
     assert listed(tmp_path) == images
+
+
+PHOTO, GREY_PHOTO = data.chelsea(), data.camera()
+ON_WHITE = np.pad(PHOTO[::3, ::3], ((200, 200), (200, 200), (0, 0)), constant_values=255)
+MASK = np.pad(np.full((90, 70), 255, np.uint8), 50)
+
+
+@pytest.mark.parametrize(
+    ("photos", "masks"),
+    [
+        (["cat.jpg", "cat-mask.jpg", "dog.jpg"], ["dog-mask.png"]),
+        (["cat.jpg", "cat.png"], []),
+        (["cat.jpg"], ["cat.png"]),
+        (["bare/1.jpg", "face masks/1.jpg", "labels/1.png"], []),
+        (["images/1.jpg", "labels/wine.jpg"], []),
+        (["segmentation/images/1.jpg"], ["segmentation/masks/1.jpg"]),
+        (["Mask Wearing/train/1.jpg"], ["Mask Wearing/trainannot/1.png"]),
+        (["a.jpg"], ["old export/a.png"]),
+    ],
+)
+@pytest.mark.parametrize("pixels", [PHOTO, GREY_PHOTO, ON_WHITE])
+def test_photos_that_are_named_like_masks_stay_listed(tmp_path, photos, masks, pixels):
+    touch(tmp_path, [*photos, *masks, "old export/objects.csv"])
+    for name in [*photos, *masks]:
+        Image.fromarray(pixels if name in photos else MASK).save(tmp_path / name)
+    assert listed(tmp_path) == photos
 
 
 def test_links_do_not_lead_in_circles(tmp_path):
