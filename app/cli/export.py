@@ -37,9 +37,9 @@ def add_parser(subparsers: Subparsers) -> None:
     add(
         "--val",
         type=float,
-        default=0,
         metavar="SHARE",
-        help="for coco, yolo and voc: set about this share apart for validation, such as 0.2",
+        help="for coco, yolo and voc: set about this share apart for validation, such as 0.2; "
+        "a split that the images came with is kept, unless this is 0",
     )
     add("--seed", type=int, default=0, help="another seed gives another split (0)")
     add_to_group = add_cutout_options(parser)

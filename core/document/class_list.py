@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from ..errors import InputError
 from ..image.palette import object_colour
 from ..image.pixel_size import PixelSize
-from ..io.atomic import write_bytes
 from ..io.listing import relative_name
-from .places import is_read_only, make_stand_in, newest_first, stand_in
+from .places import newest_copy, write_for
 from .schema import Id
 
 FILE_NAME = "scribblecut-classes.json"
@@ -79,7 +78,7 @@ FIRST_LIST = ClassList(VERSION, "", (ObjectClass(1, DEFAULT_NAME, object_colour(
 
 def list_path(folder: Path) -> Path | None:
     """Where the folder's own list is, if it has one."""
-    return next(iter(newest_first(folder / FILE_NAME, stand_in(folder) / FILE_NAME)), None)
+    return newest_copy(folder, FILE_NAME)
 
 
 def serving_folder(folder: Path) -> Path:
@@ -101,9 +100,4 @@ def read_list(path: Path) -> ClassList:
 
 def write_list(folder: Path, contents: ClassList) -> None:
     data = msgspec.json.format(msgspec.json.encode(replace(contents, version=VERSION))) + b"\n"
-    try:
-        write_bytes(folder / FILE_NAME, data, durable=True)
-    except InputError as error:
-        if not is_read_only(error, folder):
-            raise
-        write_bytes(make_stand_in(folder) / FILE_NAME, data, durable=True)
+    write_for(folder, FILE_NAME, data)

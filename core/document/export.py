@@ -15,7 +15,7 @@ from ..io.datasets.formats import TRAINING_FORMATS
 from ..io.datasets.masks import MaskWriter
 from ..io.datasets.names import Names
 from ..io.datasets.record import Origin
-from ..io.datasets.sample import Category, Sample
+from ..io.datasets.sample import IGNORE, Category, Sample
 from ..io.datasets.split import VAL, Split
 from ..io.datasets.staging import staged
 from ..io.datasets.voc import VocWriter
@@ -26,6 +26,7 @@ from ..measure.table import TableWriter
 from .document import Document
 from .folder import Folder
 from .outputs import WorkFinder
+from .sides import read_sides
 
 _WRITERS: dict[str, type[Writer]] = {
     "masks": MaskWriter,
@@ -66,7 +67,7 @@ def export_folder(
     split_touching: bool | None = None,
     only: Path | None = None,
     confirmed: bool = False,
-    validation: float = 0,
+    validation: float | None = None,
     seed: int = 0,
     cutouts: CutoutOptions | None = None,
 ) -> Report:
@@ -74,7 +75,8 @@ def export_folder(
 
     It replaces this folder's earlier export in that format, and no other file unless the user has
     `confirmed` that. `only` is the one image to export, if not all. For COCO, YOLO and VOC, about
-    the share `validation` of the images is set apart, as drawn with `seed`.
+    the share `validation` of the images is set apart, as drawn with `seed`. A split that the
+    images came with is kept, unless `validation` is 0.
 
     Raises `Cancelled`, or InputError if the output cannot be written. A bad image is skipped.
     """
@@ -84,8 +86,9 @@ def export_folder(
         raise InputError(folder.classes.problem)
     names_file = format == "csv" and out.suffix.lower() == ".csv"
     report, results, exported, images = Report(), [], [], [only] if only else folder.images
-    kind, names, split = _WRITERS[format], Names(folder.path, images), Split(validation, seed)
+    kind, names, split = _WRITERS[format], Names(folder.path, images), Split(0)
     if issubclass(kind, TrainingWriter):
+        split = Split(validation, seed, read_sides(folder.path))
         writer: Writer = kind(names, _categories(folder, cancelled), split)
     elif validation:
         raise InputError(f"only {', '.join(TRAINING_FORMATS)} can be split for validation")
@@ -135,6 +138,7 @@ def _categories(folder: Folder, cancelled: Callable[[], bool]) -> list[Category]
     """
     used = folder.class_counts(cancelled)
     classes = [c for c in folder.classes.all if c.id in used or not c.is_default]
+    classes = [c for c in classes if c.name != IGNORE]
     return [
         Category(c.id, c.name, c.colour, c.coco_id, c.supercategory)
         for c in classes or folder.classes.all
@@ -157,4 +161,4 @@ def _samples(
         raise InputError(f"{image}: it is not marked as done")
     if not allow_changed and any(index in pages for index in document.changed_pages):
         raise InputError(store.change_notice)
-    return document.samples(pages)
+    return [sample.with_void() for sample in document.samples(pages)]

@@ -11,14 +11,15 @@ from pathlib import Path
 
 from ..errors import Cancelled, InputError
 from ..io.atomic import write_bytes
-from ..io.datasets.annotations import NO_PIXELS, Entry, Instance, Source
-from ..io.datasets.matching import match_entries
+from ..io.datasets.annotations import NO_PIXELS, Entry, ImportedClass, Instance, Source
+from ..io.datasets.matching import match_entries, source_sides
 from ..io.datasets.readers import read_dataset
 from ..io.images.reader import read_header
 from ..masks.stroke import MAX_LABEL
 from .class_list import DEFAULT_NAME
 from .folder import Folder
 from .page import Page
+from .sides import add_sides
 from .store import Store
 from .work import Item, Status, Work
 
@@ -53,8 +54,8 @@ class Import:
             raise InputError(f"{source}: there is no such file or folder")
         if path.is_relative_to(root):  # spelt as the images are, for comparing
             path = folder.path / path.relative_to(root)
-        self._folder = folder
-        self.format, self._dataset = read_dataset(Source(path, folder.contents), format)
+        self._folder, self._source = folder, Source(path, folder.contents)
+        self.format, self._dataset = read_dataset(self._source, format)
         self._matches = match_entries(self._dataset.entries, folder.path, folder.images)
 
     @property
@@ -76,6 +77,8 @@ class Import:
         """
         report = ImportReport(self.format, skipped=self._dataset.skipped + self._matches.skipped)
         images, first_saved = self._matches.entries | self._extracted(report), None
+        sides = source_sides(self._source, self._matches)
+        add_sides(self._folder.path, {self._folder.name_of(i): side for i, side in sides.items()})
         for done, (image, entries) in enumerate(images.items(), 1):
             if cancelled():
                 raise Cancelled
@@ -168,6 +171,7 @@ class Import:
 
     def _class_id(self, name: str) -> int:
         if (name := name or DEFAULT_NAME) not in self._class_ids:
+            self._folder.classes.add_all(map(ImportedClass, self._dataset.unnamed_before(name)))
             self._class_ids[name] = self._folder.classes.add(name).id
         return self._class_ids[name]
 

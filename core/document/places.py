@@ -65,6 +65,21 @@ def newest_first(*paths: Path) -> list[Path]:
     return sorted(found, key=lambda path: -path.stat().st_mtime_ns) if found[1:] else found
 
 
+def newest_copy(folder: Path, name: str) -> Path | None:
+    """Where the folder's file of that name is, if it has one."""
+    return next(iter(newest_first(folder / name, stand_in(folder) / name)), None)
+
+
+def write_for(folder: Path, name: str, data: bytes) -> None:
+    """Write a file into `folder` or, if that is read-only, into its stand-in."""
+    try:
+        write_bytes(folder / name, data, durable=True)
+    except InputError as error:
+        if not is_read_only(error, folder):
+            raise
+        write_bytes(make_stand_in(folder) / name, data, durable=True)
+
+
 def is_read_only(error: InputError, folder: Path) -> bool:
     """Whether a write failed because `folder` takes no such file, and not as on a full disk."""
     code = error.__cause__.errno if isinstance(error.__cause__, OSError) else None

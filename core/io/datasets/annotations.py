@@ -1,6 +1,6 @@
 """What every reader of a dataset gives: its classes, and a way to read each image's instances."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from .contents import Contents
 
 _DESCRIBE_A_FOLDER = (".yaml", ".yml", ".csv")
 _FARTHEST = 10  # image sizes from the origin; a point beyond that is an error, and costly to draw
+_MOST_UNNAMED = 256
 BOX_ONLY = "with only a box"
 NO_PIXELS = "with no pixel in the image"
 
@@ -60,6 +61,16 @@ class Dataset:
     entries: list[Entry] = field(default_factory=list)
     classes: list[ImportedClass] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
+    first_number: int | None = None  # of `classes`, in a format that goes by their order
+
+    def unnamed_before(self, name: str) -> list[str]:
+        """For a class such as `class 7`, those that must come first for it to keep its number."""
+        if self.first_number is not None:
+            start = self.first_number + len(set(self.classes))
+            names = list(map(unnamed, range(start, _MOST_UNNAMED)))
+            if name in names:
+                return names[: names.index(name)]
+        return []
 
 
 class Source:
@@ -67,7 +78,7 @@ class Source:
 
     def __init__(self, path: Path, target: Contents) -> None:
         self.path, self.is_file, self._target = path, path.is_file(), target
-        folder = path.parent if self.is_file else path
+        folder = self.folder = path.parent if self.is_file else path
         self._contents = None
         if not self.is_file or path.suffix.lower() in _DESCRIBE_A_FOLDER:
             self._contents = target if folder == target.path else Contents(folder)
@@ -77,6 +88,10 @@ class Source:
             return list(self._contents.files(*suffixes))
         return [self.path] if self.path.name.lower().endswith(suffixes) else []
 
+    def places(self, folder: Path, levels: int = 1) -> list[Path]:
+        """`folder` and those above it: so many `levels`, or up to the source's own if further."""
+        return [folder, *folder.parents[: max(len(folder.parts) - len(self.folder.parts), levels)]]
+
     @property
     def masks(self) -> list[Path]:
         """Those named so, but no stroke pictures; or else all of a source apart from the images."""
@@ -85,6 +100,10 @@ class Source:
         apart = not self._target.path.resolve().is_relative_to(self._contents.path.resolve())
         masks = [path for path in self._contents.masks if path.parent.name != "strokes"]
         return masks or (self._contents.images if apart else [])
+
+
+def unnamed(number: int) -> str:
+    return f"class {number}"
 
 
 def read_text(path: Path) -> str:
@@ -99,12 +118,6 @@ def read_text(path: Path) -> str:
 def read_names(path: Path) -> list[str]:
     """A list of classes, with one name on each line."""
     return [line.strip() for line in read_text(path).splitlines() if line.strip()]
-
-
-def file_near(folder: Path, names: Iterable[str], levels: int) -> Path | None:
-    """The first of `names` in `folder`, or else in one of so many `levels` above it."""
-    places = (folder, *folder.parents[:levels])
-    return next((p / name for p in places for name in names if (p / name).is_file()), None)
 
 
 def fitted(mask: Runs, header: Header) -> Runs:

@@ -30,7 +30,7 @@ from .annotations import (
 )
 from .rle import decompressed, from_counts, to_counts
 from .sample import Category, Sample
-from .split import TRAIN, VAL
+from .split import TRAIN
 from .staging import Staging
 from .training_image import training_image
 from .writer import TrainingWriter
@@ -191,10 +191,11 @@ class CocoWriter(TrainingWriter):
         # Ids start at 1, because pycocotools takes 0 for "not matched".
         pages = dict(enumerate(results, 1))
         sides = self.split.sides(page.source for page in results)
-        if VAL not in sides.values():
+        if set(sides.values()) == {TRAIN}:
             out.write("annotations.json", self._dataset(pages))
             return
-        for side in (TRAIN, VAL):  # under the names that torchvision's scripts have built in
+        # Under the names that torchvision's scripts have built in.
+        for side in sorted(set(sides.values())):
             chosen = {n: page for n, page in pages.items() if sides[page.source] == side}
             for name in (page.image["file_name"] for page in chosen.values()):
                 out.rename(f"images/{name}", f"{side}2017/{name}")

@@ -89,7 +89,8 @@ class Contents:
         self, pictures: dict[Path, list[str]], stems: dict[Path, set[str]], known: Collection[str]
     ) -> set[Path]:
         """Named so, flat, and either beside `images` or with mostly the names of other images."""
-        found, alike = set(), defaultdict(list)
+        found = set()
+        alike: dict[str, list[tuple[Path, str]]] = defaultdict(list)  # by the telling name
         for folder in filter(pictures.__getitem__, pictures.keys() - {self.path}):
             parts = folder.parts[len(self.path.parts) :]
             words = list(filter(_MASK_FOLDER.search, parts))

@@ -17,6 +17,7 @@ from ...errors import InputError
 from ...image.picture import Header
 from ...masks.runs import Runs
 from ..images.photo import open_pillow
+from ..listing import IMAGE_SUFFIXES
 from .annotations import (
     Dataset,
     Entry,
@@ -29,8 +30,11 @@ from .annotations import (
     require_fit,
     require_near,
 )
+from .class_pictures import legend_in
+from .matching import stem_of
+from .sample import IGNORE
 
-_BACKGROUND, _IGNORE = "_background_", "__ignore__"  # labelme's own labels for no object
+_BACKGROUND = "_background_"  # labelme's own label for no object
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
@@ -52,6 +56,7 @@ class _File(msgspec.Struct, rename="camel"):
 
 def read_labelme(source: Source) -> Dataset:
     dataset, names = Dataset(), set()
+    images = {(path.parent, stem_of(path.name)) for path in source.files(*IMAGE_SUFFIXES)}
     for path in source.files(".json"):
         try:
             if '"shapes"' not in (text := read_text(path)):
@@ -64,9 +69,13 @@ def read_labelme(source: Source) -> Dataset:
         file.image_data = None  # or else all the images would be in memory at once
         shapes = (shape for shape in file.shapes if _kind(shape) not in _WITHOUT_AREA)
         names |= {shape.label.strip() for shape in shapes}
-        read = partial(_instances, file)
-        dataset.entries.append(Entry(path, file.image_path or path.name, read, embedded=embedded))
-    dataset.classes = list(map(ImportedClass, sorted(names - {"", _BACKGROUND, _IGNORE})))
+        image, own = file.image_path or path.name, stem_of(path.name)
+        if (path.parent, own) in images and stem_of(image) != own:  # the pair has been renamed
+            image = path.name
+        dataset.entries.append(Entry(path, image, partial(_instances, file), embedded=embedded))
+    legend = legend_in(source.places(source.folder)) if dataset.entries else None
+    order = legend.names.values() if legend and names & {*legend.names.values()} else ()
+    dataset.classes = list(map(ImportedClass, [*order, *sorted(names - {"", _BACKGROUND, IGNORE})]))
     return dataset
 
 
@@ -94,9 +103,7 @@ def _instances(file: _File, header: Header) -> Instances:
     left_out = []
     for shape in file.shapes:
         label = shape.label.strip()
-        if label == _IGNORE:
-            left_out.append(f"labelled {_IGNORE}")
-        elif (mask := _mask(shape, size)) is None:
+        if (mask := _mask(shape, size)) is None:
             left_out.append(f"of the type {_kind(shape)!r}, which gives no area")
         elif label == _BACKGROUND:  # which is how holes are drawn
             masks = {key: earlier.unless(mask) for key, earlier in masks.items()}

@@ -25,10 +25,10 @@ from .annotations import (
     fitted,
     read_text,
 )
-from .class_pictures import Legend, legend_near, stored_values
+from .class_pictures import VOID, Legend, class_instances, legend_in, numbers_in
 from .contents import OBJECT_TABLE
 from .imagej import page_order
-from .sample import Sample
+from .sample import IGNORE, Sample
 from .staging import Staging
 from .writer import Writer
 
@@ -37,10 +37,10 @@ _STACKS = (".tif", ".tiff")
 
 def read_masks(source: Source) -> Dataset:
     """The values are objects, unless a list of names beside the masks makes them classes."""
-    dataset = Dataset()
+    dataset = Dataset(first_number=1)
     for folder, paths in groupby(source.masks, lambda path: path.parent):
         table = _read_table(folder / OBJECT_TABLE) if (folder / OBJECT_TABLE).is_file() else None
-        legend = legend_near(folder) if table is None else None
+        legend = legend_in(source.places(folder)) if table is None else None
         for names in [legend.names] if legend else (table or {}).values():
             dataset.classes += map(ImportedClass, filter(None, names.values()))
         for path in paths:
@@ -78,17 +78,18 @@ def _objects(path: Path, names: dict[int, str], header: Header) -> Instances:
     if len(planes) not in (1, header.pages):
         raise InputError(f"it has {len(planes)} pages, but the image has {header.pages}")
     plane = planes[page_order(header).index(header.page)] if len(planes) > 1 else 0
-    labels = fitted(mask_labels(path, read_image(path, plane, raw=True)).labels, header)
-    return Instances([Instance(m, names.get(n, ""), id=n) for n, m in split(labels).items()], [])
+    labels, void, _ = mask_labels(path, read_image(path, plane, raw=True))
+    found = [Instance(m, names.get(n, ""), id=n) for n, m in split(fitted(labels, header)).items()]
+    return Instances(found + [Instance(fitted(void, header), IGNORE)] * bool(void), [])
 
 
 def _classes(path: Path, legend: Legend, header: Header) -> Instances:
     if len(legend.names) == 1 or header.pages > 1:  # so black and white masks are read too
-        found = _objects(path, {}, header).found
+        found = _objects(path, {VOID: IGNORE}, header).found
         only = min(legend.names) if len(legend.names) == 1 else 0
-        return Instances([i._replace(class_name=legend.name(only or i.id)) for i in found], [])
-    masks = split(fitted(stored_values(path, legend.colours), header))
-    return Instances([Instance(mask, legend.name(value)) for value, mask in masks.items()], [])
+        named = [i._replace(class_name=i.class_name or legend.name(only or i.id)) for i in found]
+        return Instances(named, [])
+    return Instances(class_instances(fitted(numbers_in(path, legend), header), legend), [])
 
 
 class MaskWriter(Writer):

@@ -1,10 +1,12 @@
 """One labelled page on its way into an export."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from ...arrays import Array
 from ...errors import InputError
@@ -12,10 +14,12 @@ from ...image.palette import Colour
 from ...image.picture import Header
 from ...image.pixel_size import PixelSize
 from ...masks.edges import EdgeOptions
-from ...masks.objects import Masks, split
+from ...masks.objects import Masks, chosen, flatten, split
 from ...masks.regions import region_labels
 from ...masks.runs import Runs
 from ..images.reader import read_header
+
+IGNORE = "__ignore__"  # labelme's name for the class of pixels that a trainer should leave out
 
 
 class Category(NamedTuple):
@@ -41,6 +45,23 @@ class Sample:
     crowds: frozenset[int] = frozenset()  # object ids
     hidden: frozenset[int] = frozenset()
     edges: EdgeOptions = field(default_factory=EdgeOptions)
+    void: Runs | None = None  # 1 where no object is and nothing is known
+
+    def with_void(self) -> "Sample":
+        """With the objects of the class IGNORE as `void`, and no longer as objects."""
+        categories = {n: kind for n, kind in self.categories.items() if kind.name != IGNORE}
+        if len(categories) == len(self.categories):
+            return self
+        masks = chosen(self.masks, categories)
+        mask = flatten(masks, self.mask.shape)
+        return replace(
+            self,
+            mask=mask,
+            masks=masks,
+            categories=categories,
+            regions=self.regions and self.regions.where(self.mask.only(*categories)),
+            void=self.mask.unless(mask).mapped(np.sign),
+        )
 
     @cached_property
     def header(self) -> Header:

@@ -1,8 +1,9 @@
 """Pascal VOC's segmentation task: a picture of classes and one of instances for each image."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property, partial
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -14,49 +15,55 @@ from ...masks.objects import split
 from ...masks.stroke import MAX_LABEL
 from ..images.masks import labels_png
 from .annotations import Dataset, Entry, ImportedClass, Instance, Instances, Source, fitted
-from .class_pictures import VOID, Legend, legend_near, stored_values
+from .class_pictures import VOID, VOID_LABEL, Legend, class_instances, legend_in, numbers_in
 from .sample import Sample
-from .split import TRAIN, VAL
+from .split import TEST, TRAIN, VAL
 from .staging import Staging
 from .training_image import training_image
 from .writer import TrainingWriter
 
 _ROOT = "VOCdevkit/VOC2012"  # where torchvision looks
 _CLASSES, _OBJECTS = "SegmentationClass", "SegmentationObject"
+_CLASS_FOLDERS = (_CLASSES, "SegmentationClassPNG")  # the second is from older labelme
 _VOC_NAMES = (
     *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
     *("diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
     *("train", "tvmonitor"),
 )
+_VOC_STEM = re.compile(r"20(0[7-9]|1[0-2])_\d{6}")  # how the challenge named its images
 _object_palette = cache(png_palette)
 
 
 def read_voc(source: Source) -> Dataset:
-    dataset = Dataset()
-    pictures = [path for path in source.files(".png") if path.parent.name in (_CLASSES, _OBJECTS)]
-    for root, group in groupby(pictures, lambda path: path.parent.parent):
-        paths = [root / _CLASSES / name for name in sorted({path.name for path in group})]
-        if not (root / _CLASSES).is_dir():
+    dataset = Dataset(first_number=1)
+    by_folder = defaultdict(list)
+    for path in source.files(".png"):
+        by_folder[next((up for up in path.parents if up.name in _CLASS_FOLDERS), None)].append(path)
+    for folder, paths in by_folder.items():
+        if folder is None:
             continue
-        if (legend := legend_near(root)) is None:
-            legend = Legend(dict(enumerate(_VOC_NAMES, 1)), {})
+        if (legend := legend_in(source.places(folder.parent))) is None:
+            is_pascal = all(_VOC_STEM.fullmatch(path.stem) for path in paths)
+            legend = Legend(dict(enumerate(_VOC_NAMES, 1)) if is_pascal else {}, {})
         dataset.classes += map(ImportedClass, legend.names.values())
-        dataset.entries += [Entry(p, p.name, partial(_instances, p, legend)) for p in paths]
+        objects = folder.with_name(folder.name.replace(_CLASSES, _OBJECTS))
+        for path in paths:
+            read = partial(_instances, path, objects / path.relative_to(folder), legend)
+            dataset.entries.append(Entry(path, path.name, read))
     return dataset
 
 
-def _instances(path: Path, legend: Legend, header: Header) -> Instances:
+def _instances(path: Path, of_objects: Path, legend: Legend, header: Header) -> Instances:
     """An instance has the class of most of its pixels. What is left of a class is one more."""
-    classes, found = fitted(stored_values(path, legend.colours), header), []
-    if (of_objects := path.parent.with_name(_OBJECTS) / path.name).is_file():
-        objects = fitted(stored_values(of_objects), header)
+    classes, found = fitted(numbers_in(path, legend), header), []
+    if of_objects.is_file():
+        objects = fitted(numbers_in(of_objects), header).without(VOID_LABEL)
         for number, mask in split(objects).items():
             areas = classes.where(mask).areas
             name = legend.name(max(areas, key=areas.__getitem__)) if areas else ""
             found.append(Instance(mask, name, id=number if number <= MAX_LABEL else 0))
         classes = classes.unless(objects)
-    found += [Instance(mask, legend.name(value)) for value, mask in split(classes).items()]
-    return Instances(found, [])
+    return Instances(found + class_instances(classes, legend), [])
 
 
 class VocWriter(TrainingWriter):
@@ -71,8 +78,8 @@ class VocWriter(TrainingWriter):
         classes = sample.kept.mapped(lambda labels: index_of[labels])
         for name, data in {
             f"JPEGImages/{stem}.jpg": training_image(sample, ("JPEG",))[1],
-            f"{_CLASSES}/{stem}.png": labels_png(classes, self._class_palette),
-            f"{_OBJECTS}/{stem}.png": labels_png(sample.instances, _object_palette()),
+            f"{_CLASSES}/{stem}.png": labels_png(classes, self._class_palette, sample.void),
+            f"{_OBJECTS}/{stem}.png": labels_png(sample.instances, _object_palette(), sample.void),
         }.items():
             out.write(f"{_ROOT}/{name}", data)
         return self.names.in_folder(sample.image), stem
@@ -83,7 +90,7 @@ class VocWriter(TrainingWriter):
             TRAIN: [TRAIN],
             VAL: [VAL if VAL in sides.values() else TRAIN],
             "trainval": [TRAIN, VAL],
-        }
+        } | ({TEST: [TEST]} if TEST in sides.values() else {})
         for name, wanted in lists.items():
             stems = (stem for source, stem in results if sides[source] in wanted)
             out.write(f"{_ROOT}/ImageSets/Segmentation/{name}.txt", _lines(stems))

@@ -20,13 +20,13 @@ from .annotations import (
     Instance,
     Instances,
     Source,
-    file_near,
     read_names,
     read_text,
+    unnamed,
 )
 from .class_pictures import NAME_FILES
 from .sample import Sample
-from .split import TRAIN, VAL
+from .split import TEST, TRAIN, VAL
 from .staging import Staging
 from .training_image import training_image
 from .writer import TrainingWriter
@@ -39,7 +39,7 @@ _OVERHANG = 0.5  # a coordinate further outside the image is in pixels, or a key
 
 def read_yolo(source: Source) -> Dataset:
     """Text files are labels under `labels`, and wherever one of them begins like a label."""
-    dataset = Dataset()
+    dataset = Dataset(first_number=0)
     for folder, group in groupby(source.files(".txt"), lambda path: path.parent):
         paths = [path for path in group if path.name.lower() not in _NO_LABELS]
         if "labels" in folder.parts[-2:] or any(map(_is_label_file, paths)):
@@ -58,24 +58,32 @@ def _is_label_file(path: Path) -> bool:
 
 
 def _class_names(source: Source, labels: Path) -> dict[int, str]:
-    """By index, from the nearest data.yaml or the like, or else from a list of names."""
-    places = (labels, *labels.parents[:2])
-    found = [path for place in places for path in sorted(place.glob("*.y*ml"))]
-    for path in sorted(found, key=lambda path: (path != source.path, path.stem != "data")):
-        if "names" not in (text := read_text(path)):
-            continue
-        try:
-            names = yaml.load(text, yaml.BaseLoader)["names"]  # which leaves all values text
-            pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            if not isinstance(names, str):
-                return dict(sorted((int(n), name.strip() or f"class {n}") for n, name in pairs))
-        except (KeyError, TypeError):
-            continue
-        except (yaml.YAMLError, ValueError, AttributeError) as error:
-            cause = " ".join(str(error).split())
-            raise InputError(f"{path}: its class names cannot be read ({cause})") from error
-    listed = file_near(labels, _NAME_LISTS, 2)
-    return dict(enumerate(read_names(listed))) if listed else {}
+    """By index, from the nearest data.yaml or the like, or list of names."""
+    files = [source.path] if source.path.suffix in (".yaml", ".yml") else []
+    for place in source.places(labels, 2):
+        files += sorted(place.glob("*.y*ml"), key=lambda path: (path.stem != "data", path))
+        files += filter(Path.is_file, map(place.joinpath, _NAME_LISTS))
+    return next(filter(None, map(_names_in, files)), {})
+
+
+def _names_in(path: Path) -> dict[int, str]:
+    if path.name in _NAME_LISTS:
+        return dict(enumerate(read_names(path)))
+    if "names" not in (text := read_text(path)):
+        return {}
+    try:
+        settings = yaml.load(text, yaml.BaseLoader)  # which leaves all values text
+        names = settings["names"]
+        pairs = names.items() if isinstance(names, dict) else enumerate(names)
+        found = dict(sorted((int(n), name.strip() or unnamed(n)) for n, name in pairs))
+    except (KeyError, TypeError):
+        return {}
+    except (yaml.YAMLError, ValueError, AttributeError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path}: its class names cannot be read ({cause})") from error
+    if "kpt_shape" in settings:
+        raise InputError(f"{path}: its labels are keypoints, not outlines")
+    return {} if isinstance(names, str) else found
 
 
 def _instances(path: Path, names: dict[int, str], header: Header) -> Instances:
@@ -94,7 +102,7 @@ def _instances(path: Path, names: dict[int, str], header: Header) -> Instances:
                 raise InputError(f"line {number} has coordinates that are not between 0 and 1")
             index, points = int(values[0]), values[1:].reshape(-1, 2) * header.shape[::-1]
             mask = _filled(points, header.shape)
-            instances.found.append(Instance(mask, names.get(index, f"class {index}")))
+            instances.found.append(Instance(mask, names.get(index, unnamed(index))))
     return instances
 
 
@@ -143,6 +151,7 @@ class YoloWriter(TrainingWriter):
         lines = [
             f"train: images/{TRAIN}",
             f"val: images/{VAL if VAL in sides.values() else TRAIN}",
+            *[f"test: images/{TEST}"] * (TEST in sides.values()),
             f"nc: {len(self.categories)}",
             "names:",
             *(f"  {n}: {_quoted(category.name)}" for n, category in enumerate(self.categories)),

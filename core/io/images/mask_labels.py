@@ -16,7 +16,7 @@ from .soft_edges import SCATTERED, Shades
 
 WHITE = 255
 _GREY = 128  # a trimap's unknown band
-_VOC_VOID = (224, 224, 192)  # entry 255 of Pascal VOC's palette
+VOC_VOID = (224, 224, 192)  # entry 255 of Pascal VOC's palette
 _OVERSHOOT = 0.25  # how far resizing carries a probability past 0 and 1
 _MOST_CLASSES = 32  # pages that may be one picture's class probabilities
 _MOST_STRAYS = 16  # pixels of other greys in a mask that is still black and white
@@ -107,7 +107,7 @@ class _Reading:
             return None
         if (void := indices == WHITE).any() and len(used[used > 0]) > 1:
             clear_entry = self._picture.has_alpha and not self._picture.pixels[void, -1].any()
-            if clear_entry or tuple(palette[WHITE]) == _VOC_VOID:
+            if clear_entry or tuple(palette[WHITE]) == VOC_VOID:
                 self._leave_out(void, "of index 255")
                 return Runs.from_dense(indices)
         return self._of_ids(indices, palette=True)

@@ -15,7 +15,7 @@ from ...image.palette import png_palette
 from ...image.picture import Picture
 from ...masks.runs import Runs
 from ..atomic import require_suffix, write_bytes
-from .mask_labels import WHITE, mask_labels
+from .mask_labels import VOC_VOID, WHITE, mask_labels
 from .reader import read_header, read_image
 
 
@@ -36,10 +36,15 @@ def mask_png(mask: Runs) -> bytes:
     return labels_png(mask, png_palette())
 
 
-def labels_png(labels: Runs, palette: bytes) -> bytes:
-    """A PNG file that stores the labels: as palette indices, or as 16-bit grey past 254."""
+def labels_png(labels: Runs, palette: bytes, void: Runs | None = None) -> bytes:
+    """A PNG file that stores the labels: as palette indices, or as 16-bit grey past 254.
+
+    With a palette, the pixels of `void` are 255 and have VOC's colour for that.
+    """
     if labels.values.max() >= WHITE:
         return _grey_png(labels.dense(np.uint16))
+    if void:
+        labels, palette = labels.over(void.times(WHITE)), palette[: 3 * WHITE] + bytes(VOC_VOID)
     image, file = Image.fromarray(labels.dense(np.uint8)), io.BytesIO()
     image.putpalette(palette)
     image.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)

@@ -24,6 +24,7 @@ from scribblecut.core.errors import Cancelled
 from scribblecut.core.io.datasets import rle
 from scribblecut.core.masks.runs import Runs
 from tests.core.io.datasets.test_formats import SHAPES, class_of
+from tests.core.io.datasets.test_split import stems
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 SIZE = 40, 60
@@ -277,14 +278,135 @@ def test_labelme_shapes_groups_and_embedded_images(tmp_path):
     assert [entry.name for entry in Classes(tmp_path).all] == ["cat", "dog"]
 
 
-def test_voc_has_its_own_names_and_leaves_out_void(tmp_path):
-    image = photo(tmp_path / "JPEGImages/a.jpg")
-    first, second, rim = box(0, 0, 9, 9), box(0, 10, 9, 19), box(0, 9, 9, 10) * 255
-    for name, values in {"Class": (first + second) * 15, "Object": first + 2 * second}.items():
-        (tmp_path / f"Segmentation{name}").mkdir()
-        Image.fromarray(values + rim).save(tmp_path / f"Segmentation{name}/a.png")
+def picture(path, values):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(values.astype(np.uint8)).save(path)
+
+
+@pytest.mark.parametrize(("stem", "name"), [("2007_000032", "person"), ("a", "class 15")])
+def test_voc_comes_back_with_its_numbers_and_its_void(tmp_path, stem, name):
+    image, out = photo(tmp_path / f"in/JPEGImages/{stem}.jpg"), tmp_path / "out"
+    first, second, rim = box(0, 0, 9, 9), box(0, 10, 9, 19), box(0, 9, 9, 10)
+    pictures = {
+        "Class": (first + second) * 15 + rim * 255,
+        "Object": first + 2 * second + rim * 255,
+    }
+    for kind, values in pictures.items():
+        picture(tmp_path / f"in/Segmentation{kind}/{stem}.png", values)
+    run(tmp_path / "in")
+    assert_holds(image, (name, first), (name, second), ("__ignore__", rim))
+    for format in ("voc", "coco"):
+        export_folder(Folder(tmp_path / "in"), format, out)
+    for kind, values in pictures.items():
+        with Image.open(out / f"VOCdevkit/VOC2012/Segmentation{kind}/{stem}.png") as found:
+            assert np.array_equal(found, values)
+    exported = COCO(out / "annotations.json")
+    assert len(exported.anns) == 2
+    assert "__ignore__" not in [category["name"] for category in exported.cats.values()]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "values"),
+    [
+        ("_classes.csv", "Pixel Value, Class\n0, background\n1, Sky\n2, sea", [0, 1, 2, 255]),
+        ("classes.txt", "Sky\nsea\nunlabeled", [2, 0, 1, 255]),
+        (
+            "labelmap.txt",
+            "# label:color_rgb:parts:actions\nSky:1,2,3::\nbackground:0,0,0::\nsea:9,0,0::",
+            [(0, 0, 0), (1, 2, 3), (9, 0, 0), (224, 224, 192)],
+        ),
+    ],
+)
+def test_a_list_of_names_may_have_its_background_anywhere(tmp_path, file, text, values):
+    image, areas = photo(tmp_path / "a.jpg"), [box(0, n, 9, n + 9) for n in (0, 10, 20)]
+    write(tmp_path / file, text)
+    picture(tmp_path / "a_mask.png", np.array(values)[areas[0] + 2 * areas[1] + 3 * areas[2]])
     run(tmp_path)
-    assert_holds(image, ("person", first), ("person", second))
+    assert_holds(image, *zip(["Sky", "sea", "__ignore__"], areas, strict=True))
+
+
+@pytest.mark.parametrize("folder", ["SegmentationClass/day1", "SegmentationClassPNG", "masks/a/b"])
+def test_class_pictures_find_their_names_from_any_depth(tmp_path, folder):
+    image = photo(tmp_path / "JPEGImages/a.jpg")
+    if "PNG" in folder:
+        photo(tmp_path / "SegmentationClassVisualization/a.jpg")
+    write(tmp_path / "class_names.txt", "_background_\ncat\ndog")
+    picture(tmp_path / folder / "a.png", 2 * box(0, 0, 9, 9))
+    assert run(tmp_path).skipped == []
+    assert_holds(image, ("dog", box(0, 0, 9, 9)))
+
+
+TRIANGLE = " 0.1 0.1 0.5 0.1 0.5 0.5"
+
+
+def test_yolo_classes_keep_their_indices_and_take_the_nearest_names(tmp_path):
+    write(tmp_path / "data.yaml", "names: [of, another, set]")
+    write(tmp_path / "named/classes.txt", "ant\nbee\ncow")
+    for root, name in {"named": "cow", "far/bare": "class 2"}.items():
+        image = photo(tmp_path / root / "images/a.jpg")
+        write(tmp_path / root / "labels/a.txt", f"2{TRIANGLE}")
+        run(tmp_path / root)
+        export_folder(Folder(tmp_path / root), "yolo", tmp_path / name)
+        assert instances(image)[0][0] == name
+        assert (tmp_path / name / "labels/train/a.txt").read_text()[:2] == "2 "
+
+
+def test_keypoints_are_not_taken_for_outlines(tmp_path):
+    photo(tmp_path / "a.jpg"), write(tmp_path / "a.txt", f"0{TRIANGLE}")
+    write(tmp_path / "data.yaml", "kpt_shape: [1, 2]\nnames: [nose]")
+    with pytest.raises(InputError, match="keypoints"):
+        run(tmp_path)
+
+
+def test_labels_of_one_side_never_go_to_a_namesake_on_another(tmp_path):
+    photo(tmp_path / "test/images/train/a.jpg"), photo(tmp_path / "test/images/train/b.jpg")
+    write(tmp_path / "test/labels/val/a.txt", f"0{TRIANGLE}")
+    write(tmp_path / "test/labels/0a1b2c3d-b.txt", f"0{TRIANGLE}")  # as Label Studio names it
+    (line,) = run(tmp_path / "test").skipped
+    assert "another side" in line
+    assert [path.name for path in tmp_path.rglob("*.scribble.json")] == ["b.jpg.scribble.json"]
+
+
+def test_renamed_labelme_pairs_stay_together_and_labels_txt_gives_the_order(tmp_path):
+    for own, former in {"1": "2", "2": "3"}.items():
+        photo(tmp_path / f"data/{own}.jpg")
+        shape = {"label": f"n{own}", "shape_type": "rectangle", "points": [[0, 0], [8, 8]]}
+        write(tmp_path / f"data/{own}.json", {"shapes": [shape], "imagePath": f"{former}.jpg"})
+    write(tmp_path / "labels.txt", "__ignore__\n_background_\nn2\nn1")
+    run(tmp_path / "data")
+    assert_holds(tmp_path / "data/2.jpg", ("n2", box(0, 0, 9, 9)))
+    assert [entry.name for entry in Classes(tmp_path / "data").all] == ["n2", "n1"]
+
+
+@pytest.mark.parametrize("share", [None, 0.5])
+@pytest.mark.parametrize("layout", ["coco", "voc", "yolo lists", "yolo folders"])
+def test_the_split_of_the_source_is_kept(tmp_path, layout, share):
+    root, sides = tmp_path / "in", {"train": "abcd", "val": "efg", "test": "hi"}
+    for side, names in sides.items():
+        for name in names:
+            photo(root / f"images/{name}.jpg")
+            if layout == "voc":
+                picture(root / f"SegmentationClass/{name}.png", box(0, 0, 9, 9))
+            elif layout != "coco":
+                write(
+                    root / "labels" / (side * ("folders" in layout)) / f"{name}.txt", f"0{TRIANGLE}"
+                )
+        if layout == "coco":
+            images = [{"id": name, "file_name": f"{name}.jpg"} for name in names]
+            write(
+                root / f"annotations/instances_{side}.json", {"images": images, "annotations": []}
+            )
+        elif layout == "voc":
+            write(root / f"ImageSets/Segmentation/{side}.txt", "\r\n".join(names))
+        elif layout == "yolo lists":
+            write(root / f"{side}.txt", "".join(f"./images/{name}.jpg\n" for name in names))
+    run(root)
+    for format in ("coco", "yolo", "voc"):
+        export_folder(Folder(root), format, tmp_path / format, validation=share)
+        found = {side: "".join(sorted(stems(tmp_path / format, format, side))) for side in sides}
+        assert found == sides
+    export_folder(Folder(root), "yolo", tmp_path / "whole", validation=0)
+    assert len(stems(tmp_path / "whole", "yolo", "train")) == 9
 
 
 def test_masks_are_classes_where_a_list_names_them_and_never_images(tmp_path):

@@ -44,7 +44,9 @@ def test_a_dataset_keeps_the_split_that_it_came_with():
     train = [f"images/train/{n}.jpg" for n in range(20)]
     assert list(Split(0.5).sides(train).values()).count("val") > 1
     wanted = dict.fromkeys(train, "train") | {"Valid/images/a.jpg": "val"}
-    assert Split(0.5).sides(wanted) == wanted
+    assert Split(0.5).sides(wanted) == Split().sides(wanted) == wanted
+    sides = Split(0.001).sides([*train, "test/a.jpg"])
+    assert (sides["test/a.jpg"], list(sides.values()).count("val")) == ("test", 1)
 
 
 @pytest.mark.parametrize("share", [0.001, 0.999])
