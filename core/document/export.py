@@ -88,7 +88,7 @@ def export_folder(
     report, results, exported, images = Report(), [], [], [only] if only else folder.images
     kind, names, split = _WRITERS[format], Names(folder.path, images), Split(0)
     if issubclass(kind, TrainingWriter):
-        split = Split(validation, seed, read_sides(folder.path))
+        split = Split(validation, seed, read_sides(folder))
         writer: Writer = kind(names, _categories(folder, cancelled), split)
     elif validation:
         raise InputError(f"only {', '.join(TRAINING_FORMATS)} can be split for validation")

@@ -77,8 +77,7 @@ class Import:
         """
         report = ImportReport(self.format, skipped=self._dataset.skipped + self._matches.skipped)
         images, first_saved = self._matches.entries | self._extracted(report), None
-        sides = source_sides(self._source, self._matches)
-        add_sides(self._folder.path, {self._folder.name_of(i): side for i, side in sides.items()})
+        add_sides(self._folder, source_sides(self._source, self._matches))
         for done, (image, entries) in enumerate(images.items(), 1):
             if cancelled():
                 raise Cancelled

@@ -23,7 +23,7 @@ from pycocotools.coco import COCO
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.importing import Import
 
-USUAL_COUNT = 7  # instances on an image of COCO, on average
+FEW = (7, 3, 1)  # instances on an image; COCO has 7 on average
 
 
 def loaded(path):
@@ -73,8 +73,9 @@ def main(data, count=5000):
     cases = {
         "compressed RLE": lambda coco, own: own,
         "polygons": lambda coco, own: [as_polygons(coco, entry) for entry in own],
-        "polygons, 7 an image": lambda coco, own: [as_polygons(coco, e) for e in own[:USUAL_COUNT]],
     }
+    for n in FEW:
+        cases[f"polygons, {n} an image"] = lambda c, own, n=n: [as_polygons(c, e) for e in own[:n]]
     print("| Masks as | Images | Masks | Import, s | pycocotools, s | Ratio | Ratio of CPU time |")
     print("|---" * 7 + "|")
     for title, chosen in cases.items():

@@ -1,5 +1,7 @@
 """What every reader of a dataset gives: its classes, and a way to read each image's instances."""
 
+import csv
+import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +14,7 @@ from ...image.picture import Header
 from ...masks.runs import Runs
 from ..images.orientation import is_transposed, upright
 from ..listing import IMAGE_SUFFIXES
+from ..spreadsheet import plain_text
 from .contents import Contents
 
 _DESCRIBE_A_FOLDER = (".yaml", ".yml", ".csv")
@@ -118,6 +121,21 @@ def read_text(path: Path) -> str:
 def read_names(path: Path) -> list[str]:
     """A list of classes, with one name on each line."""
     return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
+def read_table(path: Path, number: str, *columns: str) -> list[tuple[int, list[str]]]:
+    """Each row's whole number in the column `number`, and its cells in the other `columns`."""
+    text = read_text(path)
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)  # as a spreadsheet saved it again
+    lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        header = [name.strip().lower() for name in next(lines, [])]
+        places = list(map(header.index, (number, *columns)))
+        rows = ([plain_text(row[n]) for n in places] for row in lines if "".join(row).strip())
+        return [(int(float(first)), others) for first, *others in rows]
+    except (IndexError, ValueError, OverflowError, csv.Error) as error:
+        wanted = f"the columns {', '.join(columns)} and {number}, and a number for each {number}"
+        raise InputError(f"{path}, line {lines.line_num}: the table needs {wanted}") from error
 
 
 def fitted(mask: Runs, header: Header) -> Runs:

@@ -12,13 +12,13 @@ from ...image.palette import Colour
 from ...masks.objects import split
 from ...masks.runs import Runs
 from ..images.reader import read_image, read_indexed
-from .annotations import Instance, read_names, unnamed
+from .annotations import Instance, read_names, read_table, unnamed
 from .sample import IGNORE
 
 VOID = 255  # the 8-bit value that trainers leave out of the loss
 NAME_FILES = ("class_names.txt", "labelmap.txt", "classes.txt", "labels.txt", "_classes.csv")
 _BACKGROUNDS = ("background", "bg", "unlabeled", "unlabelled")
-_HEADINGS = ("# label", "Pixel Value", IGNORE)  # of CVAT, Roboflow and labelme
+_HEADINGS = ("# label", IGNORE)  # of CVAT and labelme
 _CVAT_LINE = re.compile(r"(.*):(\d+),(\d+),(\d+):.*")  # name:red,green,blue:parts:actions
 VOID_LABEL = 2**30  # above the number of any class
 
@@ -40,9 +40,11 @@ def legend_in(places: Iterable[Path]) -> Legend | None:
 
 def read_legend(path: Path) -> Legend:
     """A name on each line. They are the values from 0 if one is the background, or else from 1."""
+    if path.suffix == ".csv":  # Roboflow's
+        given = {n: name.strip() for n, (name,) in read_table(path, "pixel value", "class")}
+        last = max((n for n in given if n < VOID), default=0)
+        return Legend({n: given.get(n) or unnamed(n) for n in range(1, last + 1)}, {})
     lines = [line for line in read_names(path) if not line.startswith(_HEADINGS)]
-    if path.suffix == ".csv":  # value, name
-        lines = [line.partition(",")[2].strip() or line for line in lines]
     cvat = [_CVAT_LINE.fullmatch(line) for line in lines]
     names = [found[1].strip() if found else line for found, line in zip(cvat, lines, strict=True)]
     grounds = [n for n, name in enumerate(names) if name.strip("_").lower() in _BACKGROUNDS][:1]

@@ -1,7 +1,5 @@
 """A folder of masks: one label picture for each image, and a table of the objects' classes."""
 
-import csv
-import io
 from collections import defaultdict
 from functools import partial
 from itertools import groupby
@@ -14,7 +12,7 @@ from ...masks.objects import split
 from ..images.mask_labels import mask_labels
 from ..images.masks import mask_png
 from ..images.reader import read_header, read_image
-from ..spreadsheet import csv_bytes, plain_text
+from ..spreadsheet import csv_bytes
 from .annotations import (
     Dataset,
     Entry,
@@ -23,7 +21,7 @@ from .annotations import (
     Instances,
     Source,
     fitted,
-    read_text,
+    read_table,
 )
 from .class_pictures import VOID, Legend, class_instances, legend_in, numbers_in
 from .contents import OBJECT_TABLE
@@ -39,7 +37,9 @@ def read_masks(source: Source) -> Dataset:
     """The values are objects, unless a list of names beside the masks makes them classes."""
     dataset = Dataset(first_number=1)
     for folder, paths in groupby(source.masks, lambda path: path.parent):
-        table = _read_table(folder / OBJECT_TABLE) if (folder / OBJECT_TABLE).is_file() else None
+        table = (
+            _object_classes(folder / OBJECT_TABLE) if (folder / OBJECT_TABLE).is_file() else None
+        )
         legend = legend_in(source.places(folder)) if table is None else None
         for names in [legend.names] if legend else (table or {}).values():
             dataset.classes += map(ImportedClass, filter(None, names.values()))
@@ -55,21 +55,11 @@ def read_masks(source: Source) -> Dataset:
     return dataset
 
 
-def _read_table(path: Path) -> dict[str, dict[int, str]]:
+def _object_classes(path: Path) -> dict[str, dict[int, str]]:
     """Each object's class, by the name of its mask."""
     table: dict[str, dict[int, str]] = defaultdict(dict)
-    text = read_text(path)
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)  # as a spreadsheet saved it again
-    lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        header = [name.strip().lower() for name in next(lines, [])]
-        columns = [header.index(name) for name in ("mask", "object", "class")]
-        for cells in (cells for cells in lines if "".join(cells).strip()):
-            mask, label, name = (plain_text(cells[column]) for column in columns)
-            table[mask][int(float(label))] = name
-    except (IndexError, ValueError, OverflowError, csv.Error) as error:
-        wanted = "the columns mask, object and class, and a number for each object"
-        raise InputError(f"{path}, line {lines.line_num}: the table needs {wanted}") from error
+    for label, (mask, name) in read_table(path, "object", "mask", "class"):
+        table[mask][label] = name
     return table
 
 

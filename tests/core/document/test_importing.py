@@ -309,6 +309,7 @@ def test_voc_comes_back_with_its_numbers_and_its_void(tmp_path, stem, name):
     ("file", "text", "values"),
     [
         ("_classes.csv", "Pixel Value, Class\n0, background\n1, Sky\n2, sea", [0, 1, 2, 255]),
+        ("_classes.csv", 'class;pixel value\n"sea";2\nSky;1', [0, 1, 2, 255]),
         ("classes.txt", "Sky\nsea\nunlabeled", [2, 0, 1, 255]),
         (
             "labelmap.txt",
@@ -402,7 +403,8 @@ def test_the_split_of_the_source_is_kept(tmp_path, layout, share):
             write(root / f"{side}.txt", "".join(f"./images/{name}.jpg\n" for name in names))
     run(root)
     for format in ("coco", "yolo", "voc"):
-        export_folder(Folder(root), format, tmp_path / format, validation=share)
+        opened = root / "images" if format == "voc" else root
+        export_folder(Folder(opened), format, tmp_path / format, validation=share)
         found = {side: "".join(sorted(stems(tmp_path / format, format, side))) for side in sides}
         assert found == sides
     export_folder(Folder(root), "yolo", tmp_path / "whole", validation=0)
