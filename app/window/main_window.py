@@ -33,6 +33,7 @@ from .opener import Opener
 from .panels.folder import FolderPanel
 from .panels.guidance import Guidance
 from .panels.notices import Notices
+from .panels.number_field import NumberField
 from .panels.pages import PageBar
 from .panels.sidebar import Sidebar
 from .panels.slider import LabelledSlider
@@ -146,6 +147,7 @@ class MainWindow(QMainWindow):
             open_folder=partial(self._ask_to_open, paths_are_folders=True),
             sample=opener.open_sample,
             paste=self._paste,
+            cancel=self._return_to_canvas,
             close=opener.close,
             quit=self.close,
             sidebar=self._arrange,
@@ -205,6 +207,12 @@ class MainWindow(QMainWindow):
         name = image.name.replace("[*]", "[*][*]") if image else ""
         self.setWindowTitle(f"{name} – ScribbleCut" if name else "ScribbleCut")
         self.editor.stepped.emit()
+
+    def _return_to_canvas(self) -> None:
+        """Drop what was being typed, so that the tools' keys work again."""
+        if isinstance(field := self.focusWidget(), NumberField):
+            field.lineEdit().setText(field.textFromValue(field.value()))
+        self.canvas.setFocus()
 
     def _set_theme(self, theme: str) -> None:
         self._theme = theme

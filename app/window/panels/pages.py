@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QAbstractSlider, QGridLayout, QHBoxLayout, QWidget
 
 from scribblecut.core.document.work import Status
@@ -31,6 +31,7 @@ _LEGEND = (
 )
 KEYS = "previous_slice", "next_slice", "previous_time", "next_time"
 _WORK_KEYS = "previous_labelled", "next_labelled"
+_IMAGE_KEYS = {"previous": ("Left", "Up"), "next": ("Right", "Down")}  # with no pages to turn
 
 
 class PageStrip(QAbstractSlider):
@@ -117,6 +118,13 @@ class PageBar(QWidget):
         for name in (*KEYS, *_WORK_KEYS):  # lists and sliders keep the arrow keys while focused
             actions[name].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
             canvas.addAction(actions[name])
+        self._image_keys = []
+        for name, keys in _IMAGE_KEYS.items():
+            shortcut = QShortcut(canvas)
+            shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
+            shortcut.setKeys([QKeySequence(key) for key in keys])
+            shortcut.activated.connect(actions[name].trigger)
+            self._image_keys.append(shortcut)
         actions.serve(
             previous_slice=partial(self._step, "Z", -1),
             next_slice=partial(self._step, "Z", 1),
@@ -158,6 +166,8 @@ class PageBar(QWidget):
             for part in (row.strip, row.field):
                 part.setAccessibleName(_AXES[name])
         self.setVisible(bool(self._axes))
+        for shortcut in self._image_keys:
+            shortcut.setEnabled(not self._axes)
 
     def _refresh(self) -> None:
         self._actions.enable(bool(self._axes), *KEYS, *_WORK_KEYS)

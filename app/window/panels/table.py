@@ -103,6 +103,8 @@ class MeasurementTable(QTableView):
 
     def _review(self) -> None:
         image = self._editor.image if self._switch.isChecked() else None
+        if image is None and self.hasFocus():  # Qt would pass it to a button, for Space to press
+            self._canvas.setFocus()
         self.setVisible(image is not None)
         wanted = None
         if image is not None and image.page.solved:

@@ -140,3 +140,20 @@ def test_a_table_replaces_the_file_that_the_save_dialog_asked_about(drawn, tmp_p
     drawn.settle()
     assert table.read_text().startswith("file,object")
     assert list(table.parent.iterdir()) == [table]
+
+
+def test_escape_drops_a_half_typed_number_and_gives_the_keys_back(drawn):
+    slider = drawn.window.sidebar.view.slider
+    slider.field.setFocus()
+    slider.field.selectAll()
+    QTest.keyClicks(slider.field, "7")
+    drawn.key("Esc")
+    assert drawn.canvas.hasFocus()
+    assert (slider.value, slider.field.text(), drawn.notices.count("number")) == (40, "40", 0)
+
+
+def test_closing_the_table_gives_the_keys_back(drawn):
+    drawn.key("Shift+M")
+    drawn.window.table.setFocus()
+    drawn.key("Shift+M")
+    assert drawn.canvas.hasFocus()

@@ -82,3 +82,13 @@ def test_the_welcome_page_lists_recent_work_after_a_restart(user, new_window, fo
     QTest.mouseClick(recent.viewport(), Qt.MouseButton.LeftButton, pos=row.center())
     again.settle()
     assert again.window.folder_panel.folder.path == folder
+
+
+def test_the_arrow_keys_go_through_a_folder_of_single_images(user, folder):
+    user.open(folder)
+    names = ""
+    for key in ("Left", "Up", "Right", "Down"):
+        user.key(key)
+        user.settle()
+        names += user.editor.image.name[0]
+    assert names == "cbcd"
