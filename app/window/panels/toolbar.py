@@ -39,7 +39,7 @@ class Toolbar(QToolBar):
         self._size.setAccessibleName("Brush size")
         self._size.setFocusPolicy(BY_KEYBOARD)
         self._size.setSingleStep(STEPS // 40)
-        self._size.setFixedWidth(110)
+        self._size.setMinimumWidth(40)  # it gives way before Export drops off the end
         self._size.valueChanged.connect(self._resize_brush)
         self._size_label = text_label()
         self._size_label.setToolTip(tip)

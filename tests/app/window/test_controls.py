@@ -11,7 +11,7 @@ from scribblecut.app.window.panels import notices
 from scribblecut.app.window.panels.number_field import NumberField
 from scribblecut.app.window.panels.slider import LabelledSlider
 from scribblecut.core.settings import Range
-from tests.app.window.driver import NO_BUTTON, NO_KEYS, wait_until
+from tests.app.window.driver import NO_BUTTON, NO_KEYS, pause, wait_until
 from tests.app.window.test_jobs import in_dialog
 
 
@@ -157,3 +157,10 @@ def test_closing_the_table_gives_the_keys_back(drawn):
     drawn.window.table.setFocus()
     drawn.key("Shift+M")
     assert drawn.canvas.hasFocus()
+
+
+def test_the_brush_slider_gives_way_in_a_narrow_window(drawn):
+    toolbar = drawn.window.toolbar
+    drawn.window.resize(toolbar.sizeHint().width() - 30, 600)
+    pause(0.05)
+    assert toolbar.widgetForAction(toolbar.actions()[-1]).isVisible()
