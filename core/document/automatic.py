@@ -7,7 +7,7 @@ from pathlib import Path
 from ..image.pixel_size import PixelSize
 from ..masks.runs import Runs
 from ..measure.region_options import RegionOptions
-from .page import Automatic, Page
+from .page import Automatic, Origin, Page
 from .work import Item, Work
 
 Progress = Callable[[int, int], None]  # how many pages are done, and of how many
@@ -42,8 +42,12 @@ def with_results(work: Work, results: Iterable[Result]) -> Work:
         if result.page is None:
             pages.pop(result.index, None)
             continue
-        pages[result.index] = result.page
-        for label in result.page.masks:
+        page = result.page
+        if has_own_work and page.automatic and page.automatic.origin == Origin.PROPAGATED:
+            gone = page.objects - objects.keys()  # deleted since the run began
+            page = page.without(gone) if gone else page
+        pages[result.index] = page
+        for label in page.masks:
             item = objects.get(label)
             if item is None or not has_own_work:
                 class_id = result.classes.get(label, item.class_id if item else 1)

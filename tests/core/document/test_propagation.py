@@ -186,3 +186,14 @@ def test_deleting_from_a_stack_makes_a_key_page_only_of_the_one_in_view(clip):
     clip.propagate()
     clip.delete_object(2, page=6)
     assert clip.work.own_pages == {4, 6}
+
+
+def test_an_object_deleted_during_a_run_does_not_come_back(clip):
+    results = list(propagation.Propagation.in_stack(clip.store.image, clip.work).results())
+    clip.put(results[:1], run := object())
+    clip.delete_object(2, page=4)
+    clip.put(results[1:], run)
+    assert [item.id for item in clip.work.objects] == [1]
+    assert all(set(clip.work.pages[n].masks) == {1} for n in range(9))
+    clip.undo()
+    assert all(set(clip.work.pages[n].masks) == {1, 2} for n in range(9))
