@@ -4,8 +4,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from scribblecut.core.cutout.layout import CUTOUT_SUFFIXES
+from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES, overlay_file
-from scribblecut.core.cutout.writer import cutout_files, visible_masks
+from scribblecut.core.cutout.writer import cutout_files
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.outputs import refuse_replacing_work
@@ -125,8 +126,8 @@ def _files(document: Document, picture: Picture, options: Namespace) -> dict[Pat
         files[path] = overlay_file(path, picture, mask)
     if options.cutout:
         page, wanted = document.page(picture.page), given_cutout_options(options)
-        masks = visible_masks(page.masks, document.work.hidden, mask)
-        for path, data in cutout_files(options.cutout, picture, masks, page.edges, wanted):
+        objects = PageObjects(picture, page.masks, document.work.hidden, mask, page.edges)
+        for path, data in cutout_files(options.cutout, objects, wanted):
             if path.resolve() in map(Path.resolve, files):
                 raise InputError("two outputs have the same name")
             _check_file(path, options)

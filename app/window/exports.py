@@ -14,13 +14,13 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.arrays import Array
 from scribblecut.core.cutout.layout import CutoutOptions
+from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.outputs import refuse_replacing_work
 from scribblecut.core.errors import Cancelled, InputError
 from scribblecut.core.io.atomic import refuse_overwriting, write_bytes, write_together
 from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.images.masks import write_mask
-from scribblecut.core.masks.objects import Masks
 
 from .autosaver import Autosaver
 from .background.worker import Result, Worker
@@ -74,15 +74,10 @@ class Exports(QObject):
         if image is None or not self._has_work(anywhere=kind == "measurements"):
             return None
         source = image.shown.picture.path
-        folder = Path(
-            self._preferences.get("exports", str(source.parent if source else Path.home()))
-        )
-        listed = self._folder.folder
-        if listed and kind != "measurements" and folder.is_relative_to(listed.path):
-            folder = listed.path.parent  # or the picture would join the images to be worked on
+        folder = self._preferences.get("exports", str(source.parent if source else Path.home()))
         one_of_many = image.shown.picture.pages > 1 and kind != "measurements"
         page = f"-page-{image.index + 1}" if one_of_many else ""
-        start = folder / shortened(f"{Path(image.name).stem}{page}-{kind}")
+        start = Path(folder) / shortened(f"{Path(image.name).stem}{page}-{kind}")
         path = paths.ask_output(self._window, f"Export {kind.capitalize()}", start, suffixes)
         if path is not None and (source is None or path.parent != source.parent):
             self._preferences.set("exports", str(path.parent))
@@ -125,11 +120,9 @@ class Exports(QObject):
 
         def job(finished: Finished) -> Array:
             from scribblecut.core.cutout.cutout import cut_out
-            from scribblecut.core.cutout.writer import together
 
-            picture, edges = finished.picture, finished.page.edges
-            mask = together(picture, _visible(finished))
-            return layout.applied(cut_out(picture, mask, edges, cancelled=cancelled.is_set))
+            subject = _objects(finished).subject()
+            return layout.applied(cut_out(finished.picture, *subject, cancelled=cancelled.is_set))
 
         def done(pixels: Array) -> None:
             QGuiApplication.clipboard().setImage(as_qimage(pixels).copy())
@@ -253,10 +246,9 @@ def _write_overlay(path: Path, finished: Finished) -> None:
     write_bytes(path, overlay_file(path, finished.picture, finished.labels, colours))
 
 
-def _visible(finished: Finished) -> Masks:
-    from scribblecut.core.cutout.writer import visible_masks
-
-    return visible_masks(finished.page.masks, finished.work.hidden, finished.labels)
+def _objects(finished: Finished) -> PageObjects:
+    _, work, picture, page = finished
+    return PageObjects(picture, page.masks, work.hidden, finished.labels, page.edges)
 
 
 def _write_cutouts(
@@ -264,8 +256,8 @@ def _write_cutouts(
 ) -> str | None:
     from scribblecut.core.cutout.writer import cutout_files
 
-    picture, edges, files = finished.picture, finished.page.edges, {}
-    for own, data in cutout_files(path, picture, _visible(finished), edges, options, cancelled):
+    files = {}
+    for own, data in cutout_files(path, _objects(finished), options, cancelled):
         if own != path and os.path.lexists(own):  # the save dialog has asked only about `path`
             raise InputError(f"{own}: it exists already; choose another name for the output")
         files[own] = data

@@ -21,7 +21,7 @@ _PULL = 0.1  # of the estimate on the closed-form matte, where it has no trust
 _HAZE = 0.1, 0.97  # alpha beyond these is 0 and 1
 _ALIKE = 20, 45  # contrasts between which an unbrushed pixel goes from the fitted edge to unmixing
 _OWN = 20  # levels by which a colour must miss every mix to count as the object's own
-_GAP, _CORE = 0.6, 0.75  # shares of the neighbours' greatest squared contrast: see their uses
+_CORE = 0.75  # the share of the squared contrast that the middle of a line has at least
 
 
 def unmixed(tile: Tile, fitted: Array) -> Array:
@@ -52,10 +52,7 @@ def unmixed(tile: Tile, fitted: Array) -> Array:
 def _sides(tile: Tile, sure: Trimap) -> tuple[Array, Array]:
     """The colours of the object and of the background at each pixel."""
     colours, front = tile.colours, sure.front_colours
-    # Between strands, the pixels that are least like the object show the background.
-    apart = dot(colours - front, colours - front)
-    gaps = tile.zone & ~tile.inside & (apart >= _GAP * dilated(apart, 1)) & (tile.odds < 2)
-    back = filled(colours, sure.back | gaps & ~dilated(sure.lines, 1), 2)
+    back = filled(colours, sure.back, 2)
     if sure.lines.any():  # the middle of a line shows its colour, which the mask may lack
         apart = dot(colours - back, colours - back)
         core = sure.lines & (apart > _CORE * dilated(apart, 2))

@@ -60,7 +60,6 @@ ABLATIONS = {
     "telling hair": ("matte.hairy", lambda *_: False),
     "the palette": ("matte.Palette.odds", lambda _, __, box: np.zeros(box.shape, np.float32)),
     "strands": ("trimap._STRAND", (1e3, 1e3)),
-    "the background between strands": ("unmix._GAP", 2),
     "the closed-form matte": ("unmix.closed_form", lambda _, alpha, unknown, __: alpha[unknown]),
     "leaving alike colours alone": ("unmix._ALIKE", (-2, -1)),
     "dropping strays": ("matte._drop_strays", lambda *_: None),

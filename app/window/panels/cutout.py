@@ -9,6 +9,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QPushButton
 
 from scribblecut.core.cutout.layout import CutoutOptions
+from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.regions import final_labels
 from scribblecut.core.image.palette import Colour
@@ -159,12 +160,13 @@ class CutoutSection(Section):
 
 def _matted(subject: Subject, cancelled: Callable[[], bool]) -> Photo | None:
     from scribblecut.core.cutout.cutout import cut_out
-    from scribblecut.core.cutout.writer import together, visible_masks
 
     source, page, regions, hidden = subject
-    if not (masks := visible_masks(page.masks, hidden, final_labels(page, regions))):
+    objects = PageObjects(
+        source.picture, page.masks, hidden, final_labels(page, regions), page.edges
+    )
+    if not objects.visible:
         return None
-    mask = together(source.picture, masks)
-    pixels = cut_out(source.picture, mask, page.edges, cancelled=cancelled)
+    pixels = cut_out(source.picture, *objects.subject(), cancelled=cancelled)
     cache = PageCache(Picture.of(pixels, alpha=True), reduce=source.pyramid is not None)
     return Photo(cache.picture, cache.contrast, None, cache.pyramid)

@@ -17,7 +17,8 @@ SAVED_SUFFIX = ".scribble.json"
 _MASK_FOLDER = re.compile(r"mask|label|ann(ot|s?$)|(^|[-_ ])gt|truth|trimap|stroke|seg", re.I)
 _VOC_FOLDER = re.compile(r"Segmentation(Class|Object)")  # labelme's also hold tinted photos
 _MASK_ENDING = re.compile(r"[-_. ](masks?|seg|segmentation|gt|labels?)$", re.IGNORECASE)
-_OUTPUT_ENDING = re.compile(r"((-page-\d+)?-(cut-out|overlay)|-page-\d+-mask)$")  # the window's
+# As the window names them.
+_OUTPUT_ENDING = re.compile(r"((-page-\d+)?-(cut-out(-\d+)?|overlay)|-page-\d+-mask)$")
 _JPEG = (".jpg", ".jpeg")
 _FLAT_SHARE = 0.6  # of a mask's pixels, at least, equal the next one, even in a JPEG
 _MOST_COLOURS = 256  # in a mask; a colour photo on a plain backdrop has more

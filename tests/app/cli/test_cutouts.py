@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scribblecut.app.cli import main
 from scribblecut.core import Document
 from scribblecut.core.document.folder import Folder
 from tests import scenes
+from tests.app.cli.test_segment import opened, run
 
 TRUTH = scenes.discs((160, 240), [(60, 70), (170, 90)], 30)[0]
 EXPORT = "export in --format cutouts -o in/out"
@@ -24,16 +24,18 @@ def document(tmp_path, monkeypatch):
     return document
 
 
-def run(line):
-    try:
-        return main(line.split())
-    except SystemExit as stop:
-        return stop.code
-
-
-def opened(name):
-    with Image.open(name) as image:
-        return np.array(image)
+def test_a_hidden_objects_refine_strokes_bring_nothing_of_it_back(document):
+    pixels = opened("in/a.png")
+    pixels[130:132, 140:200] = 0
+    Image.fromarray(pixels).save("in/a.png")
+    document = Document.open("in/a.png", allow_changed=True)
+    document.refine([(140, 135), (200, 135)], 10)
+    for hidden, alpha in ((1, 255), (2, 0)):
+        for label in (1, 2):
+            document.set_object(label, hidden=label == hidden)
+        document.save()
+        assert run("segment in/a.png --cutout c.png") == 0
+        assert opened("c.png")[130, 170, 3] == pytest.approx(alpha, abs=40)
 
 
 def test_a_hidden_object_is_left_out_but_stays_in_the_mask(document, capsys):

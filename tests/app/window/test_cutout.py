@@ -106,12 +106,14 @@ def test_a_cut_out_can_be_cancelled(drawn, tmp_path, monkeypatch):
     assert not (tmp_path / "cut.png").exists()
 
 
-def test_cut_outs_go_outside_the_open_folder_by_default(drawn, section, photo):
+def test_cut_outs_stay_out_of_the_work_list_by_default(drawn, section, photo):
+    section.set_output(CutoutOptions(each_object=True))
+    with patch.object(paths, "ask_output", lambda _, __, start, ___: Path(f"{start}.jpg")):
+        drawn.do("export_cutout")
     drawn.saved()
     drawn.open(photo.parent)
-    with patch.object(paths, "ask_output", return_value=None) as ask:
-        drawn.do("export_cutout")
-    assert not ask.call_args.args[2].is_relative_to(photo.parent)
+    assert photo.with_name("discs-cut-out-1.jpg").exists()
+    assert drawn.window.folder_panel.folder.images == [photo]
     outs = []
 
     def fill(dialog):
@@ -122,4 +124,4 @@ def test_cut_outs_go_outside_the_open_folder_by_default(drawn, section, photo):
     drawn.do("export_folder")
     drawn.settle()
     assert not outs[0].is_relative_to(photo.parent)
-    assert (outs[0] / "cutouts/discs.jpg").exists()
+    assert (outs[0] / "cutouts/discs-1.jpg").exists()
