@@ -121,4 +121,4 @@ def _drop_strays(result: Array, inside: Array, levels: Array, scale: float) -> N
     kept[1:] &= np.array(sides) > _LONG * scale
     kept[labels[inside & (result[..., 3] > _FAINT)]] = True
     kept[0] = False
-    result[..., 3] *= kept[labels] | (levels == 0)
+    result[~kept[labels] & (levels > 0)] = 0
