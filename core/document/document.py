@@ -163,7 +163,7 @@ class Document(PageHistory):
     def split(self, label: int, page: int = 0) -> list[int]:
         """Make an object of each of its separate parts on one page, and return their ids.
 
-        The largest part keeps the id. All keep the class, and the object's strokes go.
+        The largest part keeps the id. All keep the class, none is a crowd, and the strokes go.
         """
         from ..masks.cleanup import separate_parts  # loads numba
 
@@ -174,7 +174,9 @@ class Document(PageHistory):
             return [label]
         labels = [label, *range(self.next_label, self.next_label + len(parts) - 1)]
         new = replace(old.replaced([label], dict(zip(labels, parts, strict=True))), automatic=None)
-        self._remove({page: new}, objects=self._objects_with(labels, item.class_id))
+        objects = self._objects_with(labels, item.class_id)
+        objects = tuple(replace(o, crowd=False) if o is item else o for o in objects)
+        self._remove({page: new}, objects=objects)
         return labels
 
     def mask(self, page: int = 0) -> Array:

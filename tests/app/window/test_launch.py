@@ -36,7 +36,9 @@ def run(tmp_path, *arguments, **variables):
     environment = {name: value for name, value in os.environ.items() if name not in screens}
     environment |= {f"XDG_{kind}_HOME": str(tmp_path) for kind in ("CACHE", "CONFIG", "DATA")}
     command = [sys.executable, "-c", *map(str, arguments)]
-    return subprocess.run(command, env=environment | variables, capture_output=True, text=True)
+    return subprocess.run(
+        command, env=environment | variables, capture_output=True, text=True, timeout=300
+    )
 
 
 @linux_only

@@ -293,7 +293,7 @@ def test_merging_and_splitting_change_no_pixel_of_any_object(photo):
     dab(document, 1, 55, y=40, radius=12, tool="exact")  # takes pixels from object 3
     dab(document, 2, 185)
     dab(document, 2, 230, radius=1, tool="exact")
-    document.set_object(2, class_id=7)
+    document.set_object(2, class_id=7, crowd=True)
     before = document.mask()
     document.merge([2, 1])
     assert np.array_equal(document.mask(), np.where(before == 1, 2, before))
@@ -302,6 +302,7 @@ def test_merging_and_splitting_change_no_pixel_of_any_object(photo):
     document = Document.open(photo)
     assert np.array_equal(document.mask(), np.where(before == 1, 4, before))
     assert [(item.id, item.class_id) for item in document.work.objects] == [(2, 7), (3, 1), (4, 7)]
+    assert not any(item.crowd for item in document.work.objects)
     document.adjust(2, beta=0)
     assert np.array_equal(document.mask(), np.where(before == 1, 4, before))
     document.undo()
