@@ -6,20 +6,45 @@ from ..arrays import Array
 from ..kernel import kernel
 
 
-@kernel
-def interpolate(grid: Array, ys: Array, xs: Array, rows: Array, first: int) -> None:
-    """Sample a float32 (h, w, n) `grid` at the float64 points `ys`, `xs`, clamped to its edges.
+def interpolate(grid: Array, ys: Array, xs: Array, out: Array, *, planar: bool = True) -> None:
+    """Sample an (n, h, w) `grid` at the float64 points `ys`, `xs`, clamped to its edges.
 
-    Point i's values go to `rows[i, first:first + n]`.
+    The values go to the float32 (n, points) `out`. If not `planar`, the grid is (h, w, n).
     """
-    height, width, count = grid.shape
+    values = np.ascontiguousarray(grid, np.float32).ravel()
+    height, width = grid.shape[1:] if planar else grid.shape[:2]
+    steps = (height * width, 1) if planar else (1, len(out))
+    scratch = np.empty(len(ys), np.uint32), *np.empty((2, len(ys)), np.float32)
+    _sample(values, height, width, *steps, ys, xs, *scratch, out)
+
+
+@kernel
+def _sample(
+    values: Array,
+    height: int,
+    width: int,
+    plane: int,
+    pixel: int,
+    ys: Array,
+    xs: Array,
+    corner: Array,
+    down: Array,
+    across: Array,
+    out: Array,
+) -> None:
+    """`plane` and `pixel` are the steps through the flat `values` to the next of each.
+
+    `corner`, `down` and `across` are scratch, for each point's top left pixel and its way from it.
+    """
+    below, right = np.uint64((height > 1) * width * pixel), np.uint64((width > 1) * pixel)
     for i in range(len(ys)):
         y, x = min(max(ys[i], 0.0), height - 1.0), min(max(xs[i], 0.0), width - 1.0)
-        top, left = np.uint32(y), np.uint32(x)
-        down, across = np.float32(y - top), np.float32(x - left)
-        bottom, right = np.uint32(top + (down > 0)), np.uint32(left + (across > 0))
-        for n in range(count):
-            upper, lower = grid[top, left, n], grid[bottom, left, n]
-            upper += across * (grid[top, right, n] - upper)
-            lower += across * (grid[bottom, right, n] - lower)
-            rows[i, np.uint32(first + n)] = upper + down * (lower - upper)
+        top, left = np.int64(min(y, height - 1.5)), np.int64(min(x, width - 1.5))
+        corner[i], down[i], across[i] = (top * width + left) * pixel, y - top, x - left
+    for n in range(len(out)):
+        own = values[n * plane :]
+        for i in range(len(ys)):
+            upper, lower = own[corner[i]], own[corner[i] + below]
+            upper += across[i] * (own[corner[i] + right] - upper)
+            lower += across[i] * (own[corner[i] + below + right] - lower)
+            out[n, i] = upper + down[i] * (lower - upper)

@@ -18,7 +18,6 @@ from ..masks.no_data import no_data
 from ..masks.regions import connected_regions
 from ..masks.runs import Runs
 from ..memo import Memo
-from ..predictors.classifier.context import REACH
 from ..predictors.classifier.examples import Examples
 from ..predictors.classifier.features import PixelFeatures, held_level
 from ..predictors.classifier.forest import Classifier, fit
@@ -32,6 +31,7 @@ Channels = tuple[int, ...] | None
 Maps = Callable[[tuple[int, ...]], Sequence[Array]]
 _PREVIEW_PIXELS = 100_000
 _MOST_THREADS = 4  # for the tiles of a large image; more would only wait for the GIL
+_OVERLAP = 8  # pixels that a tile sees beyond itself; 24 changes one label in 2,500, for no gain
 _SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
 _EDGE = 0.3  # the step in the standardised image at which that weight halves
 _SPECK, _SPECK_SHARE = 8, 0.02  # pixels, and of the region that a typical pixel lies in
@@ -142,7 +142,7 @@ class Classification:
         def spans_in(box: Box) -> Array:
             if cancelled():
                 raise Cancelled
-            wider = box.grown(REACH, shape)
+            wider = box.grown(_OVERLAP, shape)
             scores, guide = prediction.scores(wider, 1)
             classes = cut_pixels(scores, guide, seeds.crop(wider) + FREE, smoothness, _EDGE)
             top, left = box.top - wider.top, box.left - wider.left

@@ -7,7 +7,6 @@ objects. Where colour alone tells the strokes apart, it is the safer guide.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from ...arrays import Array
 
@@ -40,5 +39,9 @@ class ColourModel(NamedTuple):
 
     def probabilities(self, colours: Array) -> Array:
         """The (n, classes) posteriors of (n, channels) `colours`."""
-        squares = (((colours[:, None] - self.means) / self.deviations) ** 2).mean(axis=2)
-        return np.asarray(softmax(-squares / 2 - np.log(self.deviations).mean(axis=1), axis=1))
+        # The pixels are on the last axis, since NumPy is slow along short ones.
+        steps = (colours.T - self.means[..., None]) * (1 / self.deviations[..., None])
+        costs = np.einsum("kcn,kcn->kn", steps, steps) * (0.5 / colours.shape[1])
+        costs += np.log(self.deviations).mean(axis=1, keepdims=True)
+        densities = np.exp(costs.min(axis=0) - costs)
+        return np.transpose(densities / densities.sum(axis=0))

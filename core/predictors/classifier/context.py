@@ -6,7 +6,6 @@ from PIL import Image
 from ...arrays import Array
 from ...image.blur import blur
 
-REACH = 24  # pixels, beyond which the surroundings count for next to nothing
 _REDUCTION = 4  # the guided filter's coefficients are smooth, so they are found on a reduced copy
 _GUIDED_SIGMA = 8.0  # pixels
 _GUIDED_EPSILON = 0.05  # of the image's variance: fainter edges are smoothed over

@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     def colours(self, rows: Array) -> Array:
         """Extract the smoothed (n, channels) pixel values from (n, features) `rows`."""
         tints = np.unique(self.channel, return_index=True)[1][1:]
-        return rows[:, [SMOOTH]].astype(np.float64) + (rows[:, tints] if len(tints) else 0)
+        return (rows.T[[SMOOTH]].astype(np.float64) + (rows.T[tints] if len(tints) else 0)).T
 
 
 def held_level(shape: tuple[int, int], channels: int) -> int:
@@ -42,30 +42,36 @@ def held_level(shape: tuple[int, int], channels: int) -> int:
 
 
 class Tile:
-    """The filter responses round one box: for each level, its part and (h, w, n) responses."""
+    """The filter responses round one box: for each level, its part and (n, h, w) responses."""
 
     def __init__(self, levels: list[tuple[Box, Array]]) -> None:
         self._levels = levels
-        self._firsts = np.cumsum([0, *(responses.shape[2] for _, responses in levels)])
+        self._firsts = np.cumsum([0, *(len(responses) for _, responses in levels)])
 
     def rows(self, ys: Array, xs: Array) -> Array:
-        """The float32 (n, features) of pixels, given in the whole image's coordinates."""
-        rows = np.empty((len(ys), self._firsts[-1]), np.float32)
-        for level, (box, responses) in enumerate(self._levels):
+        """The float32 (n, features) of pixels, given in the whole image's coordinates.
+
+        Each feature's values lie together in memory, as the trees read them.
+        """
+        firsts, ((box, finest), *coarser) = self._firsts, self._levels
+        columns = np.empty((firsts[-1], len(ys)), np.float32)
+        flat = (ys - box.top) * box.shape[1] + (xs - box.left)
+        finest.reshape(len(finest), -1).take(flat, 1, columns[: firsts[1]], "clip")
+        ys, xs = ys + 0.5, xs + 0.5
+        for level, (box, responses) in enumerate(coarser, 1):
             scale = 0.5**level
-            down = (ys + 0.5) * scale - (box.top + 0.5)
-            across = (xs + 0.5) * scale - (box.left + 0.5)
-            interpolate(responses, down, across, rows, self._firsts[level])
+            down, across = ys * scale - (box.top + 0.5), xs * scale - (box.left + 0.5)
+            interpolate(responses, down, across, columns[firsts[level] : firsts[level + 1]])
         # Coarse brightness counts against the next finer level's, which cancels uneven light.
         for level in range(LEVELS - 1, 1, -1):
-            rows[:, self._firsts[level]] -= rows[:, self._firsts[level - 1]]
-        return rows
+            columns[firsts[level]] -= columns[firsts[level - 1]]
+        return columns.T
 
     def brightness(self, box: Box) -> Array:
         """The channels' mean in `box`."""
         (top, left, _, _), responses = self._levels[0]
         return responses[
-            box.top - top : box.bottom - top, box.left - left : box.right - left, SHARP
+            SHARP, box.top - top : box.bottom - top, box.left - left : box.right - left
         ]
 
 
@@ -111,16 +117,23 @@ class PixelFeatures:
 
     def along(self, axis: Array, box: Box, step: int) -> Array:
         """Every `step`th pixel of `box`, projected on an `axis` among the channels."""
-        values = self._pyramid.level(self.base)[box.slices][::step, ::step, self._chosen]
-        return (values @ (axis / self.unit)).clip(-_LIMIT, _LIMIT).astype(np.float32)
+        planes = self._planes(self._pyramid.level(self.base)[box.slices][::step, ::step])
+        return np.einsum("c,chw->hw", axis.astype(np.float32), planes)
 
     def tile(self, box: Box) -> Tile:
         return Tile([self._held.get(n) or self._responses(box, n) for n in range(LEVELS)])
 
     def _responses(self, box: Box, level: int) -> tuple[Box, Array]:
-        """The part of a level that covers `box` with a margin, and its (h, w, n) responses."""
+        """The part of a level that covers `box` with a margin, and its (n, h, w) responses."""
         image = self._pyramid.level(self.base + level)
         part = box.reduced(1 << level).grown(MARGIN, image.shape)
-        values = np.moveaxis(image[part.slices], 2, 0)[self._chosen] / self.unit
-        channels = np.ascontiguousarray(values.clip(-_LIMIT, _LIMIT), np.float32)
-        return part, filter_bank(channels, level)
+        return part, filter_bank(self._planes(image[part.slices]), level)
+
+    def _planes(self, pixels: Array) -> Array:
+        """The chosen channels of (h, w, C) `pixels` over `unit`, as float32 (channels, h, w)."""
+        kind = np.float32 if pixels.itemsize <= 2 else np.float64  # which holds any range
+        planes = np.empty((self.channels, *pixels.shape[:2]), kind)
+        for plane, channel in zip(planes, self._chosen, strict=True):
+            plane[:] = pixels[..., channel]
+        planes /= self.unit
+        return planes.clip(-_LIMIT, _LIMIT, out=planes).astype(np.float32, copy=False)

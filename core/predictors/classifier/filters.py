@@ -17,7 +17,7 @@ _ORIENTED_LEVELS = (1, 3, 4, 5)  # which also know up from down, for layers and 
 
 
 def filter_bank(channels: Array, level: int) -> Array:
-    """The (h, w, features) responses to float32 (C, h, w) `channels` on one level.
+    """The (features, h, w) responses to float32 (C, h, w) `channels` on one level.
 
     Those of the channels' mean come first, then the same number for each channel in turn.
     The first is the smoothed brightness. A longer exposure multiplies them all alike.
@@ -42,7 +42,7 @@ def filter_bank(channels: Array, level: int) -> Array:
         if count > 1:
             kinds += [own, blur(np.abs(channels - own), _TENSOR_SIGMA)]
         planes += [plane for each in zip(*kinds, strict=True) for plane in each]
-    return np.stack(planes, axis=1).transpose(0, 2, 1).copy()  # by rows, which stay in the cache
+    return np.stack(planes)
 
 
 def per_channel(channels: int, level: int) -> int:

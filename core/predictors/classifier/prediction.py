@@ -17,7 +17,7 @@ from .probe import map_rows
 _SAMPLE = 2048  # pixels, at most, that stand for the whole image
 _SAMPLE_PATCHES = 8  # along each side of a large image, whose features are not at hand
 _SAMPLE_PATCH = 96  # pixels
-_CHUNK = 2048  # pixels whose features fit in a processor's cache
+_CHUNK = 4000  # pixels whose features fit in a processor's cache; at a power of 2 they collide
 _AGREEMENT = 0.35  # neighbours whose probabilities differ by less settle the pixels between them
 _GRAINS = 4  # times the image's median fine detail, by which a pixel stands out
 _PROBE_SHARE = 0.5
@@ -115,7 +115,7 @@ class ClassScores:
         return shares
 
     def _at(self, tile: Tile, ys: Array, xs: Array) -> Array:
-        shares = np.empty((len(ys), self._classes), np.float32)
+        shares = np.empty((self._classes, len(ys)), np.float32).T
         for start in range(0, len(ys), _CHUNK):
             part = slice(start, start + _CHUNK)
             shares[part] = self._shares(tile.rows(ys[part], xs[part]))

@@ -39,11 +39,11 @@ class Probe(NamedTuple):
 
 def map_rows(maps: Sequence[Array], ys: Array, xs: Array, shape: tuple[int, int]) -> Array:
     """Sample (h, w, channels) `maps`, stretched over an image of `shape`, into (n, channels)."""
-    rows = np.empty((len(ys), sum(grid.shape[2] for grid in maps)), np.float32)
+    columns = np.empty((sum(grid.shape[2] for grid in maps), len(ys)), np.float32)
     first = 0
     for grid in maps:
         height, width, channels = grid.shape
         down, across = (ys + 0.5) * (height / shape[0]), (xs + 0.5) * (width / shape[1])
-        interpolate(grid, down - 0.5, across - 0.5, rows, first)
+        interpolate(grid, down - 0.5, across - 0.5, columns[first : first + channels], planar=False)
         first += channels
-    return rows
+    return columns.T

@@ -46,9 +46,9 @@ def optical_flow(now: Array, before: Array, guess: Array) -> Array:
 def warped(planes: Array, flow: Array) -> Array:
     """(C, h, w) `planes` at the places that a (2, h, w) `flow` points to."""
     ys, xs = (np.indices(flow.shape[1:]) + flow).reshape(2, -1)
-    values = np.empty((len(ys), len(planes)), np.float32)
-    interpolate(np.ascontiguousarray(np.moveaxis(planes, 0, 2), np.float32), ys, xs, values, 0)
-    return np.ascontiguousarray(values.T).reshape(len(planes), *flow.shape[1:])
+    values = np.empty((len(planes), len(ys)), np.float32)
+    interpolate(planes, ys, xs, values)
+    return values.reshape(len(planes), *flow.shape[1:])
 
 
 def _halved(planes: Array) -> Array:
