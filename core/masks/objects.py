@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ..arrays import Box
+from ..arrays import Box, ranges
 from .runs import Runs, combine
 
 Masks = Mapping[int, Runs]  # by label: 1 on the object. None is empty.
 Effect = Mapping[int, Runs]  # by label: 1 where the object gained a pixel, and -1 where it lost one
+
+_PIECES = 1 << 18  # painted at once, which bounds the memory however deep objects are piled
 
 
 def split(labels: Runs) -> dict[int, Runs]:
@@ -19,20 +21,21 @@ def split(labels: Runs) -> dict[int, Runs]:
 
 def flatten(masks: Masks, shape: tuple[int, int]) -> Runs:
     """One label picture. Where objects overlap, the smaller shows, so that none vanishes."""
-    labels = sorted(masks)
-    if len(labels) < 2:
-        return masks[labels[0]].times(labels[0]) if labels else Runs.empty(shape)
-    spans = [masks[label].spans for label in labels]
-    rows, lefts, rights = (np.concatenate([own[n] for own in spans]) for n in range(3))
-    values = np.repeat(labels, [len(own[0]) for own in spans])
-    order = np.argsort(rows * shape[1] + lefts, kind="stable")
-    rows, lefts, rights = rows[order], lefts[order], rights[order]
-    if not ((rows[1:] == rows[:-1]) & (lefts[1:] < rights[:-1])).any():
-        return Runs.from_spans(shape, rows, lefts, rights, values[order])
-    labels.sort(key=lambda label: -sum(masks[label].areas.values()))
-    half = len(labels) // 2
-    lower, upper = (flatten(chosen(masks, some), shape) for some in (labels[:half], labels[half:]))
-    return upper.over(lower)
+    if len(masks) < 2:
+        return next((mask.times(label) for label, mask in masks.items()), Runs.empty(shape))
+    labels = sorted(masks, key=lambda label: (-masks[label].area, label))
+    # Cut the picture at every start and end of a run. Each run then covers a range of the pieces.
+    edges = [masks[label].edges for label in labels]
+    cuts = np.concatenate([[0], *edges])
+    order = np.argsort(cuts, kind="stable")
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    firsts, lengths = place[1::2], place[2::2] - place[1::2]
+    ranks = np.arange(1, len(labels) + 1, dtype=np.int32).repeat([len(e) // 2 for e in edges])
+    top = np.zeros(len(cuts), np.int32)
+    for part in np.array_split(np.arange(len(ranks)), lengths.sum() // _PIECES + 1):
+        np.maximum.at(top, ranges(firsts[part], lengths[part]), ranks[part].repeat(lengths[part]))
+    return Runs.of(shape, cuts[order], np.array([0, *labels], np.int32)[top])
 
 
 def objects_at(masks: Masks, point: tuple[float, float]) -> list[int]:
@@ -44,7 +47,7 @@ def objects_at(masks: Masks, point: tuple[float, float]) -> list[int]:
         for label, mask in masks.items()
         if mask.box.overlaps(pixel) and mask.at(np.array(row * mask.shape[1] + column))
     ]
-    return sorted(found, key=lambda label: (masks[label].areas[1], -label))
+    return sorted(found, key=lambda label: (masks[label].area, -label))
 
 
 def chosen(masks: Masks, labels: Iterable[int]) -> dict[int, Runs]:

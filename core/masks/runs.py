@@ -106,6 +106,17 @@ class Runs:
     def lengths(self) -> Array:
         return np.concatenate([self.starts[1:], [self.shape[0] * self.shape[1]]]) - self.starts
 
+    @property
+    def edges(self) -> Array:
+        """Of a picture of 0 and 1: the flat start and end of each run of 1, in turn."""
+        edges = self.starts[0 if self.values[0] else 1 :]
+        return np.append(edges, self.shape[0] * self.shape[1]) if self.values[-1] else edges
+
+    @cached_property
+    def area(self) -> int:
+        """The number of pixels that are not 0."""
+        return int(self.lengths @ (self.values != 0))
+
     @cached_property
     def areas(self) -> dict[int, int]:
         """The number of pixels of each label but 0, in ascending order of label."""
@@ -233,11 +244,23 @@ class Runs:
 
     def where(self, other: "Runs") -> "Runs":
         """This picture, with 0 wherever `other` is 0."""
-        return combine(lambda mine, theirs: mine * (theirs != 0), self, other)
+        pair = self._seen_by(other), other._seen_by(self)
+        return combine(lambda mine, theirs: mine * (theirs != 0), *pair)
 
     def unless(self, other: "Runs") -> "Runs":
         """This picture, with 0 wherever `other` is not."""
-        return combine(lambda mine, theirs: mine * (theirs == 0), self, other) if other else self
+        if not other:
+            return self
+        return combine(lambda mine, theirs: mine * (theirs == 0), self, other._seen_by(self))
+
+    def _seen_by(self, other: "Runs") -> "Runs":
+        """A stand-in with fewer runs, which equals this picture wherever `other` is not 0."""
+        if len(self.starts) < 2 * len(other.starts) or other.values[0] or other.values[-1]:
+            return self
+        first, last = self.starts.searchsorted(other.starts[[int(bool(other)), -1]], "right")
+        return Runs(
+            self.shape, np.append(0, self.starts[first:last]), self.values[first - 1 : last]
+        )
 
     def over(self, below: "Runs") -> "Runs":
         """This picture, with `below` showing wherever it is 0."""
@@ -248,9 +271,14 @@ class Runs:
 
 def combine(function: Callable[..., Array], *pictures: Runs) -> Runs:
     """Apply an elementwise `function` to pictures of one shape, as if they were dense."""
-    starts = np.sort(np.concatenate([picture.starts for picture in pictures]), kind="stable")
-    values = function(*(picture.at(starts) for picture in pictures))
-    return Runs.of(pictures[0].shape, starts, values)
+    starts = np.concatenate([picture.starts for picture in pictures])
+    order, columns, first = starts.argsort(kind="stable"), [], 0
+    for picture in pictures:
+        own = (order >= first) & (order < first + len(picture.starts))
+        # Among equal starts only the last has all values right. The others are empty runs.
+        columns.append(picture.values.take(own.cumsum() - 1))
+        first += len(picture.starts)
+    return Runs.of(pictures[0].shape, starts.take(order), function(*columns))
 
 
 def _changes(values: Array) -> Array:

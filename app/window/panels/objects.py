@@ -160,7 +160,7 @@ class ObjectSection(Section):
             return
         areas, scale = self._counted, image.scale
         if areas is None:
-            areas = {label: mask.areas[1] for label, mask in self._editor.masks.items()}
+            areas = {label: mask.area for label, mask in self._editor.masks.items()}
         for line, item in zip(self._rows, self._items, strict=True):
             if self._written.get(item.id) != (area := (areas.get(item.id, 0), scale)):
                 self._written[item.id] = area

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -58,3 +59,15 @@ def test_logic_equals_that_of_dense_arrays(pair):
     assert one.unless(other) == Runs.from_dense(a * (b == 0))
     assert one.only(1, -1) == one.without(2) == Runs.from_dense(a * (a != 2))
     assert one.areas == {label: np.sum(a == label) for label in np.unique(a) if label}
+
+
+@pytest.mark.parametrize("box", [np.s_[4:6, 3:9], np.s_[:1, :2], np.s_[-1:, -2:], np.s_[:0]])
+def test_a_small_picture_is_combined_with_a_large_one(box):
+    large = np.random.default_rng(0).integers(0, 3, (13, 17))
+    small = np.zeros_like(large)
+    small[box] = 5
+    for mine, theirs in ((large, small), (small, large)):
+        one, other = Runs.from_dense(mine), Runs.from_dense(theirs)
+        assert one.where(other) == Runs.from_dense(mine * (theirs != 0))
+        assert one.unless(other) == Runs.from_dense(mine * (theirs == 0))
+        assert one.area == np.count_nonzero(mine)
