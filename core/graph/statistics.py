@@ -31,13 +31,13 @@ def measure(regions: Array, sharp: Array, smooth: Array) -> Statistics:
     """From (H, W) int32 `regions`, and the (C, H, W) colours before and after blurring."""
     count = int(regions.max()) + 1
     sums = np.zeros((count, 8 + len(smooth)))
-    _region_sums(regions, sharp[0], smooth, sums)
+    _region_sums(regions, sharp[0], smooth, tuple(range(len(smooth))), sums)
     area = sums[:, 0]
     colour = sums[:, 8:] / area[:, None]
     variance = sums[:, 3] / area - (colour**2).sum(axis=1)
     outline = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
     sides = np.empty((2, 2 * regions.size), np.int32)
-    squares, columns = np.empty(sides.shape, np.float32), np.empty(regions.shape[1], np.int64)
+    squares, columns = np.empty(sides.shape, np.float32), np.empty(regions.shape[1], np.uint32)
     crossings = _border_steps(regions, smooth, columns, sides, squares)
     first, second, border = distinct_pairs(sides[0, :crossings], sides[1, :crossings], count)
     near, far = squares[:, :crossings]
@@ -62,16 +62,18 @@ def measure(regions: Array, sharp: Array, smooth: Array) -> Statistics:
 def _mean_square_step(smooth: Array) -> float:
     """σ² of the Potts weights: the mean squared colour step to a neighbour, on every fourth row."""
     here = smooth[:, :-1:4, :-1]
-    across, down = smooth[:, :-1:4, 1:] - here, smooth[:, 1::4, :-1] - here
-    total = (across * across + down * down).sum()
+    steps = (there - here for there in (smooth[:, :-1:4, 1:], smooth[:, 1::4, :-1]))
+    total = sum(np.einsum("cyx,cyx->cy", step, step).sum() for step in steps)
     return max(float(total) / max(2 * here[0].size, 1), 1e-3)
 
 
 @kernel
-def _region_sums(regions: Array, lightness: Array, smooth: Array, sums: Array) -> None:
+def _region_sums(
+    regions: Array, lightness: Array, smooth: Array, axes: tuple[int, ...], sums: Array
+) -> None:
     """Add to each region's row of `sums`: its pixels, their rows, columns and squared colours, the
     lightness steps inside it across and down, the numbers of those steps, and its colours."""
-    channels, height, width = smooth.shape
+    height, width = regions.shape
     for y in range(height):
         below = y + (y + 1 < height)
         for x in range(width):
@@ -79,7 +81,7 @@ def _region_sums(regions: Array, lightness: Array, smooth: Array, sums: Array) -
             across = (regions[y, right] == regions[y, x]) & (x + 1 < width)
             down = regions[below, x] == regions[y, x]
             square = np.float32(0)
-            for c in range(channels):
+            for c in range(len(axes)):
                 square += smooth[c, y, x] * smooth[c, y, x]
                 sums[node, 8 + c] += smooth[c, y, x]
             sums[node, 0] += 1
@@ -102,23 +104,23 @@ def _border_steps(
     over 1 and over 5 pixels. `columns` is scratch for one row.
     """
     channels, height, width = smooth.shape
-    count = 0
+    count = np.uint64(0)  # unsigned indices spare numba's test for negative ones
     for sweep in range(2 * height - 1):
         y, dy, dx = sweep >> 1, sweep & 1, 1 - (sweep & 1)
-        crossed = 0
+        here, there, crossed = regions[y], regions[y + dy, dx:], np.uint64(0)
         for x in range(width - dx):
             columns[crossed] = x
-            crossed += regions[y, x] != regions[y + dy, x + dx]
+            crossed += np.uint64(here[x] != there[x])
         top, bottom = max(y - 2 * dy, 0), min(y + 3 * dy, height - 1)
         for i in range(crossed):
-            x = columns[i]
-            left, right = max(x - 2 * dx, 0), min(x + 3 * dx, width - 1)
+            at, beside = columns[i], np.uint32(columns[i] + dx)
+            left, right = np.uint32(max(at - 2 * dx, 0)), np.uint32(min(at + 3 * dx, width - 1))
             near = far = np.float32(0)
             for c in range(channels):
-                short = smooth[c, y, x] - smooth[c, y + dy, x + dx]
+                short = smooth[c, y, at] - smooth[c, y + dy, beside]
                 long = smooth[c, top, left] - smooth[c, bottom, right]
                 near, far = near + short * short, far + long * long
-            sides[0, count], sides[1, count] = regions[y, x], regions[y + dy, x + dx]
+            sides[0, count], sides[1, count] = here[at], there[at]
             squares[0, count], squares[1, count] = near, far
-            count += 1
-    return count
+            count += np.uint64(1)
+    return int(count)

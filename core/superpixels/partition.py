@@ -14,6 +14,7 @@ from .edges import SortedEdges, sorted_edges
 
 _MAX_PIXELS = 1 << 29  # an edge's code holds a row, a column and a direction in 32 bits
 _MAX_SIGMA = 1000
+_BATCH = 512  # edges, whose regions stay in a processor's cache
 
 
 def egbis(pixels: ArrayLike, k: float = 100, sigma: float = 0.8, min_size: int = 20) -> Array:
@@ -64,9 +65,9 @@ def merge_regions(edges: SortedEdges, k: float, min_size: float, max_size: float
     parent = np.arange(height * width, dtype=np.uint32)
     state = np.empty((len(parent), 2), np.uint32)  # side by side, so a region is one cache miss
     state[:, 0], state.view(np.float32)[:, 1] = 1, k
-    refused = np.empty((len(edges.codes), 2), np.uint32)
+    scratch = np.empty((_BATCH, 3), np.uint32), np.empty((len(edges.codes), 2), np.uint32)
     limits = np.float32(k), int(np.ceil(min_size)), int(max_size)
-    _merge(width, *edges[1:], *limits, parent, state, state.view(np.float32), refused)
+    _merge(width, *edges[1:], *limits, parent, state, state.view(np.float32), *scratch)
     return number_roots(parent).reshape(height, width)
 
 
@@ -83,25 +84,33 @@ def _merge(
     parent: Array,
     size: Array,
     limit: Array,
+    batch: Array,
     refused: Array,
 ) -> None:
     """Join the sets of `parent`. A region C has |C| in `size[C, 0]` and Int(C) + k/|C| in
-    `limit[C, 1]`. `refused` is scratch for the edges of regions that may stay too small."""
-    count = 0
-    for i in range(len(codes)):
-        pixel = (codes[i] >> bits + 2) * width + (codes[i] & (1 << bits) - 1)
-        a = find_root(parent, np.uint32(pixel))
-        b = find_root(parent, np.uint32(pixel + offsets[codes[i] >> bits & 3]))
-        if a == b:
-            continue
-        total = size[a, 0] + size[b, 0]
-        if (weights[i] < limit[a, 1]) & (weights[i] < limit[b, 1]) & (total <= max_size):
-            larger = a if size[a, 0] >= size[b, 0] else b
-            parent[a ^ b ^ larger] = larger
-            size[larger, 0], limit[larger, 1] = total, weights[i] + k / np.float32(total)
-        else:
-            refused[count, 0], refused[count, 1] = a, b
-            count += (size[a, 0] < min_size) | (size[b, 0] < min_size)
+    `limit[C, 1]`. `batch` is scratch for some edges' ends and indices, and `refused` for the edges
+    of regions that may stay too small."""
+    count = np.uint64(0)  # unsigned indices spare numba's test for negative ones
+    for start in range(0, len(codes), len(batch)):
+        # Half the edges lie inside a region. A batch drops them with no branch to mispredict.
+        kept = np.uint64(0)
+        for i in range(start, min(start + len(batch), len(codes))):
+            code = codes[np.uint32(i)]
+            pixel = (code >> bits + 2) * width + (code & (1 << bits) - 1)
+            a = find_root(parent, np.uint32(pixel))
+            b = find_root(parent, np.uint32(pixel + offsets[code >> bits & 3]))
+            batch[kept, 0], batch[kept, 1], batch[kept, 2] = a, b, i
+            kept += np.uint64(a != b)
+        for j in range(kept):
+            a, b = find_root(parent, batch[j, 0]), find_root(parent, batch[j, 1])
+            weight, total = weights[batch[j, 2]], size[a, 0] + size[b, 0]
+            if (a != b) & (weight < limit[a, 1]) & (weight < limit[b, 1]) & (total <= max_size):
+                larger = a if size[a, 0] >= size[b, 0] else b
+                parent[a ^ b ^ larger] = larger
+                size[larger, 0], limit[larger, 1] = total, weight + k / np.float32(total)
+            else:
+                refused[count, 0], refused[count, 1] = a, b
+                count += np.uint64((size[a, 0] < min_size) | (size[b, 0] < min_size))
     for i in range(count):
         a, b = find_root(parent, refused[i, 0]), find_root(parent, refused[i, 1])
         if (a != b) & ((size[a, 0] < min_size) | (size[b, 0] < min_size)):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...arrays import Array, serial_matmul
+from ...graph.neighbours import squared_distances
 from ...kernel import kernel
 
 _SHADE, _HUE = np.float32(0.08), np.float32(0.8)  # bandwidths, as squared feature distances
@@ -27,20 +28,6 @@ def seed_distances(
 
 
 @kernel
-def _squared_distances(planes: Array, node: int, out: Array) -> None:
-    """Fill `out` with the squared distance from column `node` to each column of (D, n) `planes`."""
-    dimensions, count = planes.shape
-    for i in range(count):
-        out[i] = 0
-    for d in range(0, dimensions, 2):  # two planes at a time halves the memory traffic
-        e = d + (d + 1 < dimensions)
-        x, y, weight = planes[d, node], planes[e, node], np.float32(e - d)
-        for i in range(count):
-            along_d, along_e = planes[d, i] - x, planes[e, i] - y
-            out[i] += along_d * along_d + weight * along_e * along_e
-
-
-@kernel
 def _compare(
     features: Array,
     position: Array,
@@ -59,8 +46,8 @@ def _compare(
     count = len(nearest)
     for index in range(len(sources)):
         source, weight = sources[index], mass[index]
-        _squared_distances(features, source, unlike)
-        _squared_distances(position, source, apart)
+        squared_distances(features, source, unlike)
+        squared_distances(position, source, apart)
         for i in range(count):
             nearest[i] = source if apart[i] < space[i] else nearest[i]
             space[i] = apart[i] if apart[i] < space[i] else space[i]
