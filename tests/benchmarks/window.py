@@ -1,13 +1,15 @@
 """How fast the window answers, from an event to the painted screen.
 
-    python -m tests.benchmarks.window [launch] [live] [crowded] [folder] [features] [huge]
+    python -m tests.benchmarks.window [PART ...]
 
-With no names it runs them all. It opens a 1280 × 720 window on the current display, so use
-`xvfb-run -s "-screen 0 1280x720x24"` on a machine without one. It makes its own images, and keeps
-settings and saved work in a temporary folder. A stall is the longest gap between ticks of a 1 ms
-timer on the interface thread.
+The parts are launch, live, crowded, imported, folder, features and huge. With no names it runs them
+all. It opens a 1280 × 720 window on the current display, so use `xvfb-run -s "-screen 0
+1280x720x24"` on a machine without one. It makes its own images, and keeps settings and saved work
+in a temporary folder. A stall is the longest gap between ticks of a 1 ms timer on the interface
+thread.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -15,6 +17,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -27,10 +30,12 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from scribblecut.app.window.dialogs import export
 from scribblecut.app.window.launch import start_application
 from scribblecut.core import BACKGROUND, Document
+from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.importing import Import
 from scribblecut.core.io.datasets.formats import FORMATS
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS
 from tests import scenes
-from tests.app.window.driver import LEFT, RIGHT, Driver, path_through, pause, wait_until
+from tests.app.window.driver import CTRL, LEFT, RIGHT, Driver, path_through, pause, wait_until
 
 SIZES = {"0.2 MP": (400, 600), "12 MP": (2828, 4242)}
 HUGE = 8944, 13416
@@ -343,6 +348,79 @@ def edit_crowded(user, document, name, strokes, brush):
     user.do("close")
 
 
+def coco_folder(root, shape, images, instances):
+    """An imported folder of copies of a photo, with overlapping wavy polygons of 80 classes."""
+    first, rng = photo(root, shape), np.random.default_rng(0)
+    turns = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    dataset = {"categories": [{"id": n, "name": f"class {n}"} for n in range(1, 81)]}
+    dataset["images"], dataset["annotations"] = [], []
+    for number in range(images):
+        shutil.copy(first, first.with_name(name := f"{number}.jpg"))
+        size = {"height": shape[0], "width": shape[1]}
+        dataset["images"].append({"id": number, "file_name": name, **size})
+        for _ in range(instances):
+            radii = shape[0] * rng.uniform(0.03, 0.2) * (1 + 0.2 * np.sin(5 * turns + rng.random()))
+            ring = rng.uniform(0.1, 0.9, 2) * shape[::-1]
+            ring = ring + np.column_stack([radii * np.cos(turns), radii * np.sin(turns)])
+            count = len(dataset["annotations"])
+            ids = {"id": count + 1, "image_id": number, "category_id": count % 80 + 1}
+            dataset["annotations"].append(ids | {"segmentation": [ring.ravel().tolist()]})
+    first.unlink()
+    first.with_name("annotations.json").write_text(json.dumps(dataset))
+    assert Import(Folder(first.parent)).run().objects == images * instances
+    return first.parent
+
+
+def repeated(user, name, acts):
+    with stalls() as gaps:
+        delays = [timed(user, act) for act in acts]
+    report(name, delays, gaps)
+
+
+def imported(user, root):
+    shape, window = SIZES["12 MP"], user.window
+    path = coco_folder(root, shape, 1, 100)
+    print("100 overlapping instances of 80 classes, on 12 MP")
+    repeated(user, "opening", [partial(window.opener.open, path)])
+    points = path_through(*placed(CUP, shape))
+    repeated(user, "hovering", [partial(user.move, point) for point in points])
+    repeated(user, "selecting", [partial(user.draw, point, keys=CTRL) for point in points])
+    repeated(user, "names on and off", [partial(user.do, "names")] * 6)
+    window.tools.select(1, 2)
+    for command in ("merge_objects", "split_object", "hide_object", "undo", "delete_object"):
+        repeated(user, command, [partial(user.do, command)])
+    window.tools.choose(50)
+    window.tools.set_size(36)
+    for name, button in (("adding", LEFT), ("removing", RIGHT)):
+        with stalls() as gaps:
+            delays = drag(user, CUP[:2] if button == LEFT else CUP[2:4], button)
+        report(f"{name}, to mask", delays, gaps)
+
+    path, panel = coco_folder(root, SIZES["0.2 MP"], 5000, 7), window.folder_panel
+    print("5000 images with 7 instances each")
+    repeated(user, "opening the folder", [partial(window.opener.open, path)])
+    repeated(user, "next image", [partial(user.do, "next")] * 10)
+
+    def until_idle(name, act, values):
+        with stalls() as gaps:
+            idle = lambda: not window.busy  # noqa: E731
+            delays = [timed(user, partial(act, value), idle) for value in values]
+        report(name, delays, gaps)
+
+    def scroll(row):
+        panel.list.verticalScrollBar().setValue(row)
+        panel.list.viewport().repaint()
+
+    def choose_class(index):
+        panel.filter.class_box.setCurrentIndex(index)
+        panel.filter.changed.emit()
+
+    until_idle("a page of thumbnails", scroll, range(100, 5000, 500))
+    until_idle("class filter, at first", choose_class, [20])
+    until_idle("class filter, again", choose_class, [40, 60, 0])
+    user.do("close")
+
+
 def features(user, folder):
     columns = [list(feature_times(user, folder, shape)) for shape in SIZES.values()]
     print(f"{'milliseconds':32}", *(f"{name:>8}" for name in SIZES))
@@ -351,7 +429,8 @@ def features(user, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (launch, live, crowded, folder, features, huge)}
+    everything = launch, live, crowded, imported, folder, features, huge
+    parts = {part.__name__: part for part in everything}
     application = start_application()
     with tempfile.TemporaryDirectory() as root:
         user = Driver(Path(root) / "settings.ini")
