@@ -24,7 +24,9 @@ def kernel(function: Function) -> Function:
 
     Never `parallel=True`: numba's default threading layer aborts when two threads enter it.
     """
-    compiler = partial(numba.njit, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
+    compiler = partial(
+        numba.njit, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True
+    )
     # With nowhere of its own to write, each run compiles afresh. A cache in a shared folder would
     # let other users plant code.
     with suppress(RuntimeError):

@@ -1,6 +1,7 @@
 """The command line. Each subcommand imports its machinery only once it runs."""
 
 import argparse
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from .options import Parser, ShowVersion, say, show_steps
 
 _SUBCOMMANDS = (segment, apply, propagate, import_, export, evaluate, cluster)
 _INTERRUPTED = 130  # what a shell reports for Ctrl+C
+_ALLOCATIONS = 20_000  # between garbage collections; Python's 700 slows numba's loading by a fifth
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return launch(Path(arguments[0]) if arguments else None)
         options = _parser().parse_args(arguments)
         show_steps()
+        gc.set_threshold(_ALLOCATIONS)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")  # odd metadata in files that open well
             status: int = options.run(options)

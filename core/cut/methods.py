@@ -12,7 +12,7 @@ from ..graph.adjacency import Adjacency
 from ..graph.elementwise import signed_graph
 from ..graph.neighbours import nearest_pairs
 from ..graph.nodes import NodeGraph
-from ..graph.potts import FREE
+from ..graph.seeds import FREE
 from ..graph.signed import SignedGraph
 from ..settings import Settings
 from .bound import minimise

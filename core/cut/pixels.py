@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..arrays import Array
-from ..graph.potts import FREE, Potts, minimise_potts
+from ..graph.potts import Potts, minimise_potts
+from ..graph.seeds import FREE
 
 # A pixel that leads by this many Potts weights keeps its label. That spares the cut most of the
 # image, and spares the specks and line ends of which the classifier is sure.

@@ -11,7 +11,7 @@ from scipy.sparse import diags_array
 from scipy.sparse.linalg import ArpackNoConvergence
 
 from ..arrays import Array
-from ..graph.potts import FREE
+from ..graph.seeds import FREE
 from ..graph.signed import SignedGraph
 from .eigen import RIDGE, inverse, leading_eigenvectors
 

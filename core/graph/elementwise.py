@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
 
 from ..arrays import Array
 from ..settings import Settings
@@ -22,6 +21,8 @@ def signed_graph(
 
 def _elementwise(graph: SignedGraph, points: Array) -> SignedGraph:
     """W + G ⊙ PMPᵀ. G is a Gaussian over all pairs, since the sparse W joins no distant nodes."""
+    from scipy.spatial.distance import cdist  # slow to import, and seldom needed
+
     count = len(points)
     linked = np.flatnonzero(graph.membership.any(axis=1)).astype(np.int32)
     variance = points.var(axis=0).sum() or 1  # half the mean squared distance between nodes

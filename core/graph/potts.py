@@ -8,8 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernel import kernel
-
-FREE = -1  # in an array of seeds, a node that no stroke fixes
+from .seeds import FREE
 
 
 class Potts(NamedTuple):

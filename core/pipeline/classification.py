@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array, Box
 from ..cut.pixels import best_labels, cut_pixels
 from ..errors import Cancelled, InputError, Stop
-from ..graph.potts import FREE
+from ..graph.seeds import FREE
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
 from ..masks.no_data import no_data

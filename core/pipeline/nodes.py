@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..cut.bound import minimise
 from ..graph.elementwise import signed_graph
 from ..graph.nodes import NodeGraph
-from ..graph.potts import FREE
+from ..graph.seeds import FREE
 from ..graph.signed import predicted_membership
 from ..predictors.contract import Prompt
 from ..settings import Settings

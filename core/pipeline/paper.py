@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..cut.methods import cut
 from ..errors import Stop
 from ..graph.nodes import NodeGraph
-from ..graph.potts import FREE
+from ..graph.seeds import FREE
 from ..masks.runs import Runs
 from ..settings import Settings
 from .coarse import CoarseMask, CoarseSolver

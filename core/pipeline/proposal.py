@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Array, Box
 from ..graph.paths import shortest_paths
-from ..graph.potts import FREE, minimise_potts
+from ..graph.potts import minimise_potts
+from ..graph.seeds import FREE
 from ..masks.runs import Runs
 from ..predictors.contract import OBJECT_TOUCH_UP, Prediction, Prompt
 from ..settings import BETA, Settings

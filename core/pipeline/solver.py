@@ -18,7 +18,6 @@ from .corrections import corrected, disobeyed, unprotected
 from .edit import EditSolver
 from .everywhere import Everywhere
 from .objects import ObjectSolver
-from .paper import PaperSolver
 
 _STRAYED = 0.15  # of a stroke: when less is disobeyed, it has only crossed an outline
 _SPARE = 16
@@ -33,7 +32,11 @@ class Solver:
         self._refined: Memo[Runs] = Memo(_SPARE)
 
     def method(self, settings: Settings) -> CoarseSolver:
-        return self._objects if settings.method == DEFAULT_METHOD else PaperSolver(self._views)
+        if settings.method == DEFAULT_METHOD:
+            return self._objects
+        from .paper import PaperSolver  # imports SciPy's eigensolvers and k-d tree
+
+        return PaperSolver(self._views)
 
     def predicts(self, settings: Settings) -> bool:
         """Whether the predictor has a part. Other methods correct a mask by solving afresh."""

@@ -11,7 +11,8 @@ from scipy.special import expit
 
 from ..arrays import Array
 from ..errors import Cancelled, Stop
-from ..graph.potts import FREE, Potts, minimise_potts
+from ..graph.potts import Potts, minimise_potts
+from ..graph.seeds import FREE
 from ..graph.view import Frame
 from ..graph.views import Views
 from ..image.blur import blur

@@ -4,7 +4,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import Cancelled, Stop
-from ..graph.potts import FREE, Potts, minimise_potts
+from ..graph.potts import Potts, minimise_potts
+from ..graph.seeds import FREE
 from ..graph.views import Views
 from ..masks.runs import Runs, combine
 from .band import Band, list_band, near_boundaries, repainted, values_at

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from ..arrays import Array
 from ..errors import InputError
-from ..graph.potts import FREE
+from ..graph.seeds import FREE
 from .constraints import Constraints
 from .embedding import cluster_costs
 from .graph import RowGraph, row_graph

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..graph.potts import FREE
+from ..graph.seeds import FREE
 from .clustering import cluster
 from .columns import MISSING, Features
 from .sheet import Sheet

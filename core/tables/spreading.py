@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from ..arrays import Array
 from ..cut.spectral import each_against_the_rest, relax, separating_vector, side_membership
-from ..graph.potts import FREE
+from ..graph.seeds import FREE
 from ..graph.signed import SignedGraph, link
 from .graph import RowGraph
 

@@ -20,7 +20,8 @@ from threadpoolctl import threadpool_limits
 from scribblecut.core import egbis
 from scribblecut.core.graph.adjacency import distinct_pairs
 from scribblecut.core.graph.paths import shortest_paths
-from scribblecut.core.graph.potts import FREE, Potts, min_cut, minimise_potts
+from scribblecut.core.graph.potts import Potts, min_cut, minimise_potts
+from scribblecut.core.graph.seeds import FREE
 from scribblecut.core.graph.statistics import measure
 from scribblecut.core.graph.views import Views
 from scribblecut.core.image.blur import blur

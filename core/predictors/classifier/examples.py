@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from skimage.filters import threshold_otsu
 
 from ...arrays import Array
 from ...masks.components import Parts
@@ -84,6 +82,9 @@ class Examples:
         Those are the pixels of `sample` that lie furthest from the strokes in brightness and
         colour: all past Otsu's threshold of that distance, and at least half.
         """
+        from scipy.spatial.distance import cdist  # both are slow to import, and seldom needed
+        from skimage.filters import threshold_otsu
+
         layout = Layout.of(self.channels)
         local = [SMOOTH, SHARP, *np.flatnonzero((layout.level == 0) & (layout.channel >= 0))]
         looks, sample = (

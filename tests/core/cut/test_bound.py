@@ -7,7 +7,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from scribblecut.core.cut.bound import Labelling, bound, descend, energy
-from scribblecut.core.graph.potts import FREE, Potts, minimise_potts
+from scribblecut.core.graph.potts import Potts, minimise_potts
+from scribblecut.core.graph.seeds import FREE
 from scribblecut.core.graph.signed import link
 
 
