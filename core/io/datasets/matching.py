@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
+from ..listing import MOST_SUBFOLDERS
 from .annotations import Entry, Source, read_names
 from .contents import image_stem
 from .names import Names, folded
@@ -48,10 +49,8 @@ def match_entries(entries: Sequence[Entry], folder: Path, images: Sequence[Path]
         elif match is None:
             skipped.append(entry.describe("the folder has no image of that name"))
         elif (rival := found[match.image].setdefault(match.page, entry)) is not entry:
-            is_closer = _closeness(entry.source, entry.image, match.image) > _closeness(
-                rival.source, rival.image, match.image
-            )
-            best, other = (entry, rival) if is_closer else (rival, entry)
+            new, old = (_closeness(e.source, e.image)(match.image) for e in (entry, rival))
+            best, other = (entry, rival) if new > old else (rival, entry)
             found[match.image][match.page] = best
             skipped.append(other.describe(f"the image is labelled by {best.source}"))
     ordered = {image: found[image] for image in images if image in found}
@@ -104,15 +103,14 @@ class _ImageIndex:
         if not found and (paged := _PAGE.fullmatch(stem)):
             found, page = self._named(paged[1]), int(paged[2]) - 1
         if folders and folders[-1] in self._subfolders:
-            found = [image for image in found if folders[-1] in map(folded, image.parent.parts)]
-        namesakes, found = found, [image for image in found if not _is_across(source, image)]
-        if namesakes and not found:
-            raise InputError(f"its namesake {namesakes[0]} is on another side of the split")
+            found = [image for image in found if folders[-1] in _words(image.parts[:-1])]
         if len(found) > 1:
-            closeness = partial(_closeness, source, given)
+            closeness = _closeness(source, given)
             found = sorted(found, key=closeness, reverse=True)
             if closeness(found[0]) == closeness(found[1]):
                 raise InputError(f"it could be for {found[0]} or {found[1]}")
+        if found and _is_across(source, found[0]):
+            raise InputError(f"its namesake {found[0]} is on another side of the split")
         return _Match(found[0], page) if found else None
 
     def _named(self, name: str) -> list[Path]:
@@ -132,17 +130,23 @@ def _is_across(source: Path, image: Path) -> bool:
     return bool(side) and side_of(_own_folders(image, source)) not in ("", side)
 
 
-def _closeness(source: Path, given: str, image: Path) -> tuple[int, ...]:
-    """Higher the more their paths share, as `labels/val/a.txt` does with `images/val/a.jpg`."""
+def _closeness(source: Path, given: str) -> Callable[[Path], tuple[int, ...]]:
+    """Higher the more an image's path shares, as `images/val/a.jpg` with `labels/val/a.txt`."""
     *folders, name = _parts(given)
-    own = set(map(folded, image.parent.parts))
     around = {*map(folded, (*source.parent.parts, *re.split(r"[-_. ]", source.stem)))}
-    return (
-        len(own.intersection(folders)),
-        len(own & around),
-        -len(own - around),
-        name == folded(image.name),
-    )
+
+    def of(image: Path) -> tuple[int, ...]:
+        own, is_named = _words(image.parts[:-1]), name == folded(image.name)
+        shared = len(own & around)
+        return len(own.intersection(folders)), shared, shared - len(own), is_named
+
+    return of
+
+
+@lru_cache(MOST_SUBFOLDERS)
+def _words(folders: tuple[str, ...]) -> frozenset[str]:
+    """Cached, since each frame of a set of clips has a namesake in every clip."""
+    return frozenset(map(folded, folders))
 
 
 def stem_of(name: str) -> str:
