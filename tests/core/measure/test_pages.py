@@ -14,6 +14,7 @@ from scribblecut.core.document.folder import Folder
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.io.datasets.formats import FORMATS
 from scribblecut.core.io.datasets.sample import Category, Sample
+from scribblecut.core.masks.objects import split
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.table import table_rows
 
@@ -29,6 +30,7 @@ def samples(image, labels=LABELS, **fields):
             image=image,
             page=page,
             mask=Runs.from_dense(mask),
+            masks=split(Runs.from_dense(mask)),
             categories={1: CELL, 2: CELL},
             **fields,
         )
