@@ -44,7 +44,8 @@ class Batch:
         count, doubtful = len(self._filled), sum(self._filled.values())
         if not count:
             return "There was nothing to fill in."
-        text = f"Filled in {count:,} page{'s' * (count > 1)}, not yet reviewed."
+        noun = "page" if any(self._pages[image] > 1 for image, _ in self._filled) else "image"
+        text = f"Filled in {count:,} {noun}{'s' * (count > 1)}, not yet reviewed."
         return f"{text} {doubtful:,} look{'s' * (doubtful == 1)} doubtful." if doubtful else text
 
     def applied(

@@ -87,8 +87,12 @@ class ClassDialog(Form):
         return [self.list.item(index).data(_ID) for index in range(self.list.count())]
 
     def _add(self) -> None:
-        if self._attempt(lambda: self._classes.add(self.name.text())):
+        """The first class takes the place of the default one, unless objects have that."""
+        new, (first, *others) = [ImportedClass(self.name.text())], self._classes.all
+        if self._attempt(lambda: self._classes.add_all(new)):
             self.name.clear()
+            if first.is_default and not others:
+                self._count(lambda used: self._attempt(lambda: self._classes.add_all(new, used)))
 
     def _edit_name(self) -> None:
         self.list.editItem(self.list.currentItem())

@@ -11,9 +11,7 @@ import numpy as np
 from ...arrays import Array
 
 _FLOOR = 0.28  # of the image's spread: the least that a class is taken to vary
-_MOST_ERRORS = (
-    0.02  # of the stroked pixels, misclassified by colour alone, at which its weight is 0
-)
+_MOST_ERRORS = 0.02  # the share of stroked pixels that it may get wrong before it has no vote
 _SHARE = 0.6  # its weight in the vote if it makes no error
 
 

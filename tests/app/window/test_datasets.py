@@ -113,6 +113,23 @@ def test_classes_from_a_text_file_take_the_place_of_the_unused_default(user, pho
     assert (names(photo.parent), class_on_screen(user)) == (["é", "b"], "é")
 
 
+@pytest.mark.parametrize(("used", "wanted"), [(False, ["cat"]), (True, ["object", "cat"])])
+def test_a_typed_class_takes_the_place_of_the_default_unless_that_is_used(
+    user, photo, used, wanted
+):
+    def add(dialog):
+        dialog.name.setText("cat")
+        press(dialog, "Add")
+
+    user.open(photo.parent)
+    if used:
+        user.draw((45, 80), (75, 80))
+        user.saved()
+    in_dialog(add)
+    user.do("classes")
+    assert names(photo.parent) == wanted
+
+
 def test_a_folder_with_only_labelme_files_offers_their_images(user, photo, tmp_path):
     (folder := tmp_path / "labelme").mkdir()
     shapes = [{"label": "cat", "points": [[0, 0], [9, 9]], "shape_type": "rectangle"}]

@@ -91,7 +91,7 @@ def test_the_mode_splitting_and_a_typed_pixel_size_carry_on(user, folder, monkey
 def test_applying_labels_the_others_as_not_reviewed(user, folder):
     user.do("apply")
     user.saved()
-    assert "Filled in 2 pages" in user.notices
+    assert "Filled in 2 images" in user.notices
     statuses = user.window.folder_panel.list.statuses
     assert [statuses[n] for n in range(3)] == [Status.STARTED, Status.APPLIED, Status.APPLIED]
     user.do("next")

@@ -40,7 +40,7 @@ def test_the_others_are_labelled_and_the_users_work_is_left_alone(folder, capsys
     saved = {path: path.read_bytes() for path in folder.glob("*.json")}
     assert main(["apply", str(folder)]) == 0
     out, err = capsys.readouterr()
-    assert "Filled in 2 pages" in out
+    assert "Filled in 2 images" in out
     assert "grey.png: the strokes were drawn on 3 channels" in err
     assert "broken.png" in err
     assert saved == {path: path.read_bytes() for path in saved}

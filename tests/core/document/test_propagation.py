@@ -128,7 +128,7 @@ def test_the_command_carries_classes_through_a_folder_and_cuts_every_frame_out(t
     key.save()
     saved = key.store.path.read_bytes()
     assert main(["propagate", str(frames)]) == 0
-    assert "Filled in 8 pages" in capsys.readouterr().out
+    assert "Filled in 8 images" in capsys.readouterr().out
     assert key.store.path.read_bytes() == saved
     last = Document.open(frames / "16.png")
     assert scenes.overlap(last.mask(), TRUTH[8]) > 0.85
