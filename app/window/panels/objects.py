@@ -1,7 +1,6 @@
 """The list of objects, with each one's class and live area."""
 
 from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, QSize, Qt, QTimer
-from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QComboBox,
     QHeaderView,
@@ -52,6 +51,8 @@ class ObjectSection(Section):
         self._selection = selection
         self._listed: object = None
         self._items: list[Item] = []
+        self._rows: list[QTreeWidgetItem] = []
+        self._written: dict[int, tuple[int, PixelSize | None]] = {}  # the area in each row
         self.list = _List(columnCount=3)
         self.list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Maximum)
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
@@ -121,9 +122,14 @@ class ObjectSection(Section):
         self._actions.enable(len(entries) > 1, "choose_class")
         self._class_row.setVisible(len(entries) > (0 if self._labelling else 1))
         with QSignalBlocker(self.list):
-            if (items, entries) != self._listed:
-                self._listed, self._items = (items, entries), items
-                self._fill(image)
+            if entries != self._listed:
+                self._listed, self._items, self._rows = entries, [], []
+                self.list.clear()
+                self.class_box.clear()
+                for entry in entries:
+                    self.class_box.addItem(swatch(entry.colour), entry.name, entry.id)
+            if items != self._items:
+                self._fill(image, items)
             if self._marked != set(tools.selected):
                 self.list.setCurrentItem(self._rows[items.index(chosen)], 0, _ONLY)
                 for line, item in zip(self._rows, items, strict=True):
@@ -137,22 +143,17 @@ class ObjectSection(Section):
         """The objects whose rows are selected."""
         return {self._items[row.row()].id for row in self.list.selectionModel().selectedRows()}
 
-    def _fill(self, image: OpenImage) -> None:
-        classes = image.store.classes
-        self.class_box.clear()
-        for entry in classes.all if classes else []:
-            self.class_box.addItem(swatch(entry.colour), entry.name, entry.id)
-        self.list.clear()
-        self._written: dict[int, tuple[int, PixelSize | None]] = {}  # the area in each row
-        self._rows = [QTreeWidgetItem(self.list) for _ in self._items]
-        for line, item in zip(self._rows, self._items, strict=True):
-            line.setText(_NAME, image.title(item))
-            line.setIcon(_NAME, swatch(image.colour(item.id, item.class_id)))
-            state = "hidden" if item.hidden else "locked" if item.locked else ""
-            line.setIcon(_STATE, icon(state) if state else QIcon())
-            line.setTextAlignment(
-                _AREA, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            )
+    def _fill(self, image: OpenImage, items: list[Item]) -> None:
+        """Rows whose objects are unchanged stay, since remaking hundreds would stall a stroke."""
+        rows = dict(zip(self._items, self._rows, strict=True))
+        for item in rows.keys() - items:
+            self.list.takeTopLevelItem(self.list.indexOfTopLevelItem(rows[item]))
+        for place, item in enumerate(items):
+            if item not in rows:
+                rows[item] = _row(image, item)
+                self.list.insertTopLevelItem(place, rows[item])
+                self._written.pop(item.id, None)
+        self._items, self._rows = items, [rows[item] for item in items]
         self.list.updateGeometry()
 
     def _show_areas(self) -> None:
@@ -187,6 +188,16 @@ class ObjectSection(Section):
                 with self._editor.editing() as document:
                     document.set_object(*orphans, class_id=self._tools.class_id)
             self._tools.changed.emit()
+
+
+def _row(image: OpenImage, item: Item) -> QTreeWidgetItem:
+    line = QTreeWidgetItem()
+    line.setText(_NAME, image.title(item))
+    line.setIcon(_NAME, swatch(image.colour(item.id, item.class_id)))
+    if item.hidden or item.locked:
+        line.setIcon(_STATE, icon("hidden" if item.hidden else "locked"))
+    line.setTextAlignment(_AREA, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    return line
 
 
 def area_text(pixels: int, scale: PixelSize | None) -> str:
