@@ -27,14 +27,14 @@ def nearest_pairs(points: Array, wanted: int) -> tuple[Array, Array]:
 def squared_distances(planes: Array, node: int, out: Array) -> None:
     """Fill `out` with the squared distance from column `node` to each column of (D, n) `planes`."""
     dimensions, count = planes.shape
-    for i in range(count):
-        out[i] = 0
     for d in range(0, dimensions, 2):  # two planes at a time halves the memory traffic
         e = d + (d + 1 < dimensions)
         x, y, weight = planes[d, node], planes[e, node], np.float32(e - d)
         for i in range(count):
             along_d, along_e = planes[d, i] - x, planes[e, i] - y
-            out[i] += along_d * along_d + weight * along_e * along_e
+            out[i] = (
+                (out[i] if d else np.float32(0)) + along_d * along_d + weight * along_e * along_e
+            )
 
 
 @kernel

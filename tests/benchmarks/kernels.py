@@ -13,12 +13,14 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 from scipy.sparse import csgraph, csr_array
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from skimage import color, data, registration, segmentation
 from threadpoolctl import threadpool_limits
 
 from scribblecut.core import egbis
 from scribblecut.core.graph.adjacency import distinct_pairs
+from scribblecut.core.graph.neighbours import nearest_pairs
 from scribblecut.core.graph.paths import shortest_paths
 from scribblecut.core.graph.potts import Potts, min_cut, minimise_potts
 from scribblecut.core.graph.seeds import FREE
@@ -127,6 +129,12 @@ def on_nodes(photo):
         partial(view.share, graph, mask),
         "bincount",
         lambda: np.bincount(flat, mask.dense(bool).ravel()),
+    )
+    yield (
+        "nearest neighbours",
+        partial(nearest_pairs, graph.points, 10),
+        "KDTree",
+        lambda: KDTree(graph.points, 24, balanced_tree=False).query(graph.points, 11),
     )
     yield (
         "seed distances",

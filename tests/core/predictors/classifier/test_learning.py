@@ -37,9 +37,12 @@ def test_the_probe_is_ridge_regression_on_standardised_channels():
     assert rows @ probe.weights + probe.bias == pytest.approx(wanted, abs=1e-4)
 
 
-def test_maps_are_stretched_as_scipy_does():
-    grid = np.random.default_rng(0).random((5, 7, 2), np.float32)
-    wanted = ndimage.zoom(grid, (4, 3, 1), order=1, grid_mode=True, mode="nearest")
+@pytest.mark.parametrize(("height", "width"), [(5, 7), (1, 7), (5, 1)])
+def test_maps_are_stretched_as_scipy_does(height, width):
+    grid = np.random.default_rng(0).random((height, width, 2), np.float32)
+    wanted = ndimage.zoom(
+        grid, (20 / height, 21 / width, 1), order=1, grid_mode=True, mode="nearest"
+    )
     rows = map_rows([grid], *np.indices((20, 21)).reshape(2, -1), (20, 21))
     assert rows == pytest.approx(wanted.reshape(-1, 2), abs=1e-6)
 
