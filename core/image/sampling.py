@@ -13,9 +13,9 @@ def interpolate(grid: Array, ys: Array, xs: Array, out: Array, *, planar: bool =
     """
     values = np.ascontiguousarray(grid, np.float32).ravel()
     height, width = grid.shape[1:] if planar else grid.shape[:2]
-    steps = (height * width, 1) if planar else (1, len(out))
+    plane, pixel = (height * width, 1) if planar else (1, len(out))
     corner, (down, across) = np.empty(len(ys), np.uint32), np.empty((2, len(ys)), np.float32)
-    _sample(values, height, width, *steps, ys, xs, corner, down, across, out)
+    _sample(values, height, width, plane, pixel, ys, xs, corner, down, across, out)
 
 
 @kernel
