@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.work import Status
 from scribblecut.core.errors import Cancelled, InputError
 from scribblecut.core.io.datasets.formats import FORMATS, IMPORT_FORMATS
 
@@ -140,6 +141,8 @@ def _look(folder: Folder) -> "tuple[Import, int] | None":
     """The annotations that the folder holds, if any, and how many images they would be new to."""
     from scribblecut.core.document.importing import Import
 
+    if folder.images and Status.NEW not in map(folder.status, folder.images):
+        return None  # parsing a large JSON file would stall the window for nothing
     try:
         found = Import(folder)
     except InputError:
