@@ -7,10 +7,10 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from ..arrays import Array
+from ..arrays import Array, ranges
 from ..masks.runs import Runs
 
-_BATCH = 20_000  # points; whole rings are added to a batch until it has this many
+_BATCH = 8000  # points; whole rings are added to a batch until it has this many
 _BANDS = 4  # diagonals of the bending matrix, once each ring is folded in two
 
 
@@ -31,9 +31,11 @@ class Contour:
         """`values` (n, ...) averaged with triangular weights, 2**levels points to each side."""
         after, before = self.after, self.before
         for _ in range(levels):
-            values = (values.take(after, 0) + values.take(before, 0)) / 4 + values / 2
-            after, before = after[after], before[before]
-        return values
+            sums = values.take(after, 0)
+            for part in (values.take(before, 0), values, values):
+                sums += part
+            values, after, before = sums, after[after], before[before]
+        return values * 0.25**levels
 
     def normals(self, points: Array) -> Array:
         """Unit vectors that point out of the mask."""
@@ -88,8 +90,7 @@ def _cracks(mask: Runs) -> tuple[Array, Array]:
     pitch = mask.shape[1] + 1
     ends = np.concatenate([rows * pitch + lefts, rows * pitch + rights])
     firsts, lasts = np.sort(np.concatenate([ends, ends + pitch])).reshape(-1, 2).T
-    lengths = lasts - firsts
-    y, x = np.divmod(np.repeat(lasts - lengths.cumsum(), lengths) + np.arange(lengths.sum()), pitch)
+    y, x = np.divmod(ranges(firsts, lasts - firsts), pitch)
     top = (y < mask.shape[0]) & (mask.at(y * mask.shape[1] + x) > 0)
     starts = [lefts + 1j * (rows + 1), rights + 1j * rows, x + ~top + 1j * y]
     steps = [np.full(len(rows), -1j), np.full(len(rows), 1j), np.where(top, 1, -1)]

@@ -4,11 +4,12 @@ The slope of the colours along each normal is matched with Gaussians of several 
 A spline then weighs the places that were found against the mask's own outline.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, serial_matmul
 from .contour import Contour
 from .ribbon import across, colours_at, nearest
 
@@ -96,12 +97,11 @@ def _blur_level(
     """A fractional index into the blurs. Texture cancels out of a profile that is pooled."""
     luma = np.einsum("nct,c->nt", slopes, _LUMA)[:, None]
     slopes = luma + _CHROMA * (slopes - luma)
-    step = contour.pooled(slopes @ templates[_PROBE, 1], 3)
+    step = contour.pooled(_matched(slopes, templates[_PROBE, 1]), 3)
     energy = np.einsum("nc,nc->n", step, step)
     weights = 1 / (energy + _FAINT * clutter)
     profile = np.einsum("nct,nc->nt", slopes, step * weights[:, None])
-    near = contour.pooled(profile @ templates.reshape(-1, slopes.shape[2]).T, 6)
-    near = near.reshape(len(step), *templates.shape[:2]).max(axis=2)
+    near = reduce(np.maximum, contour.pooled(_matched(profile, templates), 6).T).T
     levels = []
     for matches in (near, contour.pooled(near, 9)):
         scores = np.pad(np.log(matches.clip(1e-9)), ((0, 0), (1, 1)), "reflect")
@@ -116,10 +116,17 @@ def _strongest(slopes: Array, templates: Array, blurs: Array, prior: Array) -> t
     """The fractional index of the place that matches best, and the energy of the match."""
     energy = np.empty(prior.shape, np.float32)
     for blur in np.unique(blurs):
-        responses = np.tensordot(slopes[blurs == blur], templates[blur].T, 1)
+        responses = _matched(slopes[blurs == blur], templates[blur])
         energy[blurs == blur] = np.einsum("nct,nct->nt", responses, responses) + 1e-3
     place = (energy * prior)[:, 1:-1].argmax(axis=1) + 1
     return _peak(np.log(energy), place), energy[np.arange(len(place)), place]
+
+
+def _matched(rows: Array, templates: Array) -> Array:
+    """Every product of the two along their last axes, without waking BLAS's threads."""
+    length = rows.shape[-1]
+    products = serial_matmul(rows.reshape(-1, length), templates.reshape(-1, length).T.copy())
+    return products.reshape(rows.shape[:-1] + templates.shape[:-1])
 
 
 def _peak(values: Array, index: Array) -> Array:
@@ -142,9 +149,8 @@ def _snake(
     belief, lumpy = 1 / (0.36 + 8 * stray**2), min(stray, 1)
     for _ in range(2):
         bends = contour.bends(points)
-        bends = np.minimum(
-            np.abs(bends), 2 * np.abs(contour.pooled(bends, 3))
-        )  # a bump is no corner
+        # A bump is no corner.
+        bends = np.minimum(np.abs(bends), 2 * np.abs(contour.pooled(bends, 3)))
         bends /= _CORNER * (1 + lumpy)
         stiffness = (_STIFFNESS[0] + _STIFFNESS[1] * lumpy) / (1 + bends**2) ** 2
         trust = weights / (1 + _outwards(seen - points, contour.normals(points)) ** 2 / 0.5)

@@ -1,23 +1,23 @@
 """Alpha and the object's own colour in the pixels along a fitted edge."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 from scipy.spatial import KDTree
 
-from ..arrays import Array
+from ..arrays import Array, ranges
 from ..masks.runs import Runs
 from .contour import Contour
 from .edge_fit import Edge
 from .ribbon import across, colours_at
+from .threads import Threads
 
 _DOUBT = 400.0  # how far texture outweighs contrast, in trusting the curve over a pixel's colour
 _NOISE = 5.0  # the variance of a flat colour
 _TAILS = 2.6  # σ beyond which a blurred edge is within a level of 0 or 255
 _SPILL = 2.0  # pixels inside a sharp edge from which on colours are left alone
-_CHUNK = 200_000  # pixels
+_CHUNK = 50_000  # pixels
 
 
 class Outline(NamedTuple):
@@ -47,15 +47,13 @@ def outline(pixels: Array, contour: Contour, edge: Edge) -> Outline:
     return Outline(edge.points, edge.normals, edge.blur, reach, sides[0], sides[1], trust)
 
 
-def draw(result: Array, pixels: Array, edge: Outline, check: Callable[[], None]) -> None:
+def draw(result: Array, pixels: Array, edge: Outline, threads: Threads) -> None:
     """Put the edge into `result`, an RGBA image of the hard mask."""
     tree = KDTree(edge.points.view(float).reshape(-1, 2), balanced_tree=False, compact_nodes=False)
     band = around(edge.points, edge.reach, result.shape[:2])
-    ends = band.starts + band.lengths
-    lengths = band.lengths * band.values
-    flat = np.repeat(ends - lengths.cumsum(), lengths) + np.arange(lengths.sum())
-    for part in np.array_split(flat, len(flat) // _CHUNK + 1):
-        check()
+    flat = ranges(band.starts, band.lengths * band.values)
+
+    def paint(part: Array) -> None:
         y, x = np.divmod(part, result.shape[1])
         distance, point = tree.query(np.column_stack([x, y]))
         near = distance < edge.reach[point]
@@ -64,6 +62,8 @@ def draw(result: Array, pixels: Array, edge: Outline, check: Callable[[], None])
         # Beyond a corner, the nearest point is no longer straight ahead.
         depth = np.copysign(np.hypot(offset.real, (np.abs(offset.imag) - 0.6).clip(0)), offset.real)
         result[y, x] = _mixed(pixels[y, x, :3], depth.astype(np.float32), edge, point)
+
+    threads.map(paint, np.array_split(flat, len(flat) // _CHUNK + 1))
 
 
 def around(points: Array, reach: Array | float, shape: tuple[int, ...]) -> Runs:
@@ -74,7 +74,7 @@ def around(points: Array, reach: Array | float, shape: tuple[int, ...]) -> Runs:
         for sign in (-1, 1)
     )
     heights = bottoms - tops
-    rows = (np.repeat(bottoms - heights.cumsum(), heights) + np.arange(heights.sum())) * shape[1]
+    rows = ranges(tops, heights) * shape[1]
     starts, ends = rows + lefts.repeat(heights), rows + rights.repeat(heights)
     return Runs.from_intervals((shape[0], shape[1]), starts, ends)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy import ndimage
@@ -16,6 +17,7 @@ from .hair import hairy
 from .palette import Palette
 from .planes import dilated, tiles, within
 from .ribbon import across, nearest
+from .threads import Threads
 from .trimap import Tile
 from .unmix import unmixed
 
@@ -35,22 +37,24 @@ def matte(
     scale = max(math.sqrt(mask.shape[0] * mask.shape[1]) / _SIDE, 1)
     inside = mask.dense(bool)
     result = _masked(pixels, inside, mask.box)
-    outlines, zone = [], brushed
-    for contour in contours(mask):
-        check()
-        edge = fit_edge(pixels, inside, contour, scale)
+    threads = Threads(check)
+
+    def fit(contour: Contour) -> tuple[list[Array], Runs]:
+        edge, hair = fit_edge(pixels, inside, contour, scale), Runs.empty(mask.shape)
         fitted = ~_framed(contour, mask.shape) & ~_keep_own_edge(result, pixels, contour)
         if kind == EdgeKind.HARD:
             edge = edge._replace(blur=np.zeros_like(edge.blur))
         else:
             soft = kind == EdgeKind.SOFT or hairy(pixels, contour, edge, scale)
-            points = edge.points[fitted & soft][::3]
-            zone = zone.over(around(points, _HAIR * scale, mask.shape))
-        outlines.append([column[fitted] for column in outline(pixels, contour, edge)])
-    draw(result, pixels, Outline(*map(np.concatenate, zip(*outlines, strict=True))), check)
+            hair = around(edge.points[fitted & soft][::3], _HAIR * scale, mask.shape)
+        return [column[fitted] for column in outline(pixels, contour, edge)], hair
+
+    outlines, hairs = zip(*threads.map(fit, contours(mask)), strict=True)
+    draw(result, pixels, Outline(*map(np.concatenate, zip(*outlines, strict=True))), threads)
+    zone = reduce(Runs.over, hairs, brushed)
     if zone:
         levels = zone.dense(np.uint8) + brushed.dense(np.uint8)
-        _unmix(result, pixels, inside, levels, zone, scale, check)
+        _unmix(result, pixels, inside, levels, zone, scale, threads)
         box = zone.box.grown(1, mask.shape).slices
         _drop_strays(result[box], inside[box], levels[box], scale)
     return result
@@ -62,8 +66,13 @@ def _masked(pixels: Array, inside: Array, box: Box) -> Array:
     for channel in range(3):
         part[..., channel] = pixels[box.slices][..., channel]
     part[..., 3] = 255
-    part.view(np.uint32)[..., 0] *= inside[box.slices]
+    _words(part)[:] *= inside[box.slices]
     return result
+
+
+def _words(rgba: Array) -> Array:
+    """A view with each pixel as one number, which is many times faster to mask."""
+    return rgba.view(np.uint32)[..., 0]
 
 
 def _framed(contour: Contour, shape: tuple[int, int]) -> Array:
@@ -93,32 +102,34 @@ def _unmix(
     levels: Array,
     zone: Runs,
     scale: float,
-    check: Callable[[], None],
+    threads: Threads,
 ) -> None:
     """`levels` is 1 in the `zone`, and 2 where that is brushed."""
     context = zone.box.grown(round(_CONTEXT * scale), zone.shape)
     palette = Palette(pixels, inside, levels, context, scale)
-    parts = []
-    for square in tiles(zone.box, round(_TILE * scale)):
-        check()
-        if (core := zone.clipped(square).box).bottom:
-            box = core.grown(round(_HALO * scale), zone.shape)
-            level, odds = levels[box.slices], palette.odds(pixels, box)
-            colours = np.moveaxis(pixels[box.slices], 2, 0)[:3].astype(np.float32, "C")
-            tile = Tile(colours, inside[box.slices], level > 0, level > 1, odds, scale)
-            rgba = np.moveaxis(unmixed(tile, np.moveaxis(result[box.slices], 2, 0)), 0, 2)
-            parts.append((core, np.rint(rgba[within(core, box)]).clip(0, 255).astype(np.uint8)))
-    for core, rgba in parts:
-        np.copyto(result[core.slices], rgba, where=levels[core.slices][..., None] > 0)
+
+    def solve(core: Box) -> Array:
+        box = core.grown(round(_HALO * scale), zone.shape)
+        level, odds = levels[box.slices], palette.odds(pixels, box)
+        colours = np.moveaxis(pixels[box.slices], 2, 0)[:3].astype(np.float32, "C")
+        tile = Tile(colours, inside[box.slices], level > 0, level > 1, odds, scale)
+        rgba = unmixed(tile, np.ascontiguousarray(np.moveaxis(result[box.slices], 2, 0)))
+        return np.dstack(list(np.rint(rgba[:, *within(core, box)]).clip(0, 255).astype(np.uint8)))
+
+    cores = [zone.clipped(square).box for square in tiles(zone.box, round(_TILE * scale))]
+    cores = [core for core in cores if core.bottom]
+    for core, rgba in zip(cores, threads.map(solve, cores), strict=True):
+        np.copyto(_words(result[core.slices]), _words(rgba), where=levels[core.slices] > 0)
 
 
 def _drop_strays(result: Array, inside: Array, levels: Array, scale: float) -> None:
     """Clear what was found in the zone, but hangs on no part of the mask."""
     labels, count = ndimage.label(dilated(result[..., 3] > _FAINT, 1))
-    sides = [max(s.stop - s.start for s in box) for box in ndimage.find_objects(labels)]
     kept = np.zeros(count + 1, bool)
-    kept[labels[levels > 1]] = True
-    kept[1:] &= np.array(sides) > _LONG * scale
+    if (brushed := levels > 1).any():
+        sides = [max(s.stop - s.start for s in box) for box in ndimage.find_objects(labels)]
+        kept[labels[brushed]] = True
+        kept[1:] &= np.array(sides) > _LONG * scale
     kept[labels[inside & (result[..., 3] > _FAINT)]] = True
     kept[0] = False
-    result[~kept[labels] & (levels > 0)] = 0
+    _words(result)[:] *= kept.take(labels) | (levels == 0)

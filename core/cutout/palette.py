@@ -45,12 +45,11 @@ class Palette:
     def _odds_by_bin(self, row: int, column: int) -> Floats:
         squares = (self._places[0] - row) ** 2 + (self._places[1] - column) ** 2
         weights = self._weights / (1 + squares * (_CELL / _NEAR) ** 2) ** 2
-        counts = np.bincount(self._bins, weights.ravel(), 2 * _BINS**3).reshape(2, *[_BINS] * 3)
-        shares = (counts / (counts.sum(axis=(1, 2, 3), keepdims=True) + 1e-30)).astype(np.float32)
-        for _ in range(3):
-            shares = np.tensordot(shares, _BLUR, (1, 1))
-        back, front = np.log(shares + _UNSEEN)
-        return (front - back).ravel()
+        counts = np.bincount(self._bins, weights.ravel(), 2 * _BINS**3).reshape(2, -1)
+        shares = (counts / (counts.sum(axis=1, keepdims=True) + 1e-30)).astype(np.float32)
+        shares = _BLUR @ (_BLUR @ shares.reshape(2, _BINS, _BINS, _BINS)).swapaxes(1, 2)
+        back, front = (shares.swapaxes(1, 2) @ _BLUR.T + _UNSEEN).reshape(2, -1)
+        return np.log(front / back)
 
 
 def _bins(pixels: Array) -> Array:

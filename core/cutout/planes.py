@@ -69,9 +69,9 @@ def _pulled(sums: Array, support: float) -> Floats:
 def _doubled(planes: Array) -> Floats:
     """Bilinear, at twice the height and width."""
     for axis in (2, 1):
-        near, far = 0.75 * planes, np.moveaxis(0.25 * planes, axis, 0)
+        near, far = 0.75 * planes, (0.25 * planes).swapaxes(axis, 0)
         planes = near.repeat(2, axis)
-        lines = np.moveaxis(planes, axis, 0)
+        lines = planes.swapaxes(axis, 0)
         lines[2::2] += far[:-1]
         lines[1:-1:2] += far[1:]
         lines[0] += far[0]

@@ -7,7 +7,8 @@ from ..arrays import Array, Floats
 
 def across(points: Array, normals: Array, offsets: Array) -> Array:
     """The places (n, m) that lie `offsets`, (m,) or (n, m), outwards from each point."""
-    return points[:, None] + normals[:, None] * offsets
+    places = normals.astype(np.complex64)[:, None] * offsets.astype(np.float32)
+    return places + points.astype(np.complex64)[:, None]
 
 
 def nearest(plane: Array, places: Array) -> Array:
@@ -19,9 +20,8 @@ def nearest(plane: Array, places: Array) -> Array:
 def colours_at(pixels: Array, places: Array) -> Floats:
     """Bilinear colours (n, 3, m) of a contiguous uint8 image at (n, m) `places`."""
     height, width, channels = pixels.shape
-    x, y = places.real.clip(0, width - 1), places.imag.clip(0, height - 1)
-    left, top = x.astype(np.int64), y.astype(np.int64)
-    x, y = (x - left).astype(np.float32), (y - top).astype(np.float32)
+    x, left = _split(places.real, width)
+    y, top = _split(places.imag, height)
     upper, right = (top * width + left) * channels, (left < width - 1) * channels
     lower = upper + (top < height - 1) * (width * channels)
     corners = upper, upper + right, lower, lower + right
@@ -31,3 +31,10 @@ def colours_at(pixels: Array, places: Array) -> Floats:
         for corner, share in zip(corners, shares, strict=True):
             plane += share * pixels.reshape(-1)[channel:].take(corner)
     return np.ascontiguousarray(colours.swapaxes(0, 1))
+
+
+def _split(coordinates: Array, length: int) -> tuple[Floats, Array]:
+    """The fractions and the whole parts, inside the image."""
+    coordinates = coordinates.clip(0, length - 1)
+    whole = np.floor(coordinates)
+    return coordinates - whole, whole.astype(np.int64)

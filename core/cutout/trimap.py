@@ -10,16 +10,12 @@ from .thin_parts import lines, ridges
 
 # Chosen on the tuning set of tests/benchmarks/matting.py, and checked on photos.
 _SURE = 4.0  # log odds with which a colour alone overrules the mask
-_LIKELY = (
-    1.0  # those that do for a wide or matching patch under the brush, or for keeping a thin part
-)
+_LIKELY = 1.0  # those that do for a wide or matching brushed patch, or for keeping a thin part
 _LINE = 0.32, 0.13  # the least score of a line in a colour of the background, and in any other
 _SAME = 40  # levels within which a likely colour is that of the background beside it
 _RIM, _PATCH, _THICK = 2, 7, 4  # half widths in pixels: of the unsure rim, a patch, a thick part
 _STRAND = 1.5, 3.0  # a strand's least height: times the background's ridges, and in levels
-_IN_ZONE = (
-    0.03  # the weight of ridges in the zone, which may be strands, for those of the background
-)
+_IN_ZONE = 0.03  # how much the zone's ridges, which may be strands, count as the background's
 
 
 class Tile(NamedTuple):

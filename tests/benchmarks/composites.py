@@ -144,6 +144,13 @@ def head(paths, rng):
     return mixed(front, photo(paths, rng, (4000, 3000)), coverage(image, 2), rng)
 
 
+def blobs(paths, rng):
+    """About 1,500 blobs at 4 MP, with edges 2 pixels wide."""
+    field = ndimage.gaussian_filter(rng.normal(0, 1, (2000, 2000)).astype(np.float32), 9)
+    alpha = ndimage.uniform_filter((field > 0.8 * field.std()).astype(np.float32), 2)
+    return mixed(photo(paths, rng, (2000, 2000)), photo(paths, rng, (2000, 2000)), alpha, rng)
+
+
 def rough(alpha, rng):
     """A mask as strokes give them: without thin parts, and astray by a pixel or two in lumps."""
     lumps = ndimage.gaussian_filter(rng.normal(0, 1, (2, *alpha.shape)), (0, 4, 4))

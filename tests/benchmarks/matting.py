@@ -35,16 +35,16 @@ from scribblecut.core.files.picture import Picture
 from scribblecut.core.runs import Runs
 
 def seconds(function, *arguments):
-    start = time.process_time()
+    start = time.perf_counter(), time.process_time()
     function(*arguments)
-    return time.process_time() - start
+    return time.perf_counter() - start[0], time.process_time() - start[1]
 
 for path in sys.argv[2:]:
     with np.load(path) as case:
         inputs = Picture.of(case["pixels"]), Runs.from_dense(case["mask"])
     alpha = cut_out(*inputs)[..., 3]
     times = [
-        (seconds(cut_out, *inputs), seconds(cutout_file, Path("a.png"), *inputs))
+        (*seconds(cut_out, *inputs), *seconds(cutout_file, Path("a.png"), *inputs))
         for _ in range(int(sys.argv[1]))
     ]
     np.savez(path, alpha=alpha, seconds=times)
@@ -92,7 +92,7 @@ def closed_form(pixels, mask):
 
 
 def old_release(python, inputs, repeats=0):
-    """Its alpha and its CPU times, for each (pixels, mask)."""
+    """Its alpha and its times, for each (pixels, mask)."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{index}.npz") for index in range(len(inputs))]
         for path, (pixels, mask, *_) in zip(paths, inputs, strict=True):
@@ -148,19 +148,19 @@ def spokes(paths, seed, count=WHEELS):
 
 
 def seconds(function, *arguments):
-    start = time.process_time()
+    start = time.perf_counter(), time.process_time()
     function(*arguments)
-    return time.process_time() - start
+    return time.perf_counter() - start[0], time.process_time() - start[1]
 
 
 def speed(paths, python):
-    print("CPU seconds at 12 MP, best of three: the matte; the PNG file")
-    for make in (composites.product, composites.head):
+    print("seconds, best of three: the matte's by the clock and of CPU, and the same for a PNG file")
+    for make in (composites.product, composites.head, composites.blobs):
         pixels, alpha = make(paths, np.random.default_rng(0))
         mask = ndimage.uniform_filter(alpha, 15) > 0.5
         inputs = Picture.of(pixels), Runs.from_dense(mask)
         times = [
-            (seconds(cut_out, *inputs), seconds(cutout_file, Path("a.png"), *inputs))
+            (*seconds(cut_out, *inputs), *seconds(cutout_file, Path("a.png"), *inputs))
             for _ in range(3)
         ]
         line = f"  {make.__name__}: ours {np.min(times, axis=0).round(2)}"
