@@ -126,7 +126,7 @@ def _files(document: Document, picture: Picture, options: Namespace) -> dict[Pat
         files[path] = overlay_file(path, picture, mask)
     if options.cutout:
         page, wanted = document.page(picture.page), given_cutout_options(options)
-        objects = PageObjects(picture, page.masks, document.work.hidden, mask, page.edges)
+        objects = PageObjects(picture, page.masks, document.work.hidden, mask, page.cutout_edges)
         for path, data in cutout_files(options.cutout, objects, wanted):
             if path.resolve() in map(Path.resolve, files):
                 raise InputError("two outputs have the same name")

@@ -248,7 +248,7 @@ def _write_overlay(path: Path, finished: Finished) -> None:
 
 def _objects(finished: Finished) -> PageObjects:
     _, work, picture, page = finished
-    return PageObjects(picture, page.masks, work.hidden, finished.labels, page.edges)
+    return PageObjects(picture, page.masks, work.hidden, finished.labels, page.cutout_edges)
 
 
 def _write_cutouts(

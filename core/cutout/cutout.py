@@ -53,7 +53,9 @@ def cut_out(
 ) -> Array:
     """(H, W, 4) uint8 with straight alpha. Raises `Cancelled` soon after `cancelled` is true."""
     from .finish import finished  # here, since a plain mask does not need SciPy
+    from .marks import Marks
     from .matte import matte
+    from .planes import words
 
     def check() -> None:
         if cancelled():
@@ -62,17 +64,10 @@ def cut_out(
     if not mask:
         raise InputError(f"{picture.path or 'the image'}: the mask is empty, so nothing is cut out")
     shown, mask = to_display(picture), mask.mapped(lambda labels: labels > 0)
-    result = matte(shown, mask, edges.kind, _brushed(edges, mask.shape), check)
+    result = matte(shown, mask, edges.kind, Marks.of(edges, mask.shape), check)
     if edges.grow or edges.feather:
         result = finished(result, shown, edges.grow, edges.feather, check)
     if picture.has_alpha:
         np.minimum(result[..., 3], shown[..., 3], out=result[..., 3])
+    words(result)[:] *= result[..., 3] > 0  # or the file would give the old background away
     return result
-
-
-def _brushed(edges: EdgeOptions, shape: tuple[int, int]) -> Runs:
-    if not edges.refined:
-        return Runs.empty(shape)
-    from ..masks.raster import rasterise  # loads numba
-
-    return rasterise(edges.refined, shape)[0].mapped(lambda labels: labels > 0)

@@ -31,6 +31,7 @@ _CLUTTER = 3.5  # from clutter over an edge's energy to the variance of its plac
 _PRECISION = 0.2  # of an edge's place, at best
 _STAIRS = 0.25  # how far an exact mask seems to stray, being made of whole pixels
 _STIFFNESS = 2000.0, 3000.0  # of the spline for an exact mask, and what a stray mask adds
+_PINNED = 2.5  # a pinned point has the room of a part this thin, so it moves half a pixel at most
 _CORNER = 0.05  # the curvature at which the spline gives way
 
 
@@ -45,8 +46,11 @@ class Edge(NamedTuple):
     misfit: Array  # how far the edge that is seen lies from the point
 
 
-def fit_edge(pixels: Array, inside: Array, contour: Contour, scale: float) -> Edge:
-    """`pixels` is (H, W, 3 or 4) uint8 and `inside` the mask. `scale` grows with the image."""
+def fit_edge(pixels: Array, inside: Array, contour: Contour, pinned: Array, scale: float) -> Edge:
+    """`pixels` is (H, W, 3 or 4) uint8 and `inside` the mask. `scale` grows with the image.
+
+    At the `pinned` points the edge is the mask's own, and sharp.
+    """
     search = round(_SEARCH * scale)
     steps, offsets = np.arange(-search - 7, search + 8), np.arange(-search - 1, search + 2)
     between = steps[1:] - 0.5
@@ -70,9 +74,10 @@ def fit_edge(pixels: Array, inside: Array, contour: Contour, scale: float) -> Ed
         variance = _PRECISION**2 + _CLUTTER * clutter * _WIDTHS[best] ** 2 / energy
         stray = _stray(contour, found - masked, 1 / variance)
         weights = 1 / variance / (1 + ((found - masked) / (2 * stray + 0.5)) ** 4)
-        seen = points + normals * found
-        points = _snake(contour, points, seen, weights, stray, np.minimum(inner, outer))
-    blur = contour.pooled(np.interp(level, _LEVELS, _BLURS), 3)
+        seen = np.where(pinned, contour.points, points + normals * found)
+        room = np.minimum(np.minimum(inner, outer), np.where(pinned, _PINNED, np.inf))
+        points = _snake(contour, points, seen, np.where(pinned, 1, weights), stray, room)
+    blur = contour.pooled(np.interp(level, _LEVELS, _BLURS), 3) * ~pinned
     blur *= np.interp(blur, _SHARP, (0, 1))
     normals = contour.normals(points)
     return Edge(points, normals, blur, inner, outer, _outwards(seen - points, normals))

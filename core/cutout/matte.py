@@ -14,8 +14,9 @@ from .contour import Contour, contours
 from .edge_fit import fit_edge
 from .edge_matte import Outline, around, draw, outline
 from .hair import hairy
+from .marks import Marks
 from .palette import Palette
-from .planes import dilated, tiles, within
+from .planes import dilated, eroded, tiles, within, words
 from .ribbon import across, nearest
 from .threads import Threads
 from .trimap import Tile
@@ -31,16 +32,18 @@ _FAINT = 25  # alpha that connects nothing
 
 
 def matte(
-    pixels: Array, mask: Runs, kind: EdgeKind, brushed: Runs, check: Callable[[], None]
+    pixels: Array, mask: Runs, kind: EdgeKind, marks: Marks, check: Callable[[], None]
 ) -> Array:
-    """RGBA from RGB or RGBA `pixels`, and masks of 0 and 1. `check` is called between steps."""
+    """RGBA from RGB or RGBA `pixels`, and a mask of 0 and 1. `check` is called between steps."""
     scale = max(math.sqrt(mask.shape[0] * mask.shape[1]) / _SIDE, 1)
     inside = mask.dense(bool)
     result = _masked(pixels, inside, mask.box)
-    threads = Threads(check)
+    settled, threads = marks.settled.dense(bool), Threads(check)
 
     def fit(contour: Contour) -> tuple[list[Array], Runs]:
-        edge, hair = fit_edge(pixels, inside, contour, scale), Runs.empty(mask.shape)
+        pinned = nearest(settled, across(contour.points, contour.axes, np.array([-0.5, 0.5])))
+        edge = fit_edge(pixels, inside, contour, pinned.any(axis=1), scale)
+        hair = Runs.empty(mask.shape)
         fitted = ~_framed(contour, mask.shape) & ~_keep_own_edge(result, pixels, contour)
         if kind == EdgeKind.HARD:
             edge = edge._replace(blur=np.zeros_like(edge.blur))
@@ -51,9 +54,12 @@ def matte(
 
     outlines, hairs = zip(*threads.map(fit, contours(mask)), strict=True)
     draw(result, pixels, Outline(*map(np.concatenate, zip(*outlines, strict=True))), threads)
-    zone = reduce(Runs.over, hairs, brushed)
+    if marks.settled:
+        box = marks.settled.box.grown(1, mask.shape).slices
+        _settle(result[box], pixels[box], inside[box], settled[box])
+    zone = reduce(Runs.over, hairs, marks.brushed).unless(marks.plain)
     if zone:
-        levels = zone.dense(np.uint8) + brushed.dense(np.uint8)
+        levels = zone.dense(np.uint8) + marks.brushed.dense(np.uint8)
         _unmix(result, pixels, inside, levels, zone, scale, threads)
         box = zone.box.grown(1, mask.shape).slices
         _drop_strays(result[box], inside[box], levels[box], scale)
@@ -66,13 +72,8 @@ def _masked(pixels: Array, inside: Array, box: Box) -> Array:
     for channel in range(3):
         part[..., channel] = pixels[box.slices][..., channel]
     part[..., 3] = 255
-    _words(part)[:] *= inside[box.slices]
+    words(part)[:] *= inside[box.slices]
     return result
-
-
-def _words(rgba: Array) -> Array:
-    """A view with each pixel as one number, which is many times faster to mask."""
-    return rgba.view(np.uint32)[..., 0]
 
 
 def _framed(contour: Contour, shape: tuple[int, int]) -> Array:
@@ -88,11 +89,20 @@ def _keep_own_edge(result: Array, pixels: Array, contour: Contour) -> Array:
         return np.zeros(len(contour.points), bool)
     places = across(contour.points, contour.axes, np.arange(0.5, 2 * _OWN_EDGE))
     own = (nearest(pixels[..., 3], places) == 0).any(axis=1)
+    if not own.any():
+        return own
     band = around(contour.points[own], 2 * _OWN_EDGE, pixels.shape)
     source = pixels[band.box.slices]
     faint = band.crop(band.box, dtype=bool) & (source[..., 3] > 0) & (source[..., 3] < 255)
     result[band.box.slices][faint] = source[faint]
     return own
+
+
+def _settle(result: Array, pixels: Array, inside: Array, settled: Array) -> None:
+    """Give the `settled` pixels the mask's value, but for the one each side that smooths it."""
+    words(result)[settled & ~dilated(inside, 1)] = 0
+    solid = settled & eroded(inside, 1) & (result[..., 3] < 255)
+    result[solid, :3], result[solid, 3] = pixels[solid, :3], 255
 
 
 def _unmix(
@@ -119,7 +129,7 @@ def _unmix(
     cores = [zone.clipped(square).box for square in tiles(zone.box, round(_TILE * scale))]
     cores = [core for core in cores if core.bottom]
     for core, rgba in zip(cores, threads.map(solve, cores), strict=True):
-        np.copyto(_words(result[core.slices]), _words(rgba), where=levels[core.slices] > 0)
+        np.copyto(words(result[core.slices]), words(rgba), where=levels[core.slices] > 0)
 
 
 def _drop_strays(result: Array, inside: Array, levels: Array, scale: float) -> None:
@@ -132,4 +142,4 @@ def _drop_strays(result: Array, inside: Array, levels: Array, scale: float) -> N
         kept[1:] &= np.array(sides) > _LONG * scale
     kept[labels[inside & (result[..., 3] > _FAINT)]] = True
     kept[0] = False
-    _words(result)[:] *= kept.take(labels) | (levels == 0)
+    words(result)[:] *= kept.take(labels) | (levels == 0)

@@ -38,7 +38,7 @@ class PageObjects:
         mask, refined = flatten(masks, self.kept.shape), self.edges.refined
         if refined and (others := chosen(self.masks, self.masks.keys() - masks.keys())):
             rest = flatten(others, mask.shape)
-            refined = tuple(s for s in refined if _gap(s, mask) <= _gap(s, rest))
+            refined = tuple(s for s in refined if not s.refines or _gap(s, mask) <= _gap(s, rest))
         return mask, replace(self.edges, refined=refined)
 
 

@@ -20,6 +20,11 @@ def within(tile: Box, around: Box) -> tuple[slice, slice]:
     return Box(*np.subtract(tile, around[:2] * 2)).slices
 
 
+def words(rgba: Array) -> Array:
+    """A view with each pixel as one number, which is many times faster to mask."""
+    return rgba.view(np.uint32)[..., 0]
+
+
 def dot(first: Array, second: Array) -> Array:
     """Of colours, which run along the first axis."""
     return np.einsum("c...,c...->...", first, second)

@@ -46,7 +46,7 @@ def unmixed(tile: Tile, fitted: Array) -> Array:
     say[tile.brushed] = 1
     alpha = say * alpha + (1 - say) * prior
     own += (1 - say) * prior / (alpha + 1e-6) * (fitted[:3] - own)
-    return np.concatenate([own * dilated(alpha > 0, 2), 255 * alpha[None]])
+    return np.concatenate([own, 255 * alpha[None]])
 
 
 def _sides(tile: Tile, sure: Trimap) -> tuple[Array, Array]:

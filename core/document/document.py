@@ -129,16 +129,10 @@ class Document(PageHistory):
     ) -> None:
         """One stroke of the refine brush, under which the cut-out's alpha is estimated afresh.
 
-        With `erase`, the refine strokes that it touches are removed instead.
+        With `erase` it rubs out the refining and the automatic hair under it instead.
         """
-        stroke, old = checked_stroke(1, radius, points, Tool.BRUSH), self.page(page)
-        strokes = (*old.edges.refined, stroke)
-        if erase:
-            from ..masks.raster import cover  # loads numba
-
-            rubbed = cover(stroke, old.shape)
-            strokes = tuple(s for s in strokes[:-1] if not cover(s, old.shape).where(rubbed))
-        self.set_edges(page, refined=strokes)
+        stroke = checked_stroke(BACKGROUND if erase else 1, radius, points, Tool.BRUSH)
+        self.set_edges(page, refined=(*self.page(page).edges.refined, stroke))
 
     def set_edges(self, page: int = 0, **options: Any) -> None:
         """Change the `kind`, `feather` or `grow` of the cut-out's edge on a page that has work."""
@@ -246,7 +240,7 @@ class Document(PageHistory):
             masks=page.masks,
             crowds=frozenset(item.id for item in work.objects if item.crowd),
             hidden=work.hidden,
-            edges=page.edges,
+            edges=page.cutout_edges,
         )
         return lambda: sample(mask=page.labels, regions=page_regions(page, work.regions))
 
@@ -258,6 +252,8 @@ class Document(PageHistory):
         elif stroke.label in self.committed.locked:
             raise InputError(f"object {stroke.label} is locked")
         else:
+            if old.edges.refined and not stroke.refines:  # the later of the two has the last word
+                old = replace(old, edges=replace(old.edges, refined=(*old.edges.refined, stroke)))
             self._edit(
                 {page: old.plus(stroke)}, objects=self._objects_with([stroke.label], class_id)
             )

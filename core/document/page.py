@@ -160,6 +160,11 @@ class Page:
         edited = self.region_edits or self.edges.refined or any(edit.action for edit in self.edits)
         return self.automatic is not None and not edited
 
+    @property
+    def cutout_edges(self) -> EdgeOptions:
+        """`edges`, with the marks that a cut-out must obey."""
+        return replace(self.edges, drawn=self.strokes, imported=self.picture)
+
     def settings_of(self, label: int) -> Settings:
         settings = self.object_settings.get(label, self.settings)
         if self.automatic and (settings.everywhere or settings.method != DEFAULT_METHOD):

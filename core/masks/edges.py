@@ -6,6 +6,7 @@ from numbers import Integral
 
 from ..errors import InputError
 from ..settings import require_number
+from .runs import Runs
 from .stroke import Stroke
 
 MAX_GROWTH = 500
@@ -29,13 +30,19 @@ class EdgeOptions:
     grow
         Pixels by which the edge moves outwards, or inwards if negative.
     refined
-        The strokes of the refine brush, under which alpha is estimated afresh.
+        The strokes of the refine brush, under which alpha is estimated afresh. Any other
+        stroke among them, of the background or an exact one, rubs out the earlier ones under it.
+    drawn, imported
+        The page's own strokes and stroke picture, which are not saved here. Where they mark
+        background or set pixels exactly, and `refined` does not, the cut-out keeps to the mask.
     """
 
     kind: EdgeKind = EdgeKind.AUTOMATIC
     feather: float = 0
     grow: int = 0
     refined: tuple[Stroke, ...] = ()
+    drawn: tuple[Stroke, ...] = ()
+    imported: Runs | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in tuple(EdgeKind):

@@ -29,6 +29,11 @@ class Stroke:
     points: tuple[tuple[float, float], ...]
     tool: Tool = Tool.BRUSH
 
+    @property
+    def refines(self) -> bool:
+        """Whether, among a cut-out's strokes, it is one of the refine brush and rubs none out."""
+        return self.tool == Tool.BRUSH and self.label != BACKGROUND
+
     def __hash__(self) -> int:
         return self._hash
 

@@ -154,7 +154,9 @@ def seconds(function, *arguments):
 
 
 def speed(paths, python):
-    print("seconds, best of three: the matte's by the clock and of CPU, and the same for a PNG file")
+    print(
+        "seconds, best of three: the matte's by the clock and of CPU, and the same for a PNG file"
+    )
     for make in (composites.product, composites.head, composites.blobs):
         pixels, alpha = make(paths, np.random.default_rng(0))
         mask = ndimage.uniform_filter(alpha, 15) > 0.5

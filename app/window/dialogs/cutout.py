@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QColorDialog, QComboBox, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QColorDialog, QComboBox, QSpinBox, QWidget
 
 from scribblecut.core.cutout.layout import MAX_MARGIN, MAX_SIDE, WHITE, CutoutOptions, Layout
 from scribblecut.core.image.palette import Colour
@@ -17,11 +18,12 @@ _USUAL_CANVAS = 2000, 2000
 _TYPES = {"PNG": ".png", "WebP": ".webp", "JPEG": ".jpg"}
 
 
-class CutoutFields(QWidget):
-    """The file's type is asked only for a folder, since a save dialog asks it for one file."""
+class CutoutFields(QObject):
+    """Rows of a form. Only a folder's has the file's type, which a save dialog asks otherwise."""
 
-    def __init__(self, options: CutoutOptions, *, file_type: bool) -> None:
-        super().__init__()
+    def __init__(self, form: Form, options: CutoutOptions, *, file_type: bool) -> None:
+        super().__init__(form)
+        self._form = form
         layout = options.layout
         self._colour = layout.background or WHITE
         self.types = _choice("A JPEG cannot be transparent, so it is white then", *_TYPES)
@@ -43,19 +45,11 @@ class CutoutFields(QWidget):
         for field, value in zip(self.sides, layout.canvas or _USUAL_CANVAS, strict=True):
             field.setValue(value)
         self.margin.setValue(layout.margin)
-        self._rows = QFormLayout(self)
-        self._rows.setContentsMargins(0, 0, 0, 0)
-        self._rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        for name, part in (
-            ("File type", self.types),
-            ("Objects", self.objects),
-            ("Background", self.backgrounds),
-            ("Size", self.sizes),
-            ("Canvas", self._canvas),
-            ("Margin", self.margin),
-        ):
-            self._rows.addRow(name, part)
-        self._rows.setRowVisible(self.types, file_type)
+        self._rows: dict[str, QWidget] = {"File type": self.types} if file_type else {}
+        self._rows |= {"Objects": self.objects, "Background": self.backgrounds, "Size": self.sizes}
+        self._rows |= {"Canvas": self._canvas, "Margin": self.margin}
+        for name, part in self._rows.items():
+            form.fields.addRow(name, part)
         self.backgrounds.activated.connect(self._choose_colour)
         for signal in (self.sizes.currentIndexChanged, *(side.valueChanged for side in self.sides)):
             signal.connect(self._review)
@@ -71,6 +65,10 @@ class CutoutFields(QWidget):
         suffix = _TYPES[self.types.currentText()]
         return CutoutOptions(layout, bool(self.objects.currentIndex()), suffix)
 
+    def show(self, shown: bool) -> None:
+        for part in self._rows.values():
+            self._form.fields.setRowVisible(part, shown)
+
     def _review(self) -> None:
         size, shorter = self.sizes.currentIndex(), min(side.value() for side in self.sides)
         self._canvas.setEnabled(size == _CANVAS)
@@ -81,7 +79,7 @@ class CutoutFields(QWidget):
 
     def _choose_colour(self, index: int) -> None:
         if index == _CHOSEN:
-            colour = QColorDialog.getColor(QColor(*self._colour), self, "Background")
+            colour = QColorDialog.getColor(QColor(*self._colour), self._form, "Background")
             if colour.isValid():
                 self._colour = colour.red(), colour.green(), colour.blue()
             self._show_background(_WHITE if self._colour == WHITE else _CHOSEN)
@@ -94,7 +92,7 @@ class CutoutFields(QWidget):
 
 def ask_cutout_options(parent: QWidget, options: CutoutOptions) -> CutoutOptions | None:
     form = Form(parent, "Cut-out Output", "For every cut-out that you export or copy.", "OK")
-    form.fields.addRow(fields := CutoutFields(options, file_type=False))
+    fields = CutoutFields(form, options, file_type=False)
     return fields.options if form.ask() else None
 
 

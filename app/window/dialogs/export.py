@@ -53,14 +53,14 @@ def ask_dataset(
     share.setValue(_USUAL_VALIDATION)
     tipped(share, "About this share of the images is kept out of training, to score the model on")
     seed = tipped(QSpinBox(prefix="Seed ", maximum=2**31 - 1), "Another seed gives another split")
-    split, fields = row(share, seed, None), CutoutFields(cutouts, file_type=True)
+    split = row(share, seed, None)
 
     def can_split() -> bool:
         return count > 1 and formats.currentData() in TRAINING_FORMATS
 
     def suggest() -> None:
         form.fields.setRowVisible(split, can_split())
-        form.fields.setRowVisible(fields, formats.currentData() == "cutouts")
+        fields.show(formats.currentData() == "cutouts")
         form.adjustSize()
         if not out.isModified():
             out.setText(str(source.parent / shortened(f"{source.stem}-{formats.currentData()}")))
@@ -76,7 +76,7 @@ def ask_dataset(
     form.fields.addRow("Format", formats)
     form.fields.addRow("Into", row(out, browse))
     form.fields.addRow("Validation", split)
-    form.fields.addRow(fields)
+    fields = CutoutFields(form, cutouts, file_type=True)
     suggest()
     if count > 1:
         form.fields.addRow("", only_done)

@@ -163,7 +163,7 @@ def _matted(subject: Subject, cancelled: Callable[[], bool]) -> Photo | None:
 
     source, page, regions, hidden = subject
     objects = PageObjects(
-        source.picture, page.masks, hidden, final_labels(page, regions), page.edges
+        source.picture, page.masks, hidden, final_labels(page, regions), page.cutout_edges
     )
     if not objects.visible:
         return None

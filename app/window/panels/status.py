@@ -20,7 +20,7 @@ _TOOL_HINTS = {
     "removes.",
     Guide.SELECT: "Click an object, or Shift+click several. Right-click to merge, split or delete.",
     Guide.REFINE: "Paint over hair, spokes or other thin parts to bring them back. Right-drag "
-    "removes such strokes.",
+    "rubs out what should not have come.",
     Guide.REGIONS: "Click a region to remove it, draw across one to split it, or drag from one "
     "into another to join them.",
     Guide.RULER: "Drag along something whose length you know, such as a ruler or a scale bar.",

@@ -205,7 +205,7 @@ def test_the_refine_brush_belongs_to_the_cut_out_view_and_leaves_the_mask_alone(
     drawn.draw((60, 40), (90, 60))
     drawn.draw((30, 110), (60, 120))
     drawn.draw((75, 30), (75, 60), button=RIGHT)
-    assert [stroke.points[0] for stroke in drawn.page.edges.refined] == [(30, 110)]
+    assert [stroke.refines for stroke in drawn.page.edges.refined] == [True, True, False]
     drawn.key("Ctrl+Z")
     assert len(drawn.page.edges.refined) == 2
     assert np.array_equal(drawn.mask, mask)

@@ -38,6 +38,15 @@ def test_the_matte_has_under_half_the_hard_masks_error(front, back):
     assert not result[RADIUS > 120].any(), "the hidden background must not be in the file"
 
 
+@pytest.mark.parametrize("edges", [{}, {"kind": "soft"}, {"grow": -4}, {"grow": 4, "feather": 3}])
+def test_a_transparent_pixel_has_no_colour(edges):
+    source = np.dstack([composite(CAT, SKY).pixels, 255 * (RADIUS > 30).astype(np.uint8)])
+    for picture in (composite(CAT, SKY), Picture.of(source, alpha=True)):
+        result = cut_out(picture, MASK, EdgeOptions(**edges))
+        assert not result[result[..., 3] == 0].any()
+    assert not result[RADIUS < 30].any()
+
+
 def test_a_soft_white_object_has_no_dark_rim_on_white():
     result = cut_out(composite((255, 255, 255), SKY // 2), MASK) / 255
     assert (result[..., :3] * result[..., 3:] + 1 - result[..., 3:]).min() > 0.96
