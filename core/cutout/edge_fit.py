@@ -16,7 +16,7 @@ from .ribbon import across, colours_at, nearest
 # The constants were chosen on the tuning set of tests/benchmarks/matting.py. Lengths are pixels.
 _BLURS = np.array([0, 0.6, 1, 1.5, 2.2, 3.2, 4.6])  # the σ that are tried
 _LEVELS = np.arange(len(_BLURS))
-_BLURRIER = 1.3  # by how much a place's blur may exceed its ring's; more is taken for shading
+_BLURRIER = 2, 0.3  # a place's blur is at most so many times its ring's, and so much more
 _WIDTHS = np.sqrt(_BLURS**2 + 0.38)  # as they look after pixels and interpolation have added theirs
 _PROBE = 2  # the blur at which the colours of the two sides are told apart
 _SHARP = 0.6, 0.9  # a blur under the first is none, and one over the second counts in full
@@ -113,7 +113,9 @@ def _blur_level(
         levels.append(_peak(scores, matches.argmax(axis=1) + 1) - 1)
     # Where the edge is faint, the rest of the ring speaks for it.
     say = np.interp(contour.pooled(energy * weights, 6), _CLEAR, (0, 1))
-    most = np.interp(np.interp(levels[1], _LEVELS, _BLURS) + _BLURRIER * scale, _BLURS, _LEVELS)
+    # A wide slope on a ring that is sharp elsewhere is shading.
+    most = _BLURRIER[0] * np.interp(levels[1], _LEVELS, _BLURS) + _BLURRIER[1] * scale
+    most = np.interp(most, _BLURS, _LEVELS)
     return np.minimum(levels[1] + say * (levels[0] - levels[1]), most)
 
 

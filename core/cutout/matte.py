@@ -42,7 +42,7 @@ def matte(
 
     def fit(contour: Contour) -> tuple[list[Array], Runs]:
         pinned = nearest(settled, across(contour.points, contour.axes, np.array([-0.5, 0.5])))
-        edge = fit_edge(pixels, inside, contour, pinned.any(axis=1), scale)
+        edge = fit_edge(pixels, inside, contour, pinned[:, 0] | pinned[:, 1], scale)
         hair = Runs.empty(mask.shape)
         fitted = ~_framed(contour, mask.shape) & ~_keep_own_edge(result, pixels, contour)
         if kind == EdgeKind.HARD:

@@ -145,7 +145,7 @@ def head(paths, rng):
 
 
 def blobs(paths, rng):
-    """About 1,500 blobs at 4 MP, with edges 2 pixels wide."""
+    """About 800 blobs at 4 MP, with edges 2 pixels wide."""
     field = ndimage.gaussian_filter(rng.normal(0, 1, (2000, 2000)).astype(np.float32), 9)
     alpha = ndimage.uniform_filter((field > 0.8 * field.std()).astype(np.float32), 2)
     return mixed(photo(paths, rng, (2000, 2000)), photo(paths, rng, (2000, 2000)), alpha, rng)
