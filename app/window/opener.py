@@ -60,6 +60,7 @@ class Opener(QObject):
         self._worker = Worker(self, "reader", notices.failure)
         self.kept: dict[Path, tuple[OpenImage, Stamp]] = {}
         self._reading: dict[Path, Future[tuple[OpenImage, Stamp]]] = {}
+        self._edited: set[Path] = set()  # the images that changed since their last read began
         self._nearby: list[Path] = []
         self._histories: dict[Path, tuple[History, Store]] = {}
         self._wanted: object = None
@@ -69,6 +70,7 @@ class Opener(QObject):
         autosaver.changed.connect(self._adopt_loose)
         autosaver.changed.connect(self._forget)
         editor.solve_ended.connect(self._forget)
+        editor.committed.connect(lambda image: self._edited.add(image.store.image))
         autosaver.reload_wanted.connect(self._reload)
 
     @property
@@ -217,13 +219,17 @@ class Opener(QObject):
                 self._read(path, folder)
 
         if path not in self._reading:
-            self._reading[path] = self._worker.add(job, partial(self._keep, path), failed)
+            self._edited.discard(path)
+            self._reading[path] = self._worker.add(job, partial(self._keep, path, folder), failed)
 
-    def _keep(self, path: Path, read: tuple[OpenImage, Stamp]) -> None:
+    def _keep(self, path: Path, folder: Folder | None, read: tuple[OpenImage, Stamp]) -> None:
         del self._reading[path]
         image, (old, _) = read[0], self.kept.get(path, (None, None))
         if old is not None and self._is_unsaved(old):  # it was edited while the file was read
             image = old
+        elif path in self._edited:  # and saved, so what was read is out of date
+            self._read(path, folder)
+            return
         else:
             if old is not None:
                 self._keep_history(path, old)

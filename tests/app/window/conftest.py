@@ -40,6 +40,7 @@ def new_window(engine, qtbot, tmp_path):
     yield new
     for driver in drivers:
         if driver.window in QApplication.topLevelWidgets():
+            driver.window._may_lose_work = lambda: True  # or a failed test waits for an answer
             driver.close()
     assert not set(QApplication.allWidgets()) - before
 

@@ -91,7 +91,7 @@ def test_a_folder_is_labelled_resumed_and_exported(new_window, folder, tmp_path)
     def choose_coco(dialog):
         dialog.findChild(QComboBox).setCurrentText("COCO JSON")
         dialog.findChild(QLineEdit).setText(str(tmp_path / "out"))
-        dialog.findChild(QSpinBox).setValue(0)
+        next(box for box in dialog.findChildren(QSpinBox) if "%" in box.suffix()).setValue(0)
 
     in_dialog(choose_coco)
     user.do("export_folder")

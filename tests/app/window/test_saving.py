@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import threading
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
 from PySide6.QtWidgets import QMessageBox
 
+from scribblecut.app.window.open_image import OpenImage
 from scribblecut.core import Document
 from scribblecut.core.document.store import Store
-from tests.app.window.driver import LEFT
+from tests.app.window.driver import LEFT, wait_until
 
 
 def saved_file(photo):
@@ -162,6 +164,27 @@ def test_what_a_key_removed_comes_back_in_the_next_launch(drawn, new_window, pho
     assert not later.mask.any()
     later.key("Ctrl+Z")
     assert np.array_equal(later.mask, before)
+
+
+def test_a_stroke_that_is_saved_while_its_image_is_read_again_stays(drawn, photo, monkeypatch):
+    read, is_read, go_on = OpenImage.read, threading.Event(), threading.Event()
+
+    def slowly(*arguments, **options):
+        image = read(*arguments, **options)
+        is_read.set()
+        go_on.wait(30)
+        return image
+
+    monkeypatch.setattr(OpenImage, "read", slowly)
+    drawn.window.opener.open(photo.parent)
+    wait_until(is_read.is_set)
+    drawn.draw((160, 80), (180, 80))
+    wait_until(lambda: drawn.page.solved and not drawn.window.autosaver.holds(drawn.editor.image))
+    go_on.set()
+    assert drawn.mask[80, 170]
+    drawn.key("Ctrl+Z")
+    drawn.saved()
+    assert (drawn.mask[80, 170], drawn.window.autosaver.unsaved) == (0, {})
 
 
 def test_no_export_overwrites_its_source(drawn, photo):
