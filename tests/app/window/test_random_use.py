@@ -15,7 +15,7 @@ from scribblecut.core.document.store import Store
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.objects import after
 from tests import scenes
-from tests.app.window.driver import CTRL, LEFT, NO_KEYS, RIGHT, SHIFT, pause
+from tests.app.window.driver import CTRL, LEFT, NO_KEYS, RIGHT, SHIFT, pause, wait_until
 
 ACTIONS = 2000
 COMMANDS = (
@@ -42,6 +42,7 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
         truth, _ = scenes.blob((60 + number, 80))
         Image.fromarray(scenes.render(truth, seed=number)).save(folder / f"{number}.png")
     images, user, counts = sorted(folder.iterdir()), None, []
+    threads = set(threading.enumerate())
 
     def point():
         return rng.uniform(-5, 85), rng.uniform(-5, 70)
@@ -79,11 +80,12 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
             user.saved()
             user.window.notices.clear(*user.window.notices.shown)
             assert np.subtract(alive(), before).max() == 1  # the sample
-            counts.append((len(user.window.findChildren(QObject)), threading.active_count()))
+            counts.append(len(user.window.findChildren(QObject)))
     user.close()
 
     assert [record.getMessage() for record in caplog.records] == []
-    assert (np.ptp(counts, axis=0) <= (4, 4)).all(), counts
+    assert np.ptp(counts) <= 4, counts
+    wait_until(lambda: threads.issuperset(threading.enumerate()), 30)
     assert not list(folder.glob("*conflict*"))
     for image in images:
         for page in Store(image).work.pages.values():
