@@ -133,9 +133,8 @@ class PageHistory(History):
         work = replace(old, **changes)
         merged = {**old.pages}
         for index, page in pages.items():
-            if not (
-                page.checksum or index in self.changed_pages
-            ):  # as version 1 and imports leave it
+            # Version 1 and imports leave the checksum empty.
+            if not (page.checksum or index in self.changed_pages):
                 page = replace(page, checksum=self.picture(index).checksum)
             if not self._deferred:
                 page = self._solved(index, page, work)

@@ -181,9 +181,8 @@ class ObjectSection(Section):
         if image is not None and (classes := image.store.classes) is not None:
             ClassDialog(self, classes).ask()
             self._selection.recall_class()
-            objects = (
-                image.document.work.objects
-            )  # one that is not drawn yet may have lost its class
+            objects = image.document.work.objects
+            # One that is not drawn yet may have lost its class.
             if orphans := [o.id for o in objects if classes[o.class_id] not in classes.all]:
                 with self._editor.editing() as document:
                     document.set_object(*orphans, class_id=self._tools.class_id)

@@ -11,6 +11,7 @@ from ...errors import InputError
 from ...image.palette import Colour
 from ...masks.objects import split
 from ...masks.runs import Runs
+from ..images.mask_labels import has_equal_channels
 from ..images.reader import read_image, read_indexed
 from .annotations import Instance, read_names, read_table, unnamed
 from .sample import IGNORE
@@ -69,7 +70,7 @@ def numbers_in(path: Path, legend: Legend | None = None) -> Runs:
         values = read_image(path, raw=True).values
     if values.dtype.kind == "f":
         raise InputError(f"{path.name} holds fractions, not numbers of classes")
-    if values.shape[2] < 3 or (not colours and (values == values[..., :1]).all()):
+    if values.shape[2] < 3 or (not colours and has_equal_channels(values)):
         void = VOID if values.dtype == np.uint8 else VOID_LABEL
         return Runs.from_dense(values[..., 0]).mapped(
             lambda v: np.select(

@@ -27,6 +27,7 @@ from .annotations import (
     read_text,
     require_fit,
     require_near,
+    unnamed,
 )
 from .rle import decompressed, from_counts, to_counts
 from .sample import Category, Sample
@@ -111,7 +112,7 @@ def _classes(file: _File) -> dict[int, ImportedClass]:
     used = {annotation.category_id for annotation in file.annotations}
     categories = {category.id: category for category in file.categories}
     categories |= {n: _Category(n) for n in sorted(used - categories.keys())}
-    names = {n: str(category.name).strip() or f"class {n}" for n, category in categories.items()}
+    names = {n: str(category.name).strip() or unnamed(n) for n, category in categories.items()}
     owners = {names[n]: n for n in sorted(names, key=lambda n: (n in used, -n))}
     return {
         n: ImportedClass(
@@ -178,7 +179,7 @@ class CocoWriter(TrainingWriter):
             {
                 "category_id": sample.category(number).id,
                 "segmentation": {"size": [height, width], "counts": to_counts(mask)},
-                "area": sum(mask.areas.values()),
+                "area": mask.area,
                 "bbox": [mask.box.left, mask.box.top, mask.box.shape[1], mask.box.shape[0]],
                 "iscrowd": int(sample.object_of(number) in sample.crowds),
             }

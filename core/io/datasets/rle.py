@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, ranges
 from ...errors import InputError
 from ...masks.runs import Runs
 
@@ -13,8 +13,7 @@ from ...masks.runs import Runs
 def to_counts(mask: Runs) -> list[int]:
     """Alternating lengths of outside and inside, down each column in turn."""
     height, width = mask.shape
-    edges = mask.starts[0 if mask.values[0] else 1 :]
-    edges = np.append(edges, [height * width] * (len(edges) % 2)).astype(np.int64)
+    edges = mask.edges.astype(np.int64)
     edges = _transposed(edges, np.zeros_like(edges), height, width)[0]
     return list(np.diff(edges[edges < height * width], prepend=0, append=height * width).tolist())
 
@@ -72,8 +71,7 @@ def _transposed(edges: Array, owners: Array, lines: int, length: int) -> tuple[A
     bits = ((lines + 1) * length).bit_length()
     keys = edges + (owners << bits)
     bounds = np.sort(np.concatenate([keys, keys + length]), kind="stable")
-    sizes = bounds[1::2] - bounds[::2]
-    differing = np.arange(sizes.sum()) + np.repeat(bounds[1::2] - np.cumsum(sizes), sizes)
+    differing = ranges(bounds[::2], bounds[1::2] - bounds[::2])
     flat = differing & (2**bits - 1)
     line = flat // length
     keys = np.sort(differing - flat + (flat - line * length) * lines + line)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from ...arrays import Array
+from ...arrays import Array, ranges
 from ...errors import InputError
 from ...image.picture import Header
 from ...masks.runs import Runs
@@ -115,7 +115,7 @@ def _filled(points: Array, shape: tuple[int, int]) -> Runs:
     moves = np.roll(starts, -1, axis=0) - starts
     steps = np.maximum(np.abs(moves).max(axis=1), 1)
     edge = np.repeat(np.arange(len(starts)), steps)
-    along = (np.arange(len(edge)) - (np.cumsum(steps) - steps)[edge]) / steps[edge]
+    along = ranges(np.zeros_like(steps), steps) / steps[edge]
     x, y = np.ceil(starts[edge] + moves[edge] * along[:, np.newaxis] - 0.5).astype(np.int64).T
     # Each step from one row to the next crosses the lower row once.
     rise = np.roll(y, -1) - y
