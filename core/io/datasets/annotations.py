@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -77,9 +77,15 @@ class Dataset:
 
 
 class Source:
-    """The file or folder that is imported from. `target` is the folder of the images."""
+    """The file or folder that is imported from. `target` is the folder of the images.
 
-    def __init__(self, path: Path, target: Contents) -> None:
+    `answers` holds the user's choices by option, for a reader that would else raise `Ambiguous`.
+    """
+
+    def __init__(
+        self, path: Path, target: Contents, answers: Mapping[str, str] | None = None
+    ) -> None:
+        self.answers = answers or {}
         self.path, self.is_file, self._target = path, path.is_file(), target
         folder = self.folder = path.parent if self.is_file else path
         self._contents = None
