@@ -12,7 +12,7 @@ from .masks.stroke import BACKGROUND
 if TYPE_CHECKING:
     from .document.document import Document
     from .io.images.reader import read_image
-    from .pipeline.segmenter import Segmenter, segment
+    from .solve.segmenter import Segmenter, segment
     from .superpixels.partition import egbis
     from .tables.clustering import cluster
 
@@ -29,11 +29,11 @@ __all__ = [
 
 _HOMES = {
     "Document": ".document.document",
-    "Segmenter": ".pipeline.segmenter",
+    "Segmenter": ".solve.segmenter",
     "cluster": ".tables.clustering",
     "egbis": ".superpixels.partition",
     "read_image": ".io.images.reader",
-    "segment": ".pipeline.segmenter",
+    "segment": ".solve.segmenter",
 }
 
 

@@ -5,7 +5,7 @@ from skimage import data
 
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.pipeline.propagation import propagate
+from scribblecut.core.track.propagation import propagate
 
 
 def filled(pages, first, last=None, *, slices=False, alpha=False, **options):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..classify.classification import Classifier, Examples, fit
 from ..errors import Cancelled, InputError
 from ..io.images.reader import read_image
 from ..masks.runs import Runs
-from ..pipeline.classification import Classifier, Examples, fit
-from ..pipeline.segmenter import Segmenter
+from ..solve.segmenter import Segmenter
 from .automatic import Progress, Result, automatic_page
 from .page import Automatic, Origin, Page
 from .replay import marks_before

@@ -17,8 +17,8 @@ from ..masks.components import touching
 from ..masks.objects import Effect, Masks, chosen, flatten
 from ..masks.runs import Runs, combine
 from ..masks.stroke import BACKGROUND, Stroke, Tool
-from ..pipeline.segmenter import Segmenter
 from ..settings import Settings
+from ..solve.segmenter import Segmenter
 from .page import Page
 
 

@@ -16,8 +16,8 @@ from .store import Store
 from .work import Work
 
 if TYPE_CHECKING:
-    from ..pipeline.segmenter import Segmenter
     from ..predictors.contract import Predictor
+    from ..solve.segmenter import Segmenter
 
 
 class PageHistory(History):
@@ -153,7 +153,7 @@ class PageHistory(History):
     def _solved(self, index: int, page: Page, work: Work) -> Page:
         if page.solved:
             return page
-        from ..pipeline.segmenter import Segmenter  # these load numba
+        from ..solve.segmenter import Segmenter  # these load numba
         from .replay import solve
 
         picture = self.picture(index)

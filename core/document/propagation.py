@@ -116,7 +116,7 @@ class Propagation:
     def _fill(
         self, places: list[Place], slices: bool, model: str | None, cancelled: Callable[[], bool]
     ) -> Iterator[Result]:
-        from ..pipeline.propagation import propagate  # loads numba
+        from ..track.propagation import propagate  # loads numba
 
         ends = [self.pages[p] if p in self.sources else None for p in (places[0], places[-1])]
         first, last = (page.labels if page else None for page in ends)

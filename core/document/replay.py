@@ -18,7 +18,7 @@ from ..masks.objects import Effect, Masks, changed, difference, flatten, split
 from ..masks.raster import cover, rasterise
 from ..masks.runs import Runs, combine
 from ..masks.stroke import BACKGROUND, Stroke, Tool
-from ..pipeline.segmenter import Links, Segmenter
+from ..solve.segmenter import Links, Segmenter
 from .effects import Before, Job, earlier_strokes, revised, set_result, stroke_effect
 from .page import Cleanup, Edit, Page, StrokeSet
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..pipeline.segmenter import segment, warm_up
 from ..settings import METHODS, Settings
+from ..solve.segmenter import segment, warm_up
 from .cases import Case
 from .contact_sheet import Miniature
 from .metrics import Scores, score

@@ -21,9 +21,9 @@ from skimage.measure import perimeter
 
 from scribblecut.core import Document, Segmenter
 from scribblecut.core.evaluation.metrics import jaccard
-from scribblecut.core.pipeline import nodes
-from scribblecut.core.pipeline.coarse import CoarseMask
-from scribblecut.core.pipeline.proposal import Proposal
+from scribblecut.core.solve import nodes
+from scribblecut.core.solve.coarse import CoarseMask
+from scribblecut.core.solve.proposal import Proposal
 from training import user
 from training.photos import load_photos
 

@@ -15,8 +15,8 @@ from PIL import Image
 
 from scribblecut.core import BACKGROUND, read_image, segment
 from scribblecut.core.io.datasets.formats import FORMATS
-from scribblecut.core.pipeline.segmenter import warm_up
 from scribblecut.core.settings import METHODS
+from scribblecut.core.solve.segmenter import warm_up
 from tests import scenes
 
 from .timing import command, timed

@@ -51,9 +51,9 @@ class Clock(event.Listener):
             self.starts[:] = [start + seconds for start in self.starts]
 event.register("numba:compile", Clock())
 from scribblecut.core import read_image, segment
-from scribblecut.core.pipeline.propagation import propagate
+from scribblecut.core.track.propagation import propagate
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.pipeline.segmenter import warm_up
+from scribblecut.core.solve.segmenter import warm_up
 warm_up()
 picture = read_image("cup.png")
 mask = segment(picture, 1 * (read_image("strokes.png").pixels[..., 1] > 0), everywhere=True)

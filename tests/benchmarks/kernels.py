@@ -33,11 +33,11 @@ from scribblecut.core.masks.raster import cover
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
 from scribblecut.core.masks.union_find import connected_parts
-from scribblecut.core.predictors.motion.flow import optical_flow, warped
 from scribblecut.core.predictors.network.distances import seed_distances
 from scribblecut.core.predictors.network.layers import _rectify
 from scribblecut.core.predictors.network.mixers import Mixer, mix
 from scribblecut.core.refine.band import list_band, near_boundaries
+from scribblecut.core.track.motion.flow import optical_flow, warped
 
 
 def on_pixels(photo):

@@ -17,7 +17,7 @@ from PIL import Image
 from skimage.filters import threshold_otsu
 
 from scribblecut.core import BACKGROUND, read_image, segment
-from scribblecut.core.pipeline.segmenter import warm_up
+from scribblecut.core.solve.segmenter import warm_up
 from tests import scenes
 
 from .timing import peak_megabytes, timed

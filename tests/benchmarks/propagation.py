@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.pipeline.propagation import propagate
 from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL
-from scribblecut.core.predictors.sam.memory import model as sam
+from scribblecut.core.track.propagation import propagate
+from scribblecut.core.track.sam import model as sam
 from tests.benchmarks import propagation_cases as rivals
 
 BAD = 0.7  # the Jaccard index below which a page should be doubtful

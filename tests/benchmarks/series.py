@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 
 from scribblecut.core import BACKGROUND, read_image
+from scribblecut.core.classify.classification import Classification, fit
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.instances import measured_regions
 from scribblecut.core.measure.region_options import DEFAULT_SPLIT, RegionOptions
-from scribblecut.core.pipeline.classification import Classification, fit
-from scribblecut.core.pipeline.segmenter import warm_up
 from scribblecut.core.settings import Settings
+from scribblecut.core.solve.segmenter import warm_up
 
 from .timing import peak_megabytes, timed
 

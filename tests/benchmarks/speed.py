@@ -15,8 +15,8 @@ from scribblecut.core import Segmenter, egbis, segment
 from scribblecut.core.masks.raster import rasterise
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
-from scribblecut.core.pipeline.segmenter import warm_up
 from scribblecut.core.settings import Settings
+from scribblecut.core.solve.segmenter import warm_up
 from training.photos import load_photos
 
 from .corrections import dab

@@ -11,8 +11,8 @@ from numba.core.dispatcher import Dispatcher
 from scribblecut.core import egbis, segment
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.pipeline.propagation import propagate
-from scribblecut.core.pipeline.segmenter import warm_up
+from scribblecut.core.track.propagation import propagate
+from scribblecut.core.solve.segmenter import warm_up
 from tests import scenes
 
 logging.basicConfig(level=logging.INFO)

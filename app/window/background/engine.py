@@ -42,7 +42,7 @@ class Engine(QObject):
 
 def _warm_up(refined: bool) -> None:
     import scribblecut.core.document.replay  # noqa: F401
-    from scribblecut.core.pipeline.segmenter import warm_up
+    from scribblecut.core.solve.segmenter import warm_up
 
     warm_up(refined)
 

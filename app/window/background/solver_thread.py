@@ -20,8 +20,8 @@ from .engine import Engine
 from .worker import Failed, Worker
 
 if TYPE_CHECKING:
-    from scribblecut.core.pipeline.segmenter import Segmenter
     from scribblecut.core.predictors.contract import Predictor
+    from scribblecut.core.solve.segmenter import Segmenter
 
 # A hand that rests this long has stopped, whereas a moving pointer reports every 8 to 16 ms.
 _REST_SECONDS = 0.1
@@ -182,7 +182,7 @@ class SolverThread(QObject):
         return page
 
     def _segmenter(self, task: Task) -> "Segmenter":
-        from scribblecut.core.pipeline.segmenter import Segmenter
+        from scribblecut.core.solve.segmenter import Segmenter
 
         if isinstance(task.pixels, Path):
             return Segmenter(read_image(task.pixels, task.index))

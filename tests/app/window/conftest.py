@@ -5,7 +5,7 @@ from PIL import Image
 from PySide6.QtWidgets import QApplication
 
 from scribblecut.app.window.background.engine import Engine
-from scribblecut.core.pipeline.segmenter import warm_up
+from scribblecut.core.solve.segmenter import warm_up
 from tests import scenes
 from tests.app.window.driver import Driver
 

@@ -245,7 +245,7 @@ def test_no_export_lands_on_its_sources(tmp_path, label, format, out):
 def test_a_cancelled_export_leaves_nothing_and_none_loads_the_solver(
     tmp_path, label, format, monkeypatch
 ):
-    monkeypatch.setitem(sys.modules, "scribblecut.core.pipeline.segmenter", None)
+    monkeypatch.setitem(sys.modules, "scribblecut.core.solve.segmenter", None)
     for name in "abc":
         label(tmp_path / f"{name}.png", SHAPES["ring"])
     steps = []

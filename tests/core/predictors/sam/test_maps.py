@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from scribblecut.core import segment
+from scribblecut.core.classify.probe import Probe, map_rows
 from scribblecut.core.image.picture import Picture
-from scribblecut.core.predictors.classifier.probe import Probe, map_rows
 from scribblecut.core.predictors.sam.sam import SamPredictor
 from tests.scenes import overlap
 

@@ -1,0 +1,199 @@
+"""The way to an "everywhere" mask: strokes teach a pixel classifier, and a cut labels."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Array, Box
+from ..cut.pixels import best_labels, cut_pixels
+from ..errors import Cancelled, InputError, Stop
+from ..graph.seeds import FREE
+from ..image.pixels import as_image
+from ..image.pyramid import Pyramid
+from ..masks.no_data import no_data
+from ..masks.regions import connected_regions
+from ..masks.runs import Runs
+from ..memo import Memo
+from ..refine.levels import obeying
+from ..settings import Settings
+from .examples import Examples
+from .features import PixelFeatures, held_level
+from .forest import Classifier, fit
+from .prediction import ClassScores, ImageFeatures
+
+__all__ = ["Classification", "Classifier", "Examples", "fit"]
+
+Channels = tuple[int, ...] | None
+Maps = Callable[[tuple[int, ...]], Sequence[Array]]
+_PREVIEW_PIXELS = 100_000
+_MOST_THREADS = 4  # for the tiles of a large image; more would only wait for the GIL
+_OVERLAP = 8  # pixels that a tile sees beyond itself; 24 changes one label in 2,500, for no gain
+_SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
+_EDGE = 0.3  # the step in the standardised image at which that weight halves
+_SPECK, _SPECK_SHARE = 8, 0.02  # pixels, and of the region that a typical pixel lies in
+_MOST_RATIO = 2 / 3  # of γ to β, the end of γ's slider; far beyond it a cut takes seconds
+
+
+class Classification:
+    """One image, with its features. Use it from one thread at a time.
+
+    Parameters
+    ----------
+    pixels : (H, W) or (H, W, C) array
+    alpha : bool
+        Whether the last channel is opacity.
+    maps : callable, optional
+        An assistant's `feature_maps`.
+    """
+
+    def __init__(self, pixels: Array, alpha: bool = False, maps: Maps | None = None) -> None:
+        image = as_image(pixels)
+        self.shape, self._maps = (image.shape[0], image.shape[1]), maps
+        self._transparent = no_data(pixels, alpha)
+        if alpha:  # colours under full transparency are arbitrary
+            image = image[..., :-1] * (image[..., -1:] != 0)
+        self._pyramid, self._count = Pyramid(image), image.shape[2]
+        self._images: Memo[ImageFeatures] = Memo(2)
+        self._encoded: Memo[Sequence[Array]] = Memo(1)
+
+    def examples(self, marks: Runs, channels: Channels = None, *, refined: bool = True) -> Examples:
+        """What `fit` learns from this image's `marks`, on these `channels` or else on all.
+
+        If not `refined`, a large image is measured on a reduced copy, to follow a drag.
+        """
+        chosen = self._chosen(channels)
+        base = 0 if refined else held_level(self.shape, len(chosen))
+        return self._image(chosen, base).examples(marks)
+
+    def labels(
+        self,
+        classifier: Classifier,
+        marks: Runs,
+        settings: Settings,
+        refined: bool = True,
+        cancelled: Stop = lambda: False,
+        channels: Channels = None,
+    ) -> Runs:
+        """The mask, which obeys `marks` and leaves out transparent pixels.
+
+        `channels` are those that the examples were taken on. If not `refined`, the mask is on a
+        coarser grid and is not cut.
+        """
+        mask = Runs.empty(self.shape)
+        if len(classifier.labels) == 1:
+            mask = mask.mapped(lambda zero: zero + classifier.labels[0])
+        elif refined:
+            mask = self._cut(classifier, marks, settings, cancelled, channels)
+            mask = _without_specks(mask) if 0 in classifier.labels else mask
+        else:
+            scores, step = self._coarse_scores(classifier, channels)
+            coarse = Runs.from_dense(classifier.labels[best_labels(scores)[0]])
+            mask = coarse.enlarged(step, self.shape)
+        return obeying(mask, marks).unless(self._transparent)
+
+    def links(
+        self, classifier: Classifier, settings: Settings, channels: Channels = None
+    ) -> tuple[Array, Array, int]:
+        """The links on a coarse grid, for display.
+
+        Returns each pixel's (h, w) label and strength from 0 to 1, and the grid's step in pixels.
+        """
+        if len(classifier.labels) == 1:
+            return classifier.labels[None], np.zeros((1, 1), np.float32), max(self.shape)
+        scores, step = self._coarse_scores(classifier, channels)
+        classes, lead = best_labels(scores)
+        beta = settings.must_link_weight
+        strength = np.minimum(lead, 1) * (beta / (1 + beta))
+        return classifier.labels[classes], strength, step
+
+    def _coarse_scores(self, classifier: Classifier, channels: Channels) -> tuple[Array, int]:
+        image = self._image_for(classifier, channels)
+        shape = image.features.shape
+        step = math.ceil(math.sqrt(math.prod(shape) / _PREVIEW_PIXELS))
+        scores = np.empty(
+            (len(classifier.labels), *Box(0, 0, *shape).reduced(step).shape), np.float32
+        )
+        prediction = ClassScores(image, classifier)
+        for box in image.features.boxes(step):
+            scores[:, *box.reduced(step).slices] = prediction.scores(box, step)[0]
+        return scores, step << classifier.base
+
+    def _cut(
+        self,
+        classifier: Classifier,
+        marks: Runs,
+        settings: Settings,
+        cancelled: Stop,
+        channels: Channels,
+    ) -> Runs:
+        """The full-size labels from a min-cut on each tile."""
+        image, labels = self._image_for(classifier, channels), classifier.labels
+        prediction, shape = ClassScores(image, classifier), image.features.shape
+        seeds = marks.reduced(1 << classifier.base).mapped(lambda marked: _seeds(marked, labels))
+        beta, gamma = settings.must_link_weight, settings.potts_weight
+        smoothness = (
+            _SMOOTHNESS * min(gamma / beta if beta else np.inf, _MOST_RATIO) if gamma else 0
+        )
+
+        def spans_in(box: Box) -> Array:
+            if cancelled():
+                raise Cancelled
+            wider = box.grown(_OVERLAP, shape)
+            scores, guide = prediction.scores(wider, 1)
+            classes = cut_pixels(scores, guide, seeds.crop(wider) + FREE, smoothness, _EDGE)
+            top, left = box.top - wider.top, box.left - wider.left
+            own = classes[top : top + box.shape[0], left : left + box.shape[1]]
+            rows, lefts, rights, values = Runs.from_dense(labels[own]).spans
+            return np.array([rows + box.top, lefts + box.left, rights + box.left, values], np.int32)
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            spans = list(pool.map(spans_in, image.features.boxes()))
+        joined = np.concatenate(spans, axis=1)
+        mask = Runs.from_spans(shape, *joined[:, np.argsort(joined[0], kind="stable")])
+        return mask.enlarged(1 << classifier.base, self.shape)
+
+    def _chosen(self, channels: Channels) -> tuple[int, ...]:
+        chosen = tuple(range(self._count)) if channels is None else channels
+        if not chosen or not all(0 <= channel < self._count for channel in chosen):
+            raise InputError(f"choose one or more of the image's {self._count} channels")
+        return chosen
+
+    def _image_for(self, classifier: Classifier, channels: Channels) -> ImageFeatures:
+        chosen = self._chosen(channels)
+        if len(chosen) != classifier.channels:
+            raise InputError(
+                f"the strokes were drawn on {classifier.channels} channels, "
+                f"but this image has {len(chosen)}"
+            )
+        return self._image(chosen, classifier.base)
+
+    def _image(self, channels: tuple[int, ...], base: int) -> ImageFeatures:
+        def make() -> ImageFeatures:
+            maps = self._encoded(channels, partial(self._maps, channels)) if self._maps else ()
+            return ImageFeatures(
+                PixelFeatures(self._pyramid, channels, base), maps, self._transparent
+            )
+
+        return self._images((channels, base), make)
+
+
+def _without_specks(mask: Runs) -> Runs:
+    """`mask` without stray pixels, which would count as regions, unless all regions are tiny."""
+    regions = connected_regions(mask, diagonal=False)
+    areas = np.bincount(regions.values, regions.lengths * (regions.values > 0))
+    least = min(_SPECK, _SPECK_SHARE * (areas @ areas) / max(areas.sum(), 1))
+    specks = regions.mapped(lambda region: (areas < least)[region] & (region > 0))
+    # Pieces of a thin slanting line meet only at their corners.
+    lines = connected_regions(specks)
+    lengths = np.bincount(lines.values, lines.lengths)
+    return mask.unless(lines.mapped(lambda line: (lengths < least)[line] & (line > 0)))
+
+
+def _seeds(marked: Array, labels: Array) -> Array:
+    """For each mark, 1 + its index in `labels`, or 0 if it is unmarked or not among them."""
+    wanted = marked.clip(0)
+    return (np.searchsorted(labels, wanted) + 1) * (np.isin(wanted, labels) & (marked != 0))

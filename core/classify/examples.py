@@ -1,0 +1,124 @@
+"""What one image contributes to learning: the features of some of its pixels."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..masks.components import Parts
+from ..masks.runs import Runs
+from ..masks.stroke import BACKGROUND
+from .features import Layout
+from .filters import SHARP, SMOOTH
+
+_MOST_ROWS = 1200  # of a label in one image; neighbours under a stroke are much alike
+_TAIL = 2  # per cent of a feature's values at each end that its range leaves out
+_FLAT = 1e-3  # of the image's values: the range that a constant feature is given
+_GAIN_QUANTILE = 0.9  # of the features, ranked by how much their range has widened
+_LEAST_RANGE = 0.35  # of the range to be expected; more begins to cost accuracy on the series
+_LOOKS = 200  # rows of the object with which the rest of the image is compared
+
+
+class Rows(NamedTuple):
+    """For n pixels: (n, features) filter responses, and (n, channels) from SAM's maps or (n, 0)."""
+
+    features: Array
+    embedding: Array
+
+    def chosen(self, which: Array) -> "Rows":
+        return Rows(self.features[which], self.embedding[which])
+
+
+class Scaling(NamedTuple):
+    """Two ways to make an image's features comparable with another's, as (2, features) arrays.
+
+    `(features - centre[0]) / spread[0]` is in the file's own values. The second row measures
+    each feature against its range over the image, which exposure and staining do not change.
+    """
+
+    centre: Array
+    spread: Array
+    median: Array  # (features,)
+
+    @classmethod
+    def of(cls, sample: Array, unit: float) -> "Scaling":
+        """`sample` holds the features of pixels from all over the image."""
+        low, median, high = np.percentile(sample.astype(np.float64), [_TAIL, 50, 100 - _TAIL], 0)
+        spread = np.where(high > low, high - low, _FLAT)
+        centre = np.stack([np.zeros_like(low), (low + high) / 2])
+        return cls(centre, np.stack([np.full_like(low, 1 / unit), spread]), median)
+
+    def guarded(self, taught: "Scaling") -> "Scaling":
+        """This scaling, limited so that it does not stretch an empty image's noise into objects.
+
+        `taught` is the scaling of a training image. Exposure multiplies all ranges by one gain,
+        which is estimated from those that grew most. A range far below that expectation is raised,
+        and its feature is centred as in `taught`.
+        """
+        gain = np.quantile(self.spread[1] / taught.spread[1], _GAIN_QUANTILE)
+        spread = np.maximum(self.spread[1], _LEAST_RANGE * gain * taught.spread[1])
+        centre = self.median - spread * (taught.median - taught.centre[1]) / taught.spread[1]
+        centre += (self.centre[1] - centre) * (self.spread[1] / spread)
+        return self._replace(
+            centre=np.stack([self.centre[0], centre]), spread=np.stack([self.spread[0], spread])
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Pixels with their `labels`: BACKGROUND or an object's id."""
+
+    rows: Rows
+    labels: Array
+    scaling: Scaling
+    sample: Rows  # unlabelled, from all over the image
+    channels: int  # how many the features are of
+    base: int  # the level of the image's pyramid on which they were measured
+
+    def with_background(self) -> "Examples":
+        """These examples, plus guessed background ones for strokes that have none.
+
+        Those are the pixels of `sample` that lie furthest from the strokes in brightness and
+        colour: all past Otsu's threshold of that distance, and at least half.
+        """
+        from scipy.spatial.distance import cdist  # both are slow to import, and seldom needed
+        from skimage.filters import threshold_otsu
+
+        layout = Layout.of(self.channels)
+        local = [SMOOTH, SHARP, *np.flatnonzero((layout.level == 0) & (layout.channel >= 0))]
+        looks, sample = (
+            (rows.features / self.scaling.spread[1])[:, local] for rows in (self.rows, self.sample)
+        )
+        distance = cdist(sample, looks[:: len(looks) // _LOOKS + 1]).min(axis=1)
+        distance = distance.astype(np.float32)  # so that the channels' order cannot break a tie
+        least = min(np.median(distance), threshold_otsu(distance))
+        unlike = self.sample.chosen((distance >= least) & (distance > 0))
+        rows = Rows(*map(np.concatenate, zip(self.rows, unlike, strict=True)))
+        labels = np.append(self.labels, np.full(len(unlike.features), BACKGROUND))
+        return replace(self, rows=rows, labels=labels)
+
+
+def marked_pixels(marks: Runs) -> tuple[Array, Array, Array]:
+    """The rows, columns and labels of a sample of each label's pixels.
+
+    A stroke's share grows as the root of its area, so a dab counts beside a broad sweep.
+    """
+    rows, lefts, rights, values = marks.spans
+    chosen, offsets = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    parts = Parts(marks)
+    density = parts.area[parts.of_span] ** -0.5
+    for label, area in marks.areas.items():
+        own, count = np.flatnonzero(values == label), min(area, _MOST_ROWS)
+        masses = (rights - lefts)[own] * density[own]
+        ends = masses.cumsum()
+        places = (np.arange(count) + 0.5) * (ends[-1] / count)
+        span = np.searchsorted(ends, places)
+        chosen.append(own[span])
+        offsets.append(((ends[span] - places) / density[own[span]]).astype(np.int64))
+    span = np.concatenate(chosen)
+    return (
+        rows[span],
+        np.maximum(rights[span] - 1 - np.concatenate(offsets), lefts[span]),
+        values[span],
+    )

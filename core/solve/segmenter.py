@@ -1,0 +1,261 @@
+"""The public way from pixels and strokes to a mask."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..arrays import Array
+from ..classify.classification import Classification
+from ..classify.everywhere import Everywhere
+from ..errors import Stop
+from ..graph.views import Views
+from ..image.picture import Picture
+from ..image.pyramid import Pyramid
+from ..masks.checks import checked_labels, dense_labels
+from ..masks.raster import cover
+from ..masks.runs import Runs
+from ..masks.stroke import BACKGROUND, Stroke
+from ..predictors.contract import Predictor
+from ..predictors.network.learned import LearnedPredictor
+from ..predictors.sam.availability import Assist, model_name
+from ..settings import DEFAULT_METHOD, K, Settings
+from .solver import Solver
+
+Links = tuple[NDArray[np.int32], NDArray[np.float32], int]
+
+
+def _never() -> bool:
+    return False
+
+
+class Segmenter:
+    """One image, with all that does not depend on the strokes. Use it from one thread at a time.
+
+    Parameters
+    ----------
+    pixels : (H, W) or (H, W, C) array, or a `Picture` from `read_image`
+        Of any real type. It is not copied, so do not change it afterwards.
+    alpha : bool
+        Whether an array's last channel is opacity. A `Picture` says so itself.
+    assist : bool, str or path
+        Predict links with SAM 2.1: True for the default model, or a model's name or folder.
+    predictor : Predictor, optional
+        Replaces the built-in predictor.
+    """
+
+    def __init__(
+        self,
+        pixels: ArrayLike | Picture,
+        *,
+        alpha: bool = False,
+        assist: Assist = False,
+        predictor: Predictor | None = None,
+    ) -> None:
+        picture = pixels if isinstance(pixels, Picture) else None
+        values = picture.pixels if picture else np.asarray(pixels)
+        alpha = picture.has_alpha if picture else bool(alpha)
+        self._views, self._everywhere = Views(values, alpha), Everywhere(values, alpha)
+        self.shape, self.transparent = self._views.shape, self._views.transparent
+        self._solver = Solver(self._views, predictor or LearnedPredictor(), self._everywhere)
+        self._assisted = self._assisted_previews = self._solver
+        self.assistant: Predictor | None = None
+        if model := model_name(assist):
+            from ..predictors.sam.sam import SamPredictor  # imports ONNX Runtime
+
+            picture = picture or Picture.of(values, alpha=alpha)
+            self.assistant = SamPredictor(picture, model)
+
+    def segment(
+        self,
+        strokes: ArrayLike,
+        *,
+        prior: ArrayLike | None = None,
+        method: str = DEFAULT_METHOD,
+        k: float | None = None,
+        beta: float | None = None,
+        gamma: float | None = None,
+        beta_ant: float | None = None,
+        elementwise: bool = False,
+        everywhere: bool = False,
+        channels: Sequence[int] | None = None,
+    ) -> Array:
+        """The mask for a set of strokes.
+
+        Parameters
+        ----------
+        strokes : (H, W) integer array
+            0 where unmarked, BACKGROUND, or 1, 2, ... for the objects.
+        prior : (H, W) integer array, optional
+            A mask to correct. It changes only round the strokes that disagree with it.
+        method : str
+            A key of `settings.METHODS`.
+        k, beta, gamma : float, optional
+            The size of superpixels, the weight of the links and the weight of smoothness.
+        beta_ant : float, optional
+            The weight of cannot-links, if it is to differ from `beta`.
+        elementwise : bool
+            Multiply the links by the affinities, as the paper does.
+        everywhere : bool
+            Take the strokes as examples, and select similar regions wherever they are.
+        channels : list of int, optional
+            The channels that `everywhere` sees, from 0, if not all.
+
+        Returns
+        -------
+        (H, W) integer array
+            0 for background and 1, 2, ... for the objects: uint8, or int16 past label 255.
+        """
+        k = K.default if k is None else k
+        chosen = cast(tuple[int, ...] | None, channels)  # which `Settings` checks and converts
+        settings = Settings(
+            method, k, beta, gamma, beta_ant, bool(elementwise), bool(everywhere), chosen
+        )
+        marks = checked_labels("strokes", strokes, self.shape, BACKGROUND)
+        old = None if prior is None else checked_labels("prior", prior, self.shape, 0)
+        if old and list(old.areas) == [255] and 255 not in marks.areas:
+            old = old.mapped(np.sign)  # a black-and-white mask, as PNG files hold one object
+        return dense_labels(self.finish(marks, settings, old))
+
+    def preview(self, marks: Runs, settings: Settings, prior: Runs | None = None) -> Runs:
+        """The unrefined labels from all `marks` at once: fast enough to follow a drag."""
+        return self._best_solver(False).solve(marks, settings, prior, False, _never)
+
+    def finish(
+        self, marks: Runs, settings: Settings, prior: Runs | None = None, cancelled: Stop = _never
+    ) -> Runs:
+        """The refined labels. Raises `Cancelled` soon after `cancelled` returns true."""
+        return self._best_solver(True, cancelled).solve(marks, settings, prior, True, cancelled)
+
+    def edit(
+        self,
+        mask: Runs,
+        stroke: Runs,
+        earlier: Runs,
+        settings: Settings,
+        *,
+        refined: bool = True,
+        cancelled: Stop = _never,
+    ) -> Runs:
+        """What one stroke changes of one object. It depends on the arguments alone.
+
+        Parameters
+        ----------
+        mask : Runs
+            1 on the object as it is, which may be nowhere.
+        stroke : Runs
+            The new stroke: all 1 to add to the object, or all −1 to remove from it.
+        earlier : Runs
+            Earlier strokes that agree with `mask`: 1 for the object and −1 against it.
+        refined : bool
+            False leaves the outline on the superpixels, for a preview.
+
+        Returns
+        -------
+        Runs
+            1 on the pixels that change, which all go the stroke's way. They include each pixel
+            of the stroke that disagrees with `mask`. No other is marked the opposite way in
+            `earlier`, or is transparent and added. Each 8-connected part holds some of the stroke.
+        """
+        solver = self._best_solver(refined, cancelled)
+        return solver.edit(mask, stroke, earlier, settings, refined, cancelled)
+
+    @property
+    def classification(self) -> Classification:
+        """The pixel classifier's side of this image, to take examples from or to label."""
+        return self._best_solver(False).everywhere.classification
+
+    def superpixels(self, settings: Settings) -> tuple[NDArray[np.int32], int]:
+        """The (h, w) nodes of the whole image, and how many image pixels one of theirs spans."""
+        return self._solver.method(settings).graph(settings).regions, self._views.whole.frame.step
+
+    def links(self, marks: Runs, settings: Settings) -> Links:
+        """The links from all `marks` at once, on a coarse grid, for display.
+
+        Returns each pixel's (h, w) label and strength from 0 to 1, and the grid's step in pixels.
+        """
+        if settings.classifies:
+            return self._best_solver(False).everywhere.links(marks, settings)
+        method = self._best_solver(False).method(settings)
+        labels, (regions, step) = [n for n in marks.areas if n > 0], self.superpixels(settings)
+        pull = np.zeros((method.graph(settings).count, 2))
+        pull = method.links(marks, labels, settings) if labels else pull
+        *_, runner_up, strongest = np.sort(pull, axis=1).T
+        beta = settings.must_link_weight
+        strength = ((strongest - runner_up) * beta / (1 + beta)).astype(np.float32)
+        pulled = np.array([0, *labels], np.int32)[pull.argmax(axis=1)]
+        return pulled[regions], strength[regions], step
+
+    def edit_links(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Links:
+        """As `links`, for one edit. The label is 1 where they favour the object, and else 0."""
+        solver, step = self._best_solver(False), self._views.whole.frame.step
+        if not stroke or not solver.predicts(settings):
+            return self.links(stroke.over(earlier), settings)
+        pull = solver.editor.pull(mask, stroke, earlier, settings)
+        return (pull > 0).astype(np.int32), np.abs(pull), step
+
+    def _best_solver(self, refined: bool, cancelled: Stop = _never) -> Solver:
+        """The solver with the assistant, if there is one, or else with the built-in predictor.
+
+        Assisted previews have their own, so that no finished result comes from a preview's caches.
+        """
+        if self.assistant is None:
+            return self._solver
+        if self._assisted.predictor is not self.assistant:
+            everywhere = self._everywhere.with_maps(self.assistant.feature_maps)
+            self._assisted = Solver(self._views, self.assistant, everywhere)
+            self._assisted_previews = Solver(self._views, self.assistant.for_previews(), everywhere)
+        self.assistant.cancelled = cancelled
+        return self._assisted if refined else self._assisted_previews
+
+
+def segment(
+    pixels: ArrayLike | Picture,
+    strokes: ArrayLike,
+    *,
+    alpha: bool = False,
+    assist: Assist = False,
+    prior: ArrayLike | None = None,
+    method: str = DEFAULT_METHOD,
+    k: float | None = None,
+    beta: float | None = None,
+    gamma: float | None = None,
+    beta_ant: float | None = None,
+    elementwise: bool = False,
+    everywhere: bool = False,
+    channels: Sequence[int] | None = None,
+) -> Array:
+    """The (H, W) mask for one set of strokes. `Segmenter` and its `segment` explain the options.
+
+    Examples
+    --------
+    >>> pixels = np.zeros((60, 80), np.uint8)
+    >>> pixels[20:40, 30:60] = 200
+    >>> strokes = np.zeros(pixels.shape, np.int16)
+    >>> strokes[28:32, 35:55] = 1
+    >>> int(segment(pixels, strokes).sum())
+    600
+    """
+    return Segmenter(pixels, alpha=alpha, assist=assist).segment(
+        strokes,
+        prior=prior,
+        method=method,
+        k=k,
+        beta=beta,
+        gamma=gamma,
+        beta_ant=beta_ant,
+        elementwise=elementwise,
+        everywhere=everywhere,
+        channels=channels,
+    )
+
+
+def warm_up(refined: bool = True) -> None:
+    """Compile or load the kernels that a stroke needs. If not `refined`, those of its preview."""
+    shape = 64, 64
+    pixels = np.zeros((*shape, 3), np.uint8)
+    pixels[16:48, 16:48] = 200
+    stroke, nothing = cover(Stroke(1, 3, ((25.0, 30.0), (40.0, 35.0))), shape), Runs.empty(shape)
+    Segmenter(pixels).edit(nothing, stroke, nothing, Settings(), refined=refined)
+    Pyramid(pixels).level(1)

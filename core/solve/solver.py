@@ -1,0 +1,95 @@
+"""Choosing the way to a mask, from the settings and from whether there is a prior."""
+
+from functools import partial
+
+import numpy as np
+
+from ..classify.everywhere import Everywhere
+from ..errors import Stop
+from ..graph.views import Views
+from ..masks.components import touching
+from ..masks.runs import Runs
+from ..masks.stroke import BACKGROUND
+from ..memo import Memo
+from ..predictors.contract import Predictor, sign_of
+from ..refine.levels import obeying
+from ..settings import DEFAULT_METHOD, Settings
+from .coarse import CoarseSolver
+from .corrections import corrected, disobeyed, unprotected
+from .edit import EditSolver
+from .objects import ObjectSolver
+
+_STRAYED = 0.15  # of a stroke: when less is disobeyed, it has only crossed an outline
+_SPARE = 16
+
+
+class Solver:
+    """Solves one image with one predictor. Its caches never change a result."""
+
+    def __init__(self, views: Views, predictor: Predictor, everywhere: Everywhere) -> None:
+        self._views, self.predictor, self.everywhere = views, predictor, everywhere
+        self._objects, self.editor = ObjectSolver(views, predictor), EditSolver(views, predictor)
+        self._refined: Memo[Runs] = Memo(_SPARE)
+
+    def method(self, settings: Settings) -> CoarseSolver:
+        if settings.method == DEFAULT_METHOD:
+            return self._objects
+        from .paper import PaperSolver  # imports SciPy's eigensolvers and k-d tree
+
+        return PaperSolver(self._views)
+
+    def predicts(self, settings: Settings) -> bool:
+        """Whether the predictor has a part. Other methods correct a mask by solving afresh."""
+        return settings.method == DEFAULT_METHOD and not settings.everywhere
+
+    def solve(
+        self, marks: Runs, settings: Settings, prior: Runs | None, refined: bool, stop: Stop
+    ) -> Runs:
+        """The mask for all of `marks` at once."""
+        afresh = partial(self._afresh, marks, settings=settings, refined=refined, stop=stop)
+        edit = partial(self.edit, settings=settings, refined=refined, stop=stop)
+        labels = [label for label in marks.areas if label > 0]
+        if not prior:
+            mask = afresh(labels)
+            if refined and self._views.whole.frame.level and self.predicts(settings):
+                mask = corrected(mask, marks, edit, _STRAYED)  # strokes too fine for the view
+        elif self.predicts(settings):
+            mask = prior
+            for label in sorted(set(labels) - prior.areas.keys()):
+                mask = unprotected(afresh([label]), prior, marks.only(label)).over(mask)
+            mask = corrected(mask, marks, edit)
+        else:
+            wanted = obeying(afresh(labels), marks).mapped(lambda v: v + BACKGROUND * (v == 0))
+            changes = disobeyed(prior, wanted if labels else marks)
+            mask = obeying(prior, touching(changes, disobeyed(prior, marks)))
+        return obeying(mask.unless(self._views.transparent), marks)
+
+    def edit(
+        self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings, refined: bool, stop: Stop
+    ) -> Runs:
+        """1 on the pixels that one stroke changes."""
+        if self.predicts(settings):
+            return self.editor.edit(mask, stroke, earlier, settings, refined, stop)
+        after = self.solve(stroke.over(earlier), settings, mask, refined, stop)
+        wanted = after if sign_of(stroke) > 0 else mask.unless(after)
+        return self.editor.kept(wanted.mapped(np.sign), mask, stroke, earlier)
+
+    def _afresh(
+        self, marks: Runs, labels: list[int], settings: Settings, refined: bool, stop: Stop
+    ) -> Runs:
+        """The objects of `labels` from all `marks` at once, with no prior."""
+        if not labels:
+            return Runs.empty(marks.shape)
+        if settings.classifies:
+            return self.everywhere.mask(marks, settings, refined, stop)
+        masks = self.method(settings).masks(marks, labels, settings, stop)
+        if not refined:
+            return _stacked([mask.enlarged for mask in masks])
+        self._refined.make_room(max(len(masks), len(marks.areas)))
+        return _stacked([self._refined(m, partial(m.refined, self._views, stop)) for m in masks])
+
+
+def _stacked(masks: list[Runs]) -> Runs:
+    """Overlay `masks`, later ones on top. Merging by halves avoids quadratic cost."""
+    half = len(masks) // 2
+    return _stacked(masks[half:]).over(_stacked(masks[:half])) if half else masks[0]

@@ -1,0 +1,1 @@
+"""The trackers, and the propagation of objects from key pages to the pages beside them."""

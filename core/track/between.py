@@ -1,0 +1,126 @@
+"""A page between two key pages, from what was carried to it from each."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Array
+from ..masks.runs import Runs
+from .contested import resolve_overlaps
+from .tracking import Window, signed_distance
+from .tracks import Carried, is_doubtful
+
+_NEARNESS = 3  # the power by which the nearer key page outweighs the other
+_ROUNDNESS = 2  # the power by which an object that must end narrows towards that key page
+_LEAST_TRUST = 0.1  # in a sweep that misses the object on the other key page
+_AGREEMENT = 0.6  # the Jaccard index of the two sweeps, below which masks turn bad
+_ABRUPT = 0.5  # of the usual overlap between one page's mask and the next
+_MOST_PIXELS = 250_000  # in which distances are measured
+
+
+class Sweep:
+    """One object in the label `pictures` of a sweep, from its key page to the other key page.
+
+    Indexing gives its mask after so many steps. `trust` is the Jaccard index of its last mask with
+    `goal`, the other key page's labels.
+    """
+
+    def __init__(self, pictures: Sequence[Runs], goal: Runs, label: int) -> None:
+        self._pictures, self._label = pictures, label
+        self.key, self.arrived = self[0], self[-1]
+        self.trust = _jaccard(self.arrived, _own(goal, label))
+
+    def __getitem__(self, steps: int) -> Runs:
+        return _own(self._pictures[steps], self._label)
+
+    @cached_property
+    def jump(self) -> float:
+        """The step at which its mask changes most, if that is abrupt, or else infinity."""
+        masks = (self[steps] for steps in range(len(self._pictures)))
+        overlaps = [_jaccard(*pair) for pair in pairwise(masks)]
+        is_abrupt = min(overlaps) <= _ABRUPT * np.median(overlaps)
+        return 1 + int(np.argmin(overlaps)) if is_abrupt else math.inf
+
+
+class Between:
+    """Blends the forward and the backward sweep through a span."""
+
+    def __init__(self, ahead: Sequence[Runs], behind: Sequence[Runs], slices: bool) -> None:
+        """Each has a label picture for every page of the span, and starts with its key page."""
+        self._length, self._shape, self._slices = len(ahead) - 1, ahead[0].shape, slices
+        self._sweeps = {
+            label: (Sweep(ahead, behind[0], label), Sweep(behind, ahead[0], label))
+            for label in sorted({*ahead[0].areas, *behind[0].areas})
+        }
+
+    def page(self, position: int) -> Carried:
+        """The labels of the page at `position` in the span."""
+        masks, doubts, steps = [], [], (position, self._length - position)
+        for sweeps in self._sweeps.values():
+            carried = [sweep[taken] for sweep, taken in zip(sweeps, steps, strict=True)]
+            if all(sweep.key for sweep in sweeps):
+                masks.append(self._lasting(sweeps, carried, np.divide(steps[::-1], self._length)))
+                doubts.append(_jaccard(*carried) < _AGREEMENT)
+            else:
+                side = int(not sweeps[0].key)
+                masks.append(self._ending(sweeps[side], steps[side]))
+                doubts += [bool(sweeps[side].arrived)] * bool(carried[side])
+        labels = resolve_overlaps(masks, self._shape).mapped(np.array([0, *self._sweeps]).take)
+        return Carried(labels, is_doubtful(doubts))
+
+    def _lasting(self, sweeps: Sequence[Sweep], carried: list[Runs], nearness: Array) -> Runs:
+        """The mask of an object that is on both key pages, from its two `carried` masks."""
+        # A key page that shows only the object's tip says little about the rest.
+        worth = [(sweep.trust + _LEAST_TRUST) * sweep.key.areas[1] for sweep in sweeps]
+        weights = nearness**_NEARNESS * worth
+        if all(carried):
+            return _mean(carried, weights)
+        if self._slices:  # it cannot be hidden
+            return carried[0] or carried[1] or _mean([sweep.key for sweep in sweeps], nearness)
+        # A sweep that has lost sight of it may be right, if the other one has gone astray.
+        side = int(not carried[0])
+        is_right = sweeps[side].trust > _AGREEMENT or weights.argmax() == side
+        return carried[side] if is_right else carried[1 - side]
+
+    def _ending(self, sweep: Sweep, steps: int) -> Runs:
+        """The mask, `steps` from its key page, of an object that the other key page lacks.
+
+        If the sweep still has it there, it is shrunk towards that slice, or in time cut off.
+        """
+        carried = sweep[steps]
+        if not carried or not sweep.arrived:
+            return carried
+        if not self._slices:
+            return carried if steps < sweep.jump else Runs.empty(self._shape)
+        (window, (deepest,)), (own, (depth,)) = _depths([sweep.arrived]), _depths([carried])
+        shrinkage = (steps / self._length) ** _ROUNDNESS * deepest.max() * window.step / own.step
+        return own.traced(depth - shrinkage, self._shape).where(carried)
+
+
+def _own(labels: Runs, label: int) -> Runs:
+    return labels.mapped(lambda values: values == label)
+
+
+def _jaccard(first: Runs, second: Runs) -> float:
+    return first.where(second).areas.get(1, 0) / first.over(second).areas.get(1, 1)
+
+
+def _depths(masks: list[Runs]) -> tuple[Window, list[Array]]:
+    """A window round the `masks`, and the signed distances of each in its pixels."""
+    box = masks[0].box.joined(masks[-1].box)
+    step = math.ceil(math.sqrt(math.prod(box.shape) / _MOST_PIXELS))
+    window = Window.on(box.grown(step, masks[0].shape), step)
+    return window, [signed_distance(window.share(mask) > 0.5) for mask in masks]
+
+
+def _mean(masks: list[Runs], weights: Array) -> Runs:
+    """The weighted mean of two masks' signed distances, or the heavier mask if they are apart."""
+    common, either = masks[0].where(masks[1]), masks[0].over(masks[1])
+    if not common:
+        return masks[int(weights.argmax())]
+    window, depths = _depths(masks)
+    between = window.traced(weights[0] * depths[0] + weights[1] * depths[1], common.shape)
+    return between.where(either).over(common)

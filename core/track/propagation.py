@@ -1,0 +1,131 @@
+"""Carrying the objects of key pages to the pages beside them."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from ..errors import Cancelled, InputError, Stop
+from ..image.picture import Picture
+from ..masks.runs import Runs
+from ..predictors.sam.availability import model_folder
+from .between import Between
+from .joint import JointTracker
+from .motion.tracker import MotionTracker
+from .tracking import PagePixels
+from .tracks import Carried, Start, Tracks
+
+
+class Propagated(NamedTuple):
+    position: int
+    labels: Runs
+    doubtful: bool
+
+
+def propagate(
+    read: Callable[[int], Picture],
+    count: int,
+    first: Runs | None,
+    last: Runs | None,
+    *,
+    slices: bool,
+    model: str | None = None,
+    cancelled: Stop = lambda: False,
+) -> Iterator[Propagated]:
+    """Fill one span of pages from the key pages at its ends.
+
+    Parameters
+    ----------
+    read : function
+        Gives the page at a position from 0 to `count` − 1. It may be asked twice.
+    first, last : Runs or None
+        The label pictures of the key pages at the ends. An object that one of them lacks is
+        absent there. For None, that end is filled like the other pages.
+    slices : bool
+        Whether the pages are sections of a volume, as against moments.
+    model : str, optional
+        The name or folder of a SAM 2.1 model. Without one, optical flow carries the objects.
+    cancelled : function
+        `Cancelled` is raised soon after it returns true.
+
+    Yields
+    ------
+    Propagated
+        Each page but the key pages, as soon as it is known. Between two key pages each comes
+        two or three times, and the last result stands.
+
+    Raises
+    ------
+    InputError
+        If a page differs in size from the key pages.
+    """
+    keys = [key for key in (first, last) if key is not None]
+    if not keys:
+        raise InputError("there is no key page to propagate from")
+    if count <= len(keys):
+        return
+    sweep = partial(
+        _sweep, read, keys[0].shape, _trackers(model, slices, cancelled), slices, cancelled
+    )
+    forwards, backwards = range(count), range(count - 1, -1, -1)
+    if first is None or last is None:
+        positions = backwards if first is None else forwards
+        for position, carried in zip(positions[1:], sweep(keys[0], (), positions), strict=True):
+            yield Propagated(position, *carried)
+        return
+    # Each sweep goes on to the other key page, where it shows how well it has kept each object.
+    ahead, behind = [first], [last]
+    for position, carried in zip(forwards[1:], sweep(first, last.areas, forwards), strict=True):
+        ahead.append(carried.labels)
+        if position < count - 1:
+            yield Propagated(position, *carried)
+    for position, carried in zip(backwards[1:], sweep(last, first.areas, backwards), strict=True):
+        behind.append(carried.labels)
+        if 2 * position >= count:
+            yield Propagated(position, *carried)
+    between = Between(ahead, behind, slices)
+    for position in forwards[1:-1]:
+        if cancelled():
+            raise Cancelled
+        yield Propagated(position, *between.page(position))
+
+
+def _trackers(model: str | None, slices: bool, cancelled: Stop) -> Start:
+    motion = partial(MotionTracker, slices=slices)
+    if model is None:
+        return motion
+    # These load ONNX Runtime.
+    from .sam.model import load
+    from .sam.tracker import SamTracker
+
+    sam = partial(SamTracker, load(model_folder(model)), slices=slices, cancelled=cancelled)
+    return (lambda page, mask: JointTracker(motion(page, mask), sam(page, mask))) if slices else sam
+
+
+def _sweep(
+    read: Callable[[int], Picture],
+    shape: tuple[int, int],
+    start: Start,
+    slices: bool,
+    cancelled: Stop,
+    key: Runs,
+    lasting: Collection[int],
+    positions: range,
+) -> Iterator[Carried]:
+    """The objects of the `key` page at the first of `positions`, on each of the others."""
+
+    def checked(position: int) -> Picture:
+        if cancelled():
+            raise Cancelled
+        picture = read(position)
+        if picture.shape != shape:
+            name = f"{picture.path.name}: " if picture.path else ""
+            raise InputError(
+                f"{name}objects cannot be carried between pages of {shape[1]} × {shape[0]} "
+                f"and of {picture.shape[1]} × {picture.shape[0]} pixels"
+            )
+        return picture
+
+    key_page = PagePixels(checked(positions[0]))
+    tracks = Tracks(key_page, key, start, slices, lasting, cancelled)
+    for position in positions[1:]:
+        yield tracks.advance(PagePixels(checked(position), key_page))

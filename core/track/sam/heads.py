@@ -1,0 +1,80 @@
+"""SAM's mask decoder with the two heads that only tracking needs: presence and the pointer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...predictors.sam.checkpoint import INK, Checkpoint
+from ...predictors.sam.decoder import (
+    FREQUENCIES,
+    OUTPUT_TOKENS,
+    TRANSFORMER,
+    DecoderBuilder,
+    cell_layout,
+)
+from ...predictors.sam.encoder import Embedding
+from ...predictors.sam.graph import Tensor
+
+
+class TrackingCandidates(NamedTuple):
+    """SAM's three candidates for an object."""
+
+    logits: Array  # (3, h, w), at a quarter of the encoded photo's size
+    scores: Array  # the Jaccard index that SAM expects of each
+    pointers: Array  # (3, 256), each a summary of the object for later pages
+    presence: float  # the log-odds that the object is there at all
+
+
+class TrackingDecoder:
+    def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
+        self._frequencies = checkpoint[FREQUENCIES]
+        outputs = [checkpoint[f"mask_decoder.{name}.weight"] for name in OUTPUT_TOKENS]
+        no_points = [checkpoint["prompt_encoder.not_a_point_embed.weight"]] * 2
+        self._tokens = np.vstack(outputs + no_points)
+        self._no_memory = checkpoint["no_memory_embedding"].ravel()
+        self._inks = len(checkpoint[INK])
+        self._sessions = []
+        for with_mask in (False, True):
+            builder = _TrackingBuilder(checkpoint)
+            self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
+
+    def __call__(self, features: Embedding, mask: Array | None = None) -> TrackingCandidates:
+        """For features that are conditioned on memories, or plain ones and an (h, w) `mask`."""
+        layout = cell_layout(self._frequencies, features.tiles)
+        inputs = {
+            "tokens": self._tokens,
+            "places": layout.places,
+            "ink": np.zeros((len(layout.places), self._inks), np.float32),
+            "coarse": features.coarse - self._no_memory,  # which the decoder adds
+            "finer": features.finer,
+            "finest": features.finest,
+        }
+        if mask is not None:
+            inputs["mask"] = mask.take(layout.mask_cells).astype(np.float32)
+        logits, scores, pointers, presence = self._sessions[mask is not None].run(None, inputs)
+        return TrackingCandidates(
+            logits[1:].take(layout.mask_rows, axis=1), scores[0, 1:], pointers[2:], presence.item()
+        )
+
+
+class _TrackingBuilder(DecoderBuilder):
+    """The image model's graph, continued from its normalised tokens and cells."""
+
+    def decode(self, with_mask: bool) -> list[Tensor]:
+        self._normed: dict[str, Tensor] = {}
+        g, outputs = self.graph, super().decode(with_mask)
+        final = f"{TRANSFORMER}.layer_norm_final_attn"
+        pointers = self._mlp(self._normed[final], "object_pointer_proj")
+        tokens, cells = (self._normed[f"{TRANSFORMER}.layers.1.layer_norm{n}"] for n in (3, 4))
+        token, first = (g("Gather", each, [0]) for each in (tokens, "tokens"))
+        query, placed = g("Add", token, first), g("Add", cells, "places")
+        seen = self._tokens_to_image(
+            f"{TRANSFORMER}.final_attn_token_to_image", query, placed, cells
+        )
+        token = self._norm(g("Add", token, seen), final)
+        return [*outputs, pointers, self._mlp(token, "mask_decoder.pred_obj_score_head")]
+
+    def _norm(self, values: Tensor, layer: str, epsilon: float = 1e-5) -> Tensor:
+        self._normed[layer] = super()._norm(values, layer, epsilon)
+        return self._normed[layer]

@@ -1,0 +1,175 @@
+"""All the objects of one key page, carried from page to page by their trackers."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from ..arrays import Array
+from ..errors import Cancelled, Stop
+from ..graph.potts import Potts, minimise_potts
+from ..graph.seeds import FREE
+from ..graph.view import Frame
+from ..graph.views import Views
+from ..image.blur import blur
+from ..masks.components import Parts
+from ..masks.runs import Runs
+from ..refine.band import near_boundaries
+from ..solve.coarse import CoarseMask
+from .contested import resolve_overlaps
+from .endings import Ending, surroundings, was_a_neighbour
+from .tracking import PageCrop, PagePixels, Tracker, TrackPrediction
+
+Start = Callable[[PagePixels, Runs], Tracker]
+
+_SMOOTHNESS, _EDGE, _FLOOR = 2.0, 1.5, 0.1  # of the Potts weights, as in refinement
+_DECIDED = 6  # log-odds that spare a pixel the cut
+_ROUNDING = 0.6  # the blur that takes the steps out of an enlarged outline
+_EXACT_STEP = {False: 1, True: 0.5}  # a window's, where a cut or traced outline needs no refining
+_LEAST = {False: 0.01, True: 0.05}  # by `slices`: the share of its first area that counts as none
+_PATIENCE = {False: 30, True: 1}  # by `slices`: pages for which an absent object is looked for
+_APART = 0.15  # of the size of an object's largest part: half the gap between parts that move alone
+_SPECK = 0.05  # of that part's area, below which a part goes with the nearest
+_DOUBTFUL_SHARE = 0.1  # of a page's objects
+
+
+class Carried(NamedTuple):
+    """One propagated page."""
+
+    labels: Runs
+    doubtful: bool
+
+
+@dataclass
+class Track:
+    """An object, or those of its parts that lie together."""
+
+    label: int
+    tracker: Tracker
+    ending: Ending | None
+    before: PagePixels | PageCrop  # the page on which it was last seen
+    mask: Runs  # on that page
+    key_area: int
+    unseen: int = 0  # pages since then
+
+
+class Tracks:
+    """The trackers of a key page's objects. `advance` moves them all to the next page."""
+
+    def __init__(
+        self,
+        page: PagePixels,
+        key: Runs,
+        start: Start,
+        slices: bool,
+        lasting: Collection[int],
+        stop: Stop,
+    ) -> None:
+        """The `lasting` labels are known to be on a later key page too."""
+        self._slices, self._stop = slices, stop
+        self._tracks = []
+        for label, own in key.by_label.items():
+            for mask in _groups(own.mapped(np.sign)):
+                self._check()
+                ending = Ending(page, mask) if slices and label not in lasting else None
+                self._tracks.append(
+                    Track(label, start(page, mask), ending, page, mask, mask.areas[1])
+                )
+
+    def _check(self) -> None:
+        if self._stop():
+            raise Cancelled
+
+    def advance(self, page: PagePixels) -> Carried:
+        """The objects on the next page."""
+        views = cache(lambda: Views(page.picture.pixels, page.picture.has_alpha))
+        found = []
+        for track in self._tracks:
+            self._check()
+            track.unseen += 1
+            if prediction := track.tracker.predict(page):
+                share, mask = self._decided(prediction, page, views)
+                if self._is_the_object(track, prediction, page, mask):
+                    found.append((track, prediction, share, mask))
+        numbers, doubts = resolve_overlaps([mask for *_, mask in found], page.shape), []
+        for number, own in numbers.by_label.items():
+            self._check()
+            track, prediction, share, claimed = found[number - 1]
+            if lost := claimed.unless(own):
+                share = share * (1 - prediction.window.share(lost))
+            doubts.append(prediction.doubt >= 1 or track.unseen > 1)
+            track.before, track.mask, track.unseen = page, own.mapped(np.sign), 0
+            track.tracker.remember(page, track.mask, prediction.window, share)
+        doubts += [True for track in self._tracks if track.unseen == 1]
+        self._tracks = [track for track in self._tracks if track.unseen < _PATIENCE[self._slices]]
+        for track in self._tracks:
+            if track.unseen and isinstance(track.before, PagePixels):
+                size = np.sqrt(max(track.key_area, track.mask.areas[1]))
+                track.before = surroundings(track.before, track.mask, size)
+        labels = np.array([0, *(track.label for track, *_ in found)])
+        return Carried(numbers.mapped(labels.take), is_doubtful(doubts))
+
+    def _decided(
+        self, prediction: TrackPrediction, page: PagePixels, views: Callable[[], Views]
+    ) -> tuple[Array, Runs]:
+        """The object's share of each of the window's pixels, and its full-size mask."""
+        window, field = prediction.window, prediction.odds
+        if prediction.traced:
+            share = expit(field)
+        else:
+            share = blur(_cut(field, page.colours(window))[None], _ROUNDING)[0]
+            field = share - 0.5
+        mask = window.traced(field, page.shape, window.level)
+        if window.step > _EXACT_STEP[prediction.traced]:
+            frame, no_marks = Frame(window.level, mask.box), Runs.empty(page.shape)
+            coarse = CoarseMask(frame, mask, no_marks, traced=prediction.traced)
+            mask = coarse.refined(views(), self._stop)
+        return share, mask.unless(page.transparent)
+
+    def _is_the_object(
+        self, track: Track, prediction: TrackPrediction, page: PagePixels, mask: Runs
+    ) -> bool:
+        if mask.areas.get(1, 0) <= _LEAST[self._slices] * track.key_area:
+            return False
+        if track.ending and track.ending.is_past(page, mask, prediction.likeness):
+            return False
+        return not was_a_neighbour(page, mask, track.before, track.mask)
+
+
+def is_doubtful(doubts: list[bool]) -> bool:
+    """Whether a page is doubtful, given whether each of its objects is."""
+    return sum(doubts) > _DOUBTFUL_SHARE * len(doubts)
+
+
+def _cut(odds: Array, colours: Array) -> Array:
+    """(h, w) float32: 1 where the links and a contrast-sensitive Potts term choose the object."""
+    colours = blur(colours, 0.5)
+    squares = [(np.diff(colours, axis=axis) ** 2).sum(axis=0) for axis in (1, 2)]
+    scale = _EDGE * np.append(*squares).mean() + 1e-3
+    potts = Potts.on_grid(*(_SMOOTHNESS * (np.exp(-each / scale) + _FLOOR) for each in squares))
+    costs = np.column_stack([np.zeros(odds.size), -odds.ravel()])
+    seeds = np.where(np.abs(odds) > _DECIDED, odds > 0, FREE).ravel()
+    mask = minimise_potts(costs, potts, seeds, seeds)
+    return mask.reshape(odds.shape).astype(np.float32)
+
+
+def _groups(mask: Runs) -> list[Runs]:
+    """Split a mask into groups of nearby parts, such as the cells under one label."""
+    areas = Parts(mask).area
+    if len(areas) == 1:
+        return [mask]
+    grown = Parts(near_boundaries(mask, int(_APART * np.sqrt(areas.max())) + 1).over(mask))
+    rows, lefts, rights, _ = grown.picture.spans
+    bulk = grown.under(mask)
+    leaders = np.flatnonzero(bulk >= _SPECK * bulk.max())
+    middles = [
+        np.bincount(grown.of_span, at * (rights - lefts)) for at in (rows, (lefts + rights) / 2)
+    ]
+    centres = np.column_stack(middles) / grown.area[:, None]
+    nearest = KDTree(centres[leaders]).query(centres)[1]
+    numbered = Runs.from_spans(mask.shape, rows, lefts, rights, nearest[grown.of_span] + 1)
+    return [group.mapped(np.sign) for group in numbered.where(mask).by_label.values()]
