@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]  # of any width, such as indices and label pictures
+Reals = NDArray[np.floating[Any]]  # of either precision
+Pixels = NDArray[Any]  # an image as it is stored: booleans, integers or floats of any width
 
 _PRODUCTS = 250_000  # per matrix product: OpenBLAS wakes its threads above 2**18, at a loss
 
@@ -22,7 +31,7 @@ def serial_matmul(left: Floats, right: Floats) -> Floats:
     return product
 
 
-def ranges(starts: Array, lengths: Array) -> Array:
+def ranges(starts: Integers, lengths: Integers) -> Int64s:
     """The concatenation of `arange(start, start + length)` for each start and length."""
     offsets = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
     return offsets + np.arange(len(offsets))
