@@ -1,9 +1,11 @@
 """`scribblecut import`: another program's annotations as a folder's saved work."""
 
 import argparse
+import shlex
 from pathlib import Path
 
-from scribblecut.core.io.datasets.formats import IMPORT_FORMATS
+from scribblecut.core.errors import Ambiguous, InputError
+from scribblecut.core.io.datasets.formats import IMPORT_QUESTIONS
 
 from .options import Subparsers, say, show_progress
 
@@ -24,8 +26,10 @@ def add_parser(subparsers: Subparsers) -> None:
         metavar="PATH",
         help="the annotations' file or folder (FOLDER itself)",
     )
-    add("--format", choices=IMPORT_FORMATS, help="which to read, if PATH holds several")
     add("--replace", action="store_true", help="also replace work; undo brings it back")
+    questions = parser.add_argument_group("if the import stops to ask")
+    for option, text in IMPORT_QUESTIONS.items():
+        questions.add_argument(f"--{option}", dest=option, metavar="CHOICE", help=text)
     parser.set_defaults(run=_run)
 
 
@@ -36,7 +40,16 @@ def _run(options: argparse.Namespace) -> int:
     folder = Folder(options.folder)
     if folder.notice:
         say(folder.notice)
-    found = Import(folder, options.source, options.format)
+    given = vars(options)
+    answers = {option: given[option] for option in IMPORT_QUESTIONS if given[option] is not None}
+    try:
+        found = Import(folder, options.source, answers)
+    except Ambiguous as question:
+        choices = " or ".join(
+            f"--{question.option} {shlex.quote(choice)} ({meaning})"
+            for choice, meaning in question.choices.items()
+        )
+        raise InputError(f"{question}. Nothing was imported. Give {choices}.") from question
     report = found.run(show_progress, replace_work=options.replace)
     for reason in report.skipped:
         say(f"skipped {reason}")

@@ -1,7 +1,6 @@
 """Importing a dataset's annotations: on request, and as an offer when a folder holds some."""
 
 import threading
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,20 +10,21 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.work import Status
-from scribblecut.core.errors import Cancelled, InputError
+from scribblecut.core.errors import Ambiguous, Cancelled, InputError
 from scribblecut.core.io.datasets.formats import FORMATS, IMPORT_FORMATS
 
 from .autosaver import Autosaver
 from .background.worker import Worker
 from .commands import Actions
 from .dialogs import dataset_import, export
+from .dialogs.dataset_import import ImportChoice
 from .editor import Editor
 from .opener import Listing, Opener
-from .panels.notices import Notices
+from .panels.notices import Choices, Notices
 from .preferences import Preferences
 
 if TYPE_CHECKING:
-    from scribblecut.core.document.importing import Import, ImportReport
+    from scribblecut.core.document.importing import ImportReport
 
 _OFFER, _RUNNING, _RESULT = "import offer", "importing", "imported"
 
@@ -60,18 +60,11 @@ class DatasetImports(QObject):
             self._notices.clear(_RESULT)
             self._worker.replace(partial(_look, folder), partial(self._offer, folder))
 
-    def _offer(self, folder: Folder, found: "tuple[Import, int] | None") -> None:
-        if found and found[1] and folder is self._folder and _RUNNING not in self._notices.shown:
-            images = f"{found[1]:,} images that have" if found[1] > 1 else "one image that has"
-            kind = IMPORT_FORMATS[found[0].format]
-            self._notices.offer(
-                f"This folder holds {kind} for {images} no work yet.",
-                _OFFER,
-                {
-                    "Import": lambda: self._start(folder.path, lambda: found[0]),
-                    "Not now": lambda: None,
-                },
-            )
+    def _offer(self, folder: Folder, holdings: str) -> None:
+        if holdings and folder is self._folder and _RUNNING not in self._notices.shown:
+            start = partial(self._start, folder.path, ImportChoice(folder.path, False), {})
+            choices: Choices = {"Import": start, "Not now": lambda: None}
+            self._notices.offer(f"This folder holds {holdings}.", _OFFER, choices)
 
     def _ask(self) -> None:
         image = self._editor.image
@@ -84,18 +77,23 @@ class DatasetImports(QObject):
         elif _RUNNING in self._notices.shown:
             self._notices.say("An import is under way.")
         elif choice := dataset_import.ask_source(self._window, path):
-            self._start(path, partial(_found, path, choice.source), choice.replace_work)
+            self._start(path, choice, {})
 
-    def _start(self, path: Path, find: "Callable[[], Import]", replace_work: bool = False) -> None:
+    def _start(self, path: Path, choice: ImportChoice, answers: dict[str, str]) -> None:
+        """Import into the folder at `path`. After each question it starts again with the answer."""
         stopped, worker, opened = threading.Event(), self._worker, self._folder
         self._notices.clear(_OFFER, _RESULT, "unreadable")
         self._notices.working("Importing…", _RUNNING, stopped.set)
 
         def job() -> "ImportReport | None":
+            from scribblecut.core.document.importing import Import
+
             progress = partial(worker.post, self._notices.progress, _RUNNING)
             try:
-                return find().run(
-                    progress, lambda: stopped.is_set() or worker.closed, replace_work=replace_work
+                return Import(Folder(path), choice.source, answers).run(
+                    progress,
+                    lambda: stopped.is_set() or worker.closed,
+                    replace_work=choice.replace_work,
                 )
             except Cancelled:
                 return None
@@ -108,17 +106,20 @@ class DatasetImports(QObject):
                 self._reopening = path
                 self._opener.reopen(path)
 
+        def failed(error: BaseException) -> None:
+            self._notices.clear(_RUNNING)
+            if not isinstance(error, Ambiguous):
+                self._notices.failure(error, _RESULT)
+            elif (answer := dataset_import.ask_reading(self._window, error)) is not None:
+                self._start(path, choice, answers | {error.option: answer})
+
         def when_saved(saved: bool) -> None:
             if saved:
-                worker.add(job, done, self._fail)
+                worker.add(job, done, failed)
             else:
-                self._fail(InputError("Nothing was imported, since some work is not saved."))
+                failed(InputError("Nothing was imported, since some work is not saved."))
 
         self._autosaver.when_saved(when_saved)
-
-    def _fail(self, error: BaseException) -> None:
-        self._notices.clear(_RUNNING)
-        self._notices.failure(error, _RESULT)
 
     def _report(self, report: "ImportReport | None") -> None:
         self._notices.clear(_RUNNING)
@@ -131,20 +132,20 @@ class DatasetImports(QObject):
             self._notices.say(report.summary, _RESULT)
 
 
-def _found(folder: Path, source: Path) -> "Import":
-    from scribblecut.core.document.importing import Import
-
-    return Import(Folder(folder), source)
-
-
-def _look(folder: Folder) -> "tuple[Import, int] | None":
-    """The annotations that the folder holds, if any, and how many images they would be new to."""
+def _look(folder: Folder) -> str:
+    """Describe the annotations that `folder` holds for images with no work, or return ""."""
     from scribblecut.core.document.importing import Import
 
     if folder.images and Status.NEW not in map(folder.status, folder.images):
-        return None  # parsing a large JSON file would stall the window for nothing
+        return ""  # parsing a large JSON file would stall the window for nothing
     try:
         found = Import(folder)
+    except Ambiguous:
+        # Which images they are for depends on the answer, so any work ends the offer.
+        has_work = any(folder.status(image) != Status.NEW for image in folder.images)
+        return "" if has_work else "annotations that can be imported"
     except InputError:
-        return None
-    return found, found.new_images
+        return ""
+    count = found.new_images
+    images = f"{count:,} images that have" if count > 1 else "one image that has"
+    return f"{IMPORT_FORMATS[found.format]} for {images} no work yet" if count else ""

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -43,10 +43,13 @@ class Import:
     """The annotations in `source`, matched to a folder's images. Only `run` writes anything.
 
     `source` is a file or a folder, and by default `folder` itself. Raises InputError if it holds
-    no annotations, or none in `format`.
+    no annotations, and `Ambiguous` if they can be read in several ways. The user's choice then
+    goes into `answers`, under the option that the exception names.
     """
 
-    def __init__(self, folder: Folder, source: Path | None = None, format: str | None = None):
+    def __init__(
+        self, folder: Folder, source: Path | None = None, answers: Mapping[str, str] | None = None
+    ) -> None:
         if folder.classes.problem:
             raise InputError(folder.classes.problem)
         path, root = (source or folder.path).resolve(), folder.path.resolve()
@@ -54,8 +57,8 @@ class Import:
             raise InputError(f"{source}: there is no such file or folder")
         if path.is_relative_to(root):  # spelt as the images are, for comparing
             path = folder.path / path.relative_to(root)
-        self._folder, self._source = folder, Source(path, folder.contents)
-        self.format, self._dataset = read_dataset(self._source, format)
+        self._folder, self._source = folder, Source(path, folder.contents, answers)
+        self.format, self._dataset = read_dataset(self._source)
         self._matches = match_entries(self._dataset.entries, folder.path, folder.images)
 
     @property

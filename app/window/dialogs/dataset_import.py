@@ -1,9 +1,11 @@
-"""Asking where a dataset's annotations are."""
+"""Asking where a dataset's annotations are, and how to read them if that is not clear."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton, QWidget
+
+from scribblecut.core.errors import Ambiguous
 
 from ..panels.controls import row, tipped
 from . import paths
@@ -42,3 +44,14 @@ def ask_source(parent: QWidget, folder: Path) -> ImportChoice | None:
     if not form.ask():
         return None
     return ImportChoice(folder / Path(source.text()).expanduser(), replace.isChecked())
+
+
+def ask_reading(parent: QWidget, question: Ambiguous) -> str | None:
+    """Return the one of the question's choices that the user takes, or None if they cancel."""
+    form = Form(parent, "Import Dataset", f"{question}.", "Import")
+    form.setMinimumWidth(520)
+    choices = tipped(QComboBox(), "How the files are to be read")
+    for choice, meaning in question.choices.items():
+        choices.addItem(meaning, choice)
+    form.fields.addRow("Choose", choices)
+    return str(choices.currentData()) if form.ask() else None

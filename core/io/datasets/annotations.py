@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import Ambiguous, InputError
 from ...image.picture import Header
 from ...masks.runs import Runs
 from ..images.orientation import is_transposed, upright
@@ -91,6 +91,12 @@ class Source:
         self._contents = None
         if not self.is_file or path.suffix.lower() in _DESCRIBE_A_FOLDER:
             self._contents = target if folder == target.path else Contents(folder)
+
+    def choose(self, cause: str, option: str, choices: Mapping[str, str]) -> str:
+        """Return the one of `choices` that the user gave for `option`, or raise `Ambiguous`."""
+        if (answer := self.answers.get(option)) not in choices:
+            raise Ambiguous(cause, option, choices)
+        return answer
 
     def files(self, *suffixes: str) -> list[Path]:
         if self._contents:

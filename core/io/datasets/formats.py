@@ -17,3 +17,7 @@ IMPORT_FORMATS = {
     "yolo": "YOLO labels",
     "masks": "masks",
 }
+# The options under which an import may raise `Ambiguous`, each with its line for --help.
+IMPORT_QUESTIONS = {
+    "format": f"which to read, if PATH holds several: {', '.join(IMPORT_FORMATS)}",
+}

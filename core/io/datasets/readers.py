@@ -20,9 +20,9 @@ _READERS: dict[str, Callable[[Source], Dataset]] = {
 }
 
 
-def read_dataset(source: Source, format: str | None = None) -> tuple[str, Dataset]:
+def read_dataset(source: Source) -> tuple[str, Dataset]:
     """In `format`, or else in the first that `source` holds. The most exact are tried first."""
-    if format not in (None, *_READERS):
+    if (format := source.answers.get("format")) not in (None, *_READERS):
         raise InputError(f"format must be one of {', '.join(_READERS)}, not {format!r}")
     problems: list[str] = []
     for name in [format] if format else _READERS:
