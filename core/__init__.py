@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from .errors import InputError
 from .masks.stroke import BACKGROUND
+from .telemetry import turn_off_telemetry
 
 if TYPE_CHECKING:
     from .document.document import Document
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from .solve.segmenter import Segmenter, segment
     from .superpixels.partition import egbis
     from .tables.clustering import cluster
+
+turn_off_telemetry()  # here, since every way in passes here before it loads ONNX Runtime
 
 __all__ = [
     "BACKGROUND",

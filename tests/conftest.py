@@ -3,6 +3,8 @@ import os
 import platformdirs
 import pytest
 
+import scribblecut.core  # noqa: F401 - turns telemetry off before any test imports ONNX Runtime
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 

@@ -83,6 +83,7 @@ class Graph:
         """The finished graph, ready to run on `threads` threads, or on one a core for 0."""
         for name in outputs:
             self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+        onnxruntime.disable_telemetry_events()  # for Windows builds that ignore the variable
         options = onnxruntime.SessionOptions()
         # Left to choose, ONNX Runtime would also pin its threads to cores, busy or not.
         options.intra_op_num_threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
