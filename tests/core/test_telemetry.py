@@ -33,7 +33,7 @@ def run(tmp_path):
     return lines_of
 
 
-@pytest.mark.parametrize("way_in", ["core", "app.cli", "app.window.launch"])
+@pytest.mark.parametrize("way_in", ["core", "app.cli", "app.window.main_window"])
 def test_telemetry_is_off_before_the_runtime_loads(run, way_in):
     assert run(f"import scribblecut.{way_in}, onnxruntime") == ["1 1 0"]
 
