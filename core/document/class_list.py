@@ -1,5 +1,6 @@
 """The file that holds a folder's classes, and the changes that can be made to its contents."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from ..errors import InputError
 from ..image.palette import object_colour
 from ..image.pixel_size import PixelSize
+from ..io.atomic import write_bytes
 from ..io.listing import relative_name
 from .places import newest_copy, write_for
 from .schema import Id
@@ -66,6 +68,14 @@ class ClassList(msgspec.Struct, frozen=True):
                 removed[n] = replace(entry, merged_into=heir.id)
         return replace(self, classes=others, removed=tuple(removed))
 
+    def present_name(self, class_id: int, saved_name: str) -> str:
+        """What a class of saved work is called now, after any renaming or merging."""
+        entries = {entry.id: entry for entry in (*self.classes, *self.removed)}
+        entry = entries.get(class_id)
+        if not (entry and saved_name in (entry.name, *entry.former_names)):
+            return saved_name
+        return entries.get(entry.merged_into or class_id, entry).name
+
     def ordered(self, ids: Sequence[int]) -> "ClassList":
         """With these classes first, in this order."""
         places = {class_id: place for place, class_id in enumerate(ids)}
@@ -101,3 +111,30 @@ def read_list(path: Path) -> ClassList:
 def write_list(folder: Path, contents: ClassList) -> None:
     data = msgspec.json.format(msgspec.json.encode(replace(contents, version=VERSION))) + b"\n"
     write_for(folder, FILE_NAME, data)
+    for name in map(Path, contents.subfolders):
+        if (copy := _copy_path(folder / name, contents.key)) and not (
+            name.anchor or ".." in name.parts
+        ):
+            with suppress(OSError, InputError):  # the subfolder may be gone, or read-only
+                _mirror(list_path(folder) or folder / FILE_NAME, copy, data)
+
+
+def carried_list(subfolder: Path, key: str) -> ClassList | None:
+    """The copy of the list with that key, which a subfolder took along when it left its folder."""
+    with suppress(InputError):
+        if path := _copy_path(subfolder, key):
+            return read_list(path)
+    return None
+
+
+def _copy_path(subfolder: Path, key: str) -> Path | None:
+    return subfolder / f".scribblecut-classes-{key}.json" if key.isalnum() else None
+
+
+def _mirror(original: Path, copy: Path, data: bytes) -> None:
+    """Make a hard link, which also follows edits by hand, or on a drive without links a copy."""
+    copy.unlink(missing_ok=True)
+    try:
+        os.link(original, copy)
+    except OSError:
+        write_bytes(copy, data)

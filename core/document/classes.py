@@ -19,6 +19,7 @@ from .class_list import (
     FILE_NAME,
     FIRST_LIST,
     ObjectClass,
+    carried_list,
     list_path,
     read_list,
     serving_folder,
@@ -162,6 +163,9 @@ class Classes:
             if own and saved.class_list in ("", own.key):
                 own_ids = own.translate(saved, image, modified)
                 names, is_ours = {old: own[new].name for old, new in own_ids.items()}, False
+            carried = None if is_ours else carried_list(image.parent, saved.class_list)
+            if carried:
+                names = {old: carried.present_name(old, name) for old, name in names.items()}
             # Version 1 kept no former names, so any renaming since the save is possible.
             any_name = saved.version == 1 and modified <= self._modified
             ids = {}
@@ -169,7 +173,9 @@ class Classes:
                 entry = self._entry(class_id) if is_ours else None
                 if not (entry and (any_name or name in ("", entry.name, *entry.former_names))):
                     name = name.strip() or self[class_id].name
-                    entry = self._named(name) or (self._once_named(name) if own else None)
+                    entry = self._named(name) or (
+                        self._once_named(name) if own or carried else None
+                    )
                     entry = entry or self._adopt(self._new(name, class_id))
                 ids[class_id] = self._listed(self[entry.id], class_id, saved.work).id
             return ids

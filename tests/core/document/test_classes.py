@@ -1,10 +1,12 @@
+import os
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from scribblecut.core import InputError
+from scribblecut.core import Document, InputError
 from scribblecut.core.document.class_list import FILE_NAME
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.folder import Folder
@@ -134,3 +136,31 @@ def test_a_subfolder_that_was_labelled_alone_follows_both_lists(tmp_path, label)
     above = Classes(tmp_path)
     above.remove(above.add("kitten").id, into=above.add("cat").id)
     assert seen_from_above() == "cat"
+
+
+@pytest.mark.parametrize("links", [True, False])
+@pytest.mark.parametrize("change", ["rename", "merge"])
+@pytest.mark.parametrize("place", ["sent", "other/sent"])
+def test_a_copied_subfolder_keeps_renamed_and_merged_classes(
+    image, tmp_path, monkeypatch, links, change, place
+):
+    if not links:
+        monkeypatch.setattr(os, "link", Mock(side_effect=PermissionError))
+    image = shutil.copytree(image.parent, tmp_path / "set/day1") / image.name
+    folder = Folder(tmp_path / "set")
+    cat = folder.classes.add("cat").id
+    document = Document(folder.store(image))
+    document.set_mask(np.eye(60, 80, dtype=int))
+    document.set_object(1, class_id=cat)
+    document.save()
+    if change == "rename":
+        folder.classes.change(cat, "dog")
+    else:
+        folder.classes.remove(cat, into=folder.classes.add("dog").id)
+    copy = shutil.copytree(image.parent, tmp_path / place) / image.name
+    shutil.rmtree(tmp_path / "set")
+    there = Folder(tmp_path / Path(place).parts[0]).classes
+    there.add("bird")
+    assert Document.open(copy).measure()[0]["class"] == "dog"
+    there.change(there.add("dog").id, "wolf")
+    assert Document.open(copy).measure()[0]["class"] == "wolf"
