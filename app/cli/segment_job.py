@@ -10,7 +10,7 @@ from scribblecut.core.cutout.writer import cutout_files
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.outputs import refuse_replacing_work
-from scribblecut.core.document.page import Cleanup
+from scribblecut.core.document.page import Cleanup, Page
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
@@ -143,10 +143,15 @@ def _save(document: Document, page: int, options: Namespace) -> None:
         class_id = store.classes.add(options.class_name).id
         for label in document.page(page).objects:
             document.set_object(label, class_id=class_id)
-    # Strokes drawn in the window exist nowhere else, unlike those from a stroke picture.
     old = store.work.pages.get(page) if store.work else None
-    if old and old.strokes and old.strokes != document.page(page).strokes:
-        say(f"the work that was drawn in the window is kept as {store.keep_copy()}")
+    if old and old.edits and _inputs(old) != _inputs(document.page(page)):
+        say(f"the earlier work is kept as {store.keep_copy()}")
     document.save()
     if store.in_data_folder:
         say(f"the work could not go beside the image, so it is in {store.path}")
+
+
+def _inputs(page: Page) -> tuple[object, ...]:
+    """All that was drawn on a page or brought into it, which no option can make again."""
+    masks = [edit.effect for edit in page.edits if edit.action is None]
+    return page.strokes, page.picture, masks, page.region_edits, page.edges.refined

@@ -168,7 +168,7 @@ class Import:
             pages=pages,
             done=old.done.difference(new),
             last_page=min(new),
-            before_removal=(old.before_removal or old) if old.pages else old.before_removal,
+            before_removal=replace(old, before_removal=None) if old.pages else old.before_removal,
         )
 
     def _class_id(self, name: str) -> int:

@@ -121,7 +121,10 @@ class PageHistory(History):
         work = self.committed
         lost = [n for n, page in pages.items() if self.page(n).edits and page != self.page(n)]
         if lost:
-            changes["before_removal"] = work.before_removal or work
+            # Deletions in a row come back together. Anything else may have made work of its own.
+            earlier, left = work.before_removal, replace(work, pages={**work.pages, **pages})
+            in_a_row = earlier and earlier.includes(work) and work.includes(left)
+            changes["before_removal"] = earlier if in_a_row else replace(work, before_removal=None)
             changes["done"] = work.done - {n for n in lost if not pages[n].masks}
         self._change(pages, **changes)
 

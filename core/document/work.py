@@ -86,5 +86,13 @@ class Work:
     def hidden(self) -> frozenset[int]:
         return frozenset(item.id for item in self.objects if item.hidden)
 
+    def includes(self, other: "Work") -> bool:
+        """Whether every object and mask of `other` is in this work too, unchanged."""
+        return set(other.objects) <= set(self.objects) and all(
+            index in self.pages and self.pages[index].masks.get(label) == mask
+            for index, page in other.pages.items()
+            for label, mask in page.masks.items()
+        )
+
     def item(self, label: int) -> Item | None:
         return next((item for item in self.objects if item.id == label), None)

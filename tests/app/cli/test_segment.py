@@ -197,3 +197,25 @@ def test_commands_load_only_what_they_need(line, unwanted):
 def test_no_command_opens_the_window(line, monkeypatch):
     monkeypatch.setattr("scribblecut.app.window.launch.launch", lambda path: path)
     assert run(line) == (Path(line) if line else None)
+
+
+@pytest.mark.parametrize("change", ["merge", "split", "set_mask", "refine"])
+def test_saving_over_work_that_has_no_strokes_keeps_a_copy(change):
+    labels = np.zeros(STROKES.shape, np.uint8)
+    labels[10:30, 10:30], labels[10:30, 60:90], labels[90:120, 10:30] = 1, 1, 2
+    if change == "refine":
+        run(f"{DRAW} --save")
+    document = Document.open("a.png")
+    if change == "refine":
+        document.refine([(120, 60)])
+    else:
+        document.set_mask(labels)
+    if change == "merge":
+        document.merge([1, 2])
+    elif change == "split":
+        document.split(1)
+    document.save()
+    before = Path("a.png.scribble.json").read_bytes()
+    for again in ("", "", "--gamma 0.2"):  # the same strokes again lose nothing more
+        assert run(f"{DRAW} --save {again}") == 0
+    assert [copy.read_bytes() for copy in Path().glob("*kept*")] == [before]
