@@ -6,6 +6,11 @@ from collections.abc import Callable, Mapping
 Stop = Callable[[], bool]
 
 
+def never() -> bool:
+    """The `Stop` for work that nobody will cancel."""
+    return False
+
+
 class InputError(ValueError):
     """Something the user supplied cannot be used. The message is one line, fit to show them."""
 

@@ -16,7 +16,7 @@ def run_batch(
 ) -> int:
     from scribblecut.core.document.batches import Batch
     from scribblecut.core.document.folder import Folder
-    from scribblecut.core.predictors.sam.availability import model_name
+    from scribblecut.core.predictors.models import model_name
 
     path = options.path
     only = None if path.is_dir() else path

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 from scribblecut.core.errors import InputError
+from scribblecut.core.predictors.models import DEFAULT_FAMILY
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS, K, Settings
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[Any]"
@@ -63,7 +64,7 @@ def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
 
 
 def add_assist_option(add: Callable[..., object]) -> None:
-    text = "let SAM 2.1 predict the links; a model's name or folder may follow"
+    text = f"let {DEFAULT_FAMILY.title} predict the links; a model's name or folder may follow"
     add("--assist", nargs="?", const=True, default=False, metavar="MODEL", help=text)
 
 

@@ -17,7 +17,7 @@ from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.atomic import require_suffix, write_together
 from scribblecut.core.io.images.masks import mask_png, read_mask
 from scribblecut.core.io.images.stroke_picture import read_strokes
-from scribblecut.core.predictors.sam.availability import model_name
+from scribblecut.core.predictors.models import model_name
 from scribblecut.core.settings import Settings
 
 from .cutout_options import given_cutout_options

@@ -1,10 +1,9 @@
 """The assist switch: offering the model, downloading it, and encoding each image ahead."""
 
-import sys
+import functools
 import threading
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
@@ -12,7 +11,9 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.page import Action
 from scribblecut.core.errors import InputError
-from scribblecut.core.predictors.sam import availability
+from scribblecut.core.predictors import hub
+from scribblecut.core.predictors.family import Family, MakePredictor
+from scribblecut.core.predictors.models import DEFAULT_MODEL, family_of, releases
 
 from .background.engine import Engine, without_pauses
 from .background.worker import Worker
@@ -28,9 +29,8 @@ if TYPE_CHECKING:
     from scribblecut.core.predictors.contract import Predictor
 
 _TOPIC = "assist"
-_PREDICTOR = "scribblecut.core.predictors.sam.sam"
 _OFFER = (
-    "Assist finds objects far better, with Meta’s SAM 2.1 model. Download it once from "
+    "Assist finds objects far better, with {0.publisher}’s {0.title} model. Download it once from "
     "huggingface.co? Your images stay on this computer."
 )
 
@@ -55,7 +55,8 @@ class Assist(QObject):
         self._window, self._engine, self._editor, self._opener = window, engine, editor, opener
         self._switch, self._notices, self._preferences = actions["assist"], notices, preferences
         self._worker = Worker(self, "assist", self._fail)
-        self._model = preferences.get("assist_model", availability.DEFAULT_MODEL)
+        self._model = preferences.get("assist_model", DEFAULT_MODEL)
+        self._name_model()
         self._encoding: PageCache | None = None
         self._unwanted = threading.Event()  # stops that encoding
         self._called_off = threading.Event()  # stops a download
@@ -68,6 +69,10 @@ class Assist(QObject):
         if not preferences.get("assist_off", False):
             offer = not preferences.get("assist_offered", False)
             QTimer.singleShot(0, self, partial(self._look_for_model, offer=offer))
+
+    def _name_model(self) -> None:
+        """Put the model's family into the switch's short text, which the side panel shows."""
+        self._switch.setIconText(f"Assist with {family_of(self._model).title}")
 
     def _note_saved_edits(self) -> None:
         if (image := self._editor.image) is not None:
@@ -84,6 +89,7 @@ class Assist(QObject):
     def _choose_model(self) -> None:
         if (model := ask_model(self._window, self._model)) is not None:
             self._model = model
+            self._name_model()
             self._preferences.set("assist_model", model)
             self._switch.setChecked(True)
             self._toggle()
@@ -119,16 +125,18 @@ class Assist(QObject):
             if found:
                 self._editor.model = model
                 self._review()
-            elif model not in availability.RELEASES:
+            elif model not in releases():
                 self._fail(InputError(f"{model}: the model’s folder is gone."))
             elif offer:
                 self._preferences.set("assist_offered", True)
-                accept = f"Download {availability.RELEASES[model].size / 1e6:.0f} MB"
+                accept = f"Download {releases()[model].size / 1e6:.0f} MB"
                 self._notices.offer(
-                    _OFFER, _TOPIC, {accept: self._download, "No thanks": self._stop}
+                    _OFFER.format(family_of(model)),
+                    _TOPIC,
+                    {accept: self._download, "No thanks": self._stop},
                 )
 
-        self._worker.add(partial(availability.is_downloaded, model), looked)
+        self._worker.add(partial(hub.is_downloaded, model), looked)
 
     def _download(self) -> None:
         model, called_off = self._model, self._restart()
@@ -137,7 +145,7 @@ class Assist(QObject):
 
         def show(done: int) -> None:
             if not called_off.is_set():
-                self._notices.progress(_TOPIC, done, availability.RELEASES[model].size)
+                self._notices.progress(_TOPIC, done, releases()[model].size)
 
         def failed(error: BaseException) -> None:
             if not called_off.is_set():
@@ -145,7 +153,7 @@ class Assist(QObject):
                 self._notices.problem(f"{explain(error)}. Tick Assist to try again.", _TOPIC)
 
         self._worker.add(
-            lambda: availability.download(
+            lambda: hub.download(
                 model,
                 partial(self._worker.post, show),
                 lambda: called_off.is_set() or self._worker.closed,
@@ -202,6 +210,9 @@ class Assist(QObject):
 
 
 def _prepared(cache: PageCache, model: str, cancelled: Callable[[], bool]) -> "Predictor":
-    if _PREDICTOR not in sys.modules:
-        without_pauses(partial(import_module, _PREDICTOR))
-    return sys.modules[_PREDICTOR].SamPredictor(cache.picture, model, cancelled)
+    return _code_of(family_of(model))(cache.picture, hub.model_folder(model), cancelled)
+
+
+@functools.cache
+def _code_of(family: Family) -> MakePredictor:
+    return without_pauses(family.load_code)

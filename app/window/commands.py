@@ -79,7 +79,7 @@ COMMANDS = {
     "propagate": Command("Propa&gate", "Carry the objects to the stack's other pages, or through the folder's frames", ("Shift+P",)),
     "fill_holes": Command("&Fill Holes", "Fill the holes that the objects have now"),
     "remove_specks": Command("&Remove Specks", "Remove tiny separate parts that hold no stroke"),
-    "assist": Command("&Assist", "Let the SAM 2.1 model help to recognise objects", (), "", "switch"),
+    "assist": Command("&Assist", "Let a pretrained model help to recognise objects", (), "", "switch"),
     "assist_model": Command("Assist &Model…", "Choose the size of the model, or a folder that holds one"),
     **{
         f"method:{name}": Command(method.title.replace("&", "&&"), "The default" if name == DEFAULT_METHOD else "From the paper, for comparison. It solves all strokes at once", (), "", "method")

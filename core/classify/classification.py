@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array, Box
 from ..cut.pixels import best_labels, cut_pixels
-from ..errors import Cancelled, InputError, Stop
+from ..errors import Cancelled, InputError, Stop, never
 from ..graph.seeds import FREE
 from ..image.pixels import as_image
 from ..image.pyramid import Pyramid
@@ -75,7 +75,7 @@ class Classification:
         marks: Runs,
         settings: Settings,
         refined: bool = True,
-        cancelled: Stop = lambda: False,
+        cancelled: Stop = never,
         channels: Channels = None,
     ) -> Runs:
         """The mask, which obeys `marks` and leaves out transparent pixels.

@@ -24,9 +24,11 @@ class Everywhere:
     def classification(self) -> Classification:
         return Classification(self._pixels, self._alpha, self._maps)
 
-    def mask(self, marks: Runs, settings: Settings, refined: bool, stop: Stop) -> Runs:
+    def mask(self, marks: Runs, settings: Settings, refined: bool, cancelled: Stop) -> Runs:
         fitted = self._fitted(marks, settings, refined)
-        return self.classification.labels(fitted, marks, settings, refined, stop, settings.channels)
+        return self.classification.labels(
+            fitted, marks, settings, refined, cancelled, settings.channels
+        )
 
     def links(self, marks: Runs, settings: Settings) -> tuple[Array, Array, int]:
         fitted = self._fitted(marks, settings, False)

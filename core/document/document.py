@@ -21,7 +21,7 @@ from ..masks.objects import chosen, flatten
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from ..measure.region_options import DEFAULT_SPLIT, RegionEdit
-from ..predictors.sam.availability import Assist, model_name
+from ..predictors.models import Assist, model_name
 from .classes import Classes
 from .page import Cleanup, Edit, Page, changed_settings
 from .page_history import PageHistory
@@ -60,7 +60,7 @@ class Document(PageHistory):
         Parameters
         ----------
         assist : bool, str or path
-            Solve new edits with SAM 2.1: True for the default model, or a model's name or folder.
+            Solve new edits with assist: True for the default model, or a model's name or folder.
         predictor : Predictor, optional
             Replaces the built-in predictor.
         allow_changed : bool

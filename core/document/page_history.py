@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..image.picture import Picture
 from ..io.images.reader import read_image
-from ..predictors.sam.availability import Assist, model_name
+from ..predictors.models import Assist, model_name
 from .automatic import Result, with_results
 from .history import History
 from .page import Page

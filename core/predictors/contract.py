@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..errors import Stop
+from ..errors import Stop, never
 from ..graph.view import View
 from ..masks.components import Parts
 from ..masks.runs import Runs
@@ -130,12 +130,12 @@ class Prediction(NamedTuple):
 class Predictor(ABC):
     """Predicts an object's nodes from a prompt. Slow work is cached for each graph or view."""
 
-    # Set before each solve. Slow work raises `Cancelled` soon after it returns true.
-    cancelled: Stop = staticmethod(lambda: False)
-
     @abstractmethod
-    def predict(self, prompt: Prompt) -> Prediction:
-        """The log-odds for `prompt`. They must depend on nothing else."""
+    def predict(self, prompt: Prompt, cancelled: Stop = never) -> Prediction:
+        """Return the log-odds for `prompt`, which must depend on nothing else.
+
+        Slow work raises `Cancelled` soon after `cancelled` returns true.
+        """
 
     def separate(self, strokes: Runs) -> list[Runs]:
         """Split one label's `strokes` into groups, each of which is prompted separately."""

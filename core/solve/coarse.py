@@ -52,7 +52,7 @@ class CoarseSolver(ABC):
 
     @abstractmethod
     def masks(
-        self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
+        self, marks: Runs, labels: list[int], settings: Settings, cancelled: Stop
     ) -> list[CoarseMask]:
         """The masks of the objects `labels`, which all have marks. Later masks lie on top."""
 

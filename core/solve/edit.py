@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..errors import Cancelled, Stop
+from ..errors import Cancelled, Stop, never
 from ..graph.view import Frame
 from ..graph.views import Views
 from ..masks.components import Parts, touching
@@ -42,12 +42,18 @@ class EditSolver:
         self._proposals: Memo[Proposal] = Memo(_REMEMBERED)
 
     def edit(
-        self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings, refined: bool, stop: Stop
+        self,
+        mask: Runs,
+        stroke: Runs,
+        earlier: Runs,
+        settings: Settings,
+        refined: bool,
+        cancelled: Stop,
     ) -> Runs:
         """1 on the pixels that change. `Segmenter.edit` has the guarantees."""
         if not stroke or not _lacking(stroke, mask, sign_of(stroke)):
             return Runs.empty(mask.shape)
-        proposal = self.proposal(mask, stroke, earlier, settings.k, stop)
+        proposal = self.proposal(mask, stroke, earlier, settings.k, cancelled)
         step, sign = proposal.frame.step, sign_of(stroke)
         target, zone = proposal.target(settings)
         parts, near = self._near(mask, stroke)
@@ -57,7 +63,7 @@ class EditSolver:
         before = mask.clipped(box.scaled(step)).reduced(step)
         labels = target.over(before) if sign > 0 else before.unless(target)
         coarse = CoarseMask(proposal.frame, labels, stroke, sigma, proposal.traced)
-        after = coarse.refined(self._views, stop) if refined else coarse.enlarged
+        after = coarse.refined(self._views, cancelled) if refined else coarse.enlarged
         if not refined:  # the mask's own outline, once reduced, would come back in steps
             zone = target.over(zone.unless(before) if sign > 0 else zone.where(before))
         zone = zone.enlarged(step, mask.shape)
@@ -75,7 +81,7 @@ class EditSolver:
 
     def pull(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Floats:
         """The edit's links on the whole view's (h, w) pixels: 1 for the object, −1 against it."""
-        proposal = self.proposal(mask, stroke, earlier, settings.k, lambda: False)
+        proposal = self.proposal(mask, stroke, earlier, settings.k, never)
         pull = proposal.pull(settings.must_link_weight)
         pull = np.where(proposal.held, 0.5, np.tanh(pull)) * sign_of(stroke)
         whole, frame = self._views.whole.frame, proposal.frame
@@ -87,12 +93,16 @@ class EditSolver:
         result[y : y + nodes.shape[0], x : x + nodes.shape[1]] = pull[nodes]
         return result
 
-    def proposal(self, mask: Runs, stroke: Runs, earlier: Runs, k: float, stop: Stop) -> Proposal:
+    def proposal(
+        self, mask: Runs, stroke: Runs, earlier: Runs, k: float, cancelled: Stop
+    ) -> Proposal:
         """The predictor's answer, in the view that suits the stroke and what it changes."""
         key = mask, stroke, earlier, k
-        return self._proposals(key, partial(self._propose, mask, stroke, earlier, k, stop))
+        return self._proposals(key, partial(self._propose, mask, stroke, earlier, k, cancelled))
 
-    def _propose(self, mask: Runs, stroke: Runs, earlier: Runs, k: float, stop: Stop) -> Proposal:
+    def _propose(
+        self, mask: Runs, stroke: Runs, earlier: Runs, k: float, cancelled: Stop
+    ) -> Proposal:
         """Choose a view and run the predictor in it.
 
         A fine stroke starts in a close view, which widens while the change runs out of it. Others
@@ -102,7 +112,7 @@ class EditSolver:
         box = parts.box(near) if near.any() else None
 
         def ask(frame: Frame) -> Proposal:
-            if stop():
+            if cancelled():
                 raise Cancelled
             view = views.view(frame)
             if box is None or not (sign_of(stroke) < 0 or mask.clipped(frame.extent)):
@@ -112,7 +122,7 @@ class EditSolver:
                 key = frame, k, earlier, mask
                 prompt = self._prompts(key, lambda: Prompt(view, k, earlier, mask))
                 prompt = prompt.corrected_by(stroke)
-            return Proposal(prompt, stroke, self._predictor.predict(prompt))
+            return Proposal(prompt, stroke, self._predictor.predict(prompt, cancelled))
 
         wide = closer(views, views.whole.frame, box.joined(stroke.box)) if box else None
         wide = wide or views.whole.frame

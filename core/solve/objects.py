@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array, Box
-from ..errors import Cancelled, Stop
+from ..errors import Cancelled, Stop, never
 from ..graph.view import Frame
 from ..graph.views import Views
 from ..masks.components import Parts, touching
@@ -61,10 +61,10 @@ class ObjectSolver(CoarseSolver):
         self._groups: Memo[CoarseMask] = Memo(_SPARE)
 
     def masks(
-        self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
+        self, marks: Runs, labels: list[int], settings: Settings, cancelled: Stop
     ) -> list[CoarseMask]:
         by_frame: dict[Frame, list[ObjectResult]] = {}
-        for result in self._each(marks, labels, settings, stop):
+        for result in self._each(marks, labels, settings, cancelled):
             by_frame.setdefault(result.frame, []).append(result)
         frames = sorted(by_frame, key=lambda frame: -frame.side)
         groups = [group for frame in frames for group in _overlapping(by_frame[frame])]
@@ -72,14 +72,14 @@ class ObjectSolver(CoarseSolver):
 
     def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:
         odds = np.full((len(labels), self.graph(settings).count), -np.inf)
-        for result in self._each(marks, labels, settings, lambda: False):
+        for result in self._each(marks, labels, settings, never):
             prompt = Prompt(self._views.whole, settings.k, result.marks)
             row = odds[labels.index(result.label)]
             np.maximum(row, self._predictor.predict(prompt).odds, out=row)
         return probabilities(list(odds))
 
     def _each(
-        self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
+        self, marks: Runs, labels: list[int], settings: Settings, cancelled: Stop
     ) -> list[ObjectResult]:
         """A result for each label or, if the predictor separates its strokes, for each group."""
         separate = self._predictor.separate
@@ -88,17 +88,20 @@ class ObjectSolver(CoarseSolver):
             memo.make_room(3 * (len(marks.by_label) + len(things) - len(labels)))
         results = []
         for label, own in things:
-            if stop():
+            if cancelled():
                 raise Cancelled
-            results.append(self._alone(marks, own, label, settings))
+            results.append(self._alone(marks, own, label, settings, cancelled))
         return results
 
-    def _alone(self, marks: Runs, own: Runs, label: int, settings: Settings) -> ObjectResult:
+    def _alone(
+        self, marks: Runs, own: Runs, label: int, settings: Settings, cancelled: Stop
+    ) -> ObjectResult:
         """Solve one object. Another's strokes count against it only if it would cover them."""
         against, heeded = marks.by_label.get(BACKGROUND), [label, BACKGROUND]
         while True:
             result = self._results(
-                (own, against, settings), partial(self._zoomed, own, against, label, settings)
+                (own, against, settings),
+                partial(self._zoomed, own, against, label, settings, cancelled),
             )
             if marks.by_label.keys() <= set(heeded):
                 return result
@@ -110,14 +113,14 @@ class ObjectSolver(CoarseSolver):
             against = signed_marks(marks.only(*heeded[1:]), label)
 
     def _zoomed(
-        self, own: Runs, against: Runs | None, label: int, settings: Settings
+        self, own: Runs, against: Runs | None, label: int, settings: Settings, cancelled: Stop
     ) -> ObjectResult:
         """Solve the strokes `own` against the strokes `against`, in ever closer views."""
         views, marks = self._views, own.over(against) if against else own
 
         def solve(frame: Frame) -> ObjectResult:
             prompt = Prompt(views.view(frame), settings.k, marks)
-            prediction = self._predictor.predict(prompt)
+            prediction = self._predictor.predict(prompt, cancelled)
             nodes, mask = _cut([prompt], [prediction], [label], prompt.resolved, settings)
             return ObjectResult(label, marks, prediction, nodes > 0, mask)
 

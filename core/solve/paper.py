@@ -33,7 +33,7 @@ class PaperSolver(CoarseSolver):
         return super().graph(_fitted(settings))
 
     def masks(
-        self, marks: Runs, labels: list[int], settings: Settings, stop: Stop
+        self, marks: Runs, labels: list[int], settings: Settings, cancelled: Stop
     ) -> list[CoarseMask]:
         view, graph = self._views.whole, self.graph(settings)
         seeds = self._seeds(graph, marks, labels)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..arrays import Array
 from ..classify.classification import Classification
 from ..classify.everywhere import Everywhere
-from ..errors import Stop
+from ..errors import Stop, never
 from ..graph.views import Views
 from ..image.picture import Picture
 from ..image.pyramid import Pyramid
@@ -18,16 +18,13 @@ from ..masks.raster import cover
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, Stroke
 from ..predictors.contract import Predictor
+from ..predictors.hub import model_folder
+from ..predictors.models import Assist, family_of, model_name
 from ..predictors.network.learned import LearnedPredictor
-from ..predictors.sam.availability import Assist, model_name
 from ..settings import DEFAULT_METHOD, K, Settings
 from .solver import Solver
 
 Links = tuple[NDArray[np.int32], NDArray[np.float32], int]
-
-
-def _never() -> bool:
-    return False
 
 
 class Segmenter:
@@ -40,7 +37,7 @@ class Segmenter:
     alpha : bool
         Whether an array's last channel is opacity. A `Picture` says so itself.
     assist : bool, str or path
-        Predict links with SAM 2.1: True for the default model, or a model's name or folder.
+        Predict links with an assist model: True for the default one, or a model's name or folder.
     predictor : Predictor, optional
         Replaces the built-in predictor.
     """
@@ -62,10 +59,9 @@ class Segmenter:
         self._assisted = self._assisted_previews = self._solver
         self.assistant: Predictor | None = None
         if model := model_name(assist):
-            from ..predictors.sam.sam import SamPredictor  # imports ONNX Runtime
-
             picture = picture or Picture.of(values, alpha=alpha)
-            self.assistant = SamPredictor(picture, model)
+            folder, make_predictor = model_folder(model), family_of(model).load_code()
+            self.assistant = make_predictor(picture, folder, never)
 
     def segment(
         self,
@@ -120,13 +116,13 @@ class Segmenter:
 
     def preview(self, marks: Runs, settings: Settings, prior: Runs | None = None) -> Runs:
         """The unrefined labels from all `marks` at once: fast enough to follow a drag."""
-        return self._best_solver(False).solve(marks, settings, prior, False, _never)
+        return self._best_solver(False).solve(marks, settings, prior, False, never)
 
     def finish(
-        self, marks: Runs, settings: Settings, prior: Runs | None = None, cancelled: Stop = _never
+        self, marks: Runs, settings: Settings, prior: Runs | None = None, cancelled: Stop = never
     ) -> Runs:
         """The refined labels. Raises `Cancelled` soon after `cancelled` returns true."""
-        return self._best_solver(True, cancelled).solve(marks, settings, prior, True, cancelled)
+        return self._best_solver(True).solve(marks, settings, prior, True, cancelled)
 
     def edit(
         self,
@@ -136,7 +132,7 @@ class Segmenter:
         settings: Settings,
         *,
         refined: bool = True,
-        cancelled: Stop = _never,
+        cancelled: Stop = never,
     ) -> Runs:
         """What one stroke changes of one object. It depends on the arguments alone.
 
@@ -158,7 +154,7 @@ class Segmenter:
             of the stroke that disagrees with `mask`. No other is marked the opposite way in
             `earlier`, or is transparent and added. Each 8-connected part holds some of the stroke.
         """
-        solver = self._best_solver(refined, cancelled)
+        solver = self._best_solver(refined)
         return solver.edit(mask, stroke, earlier, settings, refined, cancelled)
 
     @property
@@ -195,7 +191,7 @@ class Segmenter:
         pull = solver.editor.pull(mask, stroke, earlier, settings)
         return (pull > 0).astype(np.int32), np.abs(pull), step
 
-    def _best_solver(self, refined: bool, cancelled: Stop = _never) -> Solver:
+    def _best_solver(self, refined: bool) -> Solver:
         """The solver with the assistant, if there is one, or else with the built-in predictor.
 
         Assisted previews have their own, so that no finished result comes from a preview's caches.
@@ -206,7 +202,6 @@ class Segmenter:
             everywhere = self._everywhere.with_maps(self.assistant.feature_maps)
             self._assisted = Solver(self._views, self.assistant, everywhere)
             self._assisted_previews = Solver(self._views, self.assistant.for_previews(), everywhere)
-        self.assistant.cancelled = cancelled
         return self._assisted if refined else self._assisted_previews
 
 

@@ -43,11 +43,13 @@ class Solver:
         return settings.method == DEFAULT_METHOD and not settings.everywhere
 
     def solve(
-        self, marks: Runs, settings: Settings, prior: Runs | None, refined: bool, stop: Stop
+        self, marks: Runs, settings: Settings, prior: Runs | None, refined: bool, cancelled: Stop
     ) -> Runs:
         """The mask for all of `marks` at once."""
-        afresh = partial(self._afresh, marks, settings=settings, refined=refined, stop=stop)
-        edit = partial(self.edit, settings=settings, refined=refined, stop=stop)
+        afresh = partial(
+            self._afresh, marks, settings=settings, refined=refined, cancelled=cancelled
+        )
+        edit = partial(self.edit, settings=settings, refined=refined, cancelled=cancelled)
         labels = [label for label in marks.areas if label > 0]
         if not prior:
             mask = afresh(labels)
@@ -65,28 +67,36 @@ class Solver:
         return obeying(mask.unless(self._views.transparent), marks)
 
     def edit(
-        self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings, refined: bool, stop: Stop
+        self,
+        mask: Runs,
+        stroke: Runs,
+        earlier: Runs,
+        settings: Settings,
+        refined: bool,
+        cancelled: Stop,
     ) -> Runs:
         """1 on the pixels that one stroke changes."""
         if self.predicts(settings):
-            return self.editor.edit(mask, stroke, earlier, settings, refined, stop)
-        after = self.solve(stroke.over(earlier), settings, mask, refined, stop)
+            return self.editor.edit(mask, stroke, earlier, settings, refined, cancelled)
+        after = self.solve(stroke.over(earlier), settings, mask, refined, cancelled)
         wanted = after if sign_of(stroke) > 0 else mask.unless(after)
         return self.editor.kept(wanted.mapped(np.sign), mask, stroke, earlier)
 
     def _afresh(
-        self, marks: Runs, labels: list[int], settings: Settings, refined: bool, stop: Stop
+        self, marks: Runs, labels: list[int], settings: Settings, refined: bool, cancelled: Stop
     ) -> Runs:
         """The objects of `labels` from all `marks` at once, with no prior."""
         if not labels:
             return Runs.empty(marks.shape)
         if settings.classifies:
-            return self.everywhere.mask(marks, settings, refined, stop)
-        masks = self.method(settings).masks(marks, labels, settings, stop)
+            return self.everywhere.mask(marks, settings, refined, cancelled)
+        masks = self.method(settings).masks(marks, labels, settings, cancelled)
         if not refined:
             return _stacked([mask.enlarged for mask in masks])
         self._refined.make_room(max(len(masks), len(marks.areas)))
-        return _stacked([self._refined(m, partial(m.refined, self._views, stop)) for m in masks])
+        return _stacked(
+            [self._refined(m, partial(m.refined, self._views, cancelled)) for m in masks]
+        )
 
 
 def _stacked(masks: list[Runs]) -> Runs:

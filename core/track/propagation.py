@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from importlib import import_module
 from typing import NamedTuple
 
-from ..errors import Cancelled, InputError, Stop
+from ..errors import Cancelled, InputError, Stop, never
 from ..image.picture import Picture
 from ..masks.runs import Runs
-from ..predictors.sam.availability import model_folder
+from ..predictors.hub import model_folder
+from ..predictors.models import family_of
 from .between import Between
-from .joint import JointTracker
 from .motion.tracker import MotionTracker
-from .tracking import PagePixels
-from .tracks import Carried, Start, Tracks
+from .tracking import PagePixels, StartTracker
+from .tracks import Carried, Tracks
 
 
 class Propagated(NamedTuple):
@@ -29,7 +30,7 @@ def propagate(
     *,
     slices: bool,
     model: str | None = None,
-    cancelled: Stop = lambda: False,
+    cancelled: Stop = never,
 ) -> Iterator[Propagated]:
     """Fill one span of pages from the key pages at its ends.
 
@@ -43,7 +44,8 @@ def propagate(
     slices : bool
         Whether the pages are sections of a volume, as against moments.
     model : str, optional
-        The name or folder of a SAM 2.1 model. Without one, optical flow carries the objects.
+        The name or folder of an assist model. Without one that can track, optical flow carries
+        the objects.
     cancelled : function
         `Cancelled` is raised soon after it returns true.
 
@@ -89,22 +91,18 @@ def propagate(
         yield Propagated(position, *between.page(position))
 
 
-def _trackers(model: str | None, slices: bool, cancelled: Stop) -> Start:
-    motion = partial(MotionTracker, slices=slices)
-    if model is None:
-        return motion
-    # These load ONNX Runtime.
-    from .sam.model import load
-    from .sam.tracker import SamTracker
-
-    sam = partial(SamTracker, load(model_folder(model)), slices=slices, cancelled=cancelled)
-    return (lambda page, mask: JointTracker(motion(page, mask), sam(page, mask))) if slices else sam
+def _trackers(model: str | None, slices: bool, cancelled: Stop) -> StartTracker:
+    """Return what starts the trackers: those of the `model`'s family if it has any, or motion's."""
+    if model is None or (package := family_of(model).tracker) is None:
+        return partial(MotionTracker, slices=slices)
+    trackers = import_module(f".{package}.tracker", __package__).trackers
+    return trackers(model_folder(model), slices, cancelled)
 
 
 def _sweep(
     read: Callable[[int], Picture],
     shape: tuple[int, int],
-    start: Start,
+    start: StartTracker,
     slices: bool,
     cancelled: Stop,
     key: Runs,

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -182,6 +183,10 @@ class Tracker(ABC):
 
         `share` is the same mask as the (h, w) coverage of the pixels of `window`.
         """
+
+
+# Takes a key page and one object's mask on it, and returns the tracker of that object.
+StartTracker = Callable[[PagePixels, Runs], Tracker]
 
 
 def centre_of(mask: Runs) -> Array:

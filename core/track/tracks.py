@@ -22,9 +22,7 @@ from ..refine.band import near_boundaries
 from ..solve.coarse import CoarseMask
 from .contested import resolve_overlaps
 from .endings import Ending, surroundings, was_a_neighbour
-from .tracking import PageCrop, PagePixels, Tracker, TrackPrediction
-
-Start = Callable[[PagePixels, Runs], Tracker]
+from .tracking import PageCrop, PagePixels, StartTracker, Tracker, TrackPrediction
 
 _SMOOTHNESS, _EDGE, _FLOOR = 2.0, 1.5, 0.1  # of the Potts weights, as in refinement
 _DECIDED = 6  # log-odds that spare a pixel the cut
@@ -64,13 +62,13 @@ class Tracks:
         self,
         page: PagePixels,
         key: Runs,
-        start: Start,
+        start: StartTracker,
         slices: bool,
         lasting: Collection[int],
-        stop: Stop,
+        cancelled: Stop,
     ) -> None:
         """The `lasting` labels are known to be on a later key page too."""
-        self._slices, self._stop = slices, stop
+        self._slices, self._cancelled = slices, cancelled
         self._tracks = []
         for label, own in key.by_label.items():
             for mask in _groups(own.mapped(np.sign)):
@@ -81,7 +79,7 @@ class Tracks:
                 )
 
     def _check(self) -> None:
-        if self._stop():
+        if self._cancelled():
             raise Cancelled
 
     def advance(self, page: PagePixels) -> Carried:
@@ -127,7 +125,7 @@ class Tracks:
         if window.step > _EXACT_STEP[prediction.traced]:
             frame, no_marks = Frame(window.level, mask.box), Runs.empty(page.shape)
             coarse = CoarseMask(frame, mask, no_marks, traced=prediction.traced)
-            mask = coarse.refined(views(), self._stop)
+            mask = coarse.refined(views(), self._cancelled)
         return share, mask.unless(page.transparent)
 
     def _is_the_object(

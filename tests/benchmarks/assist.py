@@ -34,8 +34,9 @@ from scribblecut.core.evaluation.scribbles import generate_strokes
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.contract import Prediction, Predictor
+from scribblecut.core.predictors.hub import model_folder
+from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.predictors.sam import model, sam
-from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
 from scribblecut.core.predictors.sam.photo import SIDE, as_photo
 from scribblecut.core.predictors.sam.query import object_query
 from scribblecut.core.predictors.sam.sam import SamPredictor
@@ -182,7 +183,7 @@ def report_accuracy(args):
 
 
 def on_nodes(predict):
-    return lambda self, prompt: Prediction(predict(self, prompt).odds)
+    return lambda self, *asked: Prediction(predict(self, *asked).odds)
 
 
 ABLATIONS = {

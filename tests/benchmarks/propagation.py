@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL
+from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.track.propagation import propagate
 from scribblecut.core.track.sam import model as sam
 from tests.benchmarks import propagation_cases as rivals

@@ -11,7 +11,8 @@ from scipy import ndimage
 from skimage import measure
 
 from scribblecut.core import BACKGROUND, read_image, segment
-from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
+from scribblecut.core.predictors.hub import model_folder
+from scribblecut.core.predictors.models import DEFAULT_MODEL
 
 OBJECTS = 5  # of each stack: its largest
 ONLY_CLASS = {"tissue": 3}  # its other classes are networks, and not objects

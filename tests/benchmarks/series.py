@@ -31,9 +31,11 @@ class Ours:
     def __init__(self, pixels, assist=False):
         maps = None
         if assist:
+            from scribblecut.core.predictors.hub import model_folder
+            from scribblecut.core.predictors.models import DEFAULT_MODEL
             from scribblecut.core.predictors.sam.sam import SamPredictor
 
-            maps = SamPredictor(Picture.of(pixels)).feature_maps
+            maps = SamPredictor(Picture.of(pixels), model_folder(DEFAULT_MODEL)).feature_maps
         self.image = Classification(pixels, maps=maps)
 
     def fit(self, strokes):

@@ -14,7 +14,8 @@ import numpy as np
 
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
+from scribblecut.core.predictors.hub import model_folder
+from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.predictors.sam.checkpoint import Checkpoint
 from scribblecut.core.predictors.sam.photo import as_photo
 

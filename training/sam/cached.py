@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from scribblecut.core.arrays import Array
-from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
+from scribblecut.core.predictors.hub import model_folder
+from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.predictors.sam.encoder import TILE, Embedding
 from scribblecut.core.predictors.sam.model import Sam
 from scribblecut.core.predictors.sam.photo import SIDE

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
-from scribblecut.core.predictors.sam.availability import MODELS
+from scribblecut.core.predictors.models import FAMILIES, releases
 
 from ..panels.controls import row, tipped
 from . import paths
@@ -14,10 +14,11 @@ from .form import Form
 def ask_model(parent: QWidget, current: str) -> str | None:
     introduction = "Larger models take longer for each image. A folder needs no download."
     form = Form(parent, "Assist Model", introduction, "Use model")
-    models = tipped(QComboBox(), "A size of SAM 2.1, or a folder that holds one")
+    titles = " or ".join(family.title for family in FAMILIES)
+    models = tipped(QComboBox(), f"A size of {titles}, or a folder that holds one")
     models.setMinimumContentsLength(30)
     models.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    models.addItems(MODELS)
+    models.addItems(list(releases()))
     browse = tipped(QPushButton("Folder…", autoDefault=False), "Choose a folder that holds a model")
 
     def select(model: str) -> None:

@@ -27,7 +27,9 @@ class ParameterSection(Section):
         self._method = ""
         self._method_label = text_label(style="faint", wrap=True)
         self.add(self._method_label)
-        self.add(action_checkbox(actions["assist"], "Assist with SAM 2.1"))
+        assist = actions["assist"]
+        self.add(switch := action_checkbox(assist))
+        assist.changed.connect(lambda: switch.setText(assist.iconText()))  # it names the model
         self.sliders: dict[str, LabelledSlider] = {}
         for name, (title, tip) in _SLIDERS.items():
             slider = self.sliders[name] = LabelledSlider(

@@ -2,6 +2,7 @@
 
 from weakref import WeakKeyDictionary
 
+from ...errors import Stop, never
 from ...graph.nodes import NodeGraph
 from ..contract import Prediction, Predictor, Prompt
 from .graph_features import GraphFeatures
@@ -16,7 +17,7 @@ class LearnedPredictor(Predictor):
         self.weights = load_weights() if weights is None else weights
         self._graphs: WeakKeyDictionary[NodeGraph, GraphFeatures] = WeakKeyDictionary()
 
-    def predict(self, prompt: Prompt) -> Prediction:
+    def predict(self, prompt: Prompt, cancelled: Stop = never) -> Prediction:
         if (graph := self._graphs.get(prompt.graph)) is None:
             graph = self._graphs[prompt.graph] = GraphFeatures(prompt.graph, self.weights)
         if prompt.stroke is None:

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import safe_open
 
 from ...arrays import Array
-from .availability import CONFIG, WEIGHTS
+from .entry import CONFIG, WEIGHTS
 
 # An adapter holds what is added to each weight, under its name or as two factors of low rank.
 LEFT, RIGHT = ".left", ".right"

@@ -3,13 +3,14 @@
 from collections import OrderedDict
 from copy import copy
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
 from ...arrays import Array, Box
-from ...errors import Stop
+from ...errors import Stop, never
 from ...graph.view import Frame
 from ...image.picture import Picture
 from ...masks.components import Parts
@@ -17,7 +18,6 @@ from ...masks.runs import Runs
 from ...memo import Memo
 from ..contract import Prediction, Predictor, Prompt, sign_of, touch_ups
 from ..network.learned import LearnedPredictor
-from .availability import DEFAULT_MODEL, model_folder
 from .crops import crops_round
 from .encoder import Embedding
 from .maps import as_maps, grey_photo
@@ -37,15 +37,13 @@ _LIMIT = 8.0  # of log-odds, so that a node's mean is not ruled by a few sure pi
 class SamPredictor(Predictor):
     """For one image. Make it on any thread, then set it as a `Segmenter`'s assistant.
 
-    Making it loads the model, after a download if need be, and encodes the image: about a second.
+    Making it loads the `model`, if that is a folder, and encodes the image: about a second.
     That raises `Cancelled` soon after `cancelled` returns true.
     """
 
-    def __init__(
-        self, picture: Picture, model: str | Sam = DEFAULT_MODEL, cancelled: Stop = lambda: False
-    ) -> None:
+    def __init__(self, picture: Picture, model: Path | Sam, cancelled: Stop = never) -> None:
         self._picture, self._whole = picture, Box(0, 0, *picture.shape)
-        self._sam = load(model_folder(model)) if isinstance(model, str) else model
+        self._sam = load(model) if isinstance(model, Path) else model
         self._encoded = OrderedDict({self._whole: self._encode(self._whole, cancelled)})
         self._answers: Memo[Array] = Memo(_ANSWERS)
         self._mask_queries: Memo[Query] = Memo(_CROPS)
@@ -58,12 +56,12 @@ class SamPredictor(Predictor):
         quick._may_encode = False
         return quick
 
-    def predict(self, prompt: Prompt) -> Prediction:
+    def predict(self, prompt: Prompt, cancelled: Stop = never) -> Prediction:
         frame, graph, mask, stroke = prompt.view.frame, prompt.graph, prompt.mask, prompt.stroke
         if mask is None and not prompt.inside.any():
             return self._built_in.predict(prompt)
         crop = self._crop(frame.extent.grown(0, self._picture.shape))
-        logits = self._answer(crop, prompt.marks, mask, stroke, quick=prompt.whole)
+        logits = self._answer(crop, prompt.marks, mask, stroke, prompt.whole, cancelled)
         pixel_odds = _on_pixels(logits, crop, frame)
         strokes = Parts((stroke or prompt.resolved).clipped(frame.extent))
         ignored = _obeyed(pixel_odds, frame, strokes) < _HEEDED
@@ -101,7 +99,13 @@ class SamPredictor(Predictor):
         return [crop for crop in crops if self._may_encode or crop in self._encoded][-1]
 
     def _answer(
-        self, crop: Box, marks: Runs, mask: Runs | None, stroke: Runs | None, quick: bool
+        self,
+        crop: Box,
+        marks: Runs,
+        mask: Runs | None,
+        stroke: Runs | None,
+        quick: bool,
+        cancelled: Stop = never,
     ) -> Array:
         """The logits of the mask, over `crop`."""
 
@@ -112,7 +116,7 @@ class SamPredictor(Predictor):
                 query = self._mask_queries(
                     (crop, marks, mask), lambda: mask_query(mask, marks, crop)
                 ).corrected_by(stroke, crop)
-            logits = self._sam.answer(self._features(crop), query, quick=quick)
+            logits = self._sam.answer(self._features(crop, cancelled), query, quick=quick)
             if stroke is not None:
                 logits = logits - _CAUTION * sign_of(stroke)
             if quick or stroke is not None:  # asked once, SAM leaves shreds where it is in doubt
@@ -121,9 +125,9 @@ class SamPredictor(Predictor):
 
         return self._answers((crop, marks, mask, stroke, quick), ask)
 
-    def _features(self, crop: Box) -> Embedding:
+    def _features(self, crop: Box, cancelled: Stop = never) -> Embedding:
         if crop not in self._encoded:
-            self._encoded[crop] = self._encode(crop, self.cancelled)
+            self._encoded[crop] = self._encode(crop, cancelled)
         for needed in (crop, self._whole):
             self._encoded.move_to_end(needed)
         if len(self._encoded) > 1 + _CROPS:

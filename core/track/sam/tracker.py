@@ -6,6 +6,7 @@ a whole photo of 1024 pixels would, at a quarter of the cells and a sixteenth of
 
 import math
 from collections import deque
+from pathlib import Path
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from ...arrays import Array, Box
 from ...errors import Stop
 from ...masks.runs import Runs
 from ...predictors.sam.encoder import TILE
-from ..tracking import PagePixels, Tracker, TrackPrediction, Window, centre_of
+from ..motion.tracker import MotionTracker
+from ..tracking import PagePixels, StartTracker, Tracker, TrackPrediction, Window, centre_of
 from .attention import POINTERS, Cells
-from .model import VideoSam
+from .joint import JointTracker
+from .model import VideoSam, load
 
 # By `slices`. A section needs its surroundings more than detail, which motion adds.
 _MOST_TILES = {False: 256, True: 100}
@@ -27,6 +30,20 @@ _OUTGROWN = 1.8  # times its tiles, that a window must need before it gets them
 _TRIES = 3
 _MEMORIES = 2  # beside the key page's
 _DOUBTFUL = 0.25  # the shortfall of SAM's score of its own mask
+
+
+def trackers(folder: Path, slices: bool, cancelled: Stop) -> StartTracker:
+    """Load the model in `folder`, and return the function that starts a tracker with it.
+
+    `propagate` calls this. Through `slices`, SAM's log-odds are added to those of optical flow.
+    """
+    model = load(folder)
+
+    def start(page: PagePixels, mask: Runs) -> Tracker:
+        tracker = SamTracker(model, page, mask, slices, cancelled)
+        return JointTracker(MotionTracker(page, mask, slices), tracker) if slices else tracker
+
+    return start
 
 
 class SamTracker(Tracker):

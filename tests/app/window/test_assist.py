@@ -2,17 +2,20 @@
 
 import shutil
 import threading
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QCheckBox, QLabel
 
 from scribblecut.core import InputError
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import Cancelled
+from scribblecut.core.predictors import hub, models
 from scribblecut.core.predictors.contract import Predictor
 from scribblecut.core.predictors.network.learned import LearnedPredictor
-from scribblecut.core.predictors.sam import availability, sam
 from tests.app.window.driver import pause, wait_until
 
 
@@ -31,7 +34,7 @@ def model(monkeypatch):
             wait_unless(cancelled)
             state.encoded.append(picture.pixels)
 
-        def predict(self, prompt):
+        def predict(self, prompt, cancelled=None):
             state.predictions += 1
             if state.fault:
                 raise state.fault
@@ -47,13 +50,16 @@ def model(monkeypatch):
         state.downloads += 1
         if state.fault:
             raise state.fault
-        progress(availability.RELEASES[name].size // 2 + 1)
+        progress(models.releases()[name].size // 2 + 1)
         wait_unless(cancelled)
         state.downloaded = True
 
-    monkeypatch.setattr(sam, "SamPredictor", StandIn)
-    monkeypatch.setattr(availability, "is_downloaded", lambda _: state.downloaded)
-    monkeypatch.setattr(availability, "download", download)
+    family = replace(models.DEFAULT_FAMILY, load_code=lambda: StandIn)
+    monkeypatch.setattr(models, "FAMILIES", [family])
+    monkeypatch.setattr(models, "DEFAULT_FAMILY", family)
+    monkeypatch.setattr(hub, "model_folder", Path)
+    monkeypatch.setattr(hub, "is_downloaded", lambda _: state.downloaded)
+    monkeypatch.setattr(hub, "download", download)
     return state
 
 
@@ -86,7 +92,7 @@ def test_one_click_on_the_first_launch_leads_to_an_assisted_mask(launch, photo, 
     assert (model.downloads, is_on(user)) == (0, False)
     user.answer("Download 156 MB")
     user.settle()
-    assert user.page.edits[-1].predictor == availability.DEFAULT_MODEL
+    assert user.page.edits[-1].predictor == models.DEFAULT_MODEL
     assert not user.notices
     assert is_on(launch())
 
@@ -232,3 +238,13 @@ def test_assisted_work_opens_unchanged_where_the_model_is_missing(drawn, new_win
     assert np.array_equal(later.mask, mask)
     later.close()
     assert Store(photo).work == saved
+
+
+def test_the_switch_and_the_offer_name_the_family_of_the_chosen_model(launch, model, monkeypatch):
+    other = replace(models.DEFAULT_FAMILY, title="Stencil", publisher="Nobody")
+    monkeypatch.setattr(models, "FAMILIES", [other])
+    model.downloaded = False
+    window = launch().window
+    texts = [each.text() for kind in (QCheckBox, QLabel) for each in window.findChildren(kind)]
+    assert "Assist with Stencil" in texts
+    assert any("Nobody’s Stencil model" in text for text in texts)

@@ -46,7 +46,7 @@ class Reckless(Predictor):
     def __init__(self, outlines):
         self._outlines = outlines
 
-    def predict(self, prompt):
+    def predict(self, prompt, cancelled=None):
         rng = np.random.default_rng(zlib.crc32(prompt.inside.tobytes() + prompt.outside.tobytes()))
         field = ndimage.gaussian_filter(rng.normal(0, 150, prompt.graph.regions.shape), 7)
         odds = np.bincount(prompt.graph.regions.ravel(), field.ravel()) / prompt.graph.stats.area

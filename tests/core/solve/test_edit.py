@@ -24,7 +24,7 @@ class Erratic(Predictor):
     def __init__(self, traced):
         self.traced = traced
 
-    def predict(self, prompt):
+    def predict(self, prompt, cancelled=None):
         rng = np.random.default_rng(prompt.graph.count)
         odds = rng.normal(rng.choice([-9, 0, 3, 900]), 9, prompt.graph.count)
         pixel_odds = rng.normal(1, 3, prompt.graph.regions.shape)
@@ -37,7 +37,7 @@ class Certain(Predictor):
     def __init__(self, truth, traced):
         self.truth, self.traced = truth, traced
 
-    def predict(self, prompt):
+    def predict(self, prompt, cancelled=None):
         share = prompt.view.share(prompt.graph, Runs.from_dense(self.truth))
         pixel_odds = 60.0 * self.truth[prompt.view.frame.box.slices] - 30
         return Prediction(np.where(share > 0.5, 30.0, -30.0), pixel_odds if self.traced else None)

@@ -10,7 +10,8 @@ from scipy.special import expit
 from skimage import data
 
 from scribblecut.core import InputError
-from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL, model_folder
+from scribblecut.core.predictors.hub import model_folder
+from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.track.sam.model import VideoSam
 from tests import sequences
 from tests.benchmarks.propagation_cases import video_model

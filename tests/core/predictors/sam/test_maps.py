@@ -4,6 +4,8 @@ import pytest
 from scribblecut.core import segment
 from scribblecut.core.classify.probe import Probe, map_rows
 from scribblecut.core.image.picture import Picture
+from scribblecut.core.predictors.hub import model_folder
+from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.predictors.sam.sam import SamPredictor
 from tests.scenes import overlap
 
@@ -15,7 +17,7 @@ PIXELS = np.uint16(500 + 20 * NOISE + np.dstack([300 * DISCS, ROWS]))
 
 
 def test_the_maps_lie_over_the_image():
-    maps = SamPredictor(Picture.of(PIXELS[..., 0])).feature_maps((0,))
+    maps = SamPredictor(Picture.of(PIXELS[..., 0]), model_folder(DEFAULT_MODEL)).feature_maps((0,))
     rows = map_rows(maps, ROWS.ravel(), COLUMNS.ravel(), DISCS.shape)
     left = np.flatnonzero(COLUMNS < 130)[::7]
     probe = Probe.fit(
@@ -26,7 +28,10 @@ def test_the_maps_lie_over_the_image():
 
 
 def test_the_maps_follow_the_choice_of_channels_and_not_their_order():
-    one, other = (SamPredictor(Picture.of(pixels)) for pixels in (PIXELS, PIXELS[..., ::-1]))
+    one, other = (
+        SamPredictor(Picture.of(pixels), model_folder(DEFAULT_MODEL))
+        for pixels in (PIXELS, PIXELS[..., ::-1])
+    )
     both = one.feature_maps((0, 1))[0]
     assert np.array_equal(both, other.feature_maps((0, 1))[0])
     assert not np.allclose(both, one.feature_maps((1,))[0])

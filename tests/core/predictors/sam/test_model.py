@@ -12,20 +12,18 @@ from scribblecut.core import BACKGROUND, InputError, Segmenter
 from scribblecut.core.arrays import Box
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.predictors.sam.availability import (
-    DEFAULT_MODEL,
-    MODELS,
-    RELEASES,
-    model_folder,
-)
+from scribblecut.core.predictors.hub import model_folder
+from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.predictors.sam.checkpoint import Checkpoint
 from scribblecut.core.predictors.sam.decoder import Decoder, row_of_cell
 from scribblecut.core.predictors.sam.encoder import Encoder
+from scribblecut.core.predictors.sam.entry import SAM
 from scribblecut.core.predictors.sam.model import ADAPTER_FILE, Sam, load
 from scribblecut.core.predictors.sam.query import INK_SIDE, Query, mask_query, object_query
 from scribblecut.core.settings import Settings
 from tests import scenes
 
+MODELS = list(SAM.releases)
 PHOTO = cv2.resize(data.chelsea(), (1024, 1024))
 pytestmark = pytest.mark.model
 
@@ -174,4 +172,6 @@ def test_a_folder_without_a_whole_model_is_refused_in_one_line(tmp_path, fault):
 @pytest.mark.parametrize("name", MODELS[:2])
 def test_the_offered_size_is_that_of_the_download(name):
     files = "config.json", "model.safetensors"
-    assert sum((model_folder(name) / file).stat().st_size for file in files) == RELEASES[name].size
+    assert (
+        sum((model_folder(name) / file).stat().st_size for file in files) == SAM.releases[name].size
+    )

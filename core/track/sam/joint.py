@@ -1,8 +1,8 @@
 """Two trackers of one object, whose links are added."""
 
-from ..arrays import Array
-from ..masks.runs import Runs
-from .tracking import PagePixels, Tracker, TrackPrediction, Window
+from ...arrays import Array
+from ...masks.runs import Runs
+from ..tracking import PagePixels, Tracker, TrackPrediction, Window
 
 _WEIGHT, _SUREST = 0.8, 8  # of SAM's log-odds; from half to twice this weight scores alike
 

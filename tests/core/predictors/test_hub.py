@@ -15,10 +15,10 @@ from huggingface_hub import constants, file_download
 
 from scribblecut.core import InputError, Segmenter
 from scribblecut.core.errors import Cancelled
-from scribblecut.core.predictors.sam import availability
-from scribblecut.core.predictors.sam.availability import DEFAULT_MODEL
+from scribblecut.core.predictors.hub import download, is_downloaded, model_folder
+from scribblecut.core.predictors.models import DEFAULT_MODEL, releases
 
-REVISION = availability.RELEASES[DEFAULT_MODEL].revision
+REVISION = releases()[DEFAULT_MODEL].revision
 FILES = {"config.json": b"{}", "model.safetensors": bytes(2_000_000)}
 
 
@@ -70,16 +70,16 @@ def hub(monkeypatch, tmp_path):
 
 
 def test_a_download_is_of_the_pinned_revision_reports_its_bytes_and_happens_once(hub):
-    assert not availability.is_downloaded(DEFAULT_MODEL)
+    assert not is_downloaded(DEFAULT_MODEL)
     assert not hub.asked
     reports = []
-    folder = availability.download(DEFAULT_MODEL, reports.append)
+    folder = download(DEFAULT_MODEL, reports.append)
     assert {name: (folder / name).read_bytes() for name in FILES} == FILES
     assert all(f"/resolve/{REVISION}/" in path for path in hub.asked)
     assert len(reports) > 5
     assert reports[-1] == sum(map(len, FILES.values()))
     hub.asked.clear()
-    assert availability.model_folder(DEFAULT_MODEL) == folder
+    assert model_folder(DEFAULT_MODEL) == folder
     assert not hub.asked
 
 
@@ -87,16 +87,16 @@ def test_a_download_is_of_the_pinned_revision_reports_its_bytes_and_happens_once
 def test_a_download_of_the_main_branch_at_that_revision_serves():
     for name in FILES:
         huggingface_hub.hf_hub_download(DEFAULT_MODEL, name)
-    assert availability.is_downloaded(DEFAULT_MODEL)
+    assert is_downloaded(DEFAULT_MODEL)
 
 
 @pytest.mark.usefixtures("hub")
 def test_a_download_can_be_cancelled():
     reports = []
     with pytest.raises(Cancelled):
-        availability.download(DEFAULT_MODEL, reports.append, lambda: len(reports) > 2)
+        download(DEFAULT_MODEL, reports.append, lambda: len(reports) > 2)
     assert len(reports) == 3
-    assert not availability.is_downloaded(DEFAULT_MODEL)
+    assert not is_downloaded(DEFAULT_MODEL)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_socks_proxy_without_its_package_is_named(hub, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{hub.server_port}")
     monkeypatch.setitem(sys.modules, "socksio", None)
     with pytest.raises(InputError, match="socksio"):
-        availability.download(DEFAULT_MODEL)
+        download(DEFAULT_MODEL)
 
 
 @pytest.mark.usefixtures("hub")
@@ -129,14 +129,14 @@ def test_no_connection_is_named(monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         point_at(monkeypatch, deaf.getsockname()[1])
         with pytest.raises(InputError, match="no connection could be made"):
-            availability.download(DEFAULT_MODEL)
+            download(DEFAULT_MODEL)
 
 
 @pytest.mark.usefixtures("hub")
 def test_offline_mode_is_named(monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(InputError, match="HF_HUB_OFFLINE"):
-        availability.download(DEFAULT_MODEL)
+        download(DEFAULT_MODEL)
 
 
 @pytest.mark.usefixtures("hub")
@@ -146,11 +146,11 @@ def test_a_full_disk_is_named(monkeypatch):
 
     monkeypatch.setattr(file_download, "http_get", fail)
     with pytest.raises(InputError, match=r"\(No space left on device\)"):
-        availability.download(DEFAULT_MODEL)
+        download(DEFAULT_MODEL)
 
 
 def test_a_folder_needs_no_download_and_a_missing_one_is_named(hub, tmp_path):
-    assert availability.is_downloaded(str(tmp_path))
+    assert is_downloaded(str(tmp_path))
     with pytest.raises(InputError, match="gone: there is no such folder"):
         Segmenter(np.zeros((9, 9)), assist=tmp_path / "gone")
     assert not hub.asked
@@ -158,8 +158,8 @@ def test_a_folder_needs_no_download_and_a_missing_one_is_named(hub, tmp_path):
 
 def test_looking_for_a_model_loads_no_runtime():
     script = (
-        "import sys; from scribblecut.core.predictors.sam import availability;"
-        "availability.is_downloaded(availability.DEFAULT_MODEL);"
+        "import sys; from scribblecut.core.predictors import hub, models;"
+        "hub.is_downloaded(models.DEFAULT_MODEL);"
         "print(*{'onnx', 'onnxruntime', 'numba', 'scipy'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
