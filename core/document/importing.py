@@ -14,7 +14,7 @@ from ..io.atomic import write_bytes
 from ..io.datasets.annotations import NO_PIXELS, Entry, ImportedClass, Instance, Source
 from ..io.datasets.matching import match_entries, source_sides
 from ..io.datasets.readers import read_dataset
-from ..io.images.reader import read_header
+from ..io.images.reader import keeping_stacks_open, read_header
 from ..masks.stroke import MAX_LABEL
 from .class_list import DEFAULT_NAME
 from .folder import Folder
@@ -86,7 +86,8 @@ class Import:
                 raise Cancelled
             try:
                 store = self._folder.store(image)
-                self._import_image(store, entries, replace_work, report)
+                with keeping_stacks_open():
+                    self._import_image(store, entries, replace_work, report)
                 first_saved = first_saved or (store.path if report.imported else None)
             except InputError as error:
                 report.skipped.append(str(error))

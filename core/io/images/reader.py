@@ -3,13 +3,15 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
+import tifffile
 from PIL import UnidentifiedImageError
 
 from ...arrays import Array
@@ -22,11 +24,14 @@ from .foreign import conversion_advice
 from .orientation import upright
 from .photo import PhotoPage, open_pillow
 from .tiff import SIGNATURES, TiffPage
-from .tiff_series import open_tiff
+from .tiff_series import Series, open_tiff, read_series
 
 # They remark on harmless things, such as every interlaced PNG. Real faults are exceptions.
 for _library in ("imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
+
+_OpenStacks = dict[Path, tuple[tifffile.TiffFile, list[Series]]]
+_kept: ContextVar[tuple[ExitStack, _OpenStacks] | None] = ContextVar("kept", default=None)
 
 
 def read_image(path: str | os.PathLike[str], page: int = 0, *, raw: bool = False) -> Picture:
@@ -97,6 +102,17 @@ def read_indexed(path: Path, page: int = 0) -> Indexed | None:
 
 
 @contextmanager
+def keeping_stacks_open() -> Iterator[None]:
+    """Within the block, this thread opens each TIFF stack only once.
+
+    Opening a stack lists all its pages, so opening it again for each page takes quadratic time.
+    """
+    with ExitStack() as closing:
+        closing.callback(_kept.reset, _kept.set((closing, {})))
+        yield
+
+
+@contextmanager
 def open_image_file(path: Path) -> Iterator[BinaryIO]:
     """Open a file, and turn whatever goes wrong in reading it into one line that names it."""
     try:
@@ -111,12 +127,19 @@ def open_image_file(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _open_page(path: Path, page: int) -> Iterator[PhotoPage | TiffPage]:
-    with open_image_file(path) as file:
+    with open_image_file(path) as file, ExitStack() as own:
+        closing, stacks = _kept.get() or (own, {})
         is_tiff = file.read(4) in SIGNATURES
         file.seek(0)
-        if is_tiff:
-            with open_tiff(file) as tiff:
-                yield TiffPage(tiff, path, page)
+        if path in stacks:
+            yield TiffPage(*stacks[path], page)
+        elif is_tiff:
+            tiff = own.enter_context(open_tiff(own.enter_context(path.open("rb"))))
+            found = TiffPage(tiff, series := read_series(tiff, path), page)
+            if found.header.pages > 1:
+                stacks[path] = tiff, series
+                closing.push(own.pop_all())
+            yield found
         else:
             with open_pillow(file) as image:
                 yield PhotoPage(file, image, page)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import tifffile
@@ -16,7 +15,7 @@ from ...image.pixel_size import PixelSize
 from ...image.tones import opaque_value
 from .orientation import ORIENTATION_TAG, is_transposed, upright_shape, valid_orientation
 from .photo import from_pillow
-from .tiff_series import NO_DATA_TAG, Series, read_series
+from .tiff_series import NO_DATA_TAG, Series
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _WITHIN_PAGE = "YXCS"
@@ -30,8 +29,8 @@ _EXTREME = 1e38  # the ends of float32's range are often tagged with too few dig
 class TiffPage:
     """One page of an open TIFF: its `header` and ICC `profile` at once, and pixels on demand."""
 
-    def __init__(self, tiff: tifffile.TiffFile, path: Path, page: int) -> None:
-        stacks = [_with_colour_pages(series) for series in read_series(tiff, path)]
+    def __init__(self, tiff: tifffile.TiffFile, all_series: list[Series], page: int) -> None:
+        stacks = [_with_colour_pages(series) for series in all_series]
         counts = [math.prod(size for _, size in _page_axes(series)) for series in stacks]
         require_page(page, sum(counts))
         which = int(np.searchsorted(np.cumsum(counts), page, side="right"))

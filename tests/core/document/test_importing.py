@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import shutil
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -419,3 +420,17 @@ def test_masks_are_classes_where_a_list_names_them_and_never_images(tmp_path):
     run(tmp_path, tmp_path / "run 3")
     assert_holds(image, ("sky", right), ("sea", left))
     assert Folder(tmp_path).images == [image]
+
+
+def test_a_stack_is_opened_no_more_often_for_having_more_pages(tmp_path):
+    def openings(pages):
+        (root := tmp_path / str(pages)).mkdir()
+        labels = np.stack([box(0, 0, 9, n + 1) for n in range(pages)])
+        for name, pixels in {"s.tif": labels * 0, "s_mask.tif": labels}.items():
+            tifffile.imwrite(root / name, pixels, imagej=True, metadata={"axes": "TYX"})
+        with patch.object(tifffile, "TiffFile", wraps=tifffile.TiffFile) as opened:
+            run(root)
+        assert_holds(root / "s.tif", ("object", labels[-1]), page=pages - 1)
+        return opened.call_count
+
+    assert 0 < openings(30) == openings(6)
