@@ -1,5 +1,6 @@
 """The file that holds a folder's classes, and the changes that can be made to its contents."""
 
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -103,13 +104,15 @@ def serving_folder(folder: Path) -> Path:
 
 def read_list(path: Path) -> ClassList:
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=ClassList)
-    except (OSError, ValueError, msgspec.DecodeError) as error:
+        return msgspec.convert(json.loads(path.read_text("utf-8-sig")), ClassList)
+    except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: the class list cannot be read ({error})") from error
 
 
 def write_list(folder: Path, contents: ClassList) -> None:
-    data = msgspec.json.format(msgspec.json.encode(replace(contents, version=VERSION))) + b"\n"
+    # Unlike msgspec, json can write the name of a subfolder that is not UTF-8, as escapes.
+    fields = msgspec.to_builtins(replace(contents, version=VERSION))
+    data = f"{json.dumps(fields, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace")
     write_for(folder, FILE_NAME, data)
     for name in map(Path, contents.subfolders):
         if (copy := _copy_path(folder / name, contents.key)) and not (

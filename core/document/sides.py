@@ -42,6 +42,6 @@ def _read(home: Path) -> dict[str, str]:
         return {}
     try:
         text = path.read_text("utf-8-sig")
-        return dict(msgspec.json.decode(text, type=dict[str, Literal["train", "val", "test"]]))
-    except (OSError, ValueError, msgspec.DecodeError) as error:
+        return dict(msgspec.convert(json.loads(text), dict[str, Literal["train", "val", "test"]]))
+    except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: the split cannot be read ({error})") from error
