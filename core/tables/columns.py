@@ -1,4 +1,4 @@
-"""Which columns of a sheet are measurements, and the numbers in them."""
+"""Choosing the columns of a sheet that are measurements, and reading the numbers in them."""
 
 import re
 import unicodedata
@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Bools, Doubles
 from ..errors import InputError
-from .dates import are_dates, may_count_time
 from .sheet import Sheet
 
 # As Excel, R, databases and the UCI repository write an absent value.
@@ -18,6 +17,15 @@ MISSING = re.compile(r"|\?|n/?a|n\.a\.|nan|null|#n/a", re.IGNORECASE)
 _NO_NUMBER = re.compile(rf"{MISSING.pattern}|none|missing|[-–—.]+|#\S+|[-+]?inf", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?<![A-Za-z])(?i:id|index)(?![A-Za-z])|[a-z]I[Dd]$|^Unnamed: 0$")
 _ADDRESS = re.compile(r"\b(zip|(zip|post|postal)[ _]?code|plz|(tele)?phone)\b", re.IGNORECASE)
+_DATE = re.compile(
+    r"\b(date|datetime|timestamp|dob|born|birthday|birthdate|fecha|дата)\b|datum\b|日付|日期",
+    re.IGNORECASE,
+)
+_LEAST_DATE = 10_000  # 1927 as a serial number; less is a year, or a count of days
+# From 1990 to 2040: a spreadsheet's days, and Unix's seconds and milliseconds.
+_DATE_COUNTS = ((32874, 51136), (6.3e8, 2.2e9), (6.3e11, 2.2e12))
+_DATE_DIGITS = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?|[0-3]?\d[0-3]\d(19|20)\d\d")
+_UNCLEAR_SIGN = re.compile(r"\( *\d[\d.,'’ %]*\)|\d[\d.,'’ %]*-")
 # Most cells are like this, and are read a whole column at a time.
 _SIMPLE = re.compile(r"-?(?:[1-9]\d{0,19}|0)(?:[.,](?:\d{4,20}[eE][-+]\d\d|\d{1,20}))?", re.ASCII)
 _GROUPING = " '’"
@@ -33,8 +41,10 @@ _PLAIN = {
 }
 
 
-class Features(NamedTuple):
-    values: Array  # (body rows, columns), with NaN where a value is missing
+class FeatureTable(NamedTuple):
+    """The measurements by which the rows of a sheet are compared."""
+
+    values: Doubles  # (body rows, columns), with NaN where a value is missing
     names: list[str]
     left_out: list[str]  # each column's name, and why
 
@@ -45,10 +55,12 @@ def read_features(
     ignore: Sequence[str] = (),
     decimal: str | None = None,
     keep: Sequence[str] = (),
-) -> Features:
-    """The columns named in `only`, or else all that hold measurements, less those to `ignore`.
+) -> FeatureTable:
+    """Read the columns named in `only`, or else all that hold measurements, less those to `ignore`.
 
-    Those to `keep` are measurements, whatever they look like.
+    Columns to `keep` count as measurements, whatever they look like. `decimal` is the decimal mark,
+    if the user gave one. Raises `InputError` where only the user can say how a column is to be
+    read.
     """
     trusted = {index for name in (*only, *keep) for index in sheet.find(name)}
     chosen = {index for name in only for index in sheet.find(name)} or set(range(len(sheet.names)))
@@ -63,9 +75,9 @@ def read_features(
         reason = None
         if index not in trusted:
             reason = _reason_to_leave_out(column, sheet.names[index], alone=len(columns) == 1)
-            if reason is None and len(columns) > 1 and may_count_time(column.numbers):
+            if reason is None and len(columns) > 1 and _may_be_dates(column.numbers):
                 raise InputError(
-                    f"{sheet.path}: {sheet.title(index)} may hold dates saved as serial numbers; "
+                    f"{sheet.path}: {sheet.title(index)} may hold dates saved as numbers; "
                     "give its name to --ignore if so, and to --keep if it is a measurement"
                 )
         if reason is None:
@@ -77,15 +89,15 @@ def read_features(
     shown = {mark for column in kept.values() if (mark := column.evident_mark)}
     usual = shown.pop() if len(shown) == 1 else "." if sheet.delimiter == "," else None
     values = [_values(sheet, index, column, decimal, usual) for index, column in kept.items()]
-    return Features(np.column_stack(values), list(map(sheet.title, kept)), left_out)
+    return FeatureTable(np.column_stack(values), list(map(sheet.title, kept)), left_out)
 
 
 class _Column(NamedTuple):
-    """One column's cells, whether each holds anything, and their values as numbers."""
+    """The cells of one column, whether each holds anything, and their values as numbers."""
 
     cells: list[str]
-    present: Array
-    readings: dict[str, Array]  # by decimal mark, with NaN where the cell is no such number
+    present: Bools
+    readings: dict[str, Doubles]  # by decimal mark, with NaN where the cell is no such number
 
     @classmethod
     def of(cls, cells: list[str]) -> "_Column":
@@ -97,16 +109,17 @@ class _Column(NamedTuple):
         table[:, ~simple] = np.reshape([distinct[cell] for cell in others], (-1, 3)).T
         return cls(cells, present > 0, {".": point, ",": comma})
 
-    def unread(self, mark: str) -> Array:
-        """Whether each cell holds something that is no number with this decimal `mark`."""
+    def unread(self, mark: str) -> Bools:
+        """Tell which cells hold something that is no number with this decimal `mark`."""
         return self.present & ~np.isfinite(self.readings[mark])
 
     @property
-    def numeric(self) -> Array:
-        return np.isfinite(self.readings["."]) | np.isfinite(self.readings[","])
+    def numeric(self) -> Bools:
+        """Whether each cell is a number with one decimal mark or the other."""
+        return ~(np.isnan(self.readings["."]) & np.isnan(self.readings[","]))
 
     @property
-    def numbers(self) -> Array:
+    def numbers(self) -> Doubles:
         """The values of the numeric cells, by the decimal mark that reads the most of them."""
         reading = self.readings[self.evident_mark or "."]
         return reading[np.isfinite(reading)]
@@ -118,8 +131,8 @@ class _Column(NamedTuple):
         return None if by_point == by_comma else "." if by_point < by_comma else ","
 
 
-def _simple_readings(cells: list[str]) -> list[Array]:
-    """The values of _SIMPLE cells with a decimal point, and with a decimal comma."""
+def _simple_readings(cells: list[str]) -> list[Doubles]:
+    """Return the values of `_SIMPLE` cells with a decimal point, and with a decimal comma."""
     values = np.fromiter(map(float, " ".join(cells).replace(",", ".").split()), float, len(cells))
     texts, readings = np.array(cells, "S"), []
     for thousands_mark in (b",", b"."):
@@ -130,10 +143,19 @@ def _simple_readings(cells: list[str]) -> list[Array]:
 
 
 def _readings(cell: str) -> tuple[float, float, bool]:
-    """The value with a decimal point and with a decimal comma, and whether anything is there."""
+    """Return a cell's value with a decimal point and with a decimal comma, and whether it has one.
+
+    A currency sign is dropped, and a per cent sign divides by 100. `(7)` and `7-` read as infinity:
+    they belong to a column of numbers, but only the user knows whether they are negative.
+    """
     if _NO_NUMBER.fullmatch(cell):
         return np.nan, np.nan, False
-    text, scale = (cell, 1.0) if _NUMBER["."].fullmatch(cell) else _without_symbols(cell)
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-").lstrip("'")
+    text = "".join(letter for letter in text if not _is_currency(letter)).strip()
+    if _UNCLEAR_SIGN.fullmatch(text):
+        return np.inf, np.inf, True
+    scale = 0.01 if text.endswith("%") else 1.0
+    text = re.sub(r"^- +", "-", text.removesuffix("%").strip())
     point, comma = (
         scale * float(text.translate(_PLAIN[mark])) if _NUMBER[mark].fullmatch(text) else np.nan
         for mark in ".,"
@@ -141,41 +163,42 @@ def _readings(cell: str) -> tuple[float, float, bool]:
     return point, comma, True
 
 
-def _without_symbols(cell: str) -> tuple[str, float]:
-    """The cell without currency, per cent sign or accountant's minus, and the factor for those."""
-    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-").lstrip("'")
-    text = "".join(c for c in text if unicodedata.category(c) != "Sc").strip()
-    scale = 1.0
-    if text.startswith("(") and text.endswith(")"):
-        text, scale = text[1:-1], -1.0
-    elif text.startswith("-") != text.endswith("-"):
-        text, scale = text.strip("-"), -1.0
-    if text.endswith("%"):
-        text, scale = text[:-1], scale / 100
-    return text.strip(), scale
+def _is_currency(letter: str) -> bool:
+    return unicodedata.category(letter) == "Sc"
+
+
+def _may_be_dates(numbers: Doubles) -> bool:
+    """Tell whether every number could be a date, as a count of days or seconds or as its digits."""
+    return len(numbers) > 0 and (
+        any(low <= numbers.min() and numbers.max() <= high for low, high in _DATE_COUNTS)
+        or all(_DATE_DIGITS.fullmatch(f"{number:.15g}") for number in numbers)
+    )
 
 
 def _reason_to_leave_out(column: _Column, name: str, *, alone: bool) -> str | None:
-    """Why the column is no measurement, or None. If it is `alone`, any numbers will do."""
+    """Return why a column is no measurement, or None. If it is `alone`, any numbers will do."""
     present = column.present.sum()
     if not present:
         return "empty"
     if column.numeric.sum() < present / 2:
         return "text"
     numbers = column.numbers
-    if not alone and are_dates(numbers, name):
+    if alone or not len(numbers):
+        return None
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", name)
+    if _DATE.search(words) and numbers.min() >= _LEAST_DATE:
         return "dates"
     counts_rows = len(numbers) > 2 and (np.diff(numbers) == 1).all()
     is_named = (numbers == np.rint(numbers)).all() and (
         _ADDRESS.search(name) or (_IDENTIFIER.search(name) and len(set(numbers)) > 0.8 * present)
     )
-    return "an identifier" if not alone and (counts_rows or is_named) else None
+    return "an identifier" if counts_rows or is_named else None
 
 
 def _values(
     sheet: Sheet, index: int, column: _Column, given: str | None, usual: str | None
-) -> Array:
-    """The column's numbers, with NaN where missing. Raises InputError for any other cell.
+) -> Doubles:
+    """Return a column's numbers, with NaN where missing, or raise `InputError` for a bad cell.
 
     The decimal mark is the `given` one, or else the column's own, or else the table's `usual` one.
     """
@@ -184,6 +207,13 @@ def _values(
         place = f"row {sheet.body[cell] + 1}, {sheet.title(index)}"
         return InputError(f"{sheet.path}: {place}: {column.cells[cell]!r} {cause}")
 
+    for cell in np.flatnonzero(np.isinf(column.readings["."]))[:1]:
+        raise fault(cell, "is not a plain number; write a negative one with a minus in front")
+    if len(signs := sorted(filter(_is_currency, set("".join(column.cells))))) > 1:
+        raise InputError(
+            f"{sheet.path}: {sheet.title(index)} mixes the currencies {' and '.join(signs)}; "
+            "convert it to one, or --ignore the column"
+        )
     mark = given or column.evident_mark or usual
     for cell in np.flatnonzero(column.unread(mark or "."))[:1]:
         raise fault(

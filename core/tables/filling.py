@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..graph.seeds import FREE
 from .clustering import cluster
-from .columns import MISSING, Features
+from .columns import MISSING, FeatureTable
 from .sheet import Sheet
 
 # What a spreadsheet would run. Labels such as -1 and +ve must stay equal to those they copy.
@@ -20,6 +20,8 @@ _CODE = 2  # letters: case can matter in a label this short, as in the genotypes
 
 
 class Filling(NamedTuple):
+    """The labels that were found for a sheet, and the counts that the user is told."""
+
     labels: dict[int, str]  # by row of the sheet
     counts: dict[str, int]  # of the rows filled with each label
     incomplete: int  # rows left without a label, for a missing value
@@ -28,9 +30,9 @@ class Filling(NamedTuple):
 
 
 def fill_labels(
-    sheet: Sheet, features: Features, clusters: int | None = None, *, exact: bool = False
+    sheet: Sheet, features: FeatureTable, clusters: int | None = None, *, exact: bool = False
 ) -> Filling:
-    """A label for each unlabelled row of `sheet` that has all its `features`.
+    """Find a label for each unlabelled row of `sheet` that has all its `features`.
 
     With more `clusters` than labels, the others are named "cluster 1", "cluster 2" and so on.
     Unless `exact`, labels that differ only in case, spacing or a full stop are one class.
@@ -79,7 +81,7 @@ def fill_labels(
 
 
 def _respellings(sheet: Sheet, labels: list[str]) -> dict[str, str]:
-    """From each rarer spelling of a label to the commonest."""
+    """Map each rarer spelling of a label to its commonest spelling."""
     usual: dict[str, str] = {}
     respelt = {}
     for label, _ in Counter(labels).most_common():
@@ -97,7 +99,7 @@ def _respellings(sheet: Sheet, labels: list[str]) -> dict[str, str]:
 
 
 def _given_labels(sheet: Sheet) -> list[str]:
-    """Each body row's label, or "" if unknown. NA is unknown only if no cell is empty."""
+    """Return each body row's label, or "" if unknown. NA is unknown only if no cell is empty."""
     cells = sheet.column(sheet.label_column)
     unknown = re.compile(r"\??") if "" in cells else MISSING
     bare = (cell[1:] if cell[:1] == "'" and _FORMULA.match(cell, 1) else cell for cell in cells)

@@ -22,6 +22,8 @@ _CODEC = ("utf-8", "surrogateescape")
 
 @dataclass(frozen=True)
 class Sheet:
+    """A CSV file's rows, with where its header and body lie and how it was spelt."""
+
     path: Path
     rows: list[list[str]]  # every row of the file, titles and empty ones too
     names: list[str]  # of the columns
@@ -29,11 +31,11 @@ class Sheet:
     summaries: list[int]  # rows of totals, which are no part of the body
     label_column: int
     delimiter: str
-    mark: str  # the byte order mark, if there was one
+    byte_order_mark: str  # empty if there was none
     line_end: str
 
     def column(self, index: int) -> list[str]:
-        """The tidied cells of the body."""
+        """Return the body's cells in one column, without outer spaces and quotes."""
         if index >= len(self._columns):
             return [""] * len(self.body)
         cells = list(map(str.strip, self._columns[index]))
@@ -45,16 +47,17 @@ class Sheet:
         return list(zip_longest(*(self.rows[row] for row in self.body), fillvalue=""))
 
     def title(self, index: int) -> str:
+        """Return the name by which messages refer to a column."""
         return self.names[index] or f"column {index + 1}"
 
     def find(self, name: str) -> list[int]:
-        """The indices of the columns with this name. Raises InputError if there is none."""
+        """Return the indices of the columns with this name, or else raise `InputError`."""
         if found := _matches(self.names, name):
             return found
         raise InputError(f"{self.path}: there is no column {name!r} among {', '.join(self.names)}")
 
     def with_labels(self, labels: dict[int, str]) -> bytes:
-        """The file again, with the label cells of these rows replaced."""
+        """Return the file's bytes again, with the label cells of these rows replaced."""
         text = io.StringIO()
         writer = csv.writer(text, delimiter=self.delimiter, lineterminator=self.line_end)
         for index, row in enumerate(self.rows):
@@ -62,7 +65,7 @@ class Sheet:
                 row = row + [""] * (self.label_column + 1 - len(row))
                 row[self.label_column] = labels[index]
             writer.writerow(row)
-        return (self.mark + text.getvalue()).encode(*_CODEC)
+        return (self.byte_order_mark + text.getvalue()).encode(*_CODEC)
 
 
 def read_sheet(path: Path, label_column: str, *, header: bool = True) -> Sheet:
@@ -106,18 +109,19 @@ def read_sheet(path: Path, label_column: str, *, header: bool = True) -> Sheet:
 
 
 def tidy(cell: str) -> str:
-    """A cell without outer spaces, and without the quotes that the csv module leaves after one."""
+    """Return a cell without outer spaces, or the quotes that the csv module leaves after one."""
     cell = unicodedata.normalize("NFC", cell.strip())
     return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 def _is_summary(row: list[str], label_column: int) -> bool:
+    """Tell whether a row starts with a word such as "Total" and has no label."""
     first = next(cell for cell in row if cell.strip())
     return bool(_SUMMARY.fullmatch(first.strip())) and not "".join(row[label_column:][:1]).strip()
 
 
 def _layout(path: Path, text: str, label_column: str) -> tuple[str, int, list[str]]:
-    """The delimiter, the first row after the header, and the header.
+    """Return the delimiter, the index of the first row after the header, and the header.
 
     A title may hold the name too, so the header is the fullest row that does.
     """
@@ -136,7 +140,10 @@ def _layout(path: Path, text: str, label_column: str) -> tuple[str, int, list[st
 
 
 def _bare_layout(text: str) -> tuple[str, int, list[str]]:
-    """As `_layout`, for a file with no header. Commas are tried last: they may be decimals."""
+    """Return the same as `_layout` for a file with no header, whose columns get numbers.
+
+    Commas are tried last, since they may be decimal marks.
+    """
     for delimiter in reversed(_DELIMITERS):
         widths = [len(row) for row in _opening_rows(text, delimiter) if row]
         if sum(width > 1 for width in widths) > len(widths) / 2:
@@ -145,6 +152,7 @@ def _bare_layout(text: str) -> tuple[str, int, list[str]]:
 
 
 def _opening_rows(text: str, delimiter: str) -> list[list[str]]:
+    """Return the rows among which the header is looked for, as split by this `delimiter`."""
     rows: list[list[str]] = []
     with suppress(csv.Error):  # the wrong delimiter can make one endless cell
         for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter):
@@ -155,7 +163,7 @@ def _opening_rows(text: str, delimiter: str) -> list[list[str]]:
 
 
 def _matches(names: list[str], wanted: str) -> list[int]:
-    """The columns of this name or, if there is none, of this name in other case and spacing."""
+    """Return the columns of this name or, failing that, of this name in other case and spacing."""
     exact = [i for i, name in enumerate(names) if tidy(name) == tidy(wanted)]
     loose = tidy(wanted).casefold().split()
     return exact or [i for i, name in enumerate(names) if tidy(name).casefold().split() == loose]

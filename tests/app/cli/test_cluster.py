@@ -81,8 +81,8 @@ def test_rows_with_a_missing_value_stay_unlabelled_and_are_counted(fill):
     ("cells", "values"),
     [
         (["1.234,5", "2", "−3,25"], [1234.5, 2, -3.25]),
-        (["1,234.5", "1,000", "(7)"], [1234.5, 1000, -7]),
-        (["1\u202f234,5 €", "0,125", "4-"], [1234.5, 0.125, -4]),
+        (["1,234.5", "1,000", "-$7"], [1234.5, 1000, -7]),
+        (["1\u202f234,5 €", "0,125", "-€ 4"], [1234.5, 0.125, -4]),
         (["12,5%", "1E-2", "1.000.000"], [0.125, 0.01, 1e6]),
         (["1.001", "-999.999", "0,5", "1,2500e+02"], [1001, -999999, 0.5, 125]),
     ],
@@ -132,6 +132,9 @@ def test_further_clusters_get_names(fill):
         (b"x,kind\n1,a\n5,b\n1,5,a\n", "row 4 has more cells"),
         (b'x,kind\n1,"a\n5,b\n', "quote"),
         (b"x,y,kind\n1,1,a\n5,7,b\nabout 2,3,\n", "row 4, x: 'about 2'"),
+        (b"x,y,kind\n1,(1.5),a\n5,($7),b\n2,(3),\n", "row 2, y: '(1.5)' is not a plain number"),
+        (b"x,kind\n1,a\n5,b\n2-,\n", "row 4, x: '2-' is not a plain number"),
+        ("x,kind\n$1,a\n€5,b\n2,\n".encode(), "x mixes the currencies $ and €"),
         (b"x,kind\nlow,a\nhigh,b\n", "no column but the labels"),
         ("x,kind\n1,a\n".encode("utf-16"), "CSV UTF-8"),
     ],
@@ -163,25 +166,27 @@ def last_labels(result):
 @pytest.mark.parametrize(
     ("name", "early", "late"),
     [
-        ("seen", 20270102, 20271130),
-        ("seen", 2012027, 30112027),
-        ("seen", 20270102093000, 20271130180000),
+        ("Datum", 20270102, 20271130),
         ("sampleDate", 46389, 46721.5),
         ("date_of_birth", 21000, 30000),
         ("timestamp", 1798848000, 1827532800),
         ("Post code", 10115, 80331),
     ],
 )
-def test_dates_and_addresses_saved_as_numbers_are_left_out(fill, name, early, late):
+def test_numbers_in_a_column_named_as_a_date_or_an_address_are_left_out(fill, name, early, late):
     result, messages = fill(dated(name, early, late))
     assert last_labels(result) == ["a", "b"]
     assert f"left out: {name} (" in messages
     assert last_labels(fill(dated(name, early, late), "--keep", name)[0]) == ["b", "a"]
 
 
-def test_what_may_be_serial_dates_is_asked_about(fill):
-    content = dated("seen", 46389, 46721)
-    assert "seen may hold dates saved as serial numbers" in fill(content)[1]
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [(46389, 46721), (20270102, 20271130), (2012027, 30112027), (20270102093000, 20271130180000)],
+)
+def test_other_numbers_that_may_be_dates_are_asked_about(fill, early, late):
+    content = dated("seen", early, late)
+    assert "seen may hold dates saved as numbers" in fill(content)[1]
     assert last_labels(fill(content, "--ignore", "seen")[0]) == ["a", "b"]
     assert "compared: x, mass\n" in fill(dated("mass", 20271399, 20271400))[1]
 
