@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
-from scribblecut.core.document.page import Action
 from scribblecut.core.errors import InputError
 from scribblecut.core.predictors import hub
 from scribblecut.core.predictors.family import Family, MakePredictor
@@ -38,7 +37,8 @@ _OFFER = (
 class Assist(QObject):
     """On whenever the model is there, unless the user has switched it off.
 
-    The built-in predictor answers until the model has encoded the image, and if it fails.
+    The built-in predictor previews until the model has encoded the image, and takes over if the
+    model fails.
     """
 
     def __init__(
@@ -60,9 +60,9 @@ class Assist(QObject):
         self._encoding: PageCache | None = None
         self._unwanted = threading.Event()  # stops that encoding
         self._called_off = threading.Event()  # stops a download
-        self._settled: set[Action | None] = set()  # edits that are not to be solved again
+        self._switched_on = False  # and the strokes drawn before that are yet to be solved again
         actions.serve(assist=self._toggle, assist_model=self._choose_model)
-        editor.opened.connect(self._note_saved_edits)
+        editor.assistant_wanted.connect(self._encode_next)
         editor.assist_failed.connect(self._fail)
         for signal in (editor.stepped, opener.prepared, engine.changed):
             signal.connect(self._review)
@@ -73,11 +73,6 @@ class Assist(QObject):
     def _name_model(self) -> None:
         """Put the model's family into the switch's short text, which the side panel shows."""
         self._switch.setIconText(f"Assist with {family_of(self._model).title}")
-
-    def _note_saved_edits(self) -> None:
-        if (image := self._editor.image) is not None:
-            pages = image.opened_with.pages.values()
-            self._settled = {edit.action for page in pages for edit in page.edits}
 
     def _toggle(self) -> None:
         self._preferences.set("assist_off", not self._switch.isChecked())
@@ -94,9 +89,9 @@ class Assist(QObject):
             self._switch.setChecked(True)
             self._toggle()
 
-    def _restart(self) -> threading.Event:
+    def _restart(self, *, expected: bool = False) -> threading.Event:
         """Disown whatever is under way."""
-        self._editor.model = None
+        self._editor.use_model(None, expected=expected)
         self._want(None)
         self._called_off.set()
         self._called_off = threading.Event()
@@ -110,20 +105,20 @@ class Assist(QObject):
     def _fail(self, error: BaseException) -> None:
         self._stop()
         self._preferences.set("assist_off", True)
-        self._editor.retry()
         text = f"Assist is off, and the built-in predictor goes on. {explain(error)}"
         self._notices.problem(text, _TOPIC)
 
     def _look_for_model(self, *, offer: bool) -> None:
         """On the disk alone. No network is used until the user accepts the offer."""
-        model, called_off = self._model, self._restart()
+        model, called_off = self._model, self._restart(expected=True)
 
         def looked(found: bool) -> None:
             if called_off.is_set():
                 return
             self._switch.setChecked(found)
+            self._editor.use_model(model if found else None)
             if found:
-                self._editor.model = model
+                self._switched_on = True
                 self._review()
             elif model not in releases():
                 self._fail(InputError(f"{model}: the model’s folder is gone."))
@@ -164,27 +159,30 @@ class Assist(QObject):
 
     def _review(self) -> None:
         image = self._editor.image
-        if self._editor.model is None or not self._engine.ready:
+        if self._editor.model is None:
             return
-        if image is None or self._model in image.shown.assistants:
+        if self._switched_on and not (image and image.document.dragging):
+            self._switched_on = False
+            if image is not None:
+                self._assist_earlier_strokes(image)
+        if image is None or self._model in image.shown.assistants or not self._engine.ready:
             self._notices.clear(_TOPIC)
         elif _TOPIC not in self._notices.shown:
             self._notices.working("Assist is reading this image. You can draw meanwhile.", _TOPIC)
-        if image is None:
-            self._want(None)
-            return
-        if self._model in image.shown.assistants and not image.document.dragging:
-            self._assist_earlier_strokes(image)
-        upcoming = self._opener.upcoming
-        caches = image.shown, *([upcoming.shown] if upcoming else [])
-        self._want(next((cache for cache in caches if self._model not in cache.assistants), None))
+        self._encode_next()
+
+    def _encode_next(self) -> None:
+        """First a page whose mask is waited for, then the one on screen, then the next image."""
+        if self._editor.model is not None and self._engine.ready:
+            images = self._editor.image, self._opener.upcoming
+            caches = self._editor.awaited, *(image.shown for image in images if image)
+            self._want(next((c for c in caches if c and self._model not in c.assistants), None))
 
     def _assist_earlier_strokes(self, image: OpenImage) -> None:
-        """Those drawn since the image was opened, once each, as a step that can be undone."""
+        """Those drawn without assist since the image was opened, as a step that can be undone."""
         edits = () if image.index in image.document.work.done else image.page.edits
-        early = {e.action for e in edits if not (e.stale or e.predictor)} - self._settled
-        if early:
-            self._settled |= early
+        saved = {edit.action for page in image.opened_with.pages.values() for edit in page.edits}
+        if early := {e.action for e in edits if not (e.stale or e.predictor)} - saved:
             with self._editor.editing() as document:
                 document.solve_again(image.index, lambda edit: edit.action in early)
 
@@ -200,6 +198,7 @@ class Assist(QObject):
 
         def done(predictor: "Predictor") -> None:
             cache.assistants = {model: predictor}
+            self._editor.retry()
             self._review()
 
         self._worker.add(

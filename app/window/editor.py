@@ -1,7 +1,9 @@
 """The image being edited: each edit goes to the document, and from there to the solver."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -41,12 +43,24 @@ class Finished(NamedTuple):
         return final_labels(self.page, self.work.regions)
 
 
+@dataclass(eq=False)
+class _QueuedSolve:
+    """A page that must be finished whatever the user does next, with its pixels once read."""
+
+    image: OpenImage
+    task: Task
+    cache: PageCache | None
+    ended: Callable[[Page | None], None]
+    reading: bool = False
+
+
 class Editor(QObject):
     """`masks` is the newest result for the page on screen, and `mask` the same as one picture.
 
     They answer the work of `revision`.
 
-    Edits are solved with the assist `model` once the page has an assistant for it.
+    With an assist `model`, an edit stays unsolved until its page has an assistant for that model.
+    The built-in predictor gives only the preview meanwhile.
     """
 
     opened = Signal()
@@ -58,6 +72,7 @@ class Editor(QObject):
     solve_ended = Signal()  # one that something waited for
     run_stepped = Signal(object, object)  # the work before and after an undo or redo of a run
     assist_failed = Signal(object)
+    assistant_wanted = Signal()  # for the page that is `awaited`
 
     def __init__(self, parent: QObject, engine: Engine, failed: Failed) -> None:
         super().__init__(parent)
@@ -69,6 +84,8 @@ class Editor(QObject):
         self.links: Grid | None = None
         self.stuck = False  # the solver failed on the current work
         self.model: str | None = None
+        self._model_expected = False
+        self._queue: deque[_QueuedSolve] = deque()  # held up by the first, which needs an assistant
         self.wanted_page = 0  # the one on screen, or else the one being read
         self._inspecting = 1, False, False
         self._engine, self._failed = engine, failed
@@ -97,7 +114,17 @@ class Editor(QObject):
     @property
     def has_pending_solves(self) -> bool:
         """Whether a save or an export still waits for its mask."""
-        return self._solver.pending
+        return bool(self._queue) or self._solver.pending
+
+    @property
+    def awaited(self) -> PageCache | None:
+        """The page that a save or an export needs to have encoded, perhaps of another image."""
+        return self._queue[0].cache if self._queue else None
+
+    def use_model(self, model: str | None, *, expected: bool = False) -> None:
+        """Solve with this assist model, or with none. Edits wait while one is `expected`."""
+        self.model, self._model_expected = model, expected
+        self.retry()
 
     def show(self, image: OpenImage | None) -> None:
         """The image that is left still gets its finished mask, and is saved with it."""
@@ -233,6 +260,7 @@ class Editor(QObject):
     def retry(self) -> None:
         """Ask the solver again, as after the cause of a failure has gone."""
         self._request()
+        self._advance_queue()
 
     def finish(self) -> None:
         """End any drag, and see that the current work gets its masks unless that has failed."""
@@ -267,14 +295,44 @@ class Editor(QObject):
             self.solve_ended.emit()
 
         image.pending_solves.append(page)
-        self._solver.finish(self._task(image, index, page), ended)
+        task = Task(image, index, page, image.document.work.locked, image.store.image)
+        cache = image.shown if index == image.index else None
+        self._queue.append(_QueuedSolve(image, task, cache, ended))
+        self._advance_queue()
 
-    def _task(self, image: OpenImage, index: int, page: Page) -> Task:
-        task = partial(Task, image, index, page, image.document.work.locked)
-        if index != image.index:
-            return task(image.store.image)
-        assistant = image.shown.assistants.get(self.model or "")
-        return task(image.shown.picture, self.model if assistant else None, assistant)
+    def _advance_queue(self) -> None:
+        """Hand the queued pages to the solver in order, up to one that awaits its assistant."""
+        while self._queue and not (first := self._queue[0]).reading:
+            task = self._with_cache(first.task, first.cache)
+            if not task.awaits_assistant:
+                self._solver.finish(task, self._queue.popleft().ended)
+            elif first.cache is None:
+                self._read_queued(first)
+            else:
+                self.assistant_wanted.emit()
+                return
+
+    def _read_queued(self, first: _QueuedSolve) -> None:
+        def arrived(cache: PageCache) -> None:
+            first.cache, first.reading = cache, False
+            self._advance_queue()
+
+        def refused(error: BaseException) -> None:
+            self._failed(error)
+            self._queue.popleft().ended(None)
+            self._advance_queue()
+
+        first.reading, read = True, partial(read_image, first.image.store.image, first.task.index)
+        self._reader.add(lambda: PageCache(read(), reduce=False), arrived, refused)
+
+    def _with_cache(self, task: Task, cache: PageCache | None) -> Task:
+        """`task` with the pixels and the assistant of `cache`, or marked as awaiting one."""
+        task = replace(task, pixels=cache.picture) if cache else task
+        if cache and (assistant := cache.assistants.get(self.model or "")):
+            return replace(task, model=self.model, assistant=assistant)
+        assisted, page = self.model is not None or self._model_expected, task.page
+        waits = assisted and not page.solved and any(edit.is_predicted for edit in page.edits)
+        return replace(task, awaits_assistant=waits)
 
     def _interrupt(self) -> None:
         self.interrupted.emit()
@@ -307,7 +365,8 @@ class Editor(QObject):
             self._solver.request(None)
             return
         document, (label, superpixels, links) = image.document, self._inspecting
-        task = self._task(image, image.index, image.page)
+        task = Task(image, image.index, image.page, document.work.locked, image.store.image)
+        task = self._with_cache(task, image.shown)
         state = document.snapshot.revision, document.dragging, label, image.shown.pyramid is None
         self._solver.request(Request(task, *state, superpixels, links))
 
@@ -337,6 +396,10 @@ class Editor(QObject):
 
     def _take_result(self, task: Task, solved: Page) -> None:
         image = cast(OpenImage, task.owner)
+        if not any(task.page is pending for pending in image.pending_solves):
+            now = self._with_cache(replace(task, model=None), image.shown)
+            if now.awaits_assistant or now.model != task.model:
+                return  # assist was switched meanwhile, and the page has been asked for again
         before = image.document.committed
         image.document.accept(task.index, task.page, solved)
         if image.document.committed is not before:

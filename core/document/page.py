@@ -82,6 +82,12 @@ class Edit:
             return (self.action,)
         return self.action.strokes if isinstance(self.action, StrokeSet) else ()
 
+    @property
+    def is_predicted(self) -> bool:
+        """Whether a predictor has a part in its effect."""
+        brushed = any(stroke.tool == Tool.BRUSH for stroke in self.strokes)
+        return brushed or isinstance(self.action, StrokeSet)
+
 
 @dataclass(frozen=True)
 class Page:
@@ -265,13 +271,8 @@ class Page:
 
     def stale_where(self, outdated: Callable[[Edit], bool]) -> "Page":
         """With those of the edits that a predictor has a part in to be solved again."""
-
-        def predicted(edit: Edit) -> bool:
-            brushed = any(stroke.tool == Tool.BRUSH for stroke in edit.strokes)
-            return brushed or isinstance(edit.action, StrokeSet)
-
         return self._with_edits(
-            [replace(e, stale=True) if predicted(e) and outdated(e) else e for e in self.edits]
+            [replace(e, stale=True) if e.is_predicted and outdated(e) else e for e in self.edits]
         )
 
     def _with_edits(self, edits: list[Edit]) -> "Page":

@@ -29,7 +29,10 @@ _REST_SECONDS = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A page to solve. `pixels` is the image's path if they are not in memory."""
+    """A page to solve. `pixels` is the image's path if they are not in memory.
+
+    A page that `awaits_assistant` gets only a preview, and stays unsolved.
+    """
 
     owner: object  # only handed back
     index: int
@@ -38,6 +41,7 @@ class Task:
     pixels: Picture | Path
     model: str | None = None
     assistant: "Predictor | None" = None
+    awaits_assistant: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +164,7 @@ class SolverThread(QObject):
             post(self.previewed.emit, request, shown)
         if request.superpixels or request.links:
             post(self.inspected.emit, request, *_inspect(request, shown, self._segmenter(task)))
-        if superseded.wait(_REST_SECONDS if request.dragging else 0):
+        if task.awaits_assistant or superseded.wait(_REST_SECONDS if request.dragging else 0):
             return
         if not page.solved:
             finished = self._solve(task, True, lambda: superseded.is_set() or self._worker.closed)

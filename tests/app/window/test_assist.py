@@ -8,13 +8,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 from PySide6.QtWidgets import QCheckBox, QLabel
 
-from scribblecut.core import InputError
+from scribblecut.core import Document, InputError
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.predictors import hub, models
-from scribblecut.core.predictors.contract import Predictor
+from scribblecut.core.predictors.contract import Prediction, Predictor
 from scribblecut.core.predictors.network.learned import LearnedPredictor
 from tests.app.window.driver import pause, wait_until
 
@@ -25,6 +27,7 @@ def model(monkeypatch):
         encoded=[], predictions=0, downloaded=True, may_finish=threading.Event(), fault=None
     )
     state.begun = state.stopped = state.downloads = 0
+    state.timid = False  # then its masks are plainly not the built-in predictor's
     state.may_finish.set()
 
     class StandIn(Predictor):
@@ -38,7 +41,8 @@ def model(monkeypatch):
             state.predictions += 1
             if state.fault:
                 raise state.fault
-            return self._built_in.predict(prompt)
+            found = self._built_in.predict(prompt)
+            return Prediction(np.full_like(found.odds, -8)) if state.timid else found
 
     def wait_unless(cancelled):
         while not state.may_finish.wait(0.001):
@@ -148,12 +152,12 @@ def test_a_model_folder_that_has_gone_is_named_once(launch, tmp_path, model):
     assert not launch().notices
 
 
-def test_the_built_in_predictor_answers_only_while_encoding(drawn, model):
+def test_the_built_in_predictor_only_previews_while_encoding(drawn, model):
     model.may_finish.clear()
     drawn.do("assist")
     drawn.draw((160, 80), (180, 80))
-    wait_until(lambda: drawn.page.solved)
-    assert (drawn.page.edits[-1].predictor, model.predictions) == (None, 0)
+    wait_until(lambda: drawn.editor.mask.dense()[95, 170])
+    assert (drawn.page.solved, model.predictions) == (False, 0)
     model.may_finish.set()
     drawn.settle()
     assert model.predictions
@@ -208,11 +212,12 @@ def test_switching_off_stops_the_encoding_and_switching_on_starts_it_again(drawn
     assert drawn.page.edits[-1].predictor
 
 
-def test_quitting_stops_the_encoding(drawn, model):
+def test_quitting_stops_an_encoding_that_no_stroke_needs(user, photo, model):
+    user.open(photo)
     model.may_finish.clear()
-    drawn.do("assist")
+    user.do("assist")
     wait_until(lambda: model.begun)
-    drawn.close()
+    user.close()
     wait_until(lambda: model.stopped)
     assert not model.encoded
 
@@ -248,3 +253,121 @@ def test_the_switch_and_the_offer_name_the_family_of_the_chosen_model(launch, mo
     texts = [each.text() for kind in (QCheckBox, QLabel) for each in window.findChildren(kind)]
     assert "Assist with Stencil" in texts
     assert any("Nobody’s Stencil model" in text for text in texts)
+
+
+STROKE = (160, 80), (180, 80)
+
+
+def assisted_mask(user, model):
+    """What STROKE gives once the image is encoded. It is undone again."""
+    model.timid = True
+    user.draw(*STROKE)
+    mask = user.mask
+    assert (mask[80, 170], mask[100, 170]) == (1, 0)
+    user.key("Ctrl+Z")
+    return mask
+
+
+def draw_while_encoding(user, model):
+    user.draw(*STROKE)
+    wait_until(lambda: user.editor.mask.dense()[100, 170])  # the preview
+    pause(0.4)  # in which the built-in predictor could finish, and its mask be saved
+    saved = Store(user.editor.image.store.image).work
+    assert not (saved and any(page.labels.dense()[100, 170] for page in saved.pages.values()))
+
+
+@pytest.mark.parametrize("then", ["stay", "next", "close", "export", "quit"])
+def test_a_stroke_drawn_while_encoding_gets_the_assisted_mask(launch, photo, model, tmp_path, then):
+    shutil.copy(photo, twin := tmp_path / "twin.png")
+    Image.new("RGB", (240, 160)).save(photo.with_name("next.png"))
+    user = launch()
+    user.open(twin)
+    wanted = assisted_mask(user, model)
+    model.may_finish.clear()
+    user.window.opener.open(photo.parent)
+    wait_until(lambda: user.editor.image.name == photo.name)
+    draw_while_encoding(user, model)
+    if then == "export":
+        user.export("export_mask", tmp_path / "mask.png")
+    elif then != "stay":
+        user.do(then)
+    pause(0.1)
+    model.may_finish.set()
+    if then == "quit":
+        wait_until(user.window.isHidden)
+    else:
+        user.saved()
+    assert np.array_equal(Document.open(photo).mask(), wanted)
+    if then == "export":
+        with Image.open(tmp_path / "mask.png") as exported:
+            assert np.array_equal(np.array(exported) > 0, wanted > 0)
+
+
+@pytest.mark.parametrize("earlier", ["nothing", "work", "done"])
+def test_a_stroke_drawn_while_encoding_is_one_undo_step(launch, photo, model, earlier):
+    user, model.timid = launch(), True
+    user.open(photo)
+    if earlier != "nothing":
+        user.draw((45, 80), (75, 80))
+    if earlier == "done":
+        user.do("done")
+    before, wanted = user.mask, assisted_mask(user, model)
+    user.saved()
+    user.do("close")
+    model.may_finish.clear()
+    user.window.opener.open(photo)
+    wait_until(lambda: user.editor.image)
+    draw_while_encoding(user, model)
+    model.may_finish.set()
+    assert np.array_equal(user.mask, wanted)
+    user.key("Ctrl+Z")
+    assert np.array_equal(user.mask, before)
+    assert len(user.page.strokes) == (earlier != "nothing")
+    user.key("Ctrl+Y")
+    assert np.array_equal(user.mask, wanted)
+
+
+def test_a_stroke_waits_while_the_model_is_looked_for(new_window, photo, model, monkeypatch):
+    looked, model.timid = threading.Event(), True
+    monkeypatch.setattr(hub, "is_downloaded", lambda _: looked.wait(60))
+    user = new_window(assist=True)
+    user.window.opener.open(photo)
+    wait_until(lambda: user.editor.image)
+    draw_while_encoding(user, model)
+    looked.set()
+    assert not user.mask[100, 170]
+    user.key("Ctrl+Z")
+    assert not user.page.strokes
+
+
+def test_a_page_that_is_not_on_screen_is_solved_by_the_model_too(launch, photo, model, tmp_path):
+    with Image.open(photo) as picture:
+        tifffile.imwrite(stack := tmp_path / "stack.tif", [np.array(picture)] * 2)
+    user, model.timid = launch(), True
+    user.open(stack)
+    for _ in range(2):
+        user.draw(*STROKE)
+        user.key("N")
+        user.draw((170, 70), (170, 90))
+        user.key("1")
+        user.editor.turn_to(1)
+        user.settle()
+    user.key("2")
+    user.do("delete_object")
+    user.saved()
+    saved = Store(stack).work
+    assert not saved.unsolved
+    assert len(model.encoded) == 3
+    assert np.array_equal(Document.open(stack).mask(0), user.mask)
+
+
+def test_switching_off_while_a_stroke_waits_gives_the_built_in_mask(launch, photo, model, tmp_path):
+    user = launch()
+    model.may_finish.clear()
+    user.window.opener.open(photo)
+    wait_until(lambda: user.editor.image)
+    draw_while_encoding(user, model)
+    user.export("export_mask", tmp_path / "mask.png")
+    user.do("assist")
+    assert user.mask[100, 170]
+    assert (tmp_path / "mask.png").exists()
