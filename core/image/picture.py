@@ -49,6 +49,13 @@ class Picture(Header):
     path: Path | None = None
     checksum: str = ""  # of the upright stored values, so that no other tag of the file alters it
 
+    # Pictures key caches, and the equality of `Header` would take any two of one size for the same.
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
     @classmethod
     def of(cls, pixels: Array, *, alpha: bool = False) -> "Picture":
         """For pixels that came from no file. With `alpha`, the last channel is opacity."""

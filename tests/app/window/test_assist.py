@@ -342,12 +342,12 @@ def test_a_stroke_waits_while_the_model_is_looked_for(new_window, photo, model, 
 
 def test_a_page_that_is_not_on_screen_is_solved_by_the_model_too(launch, photo, model, tmp_path):
     with Image.open(photo) as picture:
-        tifffile.imwrite(stack := tmp_path / "stack.tif", [np.array(picture)] * 2)
+        tifffile.imwrite(stack := tmp_path / "stack.tif", np.array([picture] * 2))
     user, model.timid = launch(), True
     user.open(stack)
     for _ in range(2):
         user.draw(*STROKE)
-        user.key("N")
+        user.key("2")
         user.draw((170, 70), (170, 90))
         user.key("1")
         user.editor.turn_to(1)
