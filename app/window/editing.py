@@ -2,20 +2,23 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
+from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
 from scribblecut.core.document.page import Cleanup
 from scribblecut.core.document.work import Item, Work
+from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.stroke import BACKGROUND, Stroke, Tool
 from scribblecut.core.settings import METHODS, Settings
 
 from .canvas.pointer import Pointer
 from .canvas.viewport import Point
 from .commands import Actions
-from .dialogs.scale import ask_pixel_size, ask_scale
+from .dialogs.scale import Scope, ask_pixel_size, ask_scale
 from .editor import Editor
 from .open_image import OpenImage
 from .panels.notices import Notices
@@ -36,6 +39,7 @@ class Editing(QObject):
         self._window, self._editor, self._tools = window, editor, tools
         self._pointer, self._actions, self._notices = pointer, actions, notices
         self._last: OpenImage | None = None
+        self._warned: set[Path] = set()  # the folders known to overrule their files' pixel sizes
         pointer.began.connect(self._begin)
         pointer.drawn.connect(self._draw)
         pointer.ended.connect(editor.end_drag)
@@ -43,6 +47,7 @@ class Editing(QObject):
         pointer.measured.connect(self._calibrate)
         editor.interrupted.connect(pointer.abandon)
         editor.opened.connect(self._start)
+        editor.opened.connect(self._warn_of_overruling)
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
         actions["cutout"].toggled.connect(self._refresh)
@@ -75,12 +80,11 @@ class Editing(QObject):
         fresh = Work((Item(1, tools.class_id),))
         if last and last.store.image.parent == image.store.image.parent:
             work, settings = last.document.work, last.page.settings
-            scale = None if image.shown.picture.pixel_size else work.scale
             fits = max(settings.channels or [0]) < image.shown.picture.channels
             mode = Settings(
                 everywhere=settings.everywhere, channels=settings.channels if fits else None
             )
-            fresh = replace(fresh, settings=mode, regions=work.regions, scale=scale)
+            fresh = replace(fresh, settings=mode, regions=work.regions)
         document.preset(fresh)
         first = min(image.page.objects or [item.id for item in document.work.objects], default=1)
         tools.start(image.shown.picture.shape, first)
@@ -96,7 +100,7 @@ class Editing(QObject):
         actions.enable(image.document.can_undo, "undo")
         actions.enable(image.document.can_redo, "redo")
         actions.enable(bool(page.edits), "clear", *Cleanup)
-        actions.enable(image.document.scale is not None, "forget_scale")
+        actions.enable(bool(image.document.scale or image.document.default_scale), "forget_scale")
         actions.enable(page.settings.everywhere, "split", "regions")
         if not actions[tools.tool].isEnabled():
             tools.use(Tool.BRUSH)
@@ -150,27 +154,76 @@ class Editing(QObject):
             document.clean_up(self._editor.index, cleanup)
 
     def _calibrate(self, start: Point, end: Point) -> None:
-        image = self._editor.image
-        if image is not None and (scale := ask_scale(self._window, start, end, image.scale)):
-            self._editor.amend(image, lambda document: document.set_scale(scale))
+        if (image := self._editor.image) is None:
+            return
+        in_folder = bool(image.store.classes)
+        if answer := ask_scale(self._window, start, end, image.scale, offer_folder=in_folder):
+            self._set_scale(image, *answer)
             self._tools.use(Tool.BRUSH)
 
     def _type_scale(self) -> None:
         if (image := self._editor.image) is None:
             return
-        classes = image.store.classes
-        if not (answer := ask_pixel_size(self._window, image.scale, offer_folder=bool(classes))):
-            return
-        scale, for_folder = answer
-        if for_folder and classes:
-            classes.set_scale(scale)
-        self._editor.amend(
-            image, lambda document: document.set_scale(None if for_folder else scale)
-        )
+        in_folder = bool(image.store.classes)
+        if answer := ask_pixel_size(self._window, image.scale, offer_folder=in_folder):
+            self._set_scale(image, *answer)
+
+    def _set_scale(self, image: OpenImage, scale: PixelSize, scope: Scope) -> None:
+        if scope == Scope.IMAGE or not (classes := image.store.classes):
+            self._editor.amend(image, lambda document: document.set_scale(scale))
+        elif scope == Scope.ALL_IMAGES:
+            text = "The folder’s images now have this pixel size, whatever their files state."
+            self._scale_folder(image, classes, text, scale=scale)
+        else:
+            text = "The folder’s images now have this pixel size, unless their files state one."
+            self._scale_folder(image, classes, text, default=scale)
 
     def _forget_scale(self) -> None:
         """The image's own goes first, and then the folder's."""
-        with self._editor.editing() as document:
-            if document.work.scale is None and document.store.classes:
-                document.store.classes.set_scale(None)
-            document.set_scale(None)
+        if (image := self._editor.image) is None:
+            return
+        if image.document.work.scale is None and (classes := image.store.classes):
+            self._scale_folder(image, classes, "The folder’s pixel size is removed.")
+        else:
+            self._editor.amend(image, lambda document: document.set_scale(None))
+
+    def _scale_folder(
+        self,
+        image: OpenImage,
+        classes: Classes,
+        text: str,
+        scale: PixelSize | None = None,
+        default: PixelSize | None = None,
+    ) -> None:
+        """Set the folder's pixel sizes in place of the image's own, and offer to take that back."""
+        folder = classes.scaling(image.store.image)
+        before = folder.scale, folder.default_scale, image.document.work.scale
+
+        def put(scale: PixelSize | None, default: PixelSize | None, own: PixelSize | None) -> None:
+            folder.set_scale(scale, default)
+            self._editor.amend(image, lambda document: document.set_scale(own))
+            self._tools.changed.emit()
+
+        put(scale, default, None)
+        self._warned.add(folder.folder)
+        self._notices.offer(text, "scale", {"Take back": partial(put, *before), "OK": lambda: None})
+
+    def _warn_of_overruling(self) -> None:
+        """Say once for each folder that its pixel size is used in place of a file's own."""
+        self._notices.clear("scale")
+        if (image := self._editor.image) is None or not (classes := image.store.classes):
+            return
+        folder, own = classes.scaling(image.store.image), image.shown.picture.pixel_size
+        scale = None if image.document.work.scale else folder.scale
+        if own and scale and own != scale and folder.folder not in self._warned:
+            self._warned.add(folder.folder)
+            self._notices.problem(
+                f"This file states {own.width:.4g} {own.unit} per pixel, but is measured with the "
+                f"folder’s {scale.width:.4g} {scale.unit}.",
+                "scale",
+                {
+                    "Use the files’ own": partial(
+                        self._set_scale, image, scale, Scope.UNCALIBRATED_IMAGES
+                    )
+                },
+            )

@@ -83,7 +83,7 @@ class OpenImage:
 
     @property
     def scale(self) -> PixelSize | None:
-        return self.document.scale or self.shown.picture.pixel_size
+        return self.document.scale or self.shown.picture.pixel_size or self.document.default_scale
 
     def colour(self, label: int, class_id: int) -> Colour:
         return shown_colour(self.store.classes, label, class_id)

@@ -45,10 +45,11 @@ class ClassList(msgspec.Struct, frozen=True):
     version: Annotated[int, msgspec.Meta(ge=1, le=VERSION)]
     key: str  # tells it from other folders' lists, and is empty until it is first written
     classes: tuple[ObjectClass, ...]  # in the user's order
-    scale: PixelSize | None = None
+    scale: PixelSize | None = None  # overrules the sizes that files state
     removed: tuple[ObjectClass, ...] = ()  # deleted or merged, but saved work may still name them
     subfolders: tuple[str, ...] = ()  # whose images use this list, also when opened alone
     mask_folders: tuple[str, ...] = ()  # subfolders from which masks were imported
+    default_scale: PixelSize | None = None  # for the files that state no size
 
     def plus(self, *entries: ObjectClass) -> "ClassList":
         """With each in the place of the class that has its id, or else at the end."""

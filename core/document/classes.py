@@ -59,8 +59,13 @@ class Classes:
 
     @property
     def scale(self) -> PixelSize | None:
-        """For the images that have none of the user's own."""
+        """For the images that have none of the user's own. It overrules the files' sizes."""
         return self._list.scale
+
+    @property
+    def default_scale(self) -> PixelSize | None:
+        """For the images that have none of the user's own, and whose files state none."""
+        return self._list.default_scale
 
     @property
     def all(self) -> list[ObjectClass]:
@@ -126,14 +131,18 @@ class Classes:
         with self._changing():
             self._list = self._list.without(self[class_id], None if into is None else self[into])
 
-    def set_scale(self, scale: PixelSize | None) -> None:
+    def set_scale(self, scale: PixelSize | None, default: PixelSize | None = None) -> None:
+        """Set both of the folder's pixel sizes: the `scale` that overrules, and the `default`."""
         with self._changing():
-            self._list = replace(self._list, scale=scale)
+            self._list = replace(self._list, scale=scale, default_scale=default)
 
-    def scale_of(self, image: Path) -> PixelSize | None:
-        """A subfolder that was given a pixel size when it was opened alone keeps that."""
+    def scaling(self, image: Path) -> "Classes":
+        """The list whose pixel size serves `image`.
+
+        A subfolder that was given a pixel size when it was opened alone keeps that.
+        """
         own = self._own_list(image.parent)
-        return (own.scale if own else None) or self.scale
+        return own if own and (own.scale or own.default_scale) else self
 
     def serve(self, folders: Iterable[Path]) -> None:
         """From the next write on, these subfolders use this list even when opened alone."""

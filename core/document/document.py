@@ -210,7 +210,13 @@ class Document(PageHistory):
     def scale(self) -> PixelSize | None:
         """The user's own for this image or else for its folder, which overrules the file's."""
         classes = self.store.classes
-        return self.work.scale or (classes.scale_of(self.store.image) if classes else None)
+        return self.work.scale or (classes.scaling(self.store.image).scale if classes else None)
+
+    @property
+    def default_scale(self) -> PixelSize | None:
+        """The folder's pixel size for the files that state none."""
+        classes = self.store.classes
+        return classes.scaling(self.store.image).default_scale if classes else None
 
     def labels(self, page: int) -> Runs:
         return final_labels(self.finished(page), self.committed.regions)
@@ -230,12 +236,15 @@ class Document(PageHistory):
         entries = {
             item.id: classes[item.class_id] for item in work.objects if item.id in page.masks
         }
+        scale, default = self.scale, self.default_scale
+        if default and not (scale or read_header(self.store.image, index).pixel_size):
+            scale = default
         sample = partial(
             Sample,
             image=self.store.image,
             page=index,
             categories={label: Category(c.id, c.name, c.colour) for label, c in entries.items()},
-            scale=self.scale,
+            scale=scale,
             done=index in work.done,
             masks=page.masks,
             crowds=frozenset(item.id for item in work.objects if item.crowd),

@@ -1,6 +1,7 @@
 """Asking for the real length of a line, or of a pixel."""
 
 import math
+from enum import IntEnum
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QWidget
 
@@ -15,29 +16,34 @@ _UNITS = ("nm", "µm", "mm", "cm", "m", "in")
 _LENGTHS = 1e-6, 1e9
 
 
-def ask_scale(parent: QWidget, start: Point, end: Point, old: PixelSize | None) -> PixelSize | None:
+class Scope(IntEnum):
+    """Which images get a pixel size. Each step is one more box that the user has ticked."""
+
+    IMAGE = 0
+    UNCALIBRATED_IMAGES = 1
+    ALL_IMAGES = 2
+
+
+def ask_scale(
+    parent: QWidget, start: Point, end: Point, old: PixelSize | None, *, offer_folder: bool
+) -> tuple[PixelSize, Scope] | None:
     pixels = math.dist(start, end)
     form = Form(parent, "Set Scale", f"The line is {pixels:.1f} pixels long.", "Set scale")
-    answer = _ask_length(form, "Real length", pixels, old, 10)
-    return PixelSize.from_line(start, end, *answer) if answer else None
+    answer = _ask_length(form, "Real length", pixels, old, 10, offer_folder)
+    return (PixelSize.from_line(start, end, *answer[:2]), answer[2]) if answer else None
 
 
 def ask_pixel_size(
     parent: QWidget, old: PixelSize | None, *, offer_folder: bool
-) -> tuple[PixelSize, bool] | None:
-    """The size, and whether it is for the whole folder."""
-    form = Form(parent, "Pixel Size", "This overrules a size that the file states.", "Set size")
-    whole = tipped(QCheckBox("For every image in this folder"), "Unless one has a scale of its own")
-    whole.setChecked(offer_folder)
-    whole.setEnabled(offer_folder)
-    form.fields.addRow(whole)
-    answer = _ask_length(form, "One pixel is", 1, old, 1)
-    return (PixelSize(answer[0], *answer), whole.isChecked()) if answer else None
+) -> tuple[PixelSize, Scope] | None:
+    form = Form(parent, "Pixel Size", "", "Set size")
+    answer = _ask_length(form, "One pixel is", 1, old, 1, offer_folder)
+    return (PixelSize(answer[0], *answer[:2]), answer[2]) if answer else None
 
 
 def _ask_length(
-    form: Form, name: str, pixels: float, old: PixelSize | None, default: float
-) -> tuple[float, str] | None:
+    form: Form, name: str, pixels: float, old: PixelSize | None, default: float, offer_folder: bool
+) -> tuple[float, str, Scope] | None:
     length = NumberField()
     length.setToolTip("In the real world")
     length.setRange(*_LENGTHS)
@@ -46,6 +52,19 @@ def _ask_length(
     unit.addItems(_UNITS)
     unit.setCurrentText(old.unit if old else "mm")
     form.fields.addRow(name, row(length, unit))
+    whole = tipped(
+        QCheckBox("For every image in this folder whose file states no size"),
+        "Unless you have given one a scale of its own",
+    )
+    overrule = tipped(
+        QCheckBox("Overrule the sizes that files state, too"),
+        "Calibrated files, as from a microscope, are then measured with this size",
+    )
+    whole.setEnabled(offer_folder)
+    overrule.setEnabled(False)
+    whole.toggled.connect(overrule.setEnabled)
+    form.fields.addRow(whole)
+    form.fields.addRow(overrule)
     fault = text_label(wrap=True)
     form.fields.addRow(fault)
 
@@ -64,4 +83,5 @@ def _ask_length(
     if not form.ask():
         return None
     length.interpretText()
-    return length.value(), unit.currentText().strip() or "unit"
+    scope = Scope(whole.isChecked() * (1 + overrule.isChecked()))
+    return length.value(), unit.currentText().strip() or "unit", scope

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from scribblecut.app.window import editing
+from scribblecut.app.window.dialogs.scale import Scope
 from scribblecut.core import Document
 from scribblecut.core.document.work import Status
 from scribblecut.core.image.pixel_size import PixelSize
@@ -74,7 +75,9 @@ def test_a_row_of_the_table_picks_out_its_region(user, folder):
 
 def test_the_mode_splitting_and_a_typed_pixel_size_carry_on(user, folder, monkeypatch):
     size = PixelSize(0.5, 0.5, "mm")
-    monkeypatch.setattr(editing, "ask_pixel_size", lambda *_, **__: (size, True))
+    monkeypatch.setattr(
+        editing, "ask_pixel_size", lambda *_, **__: (size, Scope.UNCALIBRATED_IMAGES)
+    )
     user.do("pixel_size")
     user.do("split")
     user.do("next")

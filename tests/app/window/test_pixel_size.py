@@ -1,0 +1,96 @@
+import json
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox
+
+from scribblecut.app.window.panels.number_field import NumberField
+from scribblecut.core import Document
+
+NAMES = "a.png", "b.png", "c.tif"
+AT_FIRST = [(1, "px"), (1, "px"), (0.25, "µm")]
+TYPED = 4, "µm"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Each image has an object of one pixel. Only the TIFF is calibrated, at 0.5 µm."""
+    folder, pixels = tmp_path / "cells", np.random.default_rng(0).integers(0, 255, (40, 60), "u1")
+    folder.mkdir()
+    for name in NAMES[:2]:
+        Image.fromarray(pixels).save(folder / name)
+    tifffile.imwrite(
+        folder / NAMES[2], pixels, imagej=True, resolution=(2, 2), metadata={"unit": "um"}
+    )
+    for name in NAMES:
+        document = Document.open(folder / name)
+        document.set_mask(np.pad([[1]], ((0, 39), (0, 59))))
+        document.save()
+    return folder
+
+
+def areas(user, folder):
+    user.saved()
+    rows = (Document.open(folder / name).measure()[0] for name in NAMES)
+    return [(row["area"], row["unit"]) for row in rows]
+
+
+def type_size(user, ticks=0):
+    """2 µm, with the first so many of the dialog's boxes clicked."""
+
+    def fill():
+        dialog = QApplication.activeModalWidget()
+        dialog.findChild(NumberField).setValue(2)
+        dialog.findChild(QComboBox).setCurrentText("µm")
+        for box in dialog.findChildren(QCheckBox)[:ticks]:
+            box.click()
+        dialog.accept()
+
+    QTimer.singleShot(0, fill)
+    user.do("pixel_size")
+
+
+@pytest.mark.parametrize("opened", [".", "a.png", "c.tif"])
+def test_a_typed_size_is_for_one_file_and_is_one_undo_step(user, folder, opened):
+    user.open(folder / opened)
+    name = user.editor.image.name
+    type_size(user)
+    assert areas(user, folder) == [TYPED if n == name else AT_FIRST[i] for i, n in enumerate(NAMES)]
+    user.key("Ctrl+Z")
+    assert areas(user, folder) == AT_FIRST
+
+
+def test_a_typed_size_does_not_pass_to_the_next_image(user, folder):
+    (folder / "b.png.scribble.json").unlink()
+    user.open(folder / "a.png")
+    type_size(user)
+    user.open(folder / "b.png")
+    user.draw((10, 10), (20, 10))
+    assert areas(user, folder)[1][1] == "px"
+
+
+@pytest.mark.parametrize(("ticks", "calibrated"), [(1, AT_FIRST[2]), (2, TYPED)])
+@pytest.mark.parametrize("back", ["Take back", "forget_scale"])
+def test_a_folders_size_overrules_files_only_on_request(user, folder, ticks, calibrated, back):
+    user.open(folder / "a.png")
+    type_size(user, ticks)
+    assert areas(user, folder) == [TYPED, TYPED, calibrated]
+    assert user.editor.image.scale.width == 2
+    (user.do if back == "forget_scale" else user.answer)(back)
+    assert areas(user, folder) == AT_FIRST
+
+
+def test_a_folder_of_release_2_0_keeps_its_measurements_and_says_what_it_overrules(user, folder):
+    scale = {"width": 2, "height": 2, "unit": "µm"}
+    classes = [{"id": 1, "name": "object", "colour": [1, 2, 3]}]
+    (folder / "scribblecut-classes.json").write_text(
+        json.dumps({"version": 3, "key": "5f1d", "classes": classes, "scale": scale})
+    )
+    user.open(folder / "c.tif")
+    assert areas(user, folder) == [TYPED] * 3
+    assert "states 0.5 µm per pixel, but is measured with the folder’s 2 µm" in user.notices
+    user.answer("Use the files’ own")
+    assert areas(user, folder) == [TYPED, TYPED, AT_FIRST[2]]
