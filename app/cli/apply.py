@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from .batch import run_batch
+from .folders import add_include_option
 from .options import Subparsers, add_assist_option, show_progress
 
 
@@ -16,6 +17,7 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     parser.add_argument("path", type=Path, metavar="FOLDER|STACK")
     add_assist_option(parser.add_argument)
+    add_include_option(parser)
     parser.set_defaults(run=_run)
 
 

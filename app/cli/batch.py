@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from .folders import open_folder
 from .options import say
 
 if TYPE_CHECKING:
@@ -20,7 +21,8 @@ def run_batch(
 
     path = options.path
     only = None if path.is_dir() else path
-    batch = Batch(Folder(path.parent if only else path, subfolders=not only), only)
+    folder = Folder(path.parent, subfolders=False) if only else open_folder(path, options.include)
+    batch = Batch(folder, only)
     try:
         batch.save(results(batch, model_name(options.assist)))
     finally:

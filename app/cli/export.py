@@ -6,6 +6,7 @@ from pathlib import Path
 from scribblecut.core.io.datasets.formats import FORMATS
 
 from .cutout_options import add_cutout_options, given_cutout_options
+from .folders import add_include_option, open_folder
 from .options import Subparsers, say, show_progress
 
 
@@ -46,16 +47,14 @@ def add_parser(subparsers: Subparsers) -> None:
     add_to_group(
         "--type", choices=("png", "webp", "jpg"), default="png", help="the files' type (png)"
     )
+    add_include_option(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(options: argparse.Namespace) -> int:
     from scribblecut.core.document.export import export_folder
-    from scribblecut.core.document.folder import Folder
 
-    folder = Folder(options.folder)
-    if folder.notice:
-        say(folder.notice)
+    folder = open_folder(options.folder, options.include)
     report = export_folder(
         folder,
         options.format,

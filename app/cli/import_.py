@@ -7,6 +7,7 @@ from pathlib import Path
 from scribblecut.core.errors import Ambiguous, InputError
 from scribblecut.core.io.datasets.formats import IMPORT_QUESTIONS
 
+from .folders import add_include_option, open_folder
 from .options import Subparsers, say, show_progress
 
 
@@ -30,16 +31,14 @@ def add_parser(subparsers: Subparsers) -> None:
     questions = parser.add_argument_group("if the import stops to ask")
     for option, text in IMPORT_QUESTIONS.items():
         questions.add_argument(f"--{option}", dest=option, metavar="CHOICE", help=text)
+    add_include_option(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(options: argparse.Namespace) -> int:
-    from scribblecut.core.document.folder import Folder
     from scribblecut.core.document.importing import Import
 
-    folder = Folder(options.folder)
-    if folder.notice:
-        say(folder.notice)
+    folder = open_folder(options.folder, options.include)
     given = vars(options)
     answers = {option: given[option] for option in IMPORT_QUESTIONS if given[option] is not None}
     try:

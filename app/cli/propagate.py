@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from .batch import run_batch
+from .folders import add_include_option
 from .options import Subparsers, add_assist_option, show_progress
 
 
@@ -19,6 +20,7 @@ def add_parser(subparsers: Subparsers) -> None:
         "--along", choices=("slices", "time", "both"), default="both", help="in a hyperstack (both)"
     )
     add_assist_option(parser.add_argument)
+    add_include_option(parser)
     parser.set_defaults(run=_run)
 
 

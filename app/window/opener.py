@@ -26,12 +26,13 @@ from .background.engine import Engine
 from .background.worker import Result, Worker
 from .editor import Editor
 from .open_image import OpenImage, PageCache
-from .panels.notices import Notices
+from .panels.notices import Choices, Notices
 
 SAMPLE = "coffee.png"  # by Rachel Michetti, CC0, shipped inside scikit-image
 _LARGEST_AHEAD = 60_000_000  # pixels; three such images in memory take about 0.7 GB
 _PATIENCE_MS = 250  # a notice that came sooner would only flash
 _HISTORIES = 200  # of the images last left
+_MOST_BUTTONS = 2  # that fit in a notice beside its text
 
 Stamp = tuple[int, int] | None
 
@@ -72,6 +73,8 @@ class Opener(QObject):
         editor.solve_ended.connect(self._forget)
         editor.committed.connect(lambda image: self._edited.add(image.store.image))
         autosaver.reload_wanted.connect(self._reload)
+        self.folder_opened.connect(self._offer_left_out)
+        self.imageless.connect(self._offer_left_out)
 
     @property
     def upcoming(self) -> OpenImage | None:
@@ -201,6 +204,21 @@ class Opener(QObject):
         self.folder_opened.emit(listing)
         if folder.notice:
             self._notices.say(folder.notice)
+
+    def _offer_left_out(self, listing: Listing | None) -> None:
+        """Say which of a folder's pictures are not in its list, with buttons that bring them in."""
+        self._notices.clear("left out")
+        if listing is None or not listing.folder.contents.left_out:
+            return
+        folder = listing.folder
+
+        def include(group: str) -> None:
+            change = partial(folder.classes.set_included, [*folder.classes.included, group])
+            self._worker.add(change, lambda _: self.reopen(folder.path))
+
+        groups = list(folder.contents.left_out)[:_MOST_BUTTONS]
+        choices: Choices = {f"Include {group}": partial(include, group) for group in groups}
+        self._notices.say(folder.contents.why_left_out, "left out", choices)
 
     def _read(self, path: Path, folder: Folder | None, *, ahead: bool = False) -> None:
         def job() -> tuple[OpenImage, Stamp]:

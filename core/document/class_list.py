@@ -50,6 +50,7 @@ class ClassList(msgspec.Struct, frozen=True):
     subfolders: tuple[str, ...] = ()  # whose images use this list, also when opened alone
     mask_folders: tuple[str, ...] = ()  # subfolders from which masks were imported
     default_scale: PixelSize | None = None  # for the files that state no size
+    included: tuple[str, ...] = ()  # groups, such as "seg/", that look like masks but are images
 
     def plus(self, *entries: ObjectClass) -> "ClassList":
         """With each in the place of the class that has its id, or else at the end."""

@@ -158,6 +158,15 @@ class Classes:
             names = self._relative_names(folders).union(self._list.mask_folders)
             self._list = replace(self._list, mask_folders=tuple(sorted(names)))
 
+    @property
+    def included(self) -> tuple[str, ...]:
+        """The groups of `Contents.left_out` that the user wants among the images."""
+        return self._list.included
+
+    def set_included(self, groups: Iterable[str]) -> None:
+        with self._changing():
+            self._list = replace(self._list, included=tuple(sorted(set(groups))))
+
     def translate(self, saved: Saved, image: Path, modified: int) -> dict[int, int]:
         """Our id for each class in the saved file of `image`, which was written at `modified`.
 

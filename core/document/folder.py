@@ -42,7 +42,10 @@ class Folder:
     def __init__(self, path: Path, *, subfolders: bool = True) -> None:
         self.path, self.classes = path, Classes(path)
         self.contents = Contents(
-            path, subfolders=subfolders, mask_folders=self.classes.mask_folders(path)
+            path,
+            subfolders=subfolders,
+            mask_folders=self.classes.mask_folders(path),
+            included=self.classes.included,
         )
         self.images, self.notice = self.contents.images, self.contents.notice
         self._strays = cache(Strays)  # by the folder that holds the image

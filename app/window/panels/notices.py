@@ -57,10 +57,11 @@ class Notices(QObject):
         self.shown: dict[str, Notice] = {}
         over.installEventFilter(self)
 
-    def say(self, text: str, topic: str = "news") -> None:
-        """Goes away by itself."""
-        self._add(topic, text, "notice", {}, closable=True)
-        self._expire(topic)
+    def say(self, text: str, topic: str = "news", choices: Choices | None = None) -> None:
+        """Show a notice that goes away by itself, unless it has `choices`."""
+        self._add(topic, text, "notice", choices or {}, closable=True)
+        if not choices:
+            self._expire(topic)
 
     def hint(self, text: str, topic: str) -> None:
         """Stays until it is cleared, and lets strokes through."""
@@ -102,6 +103,7 @@ class Notices(QObject):
         """For the user's next action. An export ends unwatched, so its news waits to be read."""
         self.clear(_PASSING)
         self._expire("exported")
+        self._expire("left out")
 
     def raise_all(self) -> None:
         for notice in self.shown.values():

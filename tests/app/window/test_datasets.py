@@ -62,6 +62,18 @@ def test_an_offer_imports_and_is_not_made_again(imported, dataset):
     assert "YOLO" not in imported.notices
 
 
+def test_pictures_that_are_left_out_are_named_and_come_back_for_good(user, dataset):
+    (dataset / "seg").mkdir()
+    Image.new("L", (80, 60)).save(dataset / "seg/a.png")
+    user.open(dataset)
+    assert "seg/ (1, taken for masks)" in user.notices
+    user.answer("Include seg/")
+    user.settle()
+    assert user.window.folder_panel.count.text() == "0 of 3 done"
+    user.open(dataset)
+    assert "left out" not in user.notices
+
+
 def test_the_command_replaces_the_work_on_screen_only_when_asked(imported):
     original = imported.mask
     imported.do("delete_object")

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from skimage import data
 
+from scribblecut.app.cli import main
 from scribblecut.core import Document
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.export import export_folder
@@ -85,6 +86,50 @@ def test_photos_that_are_named_like_masks_stay_listed(tmp_path, photos, masks, p
     for name in [*photos, *masks]:
         Image.fromarray(pixels if name in photos else MASK).save(tmp_path / name)
     assert listed(tmp_path) == photos
+
+
+def save(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+
+
+SCAN = np.pad(GREY_PHOTO[::8, ::8], 100)  # mostly plain black
+
+
+@pytest.mark.parametrize("name", ["unlabelled", "segment_01", "labelled", "to_annotate", "Segovia"])
+def test_a_word_that_only_contains_a_mask_word_hides_nothing(tmp_path, name):
+    save(tmp_path / "images/1.png", SCAN), save(tmp_path / name / "1.png", MASK)
+    assert set(listed(tmp_path)) == {"images/1.png", f"{name}/1.png"}
+
+
+@pytest.mark.parametrize("name", ["to_label/1.png", "seg_01/1.jpg", "images/1_gt.png"])
+def test_grey_scans_on_black_are_never_masks(tmp_path, name):
+    save(tmp_path / "images/1.png", SCAN), save(tmp_path / name, SCAN)
+    assert set(listed(tmp_path)) == {"images/1.png", name}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("labelsTr/1.png", "gtFine/a/1.png", "GroundTruth/1.jpg", "PedMasks/1_mask.png"),
+        *("img/1_cp_masks.png", "img/1-page-2-mask.png", "img/1-cut-out-2.png", "img/._2.png"),
+    ],
+)
+def test_masks_and_exports_under_their_usual_names_are_left_out(tmp_path, name):
+    save(tmp_path / "img/1.png", SCAN), save(tmp_path / name, MASK)
+    assert listed(tmp_path) == ["img/1.png"]
+
+
+def test_what_is_left_out_is_named_and_can_be_had_back_for_good(tmp_path, capsys):
+    root = tmp_path / "set"
+    for name in ("images/1.png", "masks/1.png", "seg/1.png", "images/1-overlay.png"):
+        save(root / name, MASK)
+    main(["import", str(root), "--include", "seg"])
+    said = capsys.readouterr().err
+    assert "*-overlay.png (1, taken for exports), masks/ (1, taken for masks)." in said
+    assert listed(root) == ["images/1.png", "seg/1.png"]
+    assert main(["import", str(root), "--include", "sag"]) != 0
+    assert "sag is not left out" in capsys.readouterr().err
 
 
 def test_links_do_not_lead_in_circles(tmp_path):
