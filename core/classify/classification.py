@@ -1,14 +1,14 @@
-"""The way to an "everywhere" mask: strokes teach a pixel classifier, and a cut labels."""
+"""Labelling a whole image for "everywhere": a classifier scores its pixels, and a cut decides."""
 
 import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from ..arrays import Array, Box
+from ..arrays import Box, Floats, Int32s, Integers, Pixels, Reals
 from ..cut.pixels import best_labels, cut_pixels
 from ..errors import Cancelled, InputError, Stop, never
 from ..graph.seeds import FREE
@@ -20,15 +20,15 @@ from ..masks.runs import Runs
 from ..memo import Memo
 from ..refine.levels import obeying
 from ..settings import Settings
+from .classifier import Classifier, fit
 from .examples import Examples
 from .features import PixelFeatures, held_level
-from .forest import Classifier, fit
-from .prediction import ClassScores, ImageFeatures
+from .scores import ClassScores, ImageFeatures
 
 __all__ = ["Classification", "Classifier", "Examples", "fit"]
 
 Channels = tuple[int, ...] | None
-Maps = Callable[[tuple[int, ...]], Sequence[Array]]
+Maps = Callable[[tuple[int, ...]], Sequence[Floats]]
 _PREVIEW_PIXELS = 100_000
 _MOST_THREADS = 4  # for the tiles of a large image; more would only wait for the GIL
 _OVERLAP = 8  # pixels that a tile sees beyond itself; 24 changes one label in 2,500, for no gain
@@ -39,7 +39,9 @@ _MOST_RATIO = 2 / 3  # of γ to β, the end of γ's slider; far beyond it a cut 
 
 
 class Classification:
-    """One image, with its features. Use it from one thread at a time.
+    """Takes examples from one image, and labels it. Use it from one thread at a time.
+
+    Nothing is computed until it is needed.
 
     Parameters
     ----------
@@ -50,18 +52,38 @@ class Classification:
         An assistant's `feature_maps`.
     """
 
-    def __init__(self, pixels: Array, alpha: bool = False, maps: Maps | None = None) -> None:
-        image = as_image(pixels)
-        self.shape, self._maps = (image.shape[0], image.shape[1]), maps
-        self._transparent = no_data(pixels, alpha)
-        if alpha:  # colours under full transparency are arbitrary
-            image = image[..., :-1] * (image[..., -1:] != 0)
-        self._pyramid, self._count = Pyramid(image), image.shape[2]
+    def __init__(self, pixels: Pixels, alpha: bool = False, maps: Maps | None = None) -> None:
+        self._pixels, self._alpha, self._maps = pixels, alpha, maps
+        height, width, channels = np.atleast_3d(pixels).shape
+        self.shape, self._count = (height, width), channels - alpha
         self._images: Memo[ImageFeatures] = Memo(2)
-        self._encoded: Memo[Sequence[Array]] = Memo(1)
+        self._encoded: Memo[Sequence[Floats]] = Memo(1)
+        self._classifiers: Memo[Classifier] = Memo(4)
+
+    @cached_property
+    def _transparent(self) -> Runs:
+        return no_data(self._pixels, self._alpha)
+
+    @cached_property
+    def _pyramid(self) -> Pyramid:
+        image = as_image(self._pixels)
+        if self._alpha:  # colours under full transparency are arbitrary
+            image = image[..., :-1] * (image[..., -1:] != 0)
+        return Pyramid(image)
+
+    def fitted(self, marks: Runs, channels: Channels, refined: bool) -> Classifier:
+        """Return the classifier that this image's own `marks` teach.
+
+        The last few are kept, so that moving a slider needs no new fit.
+        """
+
+        def learn() -> Classifier:
+            return fit([self.examples(marks, channels, refined=refined)], refined=refined)
+
+        return self._classifiers((marks, channels, refined), learn)
 
     def examples(self, marks: Runs, channels: Channels = None, *, refined: bool = True) -> Examples:
-        """What `fit` learns from this image's `marks`, on these `channels` or else on all.
+        """Return what `fit` learns from this image's `marks`, on these `channels` or on all.
 
         If not `refined`, a large image is measured on a reduced copy, to follow a drag.
         """
@@ -78,7 +100,7 @@ class Classification:
         cancelled: Stop = never,
         channels: Channels = None,
     ) -> Runs:
-        """The mask, which obeys `marks` and leaves out transparent pixels.
+        """Return the mask that `classifier` gives. It obeys `marks` and omits transparent pixels.
 
         `channels` are those that the examples were taken on. If not `refined`, the mask is on a
         coarser grid and is not cut.
@@ -97,8 +119,8 @@ class Classification:
 
     def links(
         self, classifier: Classifier, settings: Settings, channels: Channels = None
-    ) -> tuple[Array, Array, int]:
-        """The links on a coarse grid, for display.
+    ) -> tuple[Int32s, Reals, int]:
+        """Compute the links on a coarse grid, for display.
 
         Returns each pixel's (h, w) label and strength from 0 to 1, and the grid's step in pixels.
         """
@@ -110,7 +132,8 @@ class Classification:
         strength = np.minimum(lead, 1) * (beta / (1 + beta))
         return classifier.labels[classes], strength, step
 
-    def _coarse_scores(self, classifier: Classifier, channels: Channels) -> tuple[Array, int]:
+    def _coarse_scores(self, classifier: Classifier, channels: Channels) -> tuple[Floats, int]:
+        """Return the (classes, h, w) scores on a grid for previews, and the grid's step."""
         image = self._image_for(classifier, channels)
         shape = image.features.shape
         step = math.ceil(math.sqrt(math.prod(shape) / _PREVIEW_PIXELS))
@@ -130,7 +153,7 @@ class Classification:
         cancelled: Stop,
         channels: Channels,
     ) -> Runs:
-        """The full-size labels from a min-cut on each tile."""
+        """Return the full-size labels, from a min-cut on each tile."""
         image, labels = self._image_for(classifier, channels), classifier.labels
         prediction, shape = ClassScores(image, classifier), image.features.shape
         seeds = marks.reduced(1 << classifier.base).mapped(lambda marked: _seeds(marked, labels))
@@ -139,7 +162,7 @@ class Classification:
             _SMOOTHNESS * min(gamma / beta if beta else np.inf, _MOST_RATIO) if gamma else 0
         )
 
-        def spans_in(box: Box) -> Array:
+        def spans_in(box: Box) -> Int32s:
             if cancelled():
                 raise Cancelled
             wider = box.grown(_OVERLAP, shape)
@@ -163,6 +186,7 @@ class Classification:
         return chosen
 
     def _image_for(self, classifier: Classifier, channels: Channels) -> ImageFeatures:
+        """Return the features that `classifier` reads, or raise if their channels differ."""
         chosen = self._chosen(channels)
         if len(chosen) != classifier.channels:
             raise InputError(
@@ -182,7 +206,7 @@ class Classification:
 
 
 def _without_specks(mask: Runs) -> Runs:
-    """`mask` without stray pixels, which would count as regions, unless all regions are tiny."""
+    """Remove stray pixels, which would count as regions, unless all regions are tiny."""
     regions = connected_regions(mask, diagonal=False)
     areas = np.bincount(regions.values, regions.lengths * (regions.values > 0))
     least = min(_SPECK, _SPECK_SHARE * (areas @ areas) / max(areas.sum(), 1))
@@ -193,7 +217,7 @@ def _without_specks(mask: Runs) -> Runs:
     return mask.unless(lines.mapped(lambda line: (lengths < least)[line] & (line > 0)))
 
 
-def _seeds(marked: Array, labels: Array) -> Array:
-    """For each mark, 1 + its index in `labels`, or 0 if it is unmarked or not among them."""
+def _seeds(marked: Integers, labels: Integers) -> Integers:
+    """Return for each mark 1 + its index in `labels`, or 0 if it is not among them."""
     wanted = marked.clip(0)
     return (np.searchsorted(labels, wanted) + 1) * (np.isin(wanted, labels) & (marked != 0))

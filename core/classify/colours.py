@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Doubles, Integers, Reals
 
 _FLOOR = 0.28  # of the image's spread: the least that a class is taken to vary
 _MOST_ERRORS = 0.02  # the share of stroked pixels that it may get wrong before it has no vote
@@ -16,12 +16,16 @@ _SHARE = 0.6  # its weight in the vote if it makes no error
 
 
 class ColourModel(NamedTuple):
-    means: Array  # (classes, channels)
-    deviations: Array
+    """Each class's mean colour, and its standard deviation in each channel."""
+
+    means: Doubles  # (classes, channels)
+    deviations: Doubles
     share: float  # its weight in the vote, beside the trees'
 
     @classmethod
-    def fit(cls, colours: Array, classes: Array, weights: Array, sample: Array) -> "ColourModel":
+    def fit(
+        cls, colours: Doubles, classes: Integers, weights: Reals, sample: Doubles
+    ) -> "ColourModel":
         """Fit to (n, channels) `colours`, their `classes` from 0, and `weights` that add up to 1.
 
         `sample` holds colours from all over the image, and sets the least deviation.
@@ -35,8 +39,8 @@ class ColourModel(NamedTuple):
         errors = weights @ (model.probabilities(colours).argmax(axis=1) != classes)
         return model._replace(share=_SHARE * max(1 - errors / _MOST_ERRORS, 0))
 
-    def probabilities(self, colours: Array) -> Array:
-        """The (n, classes) posteriors of (n, channels) `colours`."""
+    def probabilities(self, colours: Doubles) -> Doubles:
+        """Return the (n, classes) posterior probabilities of (n, channels) `colours`."""
         # The pixels are on the last axis, since NumPy is slow along short ones.
         steps = (colours.T - self.means[..., None]) * (1 / self.deviations[..., None])
         costs = np.einsum("kcn,kcn->kn", steps, steps) * (0.5 / colours.shape[1])

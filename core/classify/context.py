@@ -1,9 +1,9 @@
-"""From the classifier's probabilities to scores that also heed each pixel's surroundings."""
+"""Turning the classifier's probabilities into scores that also heed each pixel's surroundings."""
 
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array
+from ..arrays import Doubles, Floats, Reals
 from ..image.blur import blur
 
 _REDUCTION = 4  # the guided filter's coefficients are smooth, so they are found on a reduced copy
@@ -16,8 +16,8 @@ _PRIOR_WEIGHT = 0.13
 _LEAST_SHARE = 1e-3
 
 
-def class_prior(sample: Array) -> Array:
-    """A log-prior for each class, from (classes, n) probabilities of a `sample` of the image.
+def class_prior(sample: Reals) -> Floats:
+    """Return each class's log-prior, from (classes, n) probabilities of a `sample` of the image.
 
     Trees learn the classes in equal numbers, so without it a rare class would take too much.
     """
@@ -25,8 +25,8 @@ def class_prior(sample: Array) -> Array:
     return (_PRIOR_WEIGHT * np.log(shares + _LEAST_SHARE)).astype(np.float32)
 
 
-def separating_axis(colours: Array, shares: Array) -> Array:
-    """The direction among the channels along which the classes' mean colours lie furthest apart.
+def separating_axis(colours: Doubles, shares: Reals) -> Doubles:
+    """Find the direction among the channels in which the classes' mean colours differ most.
 
     It takes (n, channels) `colours` and (n, classes) probabilities. Brightness alone would miss an
     edge between two hues.
@@ -36,16 +36,16 @@ def separating_axis(colours: Array, shares: Array) -> Array:
     return np.asarray(np.linalg.svd(offsets, full_matrices=False)[2][0])
 
 
-def in_context(probability: Array, guide: Array, prior: Array, step: int) -> Array:
-    """Scores: the (classes, h, w) `probability`, plus its guided filtering, plus the `prior`.
+def in_context(probability: Floats, guide: Floats, prior: Floats, step: int) -> Floats:
+    """Return scores: the (classes, h, w) `probability`, its guided filtering and `prior`, added.
 
     `guide` is the standardised (h, w) image on the same grid, whose pixels are `step` apart.
     """
     return probability + _GUIDED_WEIGHT * _guided(probability, guide, step) + prior[:, None, None]
 
 
-def _guided(planes: Array, guide: Array, step: int) -> Array:
-    """The guided filter of He, Sun and Tang: smoothing that stops at the edges of `guide`."""
+def _guided(planes: Floats, guide: Floats, step: int) -> Floats:
+    """Smooth `planes` up to the edges of `guide`, by the guided filter of He, Sun and Tang."""
     factor = max(_REDUCTION // step, 1)
     sigma = _GUIDED_SIGMA / (factor * step)
     products = guide, guide * guide, *planes, *(planes * guide)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Bools, Doubles, Floats, Integers
 from ..masks.components import Parts
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND
-from .features import Layout
+from .features import FeatureLayout
 from .filters import SHARP, SMOOTH
 
 _MOST_ROWS = 1200  # of a label in one image; neighbours under a stroke are much alike
@@ -20,14 +20,18 @@ _LEAST_RANGE = 0.35  # of the range to be expected; more begins to cost accuracy
 _LOOKS = 200  # rows of the object with which the rest of the image is compared
 
 
-class Rows(NamedTuple):
-    """For n pixels: (n, features) filter responses, and (n, channels) from SAM's maps or (n, 0)."""
+class FeatureRows(NamedTuple):
+    """What the classifier sees of n pixels.
 
-    features: Array
-    embedding: Array
+    `features` holds the (n, features) filter responses. `embedding` holds (n, channels) values from
+    an assist model's maps, and has no columns without one.
+    """
 
-    def chosen(self, which: Array) -> "Rows":
-        return Rows(self.features[which], self.embedding[which])
+    features: Floats
+    embedding: Floats
+
+    def chosen(self, which: Bools) -> "FeatureRows":
+        return FeatureRows(self.features[which], self.embedding[which])
 
 
 class Scaling(NamedTuple):
@@ -37,20 +41,23 @@ class Scaling(NamedTuple):
     each feature against its range over the image, which exposure and staining do not change.
     """
 
-    centre: Array
-    spread: Array
-    median: Array  # (features,)
+    centre: Doubles
+    spread: Doubles
+    median: Doubles  # (features,)
 
     @classmethod
-    def of(cls, sample: Array, unit: float) -> "Scaling":
-        """`sample` holds the features of pixels from all over the image."""
+    def of(cls, sample: Floats, unit: float) -> "Scaling":
+        """Measure an image's scaling from the features of a `sample` of its pixels.
+
+        `unit` is the number by which the file's values were divided before filtering.
+        """
         low, median, high = np.percentile(sample.astype(np.float64), [_TAIL, 50, 100 - _TAIL], 0)
         spread = np.where(high > low, high - low, _FLAT)
         centre = np.stack([np.zeros_like(low), (low + high) / 2])
         return cls(centre, np.stack([np.full_like(low, 1 / unit), spread]), median)
 
     def guarded(self, taught: "Scaling") -> "Scaling":
-        """This scaling, limited so that it does not stretch an empty image's noise into objects.
+        """Return this scaling, limited so that an empty image's noise does not become objects.
 
         `taught` is the scaling of a training image. Exposure multiplies all ranges by one gain,
         which is estimated from those that grew most. A range far below that expectation is raised,
@@ -67,17 +74,17 @@ class Scaling(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Pixels with their `labels`: BACKGROUND or an object's id."""
+    """The marked pixels of one image, with their `labels`: BACKGROUND or an object's id."""
 
-    rows: Rows
-    labels: Array
+    rows: FeatureRows
+    labels: Integers
     scaling: Scaling
-    sample: Rows  # unlabelled, from all over the image
+    sample: FeatureRows  # unlabelled, from all over the image
     channels: int  # how many the features are of
     base: int  # the level of the image's pyramid on which they were measured
 
     def with_background(self) -> "Examples":
-        """These examples, plus guessed background ones for strokes that have none.
+        """Return these examples with guessed background ones, for strokes that have none.
 
         Those are the pixels of `sample` that lie furthest from the strokes in brightness and
         colour: all past Otsu's threshold of that distance, and at least half.
@@ -85,7 +92,7 @@ class Examples:
         from scipy.spatial.distance import cdist  # both are slow to import, and seldom needed
         from skimage.filters import threshold_otsu
 
-        layout = Layout.of(self.channels)
+        layout = FeatureLayout.of(self.channels)
         local = [SMOOTH, SHARP, *np.flatnonzero((layout.level == 0) & (layout.channel >= 0))]
         looks, sample = (
             (rows.features / self.scaling.spread[1])[:, local] for rows in (self.rows, self.sample)
@@ -94,13 +101,13 @@ class Examples:
         distance = distance.astype(np.float32)  # so that the channels' order cannot break a tie
         least = min(np.median(distance), threshold_otsu(distance))
         unlike = self.sample.chosen((distance >= least) & (distance > 0))
-        rows = Rows(*map(np.concatenate, zip(self.rows, unlike, strict=True)))
+        rows = FeatureRows(*map(np.concatenate, zip(self.rows, unlike, strict=True)))
         labels = np.append(self.labels, np.full(len(unlike.features), BACKGROUND))
         return replace(self, rows=rows, labels=labels)
 
 
-def marked_pixels(marks: Runs) -> tuple[Array, Array, Array]:
-    """The rows, columns and labels of a sample of each label's pixels.
+def marked_pixels(marks: Runs) -> tuple[Integers, Integers, Integers]:
+    """Sample each label's marked pixels, and return their rows, columns and labels.
 
     A stroke's share grows as the root of its area, so a dab counts beside a broad sweep.
     """

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Floats, Integers
 from ..image.blur import blur
 
 LEVELS = 6  # so the filters' σ runs from 1 to 32 pixels
@@ -16,8 +16,8 @@ _CHANNEL_LEVELS = 4
 _ORIENTED_LEVELS = (1, 3, 4, 5)  # which also know up from down, for layers and side lighting
 
 
-def filter_bank(channels: Array, level: int) -> Array:
-    """The (features, h, w) responses to float32 (C, h, w) `channels` on one level.
+def filter_bank(channels: Floats, level: int) -> Floats:
+    """Filter (C, h, w) `channels` of one pyramid level, into (features, h, w) responses.
 
     Those of the channels' mean come first, then the same number for each channel in turn.
     The first is the smoothed brightness. A longer exposure multiplies them all alike.
@@ -46,20 +46,20 @@ def filter_bank(channels: Array, level: int) -> Array:
 
 
 def per_channel(channels: int, level: int) -> int:
-    """How many features each channel has on a level: its tint, or also its value and texture."""
+    """Count each channel's own features on a level: its tint, or also its value and texture."""
     if channels > _FEW_CHANNELS:
         return int(level == 0)
     return 0 if channels == 1 or level >= _CHANNEL_LEVELS else 1 if level % 2 else 3
 
 
-def feature_channels(channels: int, level: int) -> Array:
-    """The channel that each feature of `filter_bank` belongs to, or −1 for the mean."""
+def feature_channels(channels: int, level: int) -> Integers:
+    """Return the channel that each feature of `filter_bank` belongs to, or −1 for the mean."""
     shared = 4 + 6 * (level < LEVELS - 1) + (level == 0) + 3 * (level in _ORIENTED_LEVELS)
     return np.append(np.full(shared, -1), np.arange(channels).repeat(per_channel(channels, level)))
 
 
-def _padded(plane: Array, margin: int) -> Array:
-    """`np.pad(plane, margin, "edge")`, which takes longer than filtering a small plane does."""
+def _padded(plane: Floats, margin: int) -> Floats:
+    """Repeat the edges of `plane`. On a small one, `np.pad` takes longer than the filtering."""
     padded = np.empty(np.add(plane.shape, 2 * margin), plane.dtype)
     inner = padded[margin:-margin]
     inner[:, margin:-margin] = plane
@@ -68,31 +68,31 @@ def _padded(plane: Array, margin: int) -> Array:
     return padded
 
 
-def _gradient(plane: Array) -> tuple[Array, Array]:
+def _gradient(plane: Floats) -> tuple[Floats, Floats]:
     padded = _padded(plane, 1)
     return padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2]
 
 
-def _hessian(plane: Array) -> tuple[Array, Array, Array]:
+def _hessian(plane: Floats) -> tuple[Floats, Floats, Floats]:
     p = _padded(plane, 1)
     yy, xx = p[2:, 1:-1] + p[:-2, 1:-1] - 2 * plane, p[1:-1, 2:] + p[1:-1, :-2] - 2 * plane
-    return yy, xx, (p[2:, 2:] + p[:-2, :-2] - p[2:, :-2] - p[:-2, 2:]) / 4
+    return yy, xx, (p[2:, 2:] + p[:-2, :-2] - p[2:, :-2] - p[:-2, 2:]) / np.float32(4)
 
 
-def _structure_tensor_roots(down: Array, across: Array) -> list[Array]:
-    """The strength of the texture across its grain, and along it."""
+def _structure_tensor_roots(down: Floats, across: Floats) -> list[Floats]:
+    """Return the strength of the texture across its grain, and along it."""
     tensor = blur(np.stack([down * down, across * across, down * across]), _TENSOR_SIGMA)
     return [np.sqrt(np.maximum(value, 0)) for value in _eigenvalues(*tensor)]
 
 
-def _eigenvalues(yy: Array, xx: Array, xy: Array) -> list[Array]:
-    """Twice those of a symmetric matrix. The Hessian's respond to dark and to bright ridges."""
+def _eigenvalues(yy: Floats, xx: Floats, xy: Floats) -> list[Floats]:
+    """Return twice the eigenvalues of symmetric 2 × 2 matrices. A Hessian's respond to ridges."""
     trace, gap = yy + xx, np.sqrt((yy - xx) ** 2 + 4 * xy * xy)
     return [trace + gap, trace - gap]
 
 
-def _extreme(plane: Array, choose: np.ufunc) -> Array:
-    """Grey dilation or erosion. On so small a window, shifts are faster than SciPy."""
+def _extreme(plane: Floats, choose: np.ufunc) -> Floats:
+    """Dilate or erode a grey `plane`. On so small a window, shifts are faster than SciPy."""
     plane = _padded(plane, _WINDOW // 2)
     for _ in range(2):
         length = len(plane) - _WINDOW + 1

@@ -1,4 +1,4 @@
-"""A linear probe of SAM's feature maps: ridge regression from their channels to the classes."""
+"""A linear probe of an assist model's feature maps: ridge regression onto the classes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,19 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve
 
-from ..arrays import Array
+from ..arrays import Doubles, Floats, Integers, Reals
 from ..image.sampling import interpolate
 
 _RIDGE = 1.0  # on standardised channels; from 0.3 to 2 scores alike
 
 
 class Probe(NamedTuple):
-    weights: Array  # (channels, classes)
-    bias: Array
+    """A linear map from the channels of the feature maps to a score for each class."""
+
+    weights: Floats  # (channels, classes)
+    bias: Doubles
 
     @classmethod
-    def fit(cls, rows: Array, targets: Array, weights: Array) -> "Probe":
-        """From (n, channels) `rows`, one-hot `targets`, and `weights` that add up to 1."""
+    def fit(cls, rows: Floats, targets: Doubles, weights: Reals) -> "Probe":
+        """Fit to (n, channels) `rows`, one-hot `targets`, and `weights` that add up to 1."""
         weights = weights.astype(np.float32)
         mean, root = weights @ rows, np.sqrt(weights)[:, None]
         centred = (rows - mean) * root
@@ -27,8 +29,8 @@ class Probe(NamedTuple):
         slopes = solve(gram, centred.T @ (targets * root).astype(np.float32), assume_a="pos")
         return cls(slopes.astype(np.float32), weights @ targets - mean @ slopes)
 
-    def scores(self, maps: Sequence[Array]) -> Array:
-        """(h, w, classes) on the grid of the last and finest of the (h, w, channels) `maps`."""
+    def scores(self, maps: Sequence[Floats]) -> Floats:
+        """Score the (h, w, channels) `maps`, as (h, w, classes) on the grid of the last one."""
         parts = np.split(self.weights, np.cumsum([grid.shape[2] for grid in maps])[:-1])
         *coarser, total = (grid @ part for grid, part in zip(maps, parts, strict=True))
         ys, xs = np.indices(total.shape[:2]).reshape(2, -1)
@@ -37,7 +39,7 @@ class Probe(NamedTuple):
         return total + self.bias.astype(np.float32)
 
 
-def map_rows(maps: Sequence[Array], ys: Array, xs: Array, shape: tuple[int, int]) -> Array:
+def map_rows(maps: Sequence[Floats], ys: Integers, xs: Integers, shape: tuple[int, int]) -> Floats:
     """Sample (h, w, channels) `maps`, stretched over an image of `shape`, into (n, channels)."""
     columns = np.empty((sum(grid.shape[2] for grid in maps), len(ys)), np.float32)
     first = 0

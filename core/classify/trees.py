@@ -3,30 +3,38 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import Doubles, Floats, Int64s, Integers, Reals
 from ..kernel import kernel
+
+UInt32s = NDArray[np.uint32]  # unsigned, so that numba need not check for negative indices
 
 _QUORUM = 8  # trees which, if they all agree, speak for the rest
 
 
 class Trees(NamedTuple):
-    """(trees, nodes) arrays. A row goes from a node to `child`, or to the node after that if its
-    `feature` is above `threshold`. A leaf is its own child, and votes for `label`."""
+    """A forest of decision trees, as four (trees, nodes) arrays.
 
-    feature: Array
-    threshold: Array
-    child: Array
-    label: Array
+    A row goes from a node to its `child`, or to the node after that if the row's `feature` is above
+    `threshold`. A leaf is its own child, and votes for `label`.
+    """
+
+    feature: UInt32s
+    threshold: Reals
+    child: UInt32s
+    label: UInt32s
 
     @classmethod
     def blank(cls, count: int, rows: int) -> "Trees":
-        """`count` trees of one leaf, each with room to be grown on this many `rows`."""
+        """Return `count` trees of one leaf, each with room to be grown on this many `rows`."""
         feature, child, label = np.zeros((3, count, 2 * rows), np.uint32)
         return cls(feature, np.full(feature.shape, np.inf, np.float32), child, label)
 
-    def grow(self, index: int, columns: Array, labels: Array, tries: int, uniforms: Array) -> None:
-        """Fit one tree to float32 (features, n) `columns`, until its leaves are pure.
+    def grow(
+        self, index: int, columns: Floats, labels: Integers, tries: int, uniforms: Doubles
+    ) -> None:
+        """Fit the tree at `index` to (features, n) `columns`, until its leaves are pure.
 
         Each split is the best, by Gini impurity, of `tries` drawn with the uniform numbers
         `uniforms`.
@@ -38,38 +46,42 @@ class Trees(NamedTuple):
         scratch = order, order.copy(), values, starts, counts
         _grow(columns, labels, tries, uniforms, *scratch, *(part[index] for part in self))
 
-    def shares(self, rows: Array, classes: int) -> Array:
-        """The share of the trees that give each of the (n, features) `rows` each class."""
+    def shares(self, rows: Floats, classes: int) -> Floats:
+        """Return the (n, classes) shares of the trees' votes on the (n, features) `rows`."""
         columns, votes = np.ascontiguousarray(rows.T), np.zeros((classes, len(rows)), np.float32)
         everyone = np.arange(len(rows), dtype=np.uint32)
         self._add_votes(slice(_QUORUM), columns, everyone, votes)
         self._add_votes(slice(_QUORUM, None), columns, everyone[votes.max(axis=0) < _QUORUM], votes)
         return (votes / votes.sum(axis=0)).T
 
-    def _add_votes(self, trees: slice, columns: Array, chosen: Array, votes: Array) -> None:
+    def _add_votes(self, trees: slice, columns: Floats, chosen: UInt32s, votes: Floats) -> None:
         lists = np.empty((2, len(chosen)), np.uint32)
         pending = np.empty((self.child.shape[1] + 1, 4), np.int64)
-        _vote(columns, chosen, lists, pending, votes, *(part[trees] for part in self))
+        splits = self.feature[trees], self.threshold[trees], self.child[trees], self.label[trees]
+        _vote(columns, chosen, lists, pending, votes, *splits)
 
 
 @kernel
 def _grow(
-    columns: Array,
-    labels: Array,
+    columns: Floats,
+    labels: Integers,
     tries: int,
-    uniforms: Array,
-    order: Array,
-    spare: Array,
-    values: Array,
-    starts: Array,
-    counts: Array,
-    feature: Array,
-    threshold: Array,
-    child: Array,
-    label: Array,
+    uniforms: Doubles,
+    order: UInt32s,
+    spare: UInt32s,
+    values: Floats,
+    starts: Int64s,
+    counts: Int64s,
+    feature: UInt32s,
+    threshold: Reals,
+    child: UInt32s,
+    label: UInt32s,
 ) -> None:
-    """Split the nodes breadth first. A node's rows lie together in `order`, from its entry of
-    `starts`, and `counts` has their number in each class. `spare` and `values` are scratch."""
+    """Grow one tree into the last four arrays, splitting its nodes breadth first.
+
+    A node's rows lie together in `order`, from its entry of `starts`, and `counts` has their number
+    in each class. `spare` and `values` are scratch space.
+    """
     classes, nodes, node, drawn = counts.shape[1], 1, 0, 0
     while node < nodes:
         size, best = 0, -1.0
@@ -116,15 +128,15 @@ def _grow(
 
 @kernel
 def _vote(
-    columns: Array,
-    chosen: Array,
-    lists: Array,
-    pending: Array,
-    votes: Array,
-    feature: Array,
-    threshold: Array,
-    child: Array,
-    label: Array,
+    columns: Floats,
+    chosen: UInt32s,
+    lists: UInt32s,
+    pending: Int64s,
+    votes: Floats,
+    feature: UInt32s,
+    threshold: Reals,
+    child: UInt32s,
+    label: UInt32s,
 ) -> None:
     """Add each tree's vote on the `chosen` rows to the (classes, n) `votes`.
 

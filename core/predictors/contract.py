@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Bools, Doubles, Floats, Reals
 from ..errors import Stop, never
 from ..graph.view import View
 from ..masks.components import Parts
@@ -21,7 +21,7 @@ OBJECT, AGAINST, OBJECT_TOUCH_UP, AGAINST_TOUCH_UP = range(4)
 
 
 class Prompt:
-    """One object against all else, in one view. It asks one of two questions.
+    """A question about one object against all else, in one view. There are two kinds.
 
     Without a `mask`: which nodes make up the object that has these `marks`? That is asked of
     all strokes at once, and of an edit's stroke on a thing that has no mask yet.
@@ -50,7 +50,10 @@ class Prompt:
     def __init__(
         self, view: View, k: float, marks: Runs, mask: Runs | None = None, *, whole: bool = False
     ) -> None:
-        """`whole` keeps every stroke, for when no closer view will follow."""
+        """Measure the strokes on the nodes of `view` at the superpixel size `k`.
+
+        `whole` keeps even the finest strokes, for when no closer view will follow.
+        """
         self.view, self.graph = view, view.graph(k)
         self.marks, self.mask, self.whole = marks, mask, whole
         self.stroke: Runs | None = None
@@ -72,7 +75,7 @@ class Prompt:
         self.stroke_size = sums[:, 4:] / np.maximum(self.cover.sum(axis=1), 1e-12)[:, None]
 
     def corrected_by(self, stroke: Runs) -> "Prompt":
-        """This prompt with a new stroke, at a cost that does not depend on the earlier ones."""
+        """Return this prompt with a new stroke, at a cost independent of the earlier ones."""
         prompt = copy(self)
         prompt.stroke, prompt.cover = stroke, self.cover.copy()
         prompt.sign = sign_of(stroke)
@@ -81,26 +84,27 @@ class Prompt:
         return prompt
 
     @property
-    def inside(self) -> Array:
+    def inside(self) -> Doubles:
         """Each node's share under any stroke for the object."""
         return self.cover[:, OBJECT] + self.cover[:, OBJECT_TOUCH_UP]
 
     @property
-    def outside(self) -> Array:
+    def outside(self) -> Doubles:
         """Each node's share under any stroke against it."""
         return self.cover[:, AGAINST] + self.cover[:, AGAINST_TOUCH_UP]
 
 
 def sign_of(stroke: Runs) -> int:
-    """1 for a stroke that adds, and −1 for one that removes."""
+    """Return 1 for a stroke that adds, and −1 for one that removes."""
     return 1 if stroke.values.max() > 0 else -1
 
 
-def touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
-    """Two boolean arrays over the strokes `parts`, in a view whose side is `side` pixels.
+def touch_ups(parts: Parts, side: float) -> tuple[Bools, Bools]:
+    """Tell which of the strokes `parts` are slight, in a view whose side is `side` pixels.
 
-    The first marks the touch-ups. The second adds the strokes under half as thick as the thickest.
-    The object's longest stroke is never in the first, and its largest is never in the second.
+    The first array marks the touch-ups. The second adds the strokes under half as thick as the
+    thickest. The object's longest stroke is never in the first, and its largest is never in the
+    second.
     """
     length, thickness = parts.length, parts.thickness
     ours = length * (parts.label > 0)
@@ -113,7 +117,7 @@ def touch_ups(parts: Parts, side: float) -> tuple[Array, Array]:
 
 
 class Prediction(NamedTuple):
-    """The log-odds of belonging to the object.
+    """A predictor's answer: the log-odds that each node belongs to the object.
 
     Attributes
     ----------
@@ -123,8 +127,8 @@ class Prediction(NamedTuple):
         The mask follows them wherever the cut does not overrule `odds`.
     """
 
-    odds: Array
-    pixel_odds: Array | None = None
+    odds: Reals
+    pixel_odds: Reals | None = None
 
 
 class Predictor(ABC):
@@ -141,10 +145,10 @@ class Predictor(ABC):
         """Split one label's `strokes` into groups, each of which is prompted separately."""
         return [strokes]
 
-    def feature_maps(self, channels: tuple[int, ...]) -> list[Array]:
-        """Its (h, w, n) feature maps of these image channels, if any, for the pixel classifier."""
+    def feature_maps(self, channels: tuple[int, ...]) -> list[Floats]:
+        """Return (h, w, n) feature maps of these image channels, for the pixel classifier."""
         return []
 
     def for_previews(self) -> "Predictor":
-        """A variant that never does slow work, so its answers may depend on what is cached."""
+        """Return a variant that never does slow work, so its answers may depend on its caches."""
         return self

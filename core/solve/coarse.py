@@ -1,4 +1,4 @@
-"""A mask at the scale of a view, and its way to full size."""
+"""Masks at the scale of a view, their refinement, and the interface of their solvers."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Doubles
 from ..errors import Stop
 from ..graph.nodes import NodeGraph
 from ..graph.view import Frame
@@ -21,7 +21,11 @@ _TRACED_FIRMNESS = 4.0  # colours mostly roughen a predictor's own outline, unle
 
 @dataclass(frozen=True)
 class CoarseMask:
-    """`labels` covers the whole image at the level of `frame`, and obeys the full-size `marks`."""
+    """A mask as the cut leaves it, before it is brought to full size.
+
+    `labels` covers the whole image at the pyramid level of `frame`. `marks` are the full-size
+    strokes that refinement must obey.
+    """
 
     frame: Frame
     labels: Runs
@@ -31,11 +35,11 @@ class CoarseMask:
 
     @cached_property
     def enlarged(self) -> Runs:
-        """The full-size preview: smoothed, but not refined."""
+        """The mask at full size, smoothed but not refined, as a preview shows it."""
         return smoothed(self.labels, self.sigma).enlarged(self.frame.step, self.marks.shape)
 
     def refined(self, views: Views, cancelled: Stop) -> Runs:
-        """The full-size mask, refined on the pixels."""
+        """Return the mask at full size, with its outline refined on the pixels."""
         level, firmness = self.frame.level, _TRACED_FIRMNESS if self.traced else 1.0
         return refine(views, self.labels, level, self.marks, cancelled, firmness, self.sigma)
 
@@ -47,20 +51,20 @@ class CoarseSolver(ABC):
         self._views = views
 
     def graph(self, settings: Settings) -> NodeGraph:
-        """The nodes of the whole view."""
+        """Return the graph of the whole view's nodes."""
         return self._views.whole.graph(settings.k)
 
     @abstractmethod
     def masks(
         self, marks: Runs, labels: list[int], settings: Settings, cancelled: Stop
     ) -> list[CoarseMask]:
-        """The masks of the objects `labels`, which all have marks. Later masks lie on top."""
+        """Solve the objects `labels`, which all have marks. Later masks lie on top."""
 
     @abstractmethod
-    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:
-        """(nodes, 1 + labels): each node's link to the background and to each object."""
+    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Doubles:
+        """Return each node's links to the background and the objects, as (nodes, 1 + labels)."""
 
 
 def signed_marks(marks: Runs, label: int, value: int = 1) -> Runs:
-    """`marks` as one object sees them: `value` on its own, and −1 on all others."""
+    """Return `marks` as the object `label` sees them: `value` on its own, and −1 on all others."""
     return marks.mapped(lambda values: np.where(values == label, value, -1 * (values != 0)))

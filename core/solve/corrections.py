@@ -9,21 +9,22 @@ from ..masks.runs import Runs, combine
 from ..refine.levels import obeying
 from .coarse import signed_marks
 
-Edit = Callable[[Runs, Runs, Runs], Runs]  # from one object's mask, a stroke and earlier ones
+# Takes one object's mask, a stroke and the earlier ones, and returns the pixels that change.
+SolveEdit = Callable[[Runs, Runs, Runs], Runs]
 
 
 def disobeyed(mask: Runs, marks: Runs) -> Runs:
-    """The marks whose pixels have another label in `mask`."""
+    """Return those `marks` whose pixels have another label in `mask`."""
     return combine(lambda label, mark: mark * (np.maximum(mark, 0) != label), mask, marks)
 
 
 def unprotected(gained: Runs, mask: Runs, strokes: Runs) -> Runs:
-    """`gained`, less the pixels of those objects in `mask` that `strokes` do not touch."""
+    """Return `gained`, less the pixels of those objects in `mask` that `strokes` do not touch."""
     return gained.unless(mask.without(*mask.where(strokes).areas))
 
 
-def corrected(mask: Runs, marks: Runs, edit: Edit, tolerance: float = 0) -> Runs:
-    """`mask` after an edit for each stroke that it disobeys, largest stroke first.
+def corrected(mask: Runs, marks: Runs, edit: SolveEdit, tolerance: float = 0) -> Runs:
+    """Return `mask` after an edit for each stroke that it disobeys, largest stroke first.
 
     A stroke is a connected part of `marks`. It is skipped if no more than the share `tolerance` of
     its pixels is disobeyed.

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Bools, Floats
 from ..errors import Cancelled, Stop, never
 from ..graph.view import Frame
 from ..graph.views import Views
@@ -50,7 +50,7 @@ class EditSolver:
         refined: bool,
         cancelled: Stop,
     ) -> Runs:
-        """1 on the pixels that change. `Segmenter.edit` has the guarantees."""
+        """Return 1 on the pixels that `stroke` changes. `Segmenter.edit` has the guarantees."""
         if not stroke or not _lacking(stroke, mask, sign_of(stroke)):
             return Runs.empty(mask.shape)
         proposal = self.proposal(mask, stroke, earlier, settings.k, cancelled)
@@ -71,7 +71,11 @@ class EditSolver:
         return self.kept(wanted, mask, stroke, earlier)
 
     def kept(self, wanted: Runs, mask: Runs, stroke: Runs, earlier: Runs) -> Runs:
-        """The part of `wanted` that `stroke` may change, and the stroke's own pixels."""
+        """Return the pixels of `wanted` that `stroke` may change, and the stroke's own.
+
+        This is what keeps an edit local, whatever was predicted. A pixel is kept only if it goes
+        the stroke's way, is connected to it, and lies under no earlier stroke of the opposite sign.
+        """
         sign, own = sign_of(stroke), stroke.mapped(np.abs)
         wanted = _lacking(wanted, mask, sign).unless(self._side(earlier, -sign).clipped(wanted.box))
         if sign > 0:
@@ -80,7 +84,7 @@ class EditSolver:
         return touching(own.over(wanted), own)
 
     def pull(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Floats:
-        """The edit's links on the whole view's (h, w) pixels: 1 for the object, −1 against it."""
+        """Return the edit's links on the whole view's pixels, from −1 (against) to 1 (for)."""
         proposal = self.proposal(mask, stroke, earlier, settings.k, never)
         pull = proposal.pull(settings.must_link_weight)
         pull = np.where(proposal.held, 0.5, np.tanh(pull)) * sign_of(stroke)
@@ -96,7 +100,7 @@ class EditSolver:
     def proposal(
         self, mask: Runs, stroke: Runs, earlier: Runs, k: float, cancelled: Stop
     ) -> Proposal:
-        """The predictor's answer, in the view that suits the stroke and what it changes."""
+        """Return the predictor's answer, in the view that suits the stroke and what it changes."""
         key = mask, stroke, earlier, k
         return self._proposals(key, partial(self._propose, mask, stroke, earlier, k, cancelled))
 
@@ -142,16 +146,17 @@ class EditSolver:
             proposal = ask(views.whole.frame)
         return zoomed(views, proposal, ask) if box is None else proposal
 
-    def _near(self, mask: Runs, stroke: Runs) -> tuple[Parts, Array]:
-        """The mask's parts, and which of them the stroke may be correcting."""
+    def _near(self, mask: Runs, stroke: Runs) -> tuple[Parts, Bools]:
+        """Return the mask's parts, and whether each is near enough for the stroke to correct it."""
         parts = self._parts(mask, lambda: Parts(mask))
         return parts, parts.gaps(stroke.box) <= _NEAR * parts.length * (sign_of(stroke) > 0)
 
     def _side(self, earlier: Runs, sign: int) -> Runs:
+        """Return those of the `earlier` strokes that have this `sign`."""
         return self._sides((earlier, sign), lambda: earlier.only(sign))
 
 
 def _lacking(pixels: Runs, mask: Runs, sign: int) -> Runs:
-    """The `pixels` that a stroke of this `sign` would change."""
+    """Return those of the `pixels` that a stroke of this `sign` would change in `mask`."""
     mask = mask.clipped(pixels.box)
     return pixels.unless(mask) if sign > 0 else pixels.where(mask)

@@ -1,11 +1,11 @@
-"""From strokes and predictions on one graph to a label for each node."""
+"""Labelling the nodes of one graph, from the strokes and the predictions on it."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import expit
 
-from ..arrays import Array
+from ..arrays import Doubles, Integers, Reals
 from ..cut.bound import minimise
 from ..graph.elementwise import signed_graph
 from ..graph.nodes import NodeGraph
@@ -24,19 +24,22 @@ _SETTLED = 0.05  # a bound step that moves less than this share of the objects' 
 
 
 def node_smoothness(settings: Settings) -> float:
-    """The Potts weight among nodes: γ at its default, and never more than twice that."""
+    """Return the Potts weight among nodes: γ at its default, and never more than twice that."""
     return _MOST_SMOOTHNESS * settings.potts_weight / (settings.potts_weight + _MOST_SMOOTHNESS / 2)
 
 
-def probabilities(odds: Sequence[Array]) -> Array:
-    """(nodes, 1 + objects) from each object's log-odds. The background takes what is left."""
+def probabilities(odds: Sequence[Reals]) -> Doubles:
+    """Turn each object's log-odds into (nodes, 1 + objects) probabilities.
+
+    The first column is the background's, which takes what the objects leave.
+    """
     objects = expit(np.column_stack(odds).astype(np.float64))
     shares = np.column_stack([np.maximum(1 - objects.sum(axis=1), 0), objects])
     return shares / shares.sum(axis=1, keepdims=True)
 
 
-def pin(cover: Array, guess: Array | None = None) -> Array:
-    """Hard constraints: a label or FREE for each node.
+def pin(cover: Reals, guess: Integers | None = None) -> Integers:
+    """Return the cut's hard constraints, as a label or FREE for each node.
 
     `cover` is each node's (nodes, labels) share under each label's strokes. With a predicted label
     for each node, `guess`, a node that is only grazed stays free unless the two agree. Every
@@ -56,8 +59,11 @@ def pin(cover: Array, guess: Array | None = None) -> Array:
     return seeds
 
 
-def label_nodes(prompts: Sequence[Prompt], odds: Sequence[Array], settings: Settings) -> Array:
-    """SNCut&MRF with predicted links: 0 for background, and i + 1 for the object of prompt i."""
+def label_nodes(prompts: Sequence[Prompt], odds: Sequence[Reals], settings: Settings) -> Integers:
+    """Label the nodes by SNCut&MRF, with links that are made from each prompt's `odds`.
+
+    The result is 0 for the background, and i + 1 for the object of prompt i.
+    """
     graph = prompts[0].graph
     probability = probabilities(odds)
     inside = np.column_stack([prompt.inside for prompt in prompts])
@@ -69,7 +75,9 @@ def label_nodes(prompts: Sequence[Prompt], odds: Sequence[Array], settings: Sett
     return _descend(graph, probability, seeds, settings)
 
 
-def _descend(graph: NodeGraph, probability: Array, seeds: Array, settings: Settings) -> Array:
+def _descend(
+    graph: NodeGraph, probability: Doubles, seeds: Integers, settings: Settings
+) -> Integers:
     """Minimise SNCut&MRF from each node's likeliest label, over the labels that have a node."""
     start = probability.argmax(axis=1)
     used = np.bincount(start, minlength=probability.shape[1]) > 0

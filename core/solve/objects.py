@@ -1,4 +1,4 @@
-"""All strokes at once, by the default method.
+"""Solving all strokes at once, by the default method.
 
 Each object is solved alone, in the view that suits it, so that a new one cannot disturb the
 others. Only objects that claim the same nodes are then solved together.
@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, Box
+from ..arrays import Bools, Box, Doubles, Int32s, Integers
 from ..errors import Cancelled, Stop, never
 from ..graph.view import Frame
 from ..graph.views import Views
@@ -34,12 +34,15 @@ _SPARE = 16  # results kept beyond the current objects', for undo and for slider
 
 @dataclass(frozen=True)
 class ObjectResult:
-    """One object against the background, and against the objects that stood in its way."""
+    """One object, solved against the background and the objects that stood in its way.
+
+    `marks` are the strokes that it heeded, and `nodes` tells which nodes of its view it took.
+    """
 
     label: int
     marks: Runs
     prediction: Prediction
-    nodes: Array
+    nodes: Bools
     mask: CoarseMask
 
     @property
@@ -54,6 +57,8 @@ class ObjectResult:
 
 
 class ObjectSolver(CoarseSolver):
+    """Solves each object from its predicted links, and keeps the results for reuse."""
+
     def __init__(self, views: Views, predictor: Predictor) -> None:
         super().__init__(views)
         self._predictor = predictor
@@ -70,7 +75,7 @@ class ObjectSolver(CoarseSolver):
         groups = [group for frame in frames for group in _overlapping(by_frame[frame])]
         return [self._together(group, settings) for group in groups]
 
-    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:
+    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Doubles:
         odds = np.full((len(labels), self.graph(settings).count), -np.inf)
         for result in self._each(marks, labels, settings, never):
             prompt = Prompt(self._views.whole, settings.k, result.marks)
@@ -81,7 +86,7 @@ class ObjectSolver(CoarseSolver):
     def _each(
         self, marks: Runs, labels: list[int], settings: Settings, cancelled: Stop
     ) -> list[ObjectResult]:
-        """A result for each label or, if the predictor separates its strokes, for each group."""
+        """Solve each label alone, or each group of its strokes if the predictor separates them."""
         separate = self._predictor.separate
         things = [(label, own) for label in labels for own in separate(marks.by_label[label])]
         for memo in (self._results, self._groups):  # for each alone, then against rivals
@@ -131,6 +136,7 @@ class ObjectSolver(CoarseSolver):
         return zoomed(views, solve(views.whole.frame), solve)
 
     def _together(self, group: list[ObjectResult], settings: Settings) -> CoarseMask:
+        """Return one mask for a group of objects that claim the same nodes."""
         if len(group) == 1:
             return group[0].mask
         key = tuple(result.marks for result in group), settings
@@ -152,8 +158,11 @@ def _cut(
     objects: list[int],
     marks: Runs,
     settings: Settings,
-) -> tuple[Array, CoarseMask]:
-    """Cut the prompts' graph. Returns `label_nodes`, and its mask in the labels `objects`."""
+) -> tuple[Integers, CoarseMask]:
+    """Cut the prompts' graph, with prompt i standing for the label `objects[i]`.
+
+    Returns each node's class as `label_nodes` gives it, and the mask that those classes paint.
+    """
     view, graph, labels = prompts[0].view, prompts[0].graph, np.array([0, *objects], np.int16)
     traced = all(prediction.pixel_odds is not None for prediction in predictions)
     gamma = node_smoothness(settings) * (_TRACED_SMOOTHNESS if traced else 1)
@@ -172,8 +181,8 @@ def _cut(
     return nodes, CoarseMask(view.frame, picture, marks, sigma, traced)
 
 
-def _traced(regions: Array, nodes: Array, predictions: list[Prediction]) -> Array:
-    """(h, w) labels that follow `pixel_odds`, but for whole nodes where the cut overrules them."""
+def _traced(regions: Int32s, nodes: Integers, predictions: list[Prediction]) -> Integers:
+    """Return (h, w) classes that follow `pixel_odds`, except in nodes that the cut overrules."""
     pixels = np.zeros(regions.shape, np.int16)
     for index, (odds, pixel_odds) in enumerate(predictions, start=1):
         assert pixel_odds is not None
@@ -185,7 +194,7 @@ def _traced(regions: Array, nodes: Array, predictions: list[Prediction]) -> Arra
 
 
 def _crowding(marks: Runs, strokes: Box, limit: float) -> int:
-    """The size in pixels of the object's `strokes` together with the nearest opposed mark.
+    """Return the size in pixels of the object's `strokes` with the nearest opposed mark.
 
     It is 0 if there is no such mark, or if the size is above `limit`.
     """
@@ -199,7 +208,7 @@ def _crowding(marks: Runs, strokes: Box, limit: float) -> int:
 
 
 def _overlapping(results: list[ObjectResult]) -> list[list[ObjectResult]]:
-    """Group objects of one view that claim the same nodes."""
+    """Group those objects of one view that claim the same nodes."""
     owner, node = np.nonzero([result.nodes for result in results])
     last_owner = np.zeros(len(results[0].nodes), np.int32)
     last_owner[node] = owner

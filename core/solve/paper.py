@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..arrays import Array
+from ..arrays import Doubles, Integers
 from ..cut.methods import cut
 from ..errors import Stop
 from ..graph.nodes import NodeGraph
@@ -21,16 +21,18 @@ _GAMMA_SHARE = 0.1
 _K_SHARE = 0.25
 
 
-def _fitted(settings: Settings) -> Settings:
-    """`settings` with the k and γ that scattered objects need, if they ask for "everywhere"."""
+def _adjusted(settings: Settings) -> Settings:
+    """Return `settings`, with the k and γ that scattered objects need if "everywhere" is on."""
     if not settings.everywhere:
         return settings
     return replace(settings, k=settings.k * _K_SHARE, gamma=settings.potts_weight * _GAMMA_SHARE)
 
 
 class PaperSolver(CoarseSolver):
+    """Solves all objects in one cut of the whole view, with no predictor."""
+
     def graph(self, settings: Settings) -> NodeGraph:
-        return super().graph(_fitted(settings))
+        return super().graph(_adjusted(settings))
 
     def masks(
         self, marks: Runs, labels: list[int], settings: Settings, cancelled: Stop
@@ -40,15 +42,15 @@ class PaperSolver(CoarseSolver):
         used, compact = np.unique(np.append(seeds, FREE), return_inverse=True)
         nodes = np.full(graph.count, used[-1])
         if len(used) > 2:
-            nodes = used[1:][cut(graph, compact[:-1] - 1, _fitted(settings))]
+            nodes = used[1:][cut(graph, compact[:-1] - 1, _adjusted(settings))]
         return [CoarseMask(view.frame, view.paint(graph, np.array([0, *labels])[nodes]), marks)]
 
-    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Array:
+    def links(self, marks: Runs, labels: list[int], settings: Settings) -> Doubles:
         seeds = self._seeds(self.graph(settings), marks, labels)
         return (seeds[:, None] == np.arange(len(labels) + 1)).astype(float)
 
-    def _seeds(self, graph: NodeGraph, marks: Runs, labels: list[int]) -> Array:
-        """A label or FREE for each node. With no background stroke, the far border is one."""
+    def _seeds(self, graph: NodeGraph, marks: Runs, labels: list[int]) -> Integers:
+        """Return a class or FREE for each node. The far border stands in for background strokes."""
         kinds = np.maximum(marks.spans[3], 0)[:, None] == [0, *labels]
         cover = self._views.whole.cover(graph, marks, kinds.astype(float))
         seeds = pin(cover)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Box
+from ..arrays import Bools, Box, Doubles, Integers, Reals
 from ..graph.paths import shortest_paths
 from ..graph.potts import minimise_potts
 from ..graph.seeds import FREE
@@ -20,7 +20,7 @@ _SMOOTHNESS = 0.25  # of the nodes' Potts weight: all of it would outpull β on 
 
 
 class Proposal:
-    """The answer to one stroke's prompt, in one view.
+    """A predictor's answer to one stroke, in one view, as the nodes that it would change.
 
     Attributes
     ----------
@@ -43,7 +43,9 @@ class Proposal:
             room = 1 - prompt.mask_share if prompt.sign > 0 else prompt.mask_share
         self.held, self._anchors = room <= 0.5, (self._stroked > 0) & (room > 0)
         if prediction.pixel_odds is None:
-            self._gain: Array = room * self.graph.stats.area * (~self.held & (self.odds > 0))
+            self._gain: Reals | Integers = (
+                room * self.graph.stats.area * (~self.held & (self.odds > 0))
+            )
         else:
             self._pixel_odds = prompt.sign * prediction.pixel_odds
             wanted = self._pixel_odds > 0
@@ -60,13 +62,13 @@ class Proposal:
 
     @cached_property
     def box(self) -> Box:
-        """The full-size bounds of the stroke and of those pixels."""
+        """The full-size bounds of the stroke and of the pixels that would change."""
         picture, box = self.prompt.view.paint(self.graph, self.nodes), self._stroke.box
         return box.joined(picture.box.scaled(self.frame.step)) if picture else box
 
     @cached_property
-    def must_links(self) -> Array:
-        """(nodes,) links to the stroke. The cut takes a node once β times its link passes 1.
+    def must_links(self) -> Doubles:
+        """Each node's link to the stroke. The cut takes a node once β times its link passes 1.
 
         A proposed node's link falls with the share of the proposal that lies nearer along paths,
         so that the area grows in step with β however sure the predictor is.
@@ -82,8 +84,8 @@ class Proposal:
             links[order] = nearer[-1] / (_FULL_REACH * nearer)
         return links
 
-    def pull(self, beta: float) -> Array:
-        """(nodes,): the links to the stroke's label, less the links to the other.
+    def pull(self, beta: float) -> Doubles:
+        """Return each node's links to the stroke's label, less its links to the other label.
 
         An unmarked node is linked to its present label at unit weight, and a stroked one to the
         stroke's. Predicted must-links and cannot-links weigh β.
@@ -91,8 +93,8 @@ class Proposal:
         cannot_links = np.tanh(-self.odds.clip(max=0)) * (self._stroked < PINNING_SHARE)
         return np.where(self._anchors, 1 - beta * cannot_links, beta * self.must_links - 1)
 
-    def reached(self, settings: Settings) -> Array:
-        """The nodes that the cut gives the stroke's label."""
+    def reached(self, settings: Settings) -> Bools:
+        """Tell for each node whether the cut gives it the stroke's label."""
         pull, area, held = self.pull(settings.must_link_weight), self.graph.stats.area, self.held
         if self.traced:  # smoothness among nodes would only roughen the pixels' outline
             return self.graph.attached((pull > 0) | (self._anchors & self.nodes), self._anchors)
@@ -104,7 +106,7 @@ class Proposal:
         return self.graph.attached(taken & (~held | self._anchors & (pull > 0)), self._anchors)
 
     def target(self, settings: Settings) -> tuple[Runs, Runs]:
-        """Two pictures at the view's level.
+        """Return two pictures at the view's level, which say what the edit changes.
 
         The first is 1 on the pixels that take the stroke's label. The second is 1 on the nodes
         within which refinement may move their outline.

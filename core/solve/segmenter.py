@@ -1,14 +1,14 @@
-"""The public way from pixels and strokes to a mask."""
+"""The public entry points that turn pixels and strokes into a mask."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ..arrays import Floats, Int32s, Integers
 from ..classify.classification import Classification
-from ..classify.everywhere import Everywhere
 from ..errors import Stop, never
 from ..graph.views import Views
 from ..image.picture import Picture
@@ -24,11 +24,13 @@ from ..predictors.network.learned import LearnedPredictor
 from ..settings import DEFAULT_METHOD, K, Settings
 from .solver import Solver
 
-Links = tuple[NDArray[np.int32], NDArray[np.float32], int]
+Links = tuple[Int32s, Floats, int]
 
 
 class Segmenter:
-    """One image, with all that does not depend on the strokes. Use it from one thread at a time.
+    """Segments one image, and keeps the work that does not depend on the strokes.
+
+    Use it from one thread at a time.
 
     Parameters
     ----------
@@ -53,9 +55,9 @@ class Segmenter:
         picture = pixels if isinstance(pixels, Picture) else None
         values = picture.pixels if picture else np.asarray(pixels)
         alpha = picture.has_alpha if picture else bool(alpha)
-        self._views, self._everywhere = Views(values, alpha), Everywhere(values, alpha)
+        self._views, self._classify = Views(values, alpha), partial(Classification, values, alpha)
         self.shape, self.transparent = self._views.shape, self._views.transparent
-        self._solver = Solver(self._views, predictor or LearnedPredictor(), self._everywhere)
+        self._solver = Solver(self._views, predictor or LearnedPredictor(), self._classify())
         self._assisted = self._assisted_previews = self._solver
         self.assistant: Predictor | None = None
         if model := model_name(assist):
@@ -76,8 +78,8 @@ class Segmenter:
         elementwise: bool = False,
         everywhere: bool = False,
         channels: Sequence[int] | None = None,
-    ) -> Array:
-        """The mask for a set of strokes.
+    ) -> Integers:
+        """Return the mask for a set of strokes.
 
         Parameters
         ----------
@@ -115,13 +117,16 @@ class Segmenter:
         return dense_labels(self.finish(marks, settings, old))
 
     def preview(self, marks: Runs, settings: Settings, prior: Runs | None = None) -> Runs:
-        """The unrefined labels from all `marks` at once: fast enough to follow a drag."""
+        """Return unrefined labels for all `marks` at once, fast enough to follow a drag."""
         return self._best_solver(False).solve(marks, settings, prior, False, never)
 
     def finish(
         self, marks: Runs, settings: Settings, prior: Runs | None = None, cancelled: Stop = never
     ) -> Runs:
-        """The refined labels. Raises `Cancelled` soon after `cancelled` returns true."""
+        """Return the refined labels for all `marks` at once, or a correction of `prior`.
+
+        It raises `Cancelled` soon after `cancelled` returns true.
+        """
         return self._best_solver(True).solve(marks, settings, prior, True, cancelled)
 
     def edit(
@@ -134,7 +139,7 @@ class Segmenter:
         refined: bool = True,
         cancelled: Stop = never,
     ) -> Runs:
-        """What one stroke changes of one object. It depends on the arguments alone.
+        """Return the pixels of one object that one stroke changes, from the arguments alone.
 
         Parameters
         ----------
@@ -159,20 +164,21 @@ class Segmenter:
 
     @property
     def classification(self) -> Classification:
-        """The pixel classifier's side of this image, to take examples from or to label."""
-        return self._best_solver(False).everywhere.classification
+        """The pixel classifier's view of this image, which gives examples and can be labelled."""
+        return self._best_solver(False).classification
 
-    def superpixels(self, settings: Settings) -> tuple[NDArray[np.int32], int]:
-        """The (h, w) nodes of the whole image, and how many image pixels one of theirs spans."""
+    def superpixels(self, settings: Settings) -> tuple[Int32s, int]:
+        """Return each pixel's node on a reduced (h, w) grid, and the grid's step in pixels."""
         return self._solver.method(settings).graph(settings).regions, self._views.whole.frame.step
 
     def links(self, marks: Runs, settings: Settings) -> Links:
-        """The links from all `marks` at once, on a coarse grid, for display.
+        """Compute the links from all `marks` at once, on a coarse grid, for display.
 
         Returns each pixel's (h, w) label and strength from 0 to 1, and the grid's step in pixels.
         """
         if settings.classifies:
-            return self._best_solver(False).everywhere.links(marks, settings)
+            classifier = self.classification.fitted(marks, settings.channels, refined=False)
+            return self.classification.links(classifier, settings, settings.channels)
         method = self._best_solver(False).method(settings)
         labels, (regions, step) = [n for n in marks.areas if n > 0], self.superpixels(settings)
         pull = np.zeros((method.graph(settings).count, 2))
@@ -184,7 +190,7 @@ class Segmenter:
         return pulled[regions], strength[regions], step
 
     def edit_links(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Links:
-        """As `links`, for one edit. The label is 1 where they favour the object, and else 0."""
+        """Compute the links of one edit, as `links` does. Label 1 means for the object."""
         solver, step = self._best_solver(False), self._views.whole.frame.step
         if not stroke or not solver.predicts(settings):
             return self.links(stroke.over(earlier), settings)
@@ -192,16 +198,17 @@ class Segmenter:
         return (pull > 0).astype(np.int32), np.abs(pull), step
 
     def _best_solver(self, refined: bool) -> Solver:
-        """The solver with the assistant, if there is one, or else with the built-in predictor.
+        """Return the solver that uses the assistant, or the built-in one if there is none.
 
-        Assisted previews have their own, so that no finished result comes from a preview's caches.
+        Assisted previews have a solver of their own, so that no finished result comes from a
+        preview's caches.
         """
         if self.assistant is None:
             return self._solver
         if self._assisted.predictor is not self.assistant:
-            everywhere = self._everywhere.with_maps(self.assistant.feature_maps)
-            self._assisted = Solver(self._views, self.assistant, everywhere)
-            self._assisted_previews = Solver(self._views, self.assistant.for_previews(), everywhere)
+            image = self._classify(self.assistant.feature_maps)
+            self._assisted = Solver(self._views, self.assistant, image)
+            self._assisted_previews = Solver(self._views, self.assistant.for_previews(), image)
         return self._assisted if refined else self._assisted_previews
 
 
@@ -220,8 +227,8 @@ def segment(
     elementwise: bool = False,
     everywhere: bool = False,
     channels: Sequence[int] | None = None,
-) -> Array:
-    """The (H, W) mask for one set of strokes. `Segmenter` and its `segment` explain the options.
+) -> Integers:
+    """Return the (H, W) mask for one set of strokes. `Segmenter` explains the options.
 
     Examples
     --------
@@ -247,7 +254,7 @@ def segment(
 
 
 def warm_up(refined: bool = True) -> None:
-    """Compile or load the kernels that a stroke needs. If not `refined`, those of its preview."""
+    """Compile or load the kernels that a stroke needs, or only its preview's if not `refined`."""
     shape = 64, 64
     pixels = np.zeros((*shape, 3), np.uint8)
     pixels[16:48, 16:48] = 200

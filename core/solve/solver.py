@@ -1,10 +1,10 @@
-"""Choosing the way to a mask, from the settings and from whether there is a prior."""
+"""Choosing how a mask is solved, from the settings and from whether there is a prior mask."""
 
 from functools import partial
 
 import numpy as np
 
-from ..classify.everywhere import Everywhere
+from ..classify.classification import Classification
 from ..errors import Stop
 from ..graph.views import Views
 from ..masks.components import touching
@@ -26,12 +26,13 @@ _SPARE = 16
 class Solver:
     """Solves one image with one predictor. Its caches never change a result."""
 
-    def __init__(self, views: Views, predictor: Predictor, everywhere: Everywhere) -> None:
-        self._views, self.predictor, self.everywhere = views, predictor, everywhere
+    def __init__(self, views: Views, predictor: Predictor, classification: Classification) -> None:
+        self._views, self.predictor, self.classification = views, predictor, classification
         self._objects, self.editor = ObjectSolver(views, predictor), EditSolver(views, predictor)
         self._refined: Memo[Runs] = Memo(_SPARE)
 
     def method(self, settings: Settings) -> CoarseSolver:
+        """Return the solver of all strokes at once for the method that `settings` name."""
         if settings.method == DEFAULT_METHOD:
             return self._objects
         from .paper import PaperSolver  # imports SciPy's eigensolvers and k-d tree
@@ -39,13 +40,13 @@ class Solver:
         return PaperSolver(self._views)
 
     def predicts(self, settings: Settings) -> bool:
-        """Whether the predictor has a part. Other methods correct a mask by solving afresh."""
+        """Tell whether `settings` use the predictor. Others correct a mask by solving afresh."""
         return settings.method == DEFAULT_METHOD and not settings.everywhere
 
     def solve(
         self, marks: Runs, settings: Settings, prior: Runs | None, refined: bool, cancelled: Stop
     ) -> Runs:
-        """The mask for all of `marks` at once."""
+        """Return the mask for all `marks` at once, or the `prior` corrected to obey them."""
         afresh = partial(
             self._afresh, marks, settings=settings, refined=refined, cancelled=cancelled
         )
@@ -75,7 +76,7 @@ class Solver:
         refined: bool,
         cancelled: Stop,
     ) -> Runs:
-        """1 on the pixels that one stroke changes."""
+        """Return a picture that is 1 on the pixels that one stroke changes of one object."""
         if self.predicts(settings):
             return self.editor.edit(mask, stroke, earlier, settings, refined, cancelled)
         after = self.solve(stroke.over(earlier), settings, mask, refined, cancelled)
@@ -85,11 +86,13 @@ class Solver:
     def _afresh(
         self, marks: Runs, labels: list[int], settings: Settings, refined: bool, cancelled: Stop
     ) -> Runs:
-        """The objects of `labels` from all `marks` at once, with no prior."""
+        """Solve the objects `labels` from all `marks` at once, with no prior mask."""
         if not labels:
             return Runs.empty(marks.shape)
         if settings.classifies:
-            return self.everywhere.mask(marks, settings, refined, cancelled)
+            image, channels = self.classification, settings.channels
+            classifier = image.fitted(marks, channels, refined)
+            return image.labels(classifier, marks, settings, refined, cancelled, channels)
         masks = self.method(settings).masks(marks, labels, settings, cancelled)
         if not refined:
             return _stacked([mask.enlarged for mask in masks])

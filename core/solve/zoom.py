@@ -12,7 +12,7 @@ _MARGIN = 0.9  # round a small thing, as a share of its size
 _MOST_ZOOMS = 3
 
 
-class Found(Protocol):
+class Located(Protocol):
     """A result, with the frame that it was found in and its full-size bounds."""
 
     @property
@@ -22,11 +22,11 @@ class Found(Protocol):
     def box(self) -> Box: ...
 
 
-Result = TypeVar("Result", bound=Found)
+Result = TypeVar("Result", bound=Located)
 
 
 def closer(views: Views, frame: Frame, box: Box) -> Frame | None:
-    """A frame round a full-size `box`, if that is small in `frame`."""
+    """Return a frame round the full-size `box` if that is small in `frame`, and else None."""
     size = max(box.shape)
     if size >= _SMALL * frame.side:
         return None

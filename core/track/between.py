@@ -1,4 +1,4 @@
-"""A page between two key pages, from what was carried to it from each."""
+"""Filling a page between two key pages, by blending what was carried to it from each."""
 
 import math
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Doubles, Floats
 from ..masks.runs import Runs
-from .contested import resolve_overlaps
-from .tracking import Window, signed_distance
-from .tracks import Carried, is_doubtful
+from .overlaps import resolve_overlaps
+from .pages import Window, signed_distance
+from .tracks import Propagated, is_doubtful
 
 _NEARNESS = 3  # the power by which the nearer key page outweighs the other
 _ROUNDNESS = 2  # the power by which an object that must end narrows towards that key page
@@ -22,42 +22,43 @@ _MOST_PIXELS = 250_000  # in which distances are measured
 
 
 class Sweep:
-    """One object in the label `pictures` of a sweep, from its key page to the other key page.
+    """The masks that one object got on its way from its key page to the other key page.
 
-    Indexing gives its mask after so many steps. `trust` is the Jaccard index of its last mask with
-    `goal`, the other key page's labels.
+    `pictures` are the label pictures along that way, and indexing gives the object's mask after so
+    many steps. `trust` is the Jaccard index of its last mask with `goal`, the other key page's
+    labels.
     """
 
     def __init__(self, pictures: Sequence[Runs], goal: Runs, label: int) -> None:
         self._pictures, self._label = pictures, label
         self.key, self.arrived = self[0], self[-1]
-        self.trust = _jaccard(self.arrived, _own(goal, label))
+        self.trust = _jaccard(self.arrived, _mask_of(goal, label))
 
     def __getitem__(self, steps: int) -> Runs:
-        return _own(self._pictures[steps], self._label)
+        return _mask_of(self._pictures[steps], self._label)
 
     @cached_property
     def jump(self) -> float:
-        """The step at which its mask changes most, if that is abrupt, or else infinity."""
+        """The step at which the mask changes most, if that change is abrupt, or else infinity."""
         masks = (self[steps] for steps in range(len(self._pictures)))
         overlaps = [_jaccard(*pair) for pair in pairwise(masks)]
         is_abrupt = min(overlaps) <= _ABRUPT * np.median(overlaps)
         return 1 + int(np.argmin(overlaps)) if is_abrupt else math.inf
 
 
-class Between:
+class SweepBlend:
     """Blends the forward and the backward sweep through a span."""
 
     def __init__(self, ahead: Sequence[Runs], behind: Sequence[Runs], slices: bool) -> None:
-        """Each has a label picture for every page of the span, and starts with its key page."""
+        """Take each sweep's label pictures for the whole span, starting with its key page."""
         self._length, self._shape, self._slices = len(ahead) - 1, ahead[0].shape, slices
         self._sweeps = {
             label: (Sweep(ahead, behind[0], label), Sweep(behind, ahead[0], label))
             for label in sorted({*ahead[0].areas, *behind[0].areas})
         }
 
-    def page(self, position: int) -> Carried:
-        """The labels of the page at `position` in the span."""
+    def page(self, position: int) -> Propagated:
+        """Return the blended labels of the page at `position` in the span."""
         masks, doubts, steps = [], [], (position, self._length - position)
         for sweeps in self._sweeps.values():
             carried = [sweep[taken] for sweep, taken in zip(sweeps, steps, strict=True)]
@@ -69,10 +70,10 @@ class Between:
                 masks.append(self._ending(sweeps[side], steps[side]))
                 doubts += [bool(sweeps[side].arrived)] * bool(carried[side])
         labels = resolve_overlaps(masks, self._shape).mapped(np.array([0, *self._sweeps]).take)
-        return Carried(labels, is_doubtful(doubts))
+        return Propagated(position, labels, is_doubtful(doubts))
 
-    def _lasting(self, sweeps: Sequence[Sweep], carried: list[Runs], nearness: Array) -> Runs:
-        """The mask of an object that is on both key pages, from its two `carried` masks."""
+    def _lasting(self, sweeps: Sequence[Sweep], carried: list[Runs], nearness: Doubles) -> Runs:
+        """Blend the two `carried` masks of an object that is on both key pages."""
         # A key page that shows only the object's tip says little about the rest.
         worth = [(sweep.trust + _LEAST_TRUST) * sweep.key.areas[1] for sweep in sweeps]
         weights = nearness**_NEARNESS * worth
@@ -86,9 +87,10 @@ class Between:
         return carried[side] if is_right else carried[1 - side]
 
     def _ending(self, sweep: Sweep, steps: int) -> Runs:
-        """The mask, `steps` from its key page, of an object that the other key page lacks.
+        """Return the mask, `steps` from its key page, of an object that the other one lacks.
 
-        If the sweep still has it there, it is shrunk towards that slice, or in time cut off.
+        If the sweep still has the object on that other page, it must end sooner. In a volume it
+        narrows towards that slice, and in a clip it is cut off where its mask jumps.
         """
         carried = sweep[steps]
         if not carried or not sweep.arrived:
@@ -100,7 +102,7 @@ class Between:
         return own.traced(depth - shrinkage, self._shape).where(carried)
 
 
-def _own(labels: Runs, label: int) -> Runs:
+def _mask_of(labels: Runs, label: int) -> Runs:
     return labels.mapped(lambda values: values == label)
 
 
@@ -108,16 +110,16 @@ def _jaccard(first: Runs, second: Runs) -> float:
     return first.where(second).areas.get(1, 0) / first.over(second).areas.get(1, 1)
 
 
-def _depths(masks: list[Runs]) -> tuple[Window, list[Array]]:
-    """A window round the `masks`, and the signed distances of each in its pixels."""
+def _depths(masks: list[Runs]) -> tuple[Window, list[Floats]]:
+    """Return a window round the `masks`, and the signed distances of each in its pixels."""
     box = masks[0].box.joined(masks[-1].box)
     step = math.ceil(math.sqrt(math.prod(box.shape) / _MOST_PIXELS))
     window = Window.on(box.grown(step, masks[0].shape), step)
     return window, [signed_distance(window.share(mask) > 0.5) for mask in masks]
 
 
-def _mean(masks: list[Runs], weights: Array) -> Runs:
-    """The weighted mean of two masks' signed distances, or the heavier mask if they are apart."""
+def _mean(masks: list[Runs], weights: Doubles) -> Runs:
+    """Average two masks by their signed distances, or return the heavier if they are apart."""
     common, either = masks[0].where(masks[1]), masks[0].over(masks[1])
     if not common:
         return masks[int(weights.argmax())]

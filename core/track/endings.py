@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Floats
 from ..image.blur import blur
 from ..masks.runs import Runs
 from .motion.matching import Template
-from .tracking import PageCrop, PagePixels, Window, centre_of, size_of
+from .pages import PageCrop, PagePixels, Window, centre_of, size_of
 
 # The first four come from a search on the benchmark's stacks.
 _UNLIKE = 0.5  # of the object's best likeness to the key page's
@@ -22,10 +22,11 @@ _RIVALLING, _NOISE = 2, 0.02  # how much more it may leave than the object itsel
 _REACH, _OWN_REACH, _INERTIA = 2.0, 0.3, 1.0  # of template matching
 
 
-class Ending:
-    """Where an object of a volume ends, though something like it goes on in the next sections.
+class EndDetector:
+    """Tells where an object of a volume ends, though something like it goes on in later sections.
 
-    Either it stops looking like the key page's, or it narrows and widens again in another colour.
+    The object has ended once it stops looking as it did on the key page, or once it narrows and
+    widens again in another colour.
     """
 
     def __init__(self, page: PagePixels, mask: Runs) -> None:
@@ -35,7 +36,7 @@ class Ending:
         self._likeness = 0.0
 
     def is_past(self, page: PagePixels, mask: Runs, likeness: float) -> bool:
-        """Whether the object has ended. Call it with each page's `mask` and `likeness` in turn."""
+        """Tell whether the object has ended. Call it with each page's results in turn."""
         area, self._likeness = mask.areas[1], max(self._likeness, likeness)
         if likeness < _UNLIKE * self._likeness:
             return True
@@ -46,8 +47,8 @@ class Ending:
         return bool(np.linalg.norm(_colours(page, mask)[0] - self._colour) > self._tolerance)
 
 
-def _colours(page: PagePixels, mask: Runs) -> tuple[Array, float, float]:
-    """An object's mean colour, that colour's distance from its surroundings', and its spread."""
+def _colours(page: PagePixels, mask: Runs) -> tuple[Floats, float, float]:
+    """Return an object's mean colour, its contrast with its surroundings, and its spread."""
     size = size_of(mask)
     window = Window.on(mask.box.grown(math.ceil(size / 4) + 1, page.shape), int(size / _SIZE) or 1)
     share = window.share(mask)
@@ -59,26 +60,29 @@ def _colours(page: PagePixels, mask: Runs) -> tuple[Array, float, float]:
 
 
 def surroundings(page: PagePixels, mask: Runs, size: float) -> PageCrop:
-    """The crop of `page` that `was_a_neighbour` needs, for an object of this `size`."""
+    """Return the crop of `page` that `was_a_neighbour` needs, for an object of this `size`."""
     box = mask.box.grown(math.ceil(2 * _REACH * size), page.shape)
     window = Window.on(box, int(size / _SIZE / 2) or 1)
     return PageCrop(window, page.colours(window))
 
 
-def was_a_neighbour(page: PagePixels, mask: Runs, before: PagePixels | PageCrop, was: Runs) -> bool:
-    """Whether the tracker has jumped to a thing that lay beside the object.
+def was_a_neighbour(
+    page: PagePixels, mask: Runs, before: PagePixels | PageCrop, last_mask: Runs
+) -> bool:
+    """Tell whether the tracker has jumped to a thing that lay beside the object.
 
     `mask` is what it found on `page`. `before` is the page where the object was last seen, and
-    `was` is its mask there.
+    `last_mask` is its mask there.
     """
-    least = min(mask.areas[1], was.areas[1])
-    if mask.where(was).areas.get(1, 0) > _STAYED * least:
+    least = min(mask.areas[1], last_mask.areas[1])
+    if mask.where(last_mask).areas.get(1, 0) > _STAYED * least:
         return False
     template = Template(page, mask)
     match = template.find(before, np.zeros(2), _REACH, _INERTIA)
-    own = template.find(before, centre_of(was) - centre_of(mask), _OWN_REACH, _INERTIA)
+    own = template.find(before, centre_of(last_mask) - centre_of(mask), _OWN_REACH, _INERTIA)
     if match.unexplained > min(_ALIKE, _RIVALLING * (own.unexplained + _NOISE)):
         return False
     origin = Window.on(mask.box, math.ceil(size_of(mask) / _SIZE))
-    landed = np.sum(origin.share(mask) * origin.moved(match.shift).share(was)) * origin.step**2
+    on_last_mask = origin.moved(match.shift).share(last_mask)
+    landed = np.sum(origin.share(mask) * on_last_mask) * origin.step**2
     return bool(landed < _STAYED / 2 * least)

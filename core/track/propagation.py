@@ -3,23 +3,17 @@
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from importlib import import_module
-from typing import NamedTuple
 
 from ..errors import Cancelled, InputError, Stop, never
 from ..image.picture import Picture
 from ..masks.runs import Runs
 from ..predictors.hub import model_folder
 from ..predictors.models import family_of
-from .between import Between
+from .between import SweepBlend
+from .contract import StartTracker
 from .motion.tracker import MotionTracker
-from .tracking import PagePixels, StartTracker
-from .tracks import Carried, Tracks
-
-
-class Propagated(NamedTuple):
-    position: int
-    labels: Runs
-    doubtful: bool
+from .pages import PagePixels
+from .tracks import Propagated, Tracks
 
 
 def propagate(
@@ -71,24 +65,23 @@ def propagate(
     forwards, backwards = range(count), range(count - 1, -1, -1)
     if first is None or last is None:
         positions = backwards if first is None else forwards
-        for position, carried in zip(positions[1:], sweep(keys[0], (), positions), strict=True):
-            yield Propagated(position, *carried)
+        yield from sweep(keys[0], (), positions)
         return
     # Each sweep goes on to the other key page, where it shows how well it has kept each object.
     ahead, behind = [first], [last]
-    for position, carried in zip(forwards[1:], sweep(first, last.areas, forwards), strict=True):
-        ahead.append(carried.labels)
-        if position < count - 1:
-            yield Propagated(position, *carried)
-    for position, carried in zip(backwards[1:], sweep(last, first.areas, backwards), strict=True):
-        behind.append(carried.labels)
-        if 2 * position >= count:
-            yield Propagated(position, *carried)
-    between = Between(ahead, behind, slices)
+    for page in sweep(first, last.areas, forwards):
+        ahead.append(page.labels)
+        if page.position < count - 1:
+            yield page
+    for page in sweep(last, first.areas, backwards):
+        behind.append(page.labels)
+        if 2 * page.position >= count:
+            yield page
+    blend = SweepBlend(ahead, behind, slices)
     for position in forwards[1:-1]:
         if cancelled():
             raise Cancelled
-        yield Propagated(position, *between.page(position))
+        yield blend.page(position)
 
 
 def _trackers(model: str | None, slices: bool, cancelled: Stop) -> StartTracker:
@@ -108,8 +101,11 @@ def _sweep(
     key: Runs,
     lasting: Collection[int],
     positions: range,
-) -> Iterator[Carried]:
-    """The objects of the `key` page at the first of `positions`, on each of the others."""
+) -> Iterator[Propagated]:
+    """Yield the objects of the `key` page, at the first of `positions`, on each of the others.
+
+    The `lasting` labels are known to be on the key page at the far end too.
+    """
 
     def checked(position: int) -> Picture:
         if cancelled():
@@ -126,4 +122,4 @@ def _sweep(
     key_page = PagePixels(checked(positions[0]))
     tracks = Tracks(key_page, key, start, slices, lasting, cancelled)
     for position in positions[1:]:
-        yield tracks.advance(PagePixels(checked(position), key_page))
+        yield tracks.advance(PagePixels(checked(position), key_page), position)

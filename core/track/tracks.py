@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from ..arrays import Array
+from ..arrays import Floats
 from ..errors import Cancelled, Stop
 from ..graph.potts import Potts, minimise_potts
 from ..graph.seeds import FREE
@@ -20,9 +20,10 @@ from ..masks.components import Parts
 from ..masks.runs import Runs
 from ..refine.band import near_boundaries
 from ..solve.coarse import CoarseMask
-from .contested import resolve_overlaps
-from .endings import Ending, surroundings, was_a_neighbour
-from .tracking import PageCrop, PagePixels, StartTracker, Tracker, TrackPrediction
+from .contract import StartTracker, Tracker, TrackPrediction
+from .endings import EndDetector, surroundings, was_a_neighbour
+from .overlaps import resolve_overlaps
+from .pages import PageCrop, PagePixels
 
 _SMOOTHNESS, _EDGE, _FLOOR = 2.0, 1.5, 0.1  # of the Potts weights, as in refinement
 _DECIDED = 6  # log-odds that spare a pixel the cut
@@ -35,20 +36,21 @@ _SPECK = 0.05  # of that part's area, below which a part goes with the nearest
 _DOUBTFUL_SHARE = 0.1  # of a page's objects
 
 
-class Carried(NamedTuple):
-    """One propagated page."""
+class Propagated(NamedTuple):
+    """The objects that were carried to the page at `position`, and whether to distrust them."""
 
+    position: int
     labels: Runs
     doubtful: bool
 
 
 @dataclass
 class Track:
-    """An object, or those of its parts that lie together."""
+    """The state of one object that is followed, or of those of its parts that lie together."""
 
     label: int
     tracker: Tracker
-    ending: Ending | None
+    end: EndDetector | None
     before: PagePixels | PageCrop  # the page on which it was last seen
     mask: Runs  # on that page
     key_area: int
@@ -67,35 +69,37 @@ class Tracks:
         lasting: Collection[int],
         cancelled: Stop,
     ) -> None:
-        """The `lasting` labels are known to be on a later key page too."""
+        """Start a tracker for each object in `key`, the label picture of the key `page`.
+
+        `slices` says that the pages are sections of a volume. The `lasting` labels are known to be
+        on a later key page too, so they are not tested for an end.
+        """
         self._slices, self._cancelled = slices, cancelled
         self._tracks = []
         for label, own in key.by_label.items():
             for mask in _groups(own.mapped(np.sign)):
-                self._check()
-                ending = Ending(page, mask) if slices and label not in lasting else None
-                self._tracks.append(
-                    Track(label, start(page, mask), ending, page, mask, mask.areas[1])
-                )
+                self._stop_if_cancelled()
+                end = EndDetector(page, mask) if slices and label not in lasting else None
+                self._tracks.append(Track(label, start(page, mask), end, page, mask, mask.areas[1]))
 
-    def _check(self) -> None:
+    def _stop_if_cancelled(self) -> None:
         if self._cancelled():
             raise Cancelled
 
-    def advance(self, page: PagePixels) -> Carried:
-        """The objects on the next page."""
+    def advance(self, page: PagePixels, position: int) -> Propagated:
+        """Find the objects on the next `page`, which lies at `position` in the span."""
         views = cache(lambda: Views(page.picture.pixels, page.picture.has_alpha))
         found = []
         for track in self._tracks:
-            self._check()
+            self._stop_if_cancelled()
             track.unseen += 1
             if prediction := track.tracker.predict(page):
-                share, mask = self._decided(prediction, page, views)
+                share, mask = self._mask_of(prediction, page, views)
                 if self._is_the_object(track, prediction, page, mask):
                     found.append((track, prediction, share, mask))
         numbers, doubts = resolve_overlaps([mask for *_, mask in found], page.shape), []
         for number, own in numbers.by_label.items():
-            self._check()
+            self._stop_if_cancelled()
             track, prediction, share, claimed = found[number - 1]
             if lost := claimed.unless(own):
                 share = share * (1 - prediction.window.share(lost))
@@ -109,12 +113,12 @@ class Tracks:
                 size = np.sqrt(max(track.key_area, track.mask.areas[1]))
                 track.before = surroundings(track.before, track.mask, size)
         labels = np.array([0, *(track.label for track, *_ in found)])
-        return Carried(numbers.mapped(labels.take), is_doubtful(doubts))
+        return Propagated(position, numbers.mapped(labels.take), is_doubtful(doubts))
 
-    def _decided(
+    def _mask_of(
         self, prediction: TrackPrediction, page: PagePixels, views: Callable[[], Views]
-    ) -> tuple[Array, Runs]:
-        """The object's share of each of the window's pixels, and its full-size mask."""
+    ) -> tuple[Floats, Runs]:
+        """Return the object's share of each of the window's pixels, and its full-size mask."""
         window, field = prediction.window, prediction.odds
         if prediction.traced:
             share = expit(field)
@@ -131,20 +135,21 @@ class Tracks:
     def _is_the_object(
         self, track: Track, prediction: TrackPrediction, page: PagePixels, mask: Runs
     ) -> bool:
+        """Tell whether `mask` is still the object, not a remnant, a successor or a neighbour."""
         if mask.areas.get(1, 0) <= _LEAST[self._slices] * track.key_area:
             return False
-        if track.ending and track.ending.is_past(page, mask, prediction.likeness):
+        if track.end and track.end.is_past(page, mask, prediction.likeness):
             return False
         return not was_a_neighbour(page, mask, track.before, track.mask)
 
 
 def is_doubtful(doubts: list[bool]) -> bool:
-    """Whether a page is doubtful, given whether each of its objects is."""
+    """Tell whether a page is doubtful, given whether each of its objects is."""
     return sum(doubts) > _DOUBTFUL_SHARE * len(doubts)
 
 
-def _cut(odds: Array, colours: Array) -> Array:
-    """(h, w) float32: 1 where the links and a contrast-sensitive Potts term choose the object."""
+def _cut(odds: Floats, colours: Floats) -> Floats:
+    """Return 1 on the pixels that `odds` and a contrast-sensitive Potts term give the object."""
     colours = blur(colours, 0.5)
     squares = [(np.diff(colours, axis=axis) ** 2).sum(axis=0) for axis in (1, 2)]
     scale = _EDGE * np.append(*squares).mean() + 1e-3

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ...arrays import Array, Box
+from ...arrays import Box, Doubles, Floats
 from ...errors import Stop, never
 from ...graph.view import Frame
 from ...image.picture import Picture
@@ -35,7 +35,7 @@ _LIMIT = 8.0  # of log-odds, so that a node's mean is not ruled by a few sure pi
 
 
 class SamPredictor(Predictor):
-    """For one image. Make it on any thread, then set it as a `Segmenter`'s assistant.
+    """Asks SAM about one image. Make it on any thread, then set it as a `Segmenter`'s assistant.
 
     Making it loads the `model`, if that is a folder, and encodes the image: about a second.
     That raises `Cancelled` soon after `cancelled` returns true.
@@ -45,13 +45,13 @@ class SamPredictor(Predictor):
         self._picture, self._whole = picture, Box(0, 0, *picture.shape)
         self._sam = load(model) if isinstance(model, Path) else model
         self._encoded = OrderedDict({self._whole: self._encode(self._whole, cancelled)})
-        self._answers: Memo[Array] = Memo(_ANSWERS)
+        self._answers: Memo[Floats] = Memo(_ANSWERS)
         self._mask_queries: Memo[Query] = Memo(_CROPS)
         self._built_in = LearnedPredictor()
         self._may_encode = True
 
     def for_previews(self) -> "SamPredictor":
-        """A variant that shares this one's caches, and uses only crops that are already encoded."""
+        """Return a variant that shares these caches, and uses only crops that are encoded."""
         quick = copy(self)
         quick._may_encode = False
         return quick
@@ -83,8 +83,8 @@ class SamPredictor(Predictor):
             strokes, partial(self._answer, self._whole, mask=None, stroke=None, quick=True)
         )
 
-    def feature_maps(self, channels: tuple[int, ...]) -> list[Array]:
-        """SAM's three feature maps of these `channels`.
+    def feature_maps(self, channels: tuple[int, ...]) -> list[Floats]:
+        """Return SAM's three feature maps of these `channels`.
 
         A grey image or a whole colour photo reuses the existing embedding. Other channels are
         encoded as their mean in grey, so that their order does not matter.
@@ -95,6 +95,7 @@ class SamPredictor(Predictor):
         return as_maps(self._sam.encode(grey_photo(picture, channels)))
 
     def _crop(self, extent: Box) -> Box:
+        """Return the smallest crop round `extent` that is encoded, or may be encoded now."""
         crops = crops_round(extent, self._picture.shape)
         return [crop for crop in crops if self._may_encode or crop in self._encoded][-1]
 
@@ -106,10 +107,10 @@ class SamPredictor(Predictor):
         stroke: Runs | None,
         quick: bool,
         cancelled: Stop = never,
-    ) -> Array:
-        """The logits of the mask, over `crop`."""
+    ) -> Floats:
+        """Return SAM's logits of the mask over `crop`, from the cache if it was asked before."""
 
-        def ask() -> Array:
+        def ask() -> Floats:
             if mask is None or stroke is None:
                 query = object_query(marks, crop)
             else:
@@ -126,6 +127,7 @@ class SamPredictor(Predictor):
         return self._answers((crop, marks, mask, stroke, quick), ask)
 
     def _features(self, crop: Box, cancelled: Stop = never) -> Embedding:
+        """Return the embedding of `crop`. The whole image's and the latest few are kept."""
         if crop not in self._encoded:
             self._encoded[crop] = self._encode(crop, cancelled)
         for needed in (crop, self._whole):
@@ -138,8 +140,8 @@ class SamPredictor(Predictor):
         return self._sam.encode(as_photo(self._picture, crop), cancelled)
 
 
-def _despeckled(logits: Array) -> Array:
-    """`logits` without the small islands and holes that have no confident pixel."""
+def _despeckled(logits: Floats) -> Floats:
+    """Return `logits` without the small islands and holes that have no confident pixel."""
     for sign in (1, -1):
         signed = sign * logits
         part, count = ndimage.label(signed > 0)
@@ -150,16 +152,16 @@ def _despeckled(logits: Array) -> Array:
     return logits
 
 
-def _on_pixels(logits: Array, crop: Box, frame: Frame) -> Array:
-    """The `logits` over `crop`, interpolated at the (h, w) pixels of a `frame` inside it."""
+def _on_pixels(logits: Floats, crop: Box, frame: Frame) -> Floats:
+    """Interpolate the `logits` over `crop` at the (h, w) pixels of a `frame` inside it."""
     corners = (np.reshape(frame.extent, (2, 2)) - crop[:2]) * MASK_SIDE / crop.shape
     box = tuple(np.minimum(corners, MASK_SIDE)[:, ::-1].ravel().tolist())
     size = frame.box.shape[::-1]
     return np.asarray(Image.fromarray(logits).resize(size, Image.Resampling.BILINEAR, box))
 
 
-def _obeyed(pixel_odds: Array, frame: Frame, strokes: Parts) -> Array:
-    """The share of each stroke that `pixel_odds` agree with."""
+def _obeyed(pixel_odds: Floats, frame: Frame, strokes: Parts) -> Doubles:
+    """Return the share of each stroke that `pixel_odds` agree with."""
     (rows, lefts, rights, values), (top, left) = strokes.picture.spans, frame.extent[:2]
     under = pixel_odds[(rows - top) >> frame.level, ((lefts + rights) // 2 - left) >> frame.level]
     return np.bincount(strokes.of_span, (rights - lefts) * (values * under > 0)) / strokes.area

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Doubles, Floats, Integers
 from ...image.blur import blur
 from ...image.sampling import interpolate
 from ...kernel import kernel
@@ -15,8 +15,8 @@ _SMALLEST = 20  # pixels a side of the coarsest level
 _BRIGHTNESS = 0.8  # the share of a patch's mean difference that is put down to lighting
 
 
-def optical_flow(now: Array, before: Array, guess: Array) -> Array:
-    """(2, h, w): the offset from each pixel of `now` to its place in `before`.
+def optical_flow(now: Floats, before: Floats, guess: Doubles) -> Floats:
+    """Return the (2, h, w) offsets from each pixel of `now` to its place in `before`.
 
     Both are (C, h, w). Each patch also tries no offset, and the offset `guess`.
     """
@@ -43,21 +43,21 @@ def optical_flow(now: Array, before: Array, guess: Array) -> Array:
     return sums[:2] / sums[2]
 
 
-def warped(planes: Array, flow: Array) -> Array:
-    """(C, h, w) `planes` at the places that a (2, h, w) `flow` points to."""
+def warped(planes: Floats, flow: Floats) -> Floats:
+    """Sample (C, h, w) `planes` at the places that a (2, h, w) `flow` points to."""
     ys, xs = (np.indices(flow.shape[1:]) + flow).reshape(2, -1)
     values = np.empty((len(planes), len(ys)), np.float32)
     interpolate(planes, ys, xs, values)
     return values.reshape(len(planes), *flow.shape[1:])
 
 
-def _halved(planes: Array) -> Array:
+def _halved(planes: Floats) -> Floats:
     return np.ascontiguousarray(blur(planes, 1)[:, ::2, ::2])
 
 
 @kernel
 def _difference(
-    now: Array, before: Array, top: int, left: int, dy: float, dx: float, out: Array
+    now: Floats, before: Floats, top: int, left: int, dy: float, dx: float, out: Floats
 ) -> None:
     """Fill `out` with `before`, bilinear at the offset (dy, dx), less `now`, over one patch."""
     channels = out.shape[1] // _PATCH
@@ -75,7 +75,7 @@ def _difference(
 
 
 @kernel
-def _levelled(difference: Array) -> float:
+def _levelled(difference: Floats) -> float:
     """Take most of the mean out of the lightness, and return the sum of absolute differences."""
     channels = difference.shape[1] // _PATCH
     mean = total = np.float32(0)
@@ -94,16 +94,16 @@ def _levelled(difference: Array) -> float:
 
 @kernel
 def _search(
-    now: Array,
-    before: Array,
-    tops: Array,
-    lefts: Array,
-    offsets: Array,
-    difference: Array,
-    down: Array,
-    across: Array,
-    guess: Array,
-    tries: Array,
+    now: Floats,
+    before: Floats,
+    tops: Integers,
+    lefts: Integers,
+    offsets: Floats,
+    difference: Floats,
+    down: Floats,
+    across: Floats,
+    guess: Floats,
+    tries: Doubles,
 ) -> None:
     """Improve the (2, rows, columns) `offsets` of the patches, in one sweep down and one up.
 
@@ -147,16 +147,18 @@ def _search(
 
 @kernel
 def _densify(
-    now: Array,
-    before: Array,
-    tops: Array,
-    lefts: Array,
-    offsets: Array,
-    difference: Array,
-    sums: Array,
+    now: Floats,
+    before: Floats,
+    tops: Integers,
+    lefts: Integers,
+    offsets: Floats,
+    difference: Floats,
+    sums: Floats,
 ) -> None:
-    """Add up, in the (3, h, w) `sums`, the weighted offsets of the patches over each pixel and
-    their weights. A patch weighs more the better it explains the pixel."""
+    """Add each patch's weighted offset, and its weight, to the (3, h, w) `sums` of its pixels.
+
+    A patch weighs more at a pixel the better it explains that pixel.
+    """
     channels = difference.shape[1] // _PATCH
     for i in range(len(tops)):
         for j in range(len(lefts)):

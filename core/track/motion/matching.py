@@ -1,4 +1,4 @@
-"""Where an object lies on another page as a whole, by template matching under its mask."""
+"""Finding an object as a whole on another page, by template matching under its mask."""
 
 import math
 from typing import NamedTuple
@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from ...arrays import Array, Box
+from ...arrays import Box, Doubles, Reals
 from ...image.blur import blur
 from ...masks.runs import Runs
-from ..tracking import PageCrop, PagePixels, Window, size_of
+from ..pages import PageCrop, PagePixels, Window, size_of
 
 _SIZE = 20  # pixels across the object, as it is matched
 _MOST_PIXELS = 10_000  # of its bounds, for a long thin one
@@ -18,12 +18,14 @@ _NOISE = 4.0  # a squared colour difference that counts as none
 
 
 class Match(NamedTuple):
-    shift: Array  # full-size rows and columns
+    """Where a template fits best, and how well."""
+
+    shift: Doubles  # full-size rows and columns
     unexplained: float  # the mean squared difference there, over the template's variance
 
 
 class Template:
-    """The colours of an object, and of a rim round it."""
+    """The colours of an object and of a rim round it, to be looked for on other pages."""
 
     def __init__(self, page: PagePixels, mask: Runs) -> None:
         self._size = size_of(mask)
@@ -36,9 +38,9 @@ class Template:
         self._weight = weight / weight.sum()
 
     def find(
-        self, page: PagePixels | PageCrop, guess: Array, reach: float, inertia: float
+        self, page: PagePixels | PageCrop, guess: Doubles, reach: float, inertia: float
     ) -> Match:
-        """The best match on `page`, within `reach` times the object's size of the shift `guess`.
+        """Find the best match on `page`, within `reach` object sizes of the shift `guess`.
 
         The cost is the log of the squared difference, plus `inertia` × (distance from `guess` /
         size)².
@@ -58,8 +60,8 @@ class Template:
         return Match(guess + offsets[:, best], float(errors.flat[best] / (variance + _NOISE)))
 
 
-def _convolved(planes: Array, kernels: Array) -> Array:
-    """The "valid" 2-D convolutions of (C, h, w) `planes` with as many `kernels`, summed.
+def _convolved(planes: Reals, kernels: Reals) -> Doubles:
+    """Sum the "valid" 2-D convolutions of (C, h, w) `planes` with as many `kernels`.
 
     `scipy.signal` has this too, but takes half a second to import.
     """

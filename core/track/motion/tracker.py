@@ -1,4 +1,4 @@
-"""An object's links on the next page, from optical flow and the colours of earlier pages."""
+"""Predicting an object on the next page, from optical flow and the colours of earlier pages."""
 
 import math
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ...arrays import Array, Box
+from ...arrays import Bools, Box, Floats, Integers, Reals
 from ...image.blur import blur
 from ...masks.runs import Runs
-from ..tracking import PagePixels, Tracker, TrackPrediction, Window, signed_distance, size_of
+from ..contract import Tracker, TrackPrediction
+from ..pages import PagePixels, Window, signed_distance, size_of
 from .flow import optical_flow, warped
 from .matching import Template
 from .votes import spiral, votes
@@ -37,15 +38,15 @@ _DOUBTFUL = 0.5  # the sum of the shares of unsure pixels at which masks turn ba
 
 
 class Reference(NamedTuple):
-    """The object on a page where it is known."""
+    """What the object and its surroundings look like on a page where its mask is known."""
 
     window: Window
-    colours: Array  # (C, h, w)
-    features: Array  # (h, w, C + 1)
-    share: Array  # (h, w)
+    colours: Floats  # (C, h, w)
+    features: Floats  # (h, w, C + 1)
+    share: Floats  # (h, w)
 
     @classmethod
-    def of(cls, page: PagePixels, window: Window, share: Array) -> "Reference":
+    def of(cls, page: PagePixels, window: Window, share: Floats) -> "Reference":
         colours = page.colours(window)
         return cls(window, colours, _features(colours), share)
 
@@ -101,23 +102,26 @@ class MotionTracker(Tracker):
         likeness = float(np.mean(by_key[links > 0] > 0))
         return TrackPrediction(window, odds, self._doubt / _DOUBTFUL, likeness)
 
-    def _patch_votes(self, colours: Array, before: Array, band: Array, there: Array) -> Array:
-        """Log-odds from patches close by on the last page. The flow's error sets the bandwidth."""
+    def _patch_votes(self, colours: Floats, before: Floats, band: Bools, there: Reals) -> Reals:
+        """Return log-odds for the pixels of `band`, from patches near `there` on the last page.
+
+        The error of the flow sets the kernel's width.
+        """
         last = self._last
         errors = ((colours[:, band] - before) ** 2).sum(axis=0)
         width = np.float32(_NOISE_WIDTHS * math.sqrt(np.median(errors) + 1))
         own, known = _patches(colours)[band] / width, _patches(last.colours) / width
         return votes(own, there, known, last.share, _PATCH_VOTERS, _PATCH_FLOOR)
 
-    def _key_votes(self, own: Array, here: Array, carried: Array) -> Array:
-        """Log-odds from the same part of the object on the key page, which cannot have drifted."""
+    def _key_votes(self, own: Floats, here: Integers, carried: Floats) -> Floats:
+        """Return log-odds from the same part of the object on the key page, which cannot drift."""
         key = self._key
         scale = math.sqrt(key.share.sum() / carried.sum())
         centred = (here - ndimage.center_of_mass(carried)) * np.clip(scale, 0.5, 2)
         places = centred + ndimage.center_of_mass(key.share + 1e-9)
         return votes(own, places, key.features, key.share, _KEY_VOTERS, _COLOUR_FLOOR)
 
-    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Array) -> None:
+    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Floats) -> None:
         if not self._slices:
             self._velocity = self._shift / self._unseen
             self._was_steady = self._correlation > _STEADY
@@ -127,7 +131,7 @@ class MotionTracker(Tracker):
 
 
 def _window(mask: Runs) -> Window:
-    """A window round an object, scaled by a power of two so that the object has a usable size."""
+    """Return a window round an object, scaled by a power of two to give it a usable size."""
     size, (top, left, bottom, right) = size_of(mask), mask.box
     needed = max(size / _LARGEST, math.sqrt(math.prod(mask.box.shape) / _MOST_PIXELS), _FINEST_STEP)
     enlarging = min(math.floor(math.log2(size / _SMALLEST)), 0)
@@ -139,21 +143,21 @@ def _window(mask: Runs) -> Window:
     return Window(box, box.scaled(int(1 / step)).shape)
 
 
-def _correlation(first: Array, second: Array) -> float:
-    """Pearson's correlation of two (C, n) arrays of colours."""
+def _correlation(first: Floats, second: Floats) -> float:
+    """Return Pearson's correlation of two (C, n) arrays of colours."""
     first, second = (each - each.mean(axis=1, keepdims=True) for each in (first, second))
     return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) + 1))
 
 
-def _features(colours: Array) -> Array:
-    """(h, w, C + 1): colour and the strength of texture, in units of the kernel's width."""
+def _features(colours: Floats) -> Floats:
+    """Return each pixel's colour and strength of texture, (h, w, C + 1), in kernel widths."""
     smooth = blur(colours, 0.7)
     texture = 2 * blur(np.hypot(*np.gradient(smooth[0]))[None], 2.5)
     return np.dstack([*smooth, *texture]) / np.float32(_COLOUR_WIDTH)
 
 
-def _patches(colours: Array) -> Array:
-    """(h, w, C + 4): colour, and at half weight the lightness two pixels to each side."""
+def _patches(colours: Floats) -> Floats:
+    """Return each pixel's colour and half the lightness two pixels to each side, (h, w, C + 4)."""
     smooth = blur(colours, 0.6)
     padded, (height, width) = np.pad(smooth[0] / 2, 2, "edge"), smooth.shape[1:]
     around = (padded[y : y + height, x : x + width] for y, x in ((0, 2), (2, 0), (4, 2), (2, 4)))

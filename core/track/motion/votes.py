@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Floats, Int32s, Reals
 from ...kernel import kernel
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _NOVELTY = 5  # the odds that a colour seen on neither side is background, as an occluder's is
 
 
-def spiral(count: int, radius: float) -> Array:
-    """(count, 2) whole offsets within `radius`, which lie denser towards the middle."""
+def spiral(count: int, radius: float) -> Int32s:
+    """Return (count, 2) whole offsets within `radius`, which lie denser towards the middle."""
     turns = np.arange(count)
     radii, angles = radius * (turns / count) ** 0.75, turns * _GOLDEN_ANGLE
     return np.rint(radii * [np.sin(angles), np.cos(angles)]).T.astype(np.int32, order="C")
 
 
 def votes(
-    own: Array, places: Array, features: Array, share: Array, offsets: Array, floor: float
-) -> Array:
-    """The log-odds that each of n pixels is the object, by the pixels round it on another page.
+    own: Reals, places: Reals, features: Reals, share: Floats, offsets: Int32s, floor: float
+) -> Floats:
+    """Return the log-odds that each of n pixels is the object, by its likes on another page.
 
     Parameters
     ----------
@@ -35,15 +35,16 @@ def votes(
         A density added to both sides. One sample with equal features contributes 1.
     """
     own, features, share = (np.ascontiguousarray(a, np.float32) for a in (own, features, share))
-    sums, places = np.empty((2, len(own)), np.float32), np.rint(places).astype(np.int32, order="C")
-    _densities(own, places, features, share, offsets, sums)
+    sums = np.empty((2, len(own)), np.float32)
+    nearest = np.rint(places).astype(np.int32, order="C")
+    _densities(own, nearest, features, share, offsets, sums)
     inside, outside = sums.clip(0)
     return np.log((inside + floor) / (outside + _NOVELTY * floor))
 
 
 @kernel
 def _densities(
-    own: Array, places: Array, features: Array, share: Array, offsets: Array, sums: Array
+    own: Floats, places: Int32s, features: Floats, share: Floats, offsets: Int32s, sums: Floats
 ) -> None:
     """Fill the two rows of `sums` with the densities of the object and of the rest."""
     height, width, depth = features.shape

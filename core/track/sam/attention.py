@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Floats, Integers
 from ...predictors.sam.checkpoint import Checkpoint
 from ...predictors.sam.graph import Graph, Tensor
 
@@ -19,12 +19,14 @@ _EPSILON = 1e-5
 class Cells(NamedTuple):
     """Feature vectors at places on a grid."""
 
-    values: Array  # (n, channels)
-    places: Array  # (n, 2) rows and columns
+    values: Floats  # (n, channels)
+    places: Integers  # (n, 2) rows and columns
     grid: tuple[int, int]
 
 
 class MemoryAttention:
+    """Lets each cell of a new page attend to the memories and pointers of earlier pages."""
+
     def __init__(self, checkpoint: Checkpoint, *, quantised: bool, threads: int) -> None:
         self._ages = checkpoint["memory_temporal_positional_encoding"].reshape(-1, MEMORY_WIDTH)
         self._pointer_ages = checkpoint.linear("temporal_positional_encoding_projection_layer")
@@ -35,9 +37,9 @@ class MemoryAttention:
         self,
         page: Cells,
         memories: Sequence[tuple[int, Cells]],
-        pointers: Sequence[tuple[float, Array]],
-    ) -> Array:
-        """The (n, 256) conditioned features of `page`.
+        pointers: Sequence[tuple[float, Floats]],
+    ) -> Floats:
+        """Return the (n, 256) features of `page`, conditioned on what is remembered.
 
         Each memory comes with its age in pages, from 1 to 6, or with 0 if it is of a key page.
         Each (256,) pointer comes with its age as a share of the oldest that there may be.
@@ -67,12 +69,12 @@ class MemoryAttention:
         return self._session.run(None, inputs)[0]
 
 
-def _frequencies(count: int) -> Array:
+def _frequencies(count: int) -> Floats:
     return (_BASE ** (-np.arange(count) / count)).astype(np.float32)
 
 
-def _sine_code(cells: Cells, width: int) -> Array:
-    """(n, width): sines and cosines in turn, of each cell's row and then of its column."""
+def _sine_code(cells: Cells, width: int) -> Floats:
+    """Return (n, width) sines and cosines in turn, of each cell's row and then of its column."""
     halves = []
     for places, side in zip(cells.places.T, cells.grid, strict=True):
         angles = 2 * np.pi * np.arange(1, side + 1)[:, None] / side * _frequencies(width // 4)
@@ -119,14 +121,14 @@ class _Builder:
         return self._linear(g("MatMul", shares, values), matrix @ second, bias @ second + offset)
 
     def _rotary(self, values: Tensor, layer: str, among: str) -> Tensor:
-        """A projection with rotary position encoding: its even channels first, and then the odd."""
+        """Project `values` with rotary position encoding, even channels first and then the odd."""
         g, (matrix, bias) = self.graph, self._weights.linear(layer)
         even, odd = (self._linear(values, matrix[:, at::2], bias[at::2]) for at in (0, 1))
         cos, sin = f"{among} cos", f"{among} sin"
         real = g("Sub", g("Mul", even, cos), g("Mul", odd, sin))
         return g("Concat", real, g("Add", g("Mul", odd, cos), g("Mul", even, sin)), axis=1)
 
-    def _linear(self, values: Tensor, matrix: Array, bias: Array) -> Tensor:
+    def _linear(self, values: Tensor, matrix: Floats, bias: Floats) -> Tensor:
         return self.graph.linear(values, matrix, bias, quantised=self._quantised)
 
     def _norm(self, values: Tensor, layer: str) -> Tensor:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Floats
 from ...predictors.sam.checkpoint import INK, Checkpoint
 from ...predictors.sam.decoder import (
     FREQUENCIES,
@@ -20,13 +20,15 @@ from ...predictors.sam.graph import Tensor
 class TrackingCandidates(NamedTuple):
     """SAM's three candidates for an object."""
 
-    logits: Array  # (3, h, w), at a quarter of the encoded photo's size
-    scores: Array  # the Jaccard index that SAM expects of each
-    pointers: Array  # (3, 256), each a summary of the object for later pages
+    logits: Floats  # (3, h, w), at a quarter of the encoded photo's size
+    scores: Floats  # the Jaccard index that SAM expects of each
+    pointers: Floats  # (3, 256), each a summary of the object for later pages
     presence: float  # the log-odds that the object is there at all
 
 
 class TrackingDecoder:
+    """Decodes an object's candidate masks on one page, with their pointers and its presence."""
+
     def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
         self._frequencies = checkpoint[FREQUENCIES]
         outputs = [checkpoint[f"mask_decoder.{name}.weight"] for name in OUTPUT_TOKENS]
@@ -39,8 +41,8 @@ class TrackingDecoder:
             builder = _TrackingBuilder(checkpoint)
             self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
 
-    def __call__(self, features: Embedding, mask: Array | None = None) -> TrackingCandidates:
-        """For features that are conditioned on memories, or plain ones and an (h, w) `mask`."""
+    def __call__(self, features: Embedding, mask: Floats | None = None) -> TrackingCandidates:
+        """Decode features that are conditioned on memories, or plain ones and an (h, w) `mask`."""
         layout = cell_layout(self._frequencies, features.tiles)
         inputs = {
             "tokens": self._tokens,

@@ -1,14 +1,15 @@
-"""Two trackers of one object, whose links are added."""
+"""Following an object through slices with optical flow and SAM together."""
 
-from ...arrays import Array
+from ...arrays import Floats
 from ...masks.runs import Runs
-from ..tracking import PagePixels, Tracker, TrackPrediction, Window
+from ..contract import Tracker, TrackPrediction
+from ..pages import PagePixels, Window
 
 _WEIGHT, _SUREST = 0.8, 8  # of SAM's log-odds; from half to twice this weight scores alike
 
 
 class JointTracker(Tracker):
-    """Adds SAM's log-odds to motion's, for slices. SAM learnt on videos, where nothing ends."""
+    """Adds SAM's log-odds to those of motion, since SAM learnt on videos, where nothing ends."""
 
     def __init__(self, motion: Tracker, sam: Tracker) -> None:
         self._motion, self._sam = motion, sam
@@ -19,6 +20,6 @@ class JointTracker(Tracker):
         odds = moved.window.resampled(seen.odds, seen.window).clip(-_SUREST, _SUREST)
         return moved._replace(odds=moved.odds + _WEIGHT * odds)
 
-    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Array) -> None:
+    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Floats) -> None:
         for tracker in (self._motion, self._sam):
             tracker.remember(page, mask, window, share)

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Floats
 from ...predictors.sam.checkpoint import Checkpoint
 from ...predictors.sam.decoder import cell_places, row_of_cell
 from ...predictors.sam.encoder import Embedding
 from ...predictors.sam.graph import on_cpu
 from ...predictors.sam.model import reported, shared_encoder
 from .attention import Cells, MemoryAttention
-from .fuser import MemoryEncoder
 from .heads import TrackingCandidates, TrackingDecoder
+from .memory_encoder import MemoryEncoder
 
 
 class VideoSam:
@@ -29,15 +29,15 @@ class VideoSam:
         self._shrinking = checkpoint.pair("mask_downsample")
         self._no_object = checkpoint["no_object_pointer"][0]
 
-    def memory(self, features: Embedding, mask: Array) -> Cells:
+    def memory(self, features: Embedding, mask: Floats) -> Cells:
         """Encode a page's memory, from its embedding and the object's `mask` on the photo."""
         memory = self._memory_encoder(features.coarse[row_of_cell(features.tiles, 2)], mask)
         rows, columns, width = memory.shape
         places = np.indices((rows, columns)).reshape(2, -1).T
         return Cells(memory.reshape(-1, width), places, (rows, columns))
 
-    def pointer(self, features: Embedding, mask: Array) -> Array:
-        """The (256,) summary of an object whose `mask` is given, as for `memory`."""
+    def pointer(self, features: Embedding, mask: Floats) -> Floats:
+        """Return the (256,) summary of an object, from the same arguments as `memory`."""
         weight, bias = self._shrinking
         blocks = mask.reshape(len(mask) // 4, 4, -1, 4)
         answer = self._decoder(features, np.einsum("yixj,ij->yx", blocks, weight[0, 0]) + bias)
@@ -47,9 +47,9 @@ class VideoSam:
         self,
         features: Embedding,
         memories: Sequence[tuple[int, Cells]],
-        pointers: Sequence[tuple[float, Array]],
+        pointers: Sequence[tuple[float, Floats]],
     ) -> TrackingCandidates:
-        """The remembered object on a new page. `MemoryAttention` explains the ages."""
+        """Find the remembered object on a new page. `MemoryAttention` explains the ages."""
         down, across = features.tiles
         page = Cells(features.coarse, cell_places(features.tiles), (2 * down, 2 * across))
         return self._decoder(features._replace(coarse=self._attention(page, memories, pointers)))
@@ -57,6 +57,6 @@ class VideoSam:
 
 @lru_cache(maxsize=1)
 def load(folder: Path, threads: int = 0) -> VideoSam:
-    """The video model in `folder`. The last one stays loaded."""
+    """Load the video model in `folder`. The last one stays loaded."""
     with reported(f"{folder}: could not load this as a SAM 2.1 video model"):
         return VideoSam(folder, quantised=on_cpu(), threads=threads)

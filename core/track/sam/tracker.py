@@ -1,4 +1,4 @@
-"""An object's links on the next page, from SAM's memory of the pages before.
+"""Predicting an object on the next page, from SAM's memory of the pages before.
 
 SAM sees a window that follows the object, and not the page. That gives the object as many cells as
 a whole photo of 1024 pixels would, at a quarter of the cells and a sixteenth of their pairs.
@@ -10,12 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Array, Box
+from ...arrays import Box, Floats
 from ...errors import Stop
 from ...masks.runs import Runs
 from ...predictors.sam.encoder import TILE
+from ..contract import StartTracker, Tracker, TrackPrediction
 from ..motion.tracker import MotionTracker
-from ..tracking import PagePixels, StartTracker, Tracker, TrackPrediction, Window, centre_of
+from ..pages import PagePixels, Window, centre_of
 from .attention import POINTERS, Cells
 from .joint import JointTracker
 from .model import VideoSam, load
@@ -47,6 +48,8 @@ def trackers(folder: Path, slices: bool, cancelled: Stop) -> StartTracker:
 
 
 class SamTracker(Tracker):
+    """Follows one object with SAM, which remembers the key page and the latest pages."""
+
     def __init__(
         self, sam: VideoSam, page: PagePixels, mask: Runs, slices: bool, cancelled: Stop
     ) -> None:
@@ -59,17 +62,17 @@ class SamTracker(Tracker):
         self._key_memory = sam.memory(self._features, share)
         self._key_pointer = self._pointer = sam.pointer(self._features, share)
         self._memories: deque[Cells] = deque(maxlen=_MEMORIES)
-        self._pointers: deque[Array] = deque(maxlen=POINTERS - 1)
+        self._pointers: deque[Floats] = deque(maxlen=POINTERS - 1)
         self._age = self._unseen = 0
 
     def _shape(self, box: Box) -> tuple[int, int]:
-        """The size at which `box` is encoded: whole tiles, with an aspect halfway to square."""
+        """Return the size at which `box` is encoded: whole tiles, and halfway to square."""
         tiles = np.clip((_ZOOM * _size(box) / TILE) ** 2, _FEWEST_TILES, _MOST_TILES[self._slices])
         down = round(math.sqrt(tiles * np.clip(math.sqrt(box.shape[0] / box.shape[1]), 0.5, 2)))
         return down * TILE, round(tiles / down) * TILE
 
     def _around(self, box: Box, margin: float) -> Box:
-        """`box` grown by `margin` times its size, or more if part of the object may be hidden."""
+        """Grow `box` by `margin` times its size, or more if part of the object may be hidden."""
         hidden = 0 if self._slices else (self._key_size - _size(box)) / 2
         return box.grown(round(max(margin * _size(box), hidden, _LEAST_MARGIN)), self._mask.shape)
 
@@ -112,7 +115,7 @@ class SamTracker(Tracker):
             window, odds, float(1 - answer.scores[best]) / _DOUBTFUL, traced=True
         )
 
-    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Array) -> None:
+    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Floats) -> None:
         share = self._window.resampled(share, window)
         self._memories.appendleft(self._sam.memory(self._features, share))
         self._pointers.appendleft(self._pointer)

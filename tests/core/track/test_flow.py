@@ -7,7 +7,7 @@ from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.track.motion.flow import optical_flow, warped
 from scribblecut.core.track.motion.matching import Template
-from scribblecut.core.track.tracking import PagePixels, Window
+from scribblecut.core.track.pages import PagePixels, Window
 from tests.sequences import disc
 
 

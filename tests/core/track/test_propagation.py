@@ -9,7 +9,7 @@ from scribblecut.core import InputError
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.track.contested import resolve_overlaps
+from scribblecut.core.track.overlaps import resolve_overlaps
 from scribblecut.core.track.propagation import propagate
 from tests.sequences import balls, cells, disc, filled, jaccard, noisy, passing, twins
 

@@ -1,4 +1,4 @@
-"""One label picture from masks that may overlap."""
+"""Making one label picture from masks that may overlap."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from ..masks.runs import Runs
 
 
 def resolve_overlaps(masks: Sequence[Runs], shape: tuple[int, int]) -> Runs:
-    """The label picture with i + 1 on `masks[i]`.
+    """Return the label picture that has i + 1 on `masks[i]`.
 
     A pixel in several masks goes to the one whose uncontested pixels are nearest.
     """

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Floats
 from ...predictors.sam.checkpoint import Checkpoint
 from ...predictors.sam.graph import Graph, Tensor
 
@@ -14,6 +14,8 @@ _CHANNELS_FIRST, _CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
 class MemoryEncoder:
+    """Makes the memory of one page, which the memory attention reads on later pages."""
+
     def __init__(self, checkpoint: Checkpoint, *, quantised: bool, threads: int) -> None:
         g, weights = Graph(), checkpoint
 
@@ -42,8 +44,8 @@ class MemoryEncoder:
         memory = g.linear(cells, *weights.linear(f"{_NAME}.projection"))
         self._session = g.session([memory], threads)
 
-    def __call__(self, cells: Array, mask: Array) -> Array:
-        """From (h, w, 256) features and a (16h, 16w) mask from 0 to 1, to (h, w, 64)."""
+    def __call__(self, cells: Floats, mask: Floats) -> Floats:
+        """Fuse (h, w, 256) features and a (16h, 16w) mask from 0 to 1 into (h, w, 64)."""
         logits = (_MASK_LOGIT * (2 * mask - 1)).astype(np.float32)
         (memory,) = self._session.run(None, {"cells": cells[None], "mask": logits[None, ..., None]})
         return memory[0]

@@ -1,15 +1,13 @@
-"""The trackers' interface, and the windows through which they read a page."""
+"""Reading a page through a window that follows an object, and measuring that object's mask."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ..arrays import Array, Box
+from ..arrays import Bools, Box, Doubles, Floats, Pixels, Reals
 from ..image.colour import ColourSpace
 from ..image.display import auto_contrast, to_display
 from ..image.picture import Picture
@@ -30,12 +28,12 @@ class Window(NamedTuple):
 
     @classmethod
     def on(cls, box: Box, step: int) -> "Window":
-        """The pixels that cover `box` in a page reduced `step` times."""
+        """Return the window whose pixels are those that cover `box` on a page reduced by `step`."""
         return cls(box.reduced(step).scaled(step), box.reduced(step).shape)
 
     @property
     def step(self) -> float:
-        """How many of the page's pixels one of its own spans."""
+        """The number of the page's pixels that one of the window's spans."""
         return math.sqrt(math.prod(self.box.shape) / math.prod(self.shape))
 
     @property
@@ -43,13 +41,13 @@ class Window(NamedTuple):
         """The coarsest level of a pyramid that is as fine as this window."""
         return int(math.log2(max(min(np.divide(self.box.shape, self.shape)), 1)))
 
-    def moved(self, offset: Array) -> "Window":
-        """This window, shifted by an `offset` of full-size rows and columns."""
+    def moved(self, offset: Doubles) -> "Window":
+        """Return this window, shifted by an `offset` of full-size rows and columns."""
         return self._replace(
             box=Box(*(self.box + np.tile(np.rint(offset), 2)).astype(int).tolist())
         )
 
-    def resampled(self, values: Array, source: "Window") -> Array:
+    def resampled(self, values: Pixels, source: "Window") -> Floats:
         """Resample `values` from the window `source` to this one, repeating their edges."""
         origin, scale = np.tile(source.box[:2], 2), np.divide(source.shape, source.box.shape)
         corners = (self.box - origin) * np.tile(scale, 2)
@@ -62,19 +60,19 @@ class Window(NamedTuple):
         return np.array(image.resize(self.shape[::-1], Image.Resampling.BILINEAR, bounds))
 
     def covering(self, shape: tuple[int, int], level: int) -> "Window":
-        """The smallest window that covers this one on a pyramid `level` of a page of `shape`."""
+        """Return the smallest window over this one on a pyramid `level` of a page of `shape`."""
         step, last = 1 << level, np.tile(shape, 2) - [1, 1, 0, 0]
         return Window.on(Box(*np.clip(self.box, [0, 0, 1, 1], last).tolist()), step)
 
-    def share(self, mask: Runs) -> Array:
-        """(h, w): how much of each pixel lies on a full-size `mask`."""
+    def share(self, mask: Runs) -> Floats:
+        """Return how much of each of the window's (h, w) pixels lies on a full-size `mask`."""
         source = self.covering(mask.shape, level := max(self.level - 1, 0))
         half = (step := 1 << level) // 2
         middles = Box(*np.add(source.box, [half, half, 0, 0]).tolist())
         return self.resampled(mask.crop(middles, step) != 0, source)
 
-    def traced(self, odds: Array, shape: tuple[int, int], level: int = 0) -> Runs:
-        """The mask where the (h, w) `odds` are positive, on a `level` of a page of `shape`."""
+    def traced(self, odds: Reals, shape: tuple[int, int], level: int = 0) -> Runs:
+        """Return the mask where the window's `odds` are positive, on a `level` of a page."""
         target, step = self.covering(shape, level), 1 << level
         inside = Runs.from_dense(target.resampled(odds, self) > 0)
         return inside.placed(Box(0, 0, *shape).reduced(step).shape, target.box.reduced(step))
@@ -83,8 +81,8 @@ class Window(NamedTuple):
 class ToneScale:
     """One picture's colour space and contrast, reused for all with its dtype and channels."""
 
-    def __init__(self, picture: Picture, image: Array) -> None:
-        """`image` is its pixels as `as_image` gives them."""
+    def __init__(self, picture: Picture, image: Pixels) -> None:
+        """Measure the tones of `picture`, whose pixels `as_image` has turned into `image`."""
         self.kind = image.dtype, image.shape[2], picture.has_alpha
         self.contrast = auto_contrast(picture)
         self._space, self._is_colour = ColourSpace(image, picture.has_alpha), picture.is_colour
@@ -93,7 +91,7 @@ class ToneScale:
         if picture.has_alpha:
             self._middle[-1], self._squeeze[-1] = 1, 1
 
-    def colours(self, pixels: Array) -> Array:
+    def colours(self, pixels: Pixels) -> Floats:
         """Convert (h, w, C) pixels to (axes, h, w) planes.
 
         Unlike `ColourSpace`, it leaves room for values beyond the range of the first picture.
@@ -118,21 +116,22 @@ class PagePixels:
         )
         self._axes: int = key._axes if key else min(picture.channels, 3)
 
-    def colours(self, window: Window) -> Array:
-        """(C, h, w) planes: lightness, 0 to 100 on the key page, then up to two chroma axes."""
+    def colours(self, window: Window) -> Floats:
+        """Return (C, h, w) planes: lightness, 0 to 100 on the key page, and up to two chromas."""
         pixels, source = self._under(window)
         planes = np.zeros((self._axes, *window.shape), np.float32)
         for plane, values in zip(planes, self._tones.colours(pixels), strict=False):
             plane[:] = window.resampled(values, source)
         return planes
 
-    def photo(self, window: Window) -> Array:
-        """(h, w, 3) from 0 to 255, as a screen would show it."""
+    def photo(self, window: Window) -> Floats:
+        """Return the window as a screen would show it, as (h, w, 3) values from 0 to 255."""
         pixels, source = self._under(window)
         shown = to_display(self.picture, pixels, self._tones.contrast)
         return np.dstack([window.resampled(shown[..., channel], source) for channel in range(3)])
 
-    def _under(self, window: Window) -> tuple[Array, Window]:
+    def _under(self, window: Window) -> tuple[Pixels, Window]:
+        """Return the pyramid's pixels that cover `window`, and the window that they fill."""
         source = window.covering(self.shape, level := window.level)
         pixels = self._pyramid.level(level)[source.box.reduced(1 << level).slices]
         return np.ascontiguousarray(pixels), source
@@ -142,66 +141,25 @@ class PageCrop(NamedTuple):
     """A page's (C, h, w) colours in one window, kept in place of the whole page."""
 
     window: Window
-    planes: Array
+    planes: Floats
 
-    def colours(self, window: Window) -> Array:
+    def colours(self, window: Window) -> Floats:
         return np.stack([window.resampled(plane, self.window) for plane in self.planes])
 
 
-class TrackPrediction(NamedTuple):
-    """What a tracker predicts for one object on one page.
-
-    Attributes
-    ----------
-    odds : (h, w) array
-        The log-odds that each pixel of `window` belongs to the object: its signed link to it.
-    doubt : float
-        1 or more where the mask is likely to be bad.
-    likeness : float
-        The share of the object that looks more like the key page's than like its surroundings.
-    traced : bool
-        Whether the outline of `odds` is already exact and smooth, and needs no cut.
-    """
-
-    window: Window
-    odds: Array
-    doubt: float
-    likeness: float = 1.0
-    traced: bool = False
-
-
-class Tracker(ABC):
-    """Follows one object away from its key page: `predict` for each page, then `remember`."""
-
-    @abstractmethod
-    def predict(self, page: PagePixels) -> TrackPrediction | None:
-        """None if the object is not on the page."""
-
-    @abstractmethod
-    def remember(self, page: PagePixels, mask: Runs, window: Window, share: Array) -> None:
-        """Take in the object's final full-size `mask`. Not called where the object is absent.
-
-        `share` is the same mask as the (h, w) coverage of the pixels of `window`.
-        """
-
-
-# Takes a key page and one object's mask on it, and returns the tracker of that object.
-StartTracker = Callable[[PagePixels, Runs], Tracker]
-
-
-def centre_of(mask: Runs) -> Array:
-    """The row and column of a mask's centroid."""
+def centre_of(mask: Runs) -> Doubles:
+    """Return the row and column of a mask's centroid."""
     rows, lefts, rights, _ = mask.spans
     return np.average([rows + 0.5, (lefts + rights) / 2], axis=1, weights=rights - lefts)
 
 
 def size_of(mask: Runs) -> float:
-    """The side of a square with a mask's area."""
+    """Return the side of a square that has a mask's area."""
     return math.sqrt(sum(mask.areas.values()))
 
 
-def signed_distance(mask: Array) -> Array:
-    """The distance of each pixel from the outline of an (h, w) `mask`: positive inside it."""
+def signed_distance(mask: Bools) -> Floats:
+    """Return each pixel's distance from the outline of an (h, w) `mask`, positive inside it."""
     rim = mask ^ ndimage.binary_erosion(mask, border_value=1)
     if not rim.any():
         return np.where(mask, 1, -1) * np.float32(max(mask.shape))

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Floats, Int32s, Integers, Reals
 from ..errors import InputError
 from ..masks.stroke import BACKGROUND
 from .colours import ColourModel
 from .examples import Examples, Scaling
-from .features import Layout
+from .features import FeatureLayout
 from .probe import Probe
 from .trees import Trees
 
@@ -25,26 +25,27 @@ _REACH = (2, 3, 4, 5)
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """A fitted forest, with the optional probe and colour model.
+    """A fitted forest of trees, with a probe and a colour model where those apply.
 
     Even trees have their thresholds in the first row of a `Scaling`, and odd trees in the second.
+    `channels` and `base` are those of the `Examples` that taught it.
     """
 
-    labels: Array  # of each class, ascending, with 0 for the background
+    labels: Int32s  # of each class, ascending, with 0 for the background
     trees: Trees
-    probe: Probe | None  # if every image came with SAM's maps
+    probe: Probe | None  # if every image came with an assist model's maps
     channels: int
     base: int
     colours: ColourModel | None = None  # of the one image that taught it
     sources: Sequence[tuple[Scaling, int]] = ()  # of each image that taught it, with its rows
 
     def training_share(self, scaling: Scaling) -> float:
-        """The share of the examples that came from the image with this `scaling`."""
+        """Return the share of the examples that came from the image with this `scaling`."""
         own = sum(rows for its, rows in self.sources if np.array_equal(its.centre, scaling.centre))
         return own / sum(rows for _, rows in self.sources)
 
     def trees_for(self, scaling: Scaling) -> Trees:
-        """The trees, with their thresholds converted to the units of the image with `scaling`."""
+        """Return the trees, with their thresholds in the units of the image with `scaling`."""
         if not self.training_share(scaling):
             scaling = scaling.guarded(max(self.sources, key=lambda source: source[1])[0])
         way = np.arange(len(self.trees.feature))[:, None] % 2, self.trees.feature
@@ -82,19 +83,19 @@ def fit(examples: Sequence[Examples], *, refined: bool = True) -> Classifier:
     first, colours = images[0], None
     if len(images) == 1:
         own, sample = (
-            Layout.of(first.channels).colours(r.features) for r in (first.rows, first.sample)
+            FeatureLayout.of(first.channels).colours(r.features) for r in (first.rows, first.sample)
         )
         colours = ColourModel.fit(own, classes, weights, sample)
     return Classifier(labels, trees, probe, first.channels, first.base, colours, sources)
 
 
-def _weights(labels: Array) -> Array:
-    """Row weights by which an image's class totals √rows, so that a short correction counts."""
+def _weights(labels: Integers) -> Reals:
+    """Weigh one image's rows so that each class totals √rows, and a short correction counts."""
     _, index, counts = np.unique(labels, return_inverse=True, return_counts=True)
     return counts[index] ** -0.5
 
 
-def _grown(images: Sequence[Examples], classes: Array, weights: Array, count: int) -> Trees:
+def _grown(images: Sequence[Examples], classes: Integers, weights: Reals, count: int) -> Trees:
     """Grow `count` trees, each on a bootstrap sample drawn by `weights`."""
     scaled = np.concatenate(
         [(e.rows.features - e.scaling.centre[:, None]) / e.scaling.spread[:, None] for e in images],
@@ -103,7 +104,7 @@ def _grown(images: Sequence[Examples], classes: Array, weights: Array, count: in
     # Trees are grown in float32, whatever the range of the file's values.
     units = np.array([1 / images[0].scaling.spread[0, 0], 1])
     scaled = (scaled / units[:, None, None]).astype(np.float32)
-    layout, random = Layout.of(images[0].channels), np.random.default_rng(0)
+    layout, random = FeatureLayout.of(images[0].channels), np.random.default_rng(0)
     order, by_class = _column_order(layout, scaled[0]), np.argsort(classes, kind="stable")
     scaled, classes = scaled[:, by_class][:, :, order], classes[by_class]
     size, shares = max(_ROWS, _LEAST_ROWS * (classes[-1] + 1)), weights[by_class].cumsum()
@@ -121,8 +122,8 @@ def _grown(images: Sequence[Examples], classes: Array, weights: Array, count: in
     return Trees(feature, threshold, trees.child[used].copy(), trees.label[used].copy())
 
 
-def _column_order(layout: Layout, rows: Array) -> Array:
-    """An order of features, by level, that does not depend on the order of the channels."""
+def _column_order(layout: FeatureLayout, rows: Floats) -> Integers:
+    """Return an order of the features, by level, that is the same for any order of channels."""
     own = layout.channel >= 0
     totals = np.abs(rows[:, own]).sum(axis=0, dtype=np.float64)
     key = np.append(np.bincount(layout.channel[own], totals), -1)
