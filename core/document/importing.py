@@ -143,6 +143,8 @@ class Import:
             work = self._work_with(old, pages)
             if work.objects[-1].id > MAX_LABEL:
                 raise InputError(f"{store.image}: it would have over {MAX_LABEL:,} objects")
+            if old.pages and old.before_removal and not old.includes(old.before_removal):
+                store.keep_copy()  # undo reaches one step back, and this would be the second
             store.save(work, durable=store.work is not None)
             report.imported += 1
             report.objects += sum(len(drawn) for _, drawn in pages.values())

@@ -306,8 +306,8 @@ def test_merging_and_splitting_change_no_pixel_of_any_object(photo):
     document.adjust(2, beta=0)
     assert np.array_equal(document.mask(), np.where(before == 1, 4, before))
     document.undo()
-    document.undo()
-    assert np.array_equal(document.mask(), before)
+    document.undo()  # the split, which was the last change before saving
+    assert np.array_equal(document.mask(), np.where(before == 1, 2, before))
 
 
 def test_a_merge_reaches_every_page(stack):

@@ -64,3 +64,15 @@ def test_deletions_in_a_row_come_back_together(document, image):
     document.clear(0)
     document.save()
     assert np.array_equal(undone(image), LABELS)
+
+
+def test_a_second_replacing_import_keeps_a_copy_with_the_first_work(document, image):
+    document.save()
+    masks = image.parent.with_name("masks")
+    masks.mkdir()
+    Image.fromarray(np.eye(60, 80, dtype=np.uint8) * 255).save(masks / image.name)
+    for _ in range(3):
+        assert main(["import", str(image.parent), "--from", str(masks), "--replace"]) == 0
+    (copy,) = image.parent.glob("*.kept-*")
+    copy.replace(image.with_name(f"{image.name}.scribble.json"))
+    assert np.array_equal(undone(image), LABELS)
