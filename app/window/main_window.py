@@ -22,6 +22,7 @@ from .background.worker import Worker
 from .canvas.canvas import Canvas
 from .canvas.pointer import Pointer
 from .commands import Actions
+from .crowds import FolderCrowds
 from .dataset_imports import DatasetImports
 from .dialogs import help, paths
 from .editing import Editing
@@ -96,6 +97,7 @@ class MainWindow(QMainWindow):
         self.automation = Automation(
             self, editor, self.opener, self.autosaver, self.folder_panel, actions, notices
         )
+        FolderCrowds(editor, self.opener, self.folder_panel, actions, notices)
         Guidance(editor, engine, notices, self.preferences)
         Assist(self, engine, editor, self.opener, actions, notices, self.preferences)
         Imports(self, editor, tools, actions, notices)

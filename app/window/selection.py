@@ -19,7 +19,7 @@ from .panels.notices import Notices
 from .preferences import Preferences
 from .tools import Tools
 
-_IN_MENU = "merge_objects", "split_object", "hide_object", "lock_object", "delete_object"
+_IN_MENU = "merge_objects", "split_object", "hide_object", "lock_object", "crowd", "delete_object"
 
 
 class Selection(QObject):
@@ -53,6 +53,8 @@ class Selection(QObject):
             delete_object=self._delete,
             hide_object=self._hide,
             lock_object=self._lock,
+            select_all=self._select_all,
+            crowd=self._mark_crowds,
             merge_objects=self._merge,
             split_object=self._split,
             **{f"object:{digit}": partial(tools.choose, digit) for digit in DIGITS},
@@ -97,13 +99,15 @@ class Selection(QObject):
             tools.select(tools.object, *tools.others & listed)
         item, free = work.item(tools.object), work.locked.isdisjoint(tools.selected)
         instances = free and item is not None and not image.page.settings.everywhere
-        actions.enable(item is not None, "hide_object", "lock_object")
+        actions.enable(item is not None, "hide_object", "lock_object", "crowd")
         actions.enable(free, "delete_object")
         actions.enable(instances and bool(tools.others), "merge_objects")
         here = tools.object in image.page.objects
         actions.enable(instances and here and not tools.others, "split_object")
         actions["hide_object"].setChecked(item is not None and item.hidden)
         actions["lock_object"].setChecked(item is not None and item.locked)
+        selected = set(tools.selected)
+        actions["crowd"].setChecked(any(o.crowd for o in work.objects if o.id in selected))
 
     def _shown_at(self, point: Point) -> list[int]:
         work = self._editor.work
@@ -158,6 +162,18 @@ class Selection(QObject):
         hidden = self._actions["hide_object"].isChecked()
         with self._editor.editing() as document:
             document.set_object(*self._tools.selected, hidden=hidden)
+
+    def _select_all(self) -> None:
+        work = self._editor.work
+        if labels := [item.id for item in work.objects] if work else []:
+            first = self._tools.object
+            self._tools.select(first if first in labels else labels[0], *labels)
+
+    def _mark_crowds(self) -> None:
+        """The switch is on if any selected object is a crowd, so one click clears them all."""
+        crowd = self._actions["crowd"].isChecked()
+        with self._editor.editing() as document:
+            document.set_object(*self._tools.selected, crowd=crowd)
 
     def _lock(self) -> None:
         """Locking keeps finished pixels, so it waits for them."""
