@@ -1,8 +1,10 @@
 """What the user can adjust, with each method's defaults and slider ranges."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -29,6 +31,7 @@ class Method:
 K = Range(100, 20, 1000)
 BETA = Range(3, 0, 5)  # of the default method
 MAX_WEIGHT = 1e9  # far beyond this, rounding loses the affinities beside the links
+MAX_COUNT = 2**31  # of pages, channels or pixels in saved work
 DEFAULT_METHOD = "sncut-mrf"
 _HARD_LINKS = Range(100, 0, 1000)  # the paper's β per pair; results barely change above 10
 # The paper's methods have defaults from grid searches on the 76 photos of docs/methods.md.
@@ -61,20 +64,19 @@ class Settings:
     channels: tuple[int, ...] | None = None  # those that "everywhere" sees, if not all
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
+        if not isinstance(self.method, str) or self.method not in METHODS:
             raise InputError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}")
-        require_number("k", self.k, positive=True)
+        store = partial(object.__setattr__, self)  # as plain Python values, which can be saved
+        store("k", require_number("k", self.k, positive=True))
+        store("elementwise", bool(self.elementwise))
+        store("everywhere", bool(self.everywhere))
         for name in ("beta", "gamma", "beta_ant"):
             if getattr(self, name) is not None:
-                require_number(name, getattr(self, name))
+                store(name, require_number(name, getattr(self, name)))
                 if getattr(self, name) > MAX_WEIGHT:
                     raise InputError(f"{name} must be at most {MAX_WEIGHT:g}")
         if self.channels is not None:
-            if not isinstance(self.channels, Iterable) or not all(
-                isinstance(channel, Integral) for channel in self.channels
-            ):
-                raise InputError(f"channels must be a list of numbers, not {self.channels!r}")
-            object.__setattr__(self, "channels", tuple(sorted(set(map(int, self.channels)))))
+            store("channels", tuple(sorted(set(checked_channels(self.channels)))))
 
     @property
     def classifies(self) -> bool:
@@ -94,12 +96,37 @@ class Settings:
         return _chosen(self.gamma, METHODS[self.method].gamma)
 
 
-def require_number(name: str, value: object, *, positive: bool = False) -> None:
-    """Refuse anything but a finite number that is not negative, or is `positive`."""
-    number = float(value) if isinstance(value, Real) else math.nan
+def require_number(name: str, value: object, *, positive: bool = False) -> float:
+    """Return `value` as a float, if it is finite and not negative, or else `positive`."""
+    try:
+        number = float(value) if isinstance(value, Real) else math.nan
+    except OverflowError:
+        raise InputError(f"{name} is too large") from None
     if not math.isfinite(number) or number < 0 or (positive and number == 0):
         expected = "above 0" if positive else "of 0 or more"
         raise InputError(f"{name} must be a finite number {expected}, not {value!r}")
+    return number
+
+
+def require_whole(name: str, value: object, low: int = 0, high: int = MAX_COUNT) -> int:
+    """Return `value` as an int, if it is a whole number from `low` to `high`."""
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+    return int(value)
+
+
+def require_text(name: str, value: object) -> str:
+    """Return `value` as a str, if it is text that UTF-8 can hold, as saved files must."""
+    if not isinstance(value, str) or re.search("[\ud800-\udfff]", value):
+        raise InputError(f"{name} must be valid Unicode text, not {value!r}")
+    return str(value)
+
+
+def checked_channels(channels: object) -> tuple[int, ...]:
+    """Return a caller's list of channels as a tuple of ints."""
+    if not isinstance(channels, Iterable):
+        raise InputError(f"channels must be a list of numbers, not {channels!r}")
+    return tuple(require_whole("each of the channels", channel) for channel in channels)
 
 
 def _chosen(value: float | None, parameter: Range | None) -> float:

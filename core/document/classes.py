@@ -14,6 +14,7 @@ from ..image.palette import Colour, object_colour
 from ..image.pixel_size import PixelSize
 from ..io.datasets.annotations import ImportedClass
 from ..io.listing import absolute, modified_time, relative_name
+from ..settings import require_text
 from .class_list import (
     DEFAULT_NAME,
     FILE_NAME,
@@ -287,4 +288,4 @@ def class_counts(work: Work) -> Counter[int]:
 def _checked(name: str) -> str:
     if not name.strip():
         raise InputError("a class needs a name")
-    return name.strip()
+    return require_text("a class's name", name.strip())

@@ -22,6 +22,7 @@ from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
 from ..measure.region_options import DEFAULT_SPLIT, RegionEdit
 from ..predictors.models import Assist, model_name
+from ..settings import checked_channels, require_whole
 from .classes import Classes
 from .page import Cleanup, Edit, Page, changed_settings
 from .page_history import PageHistory
@@ -110,7 +111,7 @@ class Document(PageHistory):
         page: int | None = None,
     ) -> None:
         """Change one object's settings, on one page or on all. New objects start from them."""
-        self._objects_with([label], 1, background=False)
+        label = _object_id(label)
         given = {"k": k, "beta": beta, "gamma": gamma}
         changes = {name: value for name, value in given.items() if value is not None}
         if page is not None:
@@ -144,6 +145,7 @@ class Document(PageHistory):
 
         Their masks stay as they are, and their strokes go. The merge counts as work on `page`.
         """
+        labels = list(dict.fromkeys(map(_object_id, labels)))
         self._require_changeable(labels, page)
         work, pages = self.committed, {}
         for index, old in work.pages.items():
@@ -161,6 +163,7 @@ class Document(PageHistory):
         """
         from ..masks.cleanup import separate_parts  # loads numba
 
+        label = _object_id(label)
         self._require_changeable([label], page)
         old, item = self.page(page), self.committed.item(label)
         parts = separate_parts(old.masks[label]) if label in old.masks else []
@@ -197,7 +200,7 @@ class Document(PageHistory):
     def save(self) -> None:
         """Write the work beside the image, where the window and the command line find it."""
         self.finish()
-        self.store.save(self.committed)
+        self.store.save(self.committed, verify=True)
 
     # The rest serves the window, the command line and exports.
 
@@ -310,7 +313,7 @@ class Document(PageHistory):
         self._change({page: self.page(page)}, done=marked | {page} if done else marked - {page})
 
     def set_channels(self, channels: tuple[int, ...] | None) -> None:
-        self._change({}, channels=channels)
+        self._change({}, channels=None if channels is None else checked_channels(channels))
 
     def set_scale(self, scale: PixelSize | None) -> None:
         self._change({}, scale=scale)
@@ -343,7 +346,11 @@ class Document(PageHistory):
         self._remove(pages, objects=tuple(item for item in work.objects if item.id not in labels))
 
     def set_object(self, *labels: int, **fields: Any) -> None:
-        """Change `class_id`, `hidden` or `locked`. A hidden object stays in masks and datasets."""
+        """Change `class_id`, `hidden`, `locked` or `crowd`.
+
+        A hidden object stays in masks and datasets.
+        """
+        fields = {n: _class_id(v) if n == "class_id" else bool(v) for n, v in fields.items()}
         work, pages = self.committed, {}
         objects = tuple(replace(o, **fields) if o.id in labels else o for o in work.objects)
         if "class_id" in fields and objects != work.objects and not work.own_pages:
@@ -372,12 +379,18 @@ class Document(PageHistory):
         if any(each.settings.everywhere for each in (self.page(page), *held)):
             raise InputError('with "everywhere", edit the regions instead of the objects')
 
-    def _objects_with(
-        self, labels: Iterable[int], class_id: int, *, background: bool = True
-    ) -> tuple[Item, ...]:
+    def _objects_with(self, labels: Iterable[int], class_id: int) -> tuple[Item, ...]:
         objects = self.committed.objects
-        new = set(labels) - {item.id for item in objects} - ({BACKGROUND} if background else set())
-        if not all(isinstance(label, Integral) and 0 < label <= MAX_LABEL for label in new):
-            raise InputError(f"object ids run from 1 to {MAX_LABEL}")
-        added = [Item(label, class_id) for label in new]
+        new = set(labels) - {item.id for item in objects} - {BACKGROUND}
+        added = [Item(_object_id(label), _class_id(class_id)) for label in new]
         return tuple(sorted((*objects, *added), key=lambda item: item.id)) if new else objects
+
+
+def _object_id(label: object) -> int:
+    if not isinstance(label, Integral) or not 0 < int(label) <= MAX_LABEL:
+        raise InputError(f"object ids run from 1 to {MAX_LABEL}")
+    return int(label)
+
+
+def _class_id(class_id: object) -> int:
+    return require_whole("class_id", class_id, 1, MAX_LABEL)

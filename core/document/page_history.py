@@ -61,7 +61,7 @@ class PageHistory(History):
         """A page of `work` or else of the committed work, which is blank if nothing is on it."""
         if not isinstance(index, Integral):
             raise InputError(f"page must be a whole number, not {index!r}")
-        work = work or self.committed
+        index, work = int(index), work or self.committed
         if index in work.pages:
             return work.pages[index]
         picture = self.picture(index)
@@ -71,7 +71,7 @@ class PageHistory(History):
         """A page, solved now if it was saved or left in the middle of an edit."""
         page = self.page(index)
         if not page.solved:
-            self.accept(index, page, self._solved(index, page, self.committed))
+            self.accept(int(index), page, self._solved(int(index), page, self.committed))
         return self.page(index)
 
     def finish(self) -> None:
@@ -130,7 +130,7 @@ class PageHistory(History):
 
     def _change(self, pages: Mapping[int, Page], **changes: Any) -> None:
         """One step, which puts in `pages` and makes `changes` to the other fields of the work."""
-        old = self.committed
+        old, pages = self.committed, {int(index): page for index, page in pages.items()}
         if len(pages) == 1:
             changes = {"settings": next(iter(pages.values())).settings} | changes
         work = replace(old, **changes)

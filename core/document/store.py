@@ -101,11 +101,14 @@ class Store:
         same_file = self._seen.get(self.path) == other._seen.get(self.path)
         return same_file and self._digest == other._digest
 
-    def save(self, work: Work, *, take_over: bool = False, durable: bool = True) -> None:
+    def save(
+        self, work: Work, *, take_over: bool = False, durable: bool = True, verify: bool = False
+    ) -> None:
         """Raises InputError if the write fails, and the last good file stays.
 
         After a ConflictError `work` is in a copy. With `take_over`, the other work goes there.
-        Unless it is `durable`, the save does not wait for the disk.
+        Unless it is `durable`, the save does not wait for the disk. With `verify`, work that
+        would not open again is refused.
         """
         unneeded = work.is_untouched if self.work is None else work == self.work
         if unneeded and not take_over:
@@ -113,6 +116,12 @@ class Store:
         self._write_pasted()
         self._follow_image()
         data = encode(self._labelled(work), self._encoded)
+        if verify:
+            try:
+                decode(data)
+            except InputError as error:
+                cause = error.__cause__
+                raise InputError(f"{self.path}: this work cannot be saved ({cause})") from error
         try:
             self._write(data, take_over, durable)
         except InputError as error:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ..settings import require_number
+from ..settings import require_number, require_text
 
 _LARGEST = 1e9  # a TIFF's resolution is a ratio of two 32-bit numbers
 
@@ -18,8 +18,10 @@ class PixelSize:
     unit: str
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "unit", require_text("a unit", self.unit))
         for side, size in (("width", self.width), ("height", self.height)):
-            require_number(f"a pixel's {side}", size, positive=True)
+            size = require_number(f"a pixel's {side}", size, positive=True)
+            object.__setattr__(self, side, size)
             if not 1 / _LARGEST <= size <= _LARGEST:
                 raise InputError(
                     f"a pixel's {side} must lie between {1 / _LARGEST:g} and {_LARGEST:g}, "

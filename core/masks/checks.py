@@ -17,11 +17,11 @@ def checked_stroke(label: object, radius: object, points: ArrayLike, tool: str) 
         raise InputError(f"tool must be one of {', '.join(Tool)}, not {tool!r}")
     if not isinstance(label, Integral) or not (label == BACKGROUND or 0 < int(label) <= MAX_LABEL):
         raise InputError(f"label must be BACKGROUND or from 1 to {MAX_LABEL}, not {label!r}")
-    if not isinstance(radius, Real) or not 0 <= float(radius) <= FAR:
+    if not isinstance(radius, Real) or not 0 <= radius <= FAR:
         raise InputError(f"radius must be a finite number of 0 or more, not {radius!r}")
     try:
         path = np.array(points, np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         path = np.zeros(0)
     if path.shape[1:] != (2,) or not path.size or not (np.abs(path) <= FAR).all():
         raise InputError("points must be a list of one or more finite (x, y) pairs")

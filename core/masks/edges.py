@@ -45,12 +45,14 @@ class EdgeOptions:
     imported: Runs | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in tuple(EdgeKind):
+        if not isinstance(self.kind, str) or self.kind not in tuple(EdgeKind):
             raise InputError(f"edges must be one of {', '.join(EdgeKind)}, not {self.kind!r}")
-        require_number("feather", self.feather)
+        object.__setattr__(self, "kind", EdgeKind(self.kind))
+        object.__setattr__(self, "feather", require_number("feather", self.feather))
         if self.feather > MAX_FEATHER:
             raise InputError(f"feather must be at most {MAX_FEATHER} pixels, not {self.feather}")
-        if not isinstance(self.grow, Integral) or abs(self.grow) > MAX_GROWTH:
+        if not isinstance(self.grow, Integral) or abs(int(self.grow)) > MAX_GROWTH:
             raise InputError(
                 f"a cut-out grows or shrinks by at most {MAX_GROWTH} whole pixels, not {self.grow}"
             )
+        object.__setattr__(self, "grow", int(self.grow))

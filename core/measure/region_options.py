@@ -1,10 +1,12 @@
 """The options and edits that divide a mask into regions. Nothing here loads SciPy."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from ..errors import InputError
-from ..settings import require_number
+from ..settings import MAX_COUNT, require_number
 
 FORMAT_1_SPLIT = 0.5  # what "split touching" means in work of saved format 1, for good
 DEFAULT_SPLIT = 0.5  # for new work, once splitting is switched on
@@ -22,10 +24,14 @@ class RegionOptions:
     max_pixels: int | None = None
 
     def __post_init__(self) -> None:
-        require_number("min_pixels", self.min_pixels)
-        for name in ("split", "max_pixels"):
-            if getattr(self, name) is not None:
-                require_number(name, getattr(self, name))
+        store = partial(object.__setattr__, self)  # as plain Python values, which can be saved
+        # Areas are whole numbers, so this rounding leaves out the same regions.
+        fewest = math.ceil(require_number("min_pixels", self.min_pixels))
+        store("min_pixels", min(fewest, MAX_COUNT))
+        if self.max_pixels is not None:
+            store("max_pixels", min(int(require_number("max_pixels", self.max_pixels)), MAX_COUNT))
+        if self.split is not None:
+            store("split", require_number("split", self.split))
         if self.split is not None and self.split > 1:
             raise InputError(f"split must lie between 0 and 1, not {self.split!r}")
 
