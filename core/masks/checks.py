@@ -17,7 +17,7 @@ def checked_stroke(label: object, radius: object, points: ArrayLike, tool: str) 
         raise InputError(f"tool must be one of {', '.join(Tool)}, not {tool!r}")
     if not isinstance(label, Integral) or not (label == BACKGROUND or 0 < int(label) <= MAX_LABEL):
         raise InputError(f"label must be BACKGROUND or from 1 to {MAX_LABEL}, not {label!r}")
-    if not isinstance(radius, Real) or not 0 <= radius <= FAR:
+    if not isinstance(radius, Real) or radius < 0 or not radius <= FAR:
         raise InputError(f"radius must be a finite number of 0 or more, not {radius!r}")
     try:
         path = np.array(points, np.float64)
