@@ -41,7 +41,7 @@ def cutout_file(
     if profile and picture.path:
         picture = read_image(picture.path, picture.page, raw=True)
     result = cut_out(picture, mask, edges, cancelled=cancelled)
-    return picture_file(path, layout.applied(result), profile)
+    return picture_file(path, layout.applied(result), profile, picture.dpi)
 
 
 def cut_out(

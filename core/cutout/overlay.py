@@ -32,7 +32,7 @@ def overlay_file(
             tinted = np.rint(np.arange(256) * (1 - TINT) + level * TINT).astype(np.uint8)
             np.copyto(plane, tinted[plane], where=core)
             plane[inside & ~core] = level
-    return picture_file(path, shown)
+    return picture_file(path, shown, dpi=picture.dpi)
 
 
 def _eroded(inside: Array, width: int) -> Array:

@@ -27,6 +27,7 @@ class Header:
     axes: tuple[tuple[str, int], ...] = ()
     orientation: int = 1  # the EXIF code of the turn that makes the stored pixels upright
     pixel_size: PixelSize | None = None
+    dpi: tuple[float, float] | None = None  # across and down; for printing, never for measuring
     slice_spacing: float | None = None  # in the pixel size's unit
     frame_interval: float | None = None  # seconds
     channel_names: tuple[str, ...] = ()  # one for each channel, perhaps empty, or none at all

@@ -20,6 +20,7 @@ from ...image.tones import opaque_value
 from .cicp import cicp_profile
 from .jpeg import decode_jpeg, without_trailer
 from .orientation import ORIENTATION_TAG, upright_shape, valid_orientation
+from .resolution import upright_dpi
 
 pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:
@@ -81,7 +82,10 @@ class PhotoPage:
             image.seek((image.tell() + page) % pages)
             require_size(image.height, image.width)
         self.profile: bytes | None = image.info.get("icc_profile") or self._coded_profile()
-        orientation = valid_orientation(self._exif().get(ORIENTATION_TAG))
+        exif = self._exif()
+        orientation = valid_orientation(exif.get(ORIENTATION_TAG))
+        # For a JPEG whose own header has no unit, Pillow makes up 72 dpi.
+        is_stated = image.format not in ("JPEG", "MPO") or image.info.get("jfif_unit")
         self.header = Header(
             shape=upright_shape(image.height, image.width, orientation),
             format="JPEG" if image.format == "MPO" else image.format or "",
@@ -90,6 +94,7 @@ class PhotoPage:
             pages=pages,
             axes=(("I" if image.format == "HEIF" else "T", pages),) if pages > 1 else (),
             orientation=orientation,
+            dpi=upright_dpi(exif, orientation, image.info.get("dpi") if is_stated else None),
         )
 
     def decode(self) -> Decoded:

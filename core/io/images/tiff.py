@@ -15,6 +15,7 @@ from ...image.pixel_size import PixelSize
 from ...image.tones import opaque_value
 from .orientation import ORIENTATION_TAG, is_transposed, upright_shape, valid_orientation
 from .photo import from_pillow
+from .resolution import RESOLUTION_TAGS, upright_dpi
 from .tiff_series import NO_DATA_TAG, Series
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -55,6 +56,7 @@ class TiffPage:
             axes=_page_axes(series) if len(stacks) == 1 else (("I", sum(counts)),),
             orientation=orientation,
             pixel_size=size,
+            dpi=upright_dpi({n: self._key.tags.valueof(n) for n in RESOLUTION_TAGS}, orientation),
             slice_spacing=spacing,
             frame_interval=interval,
             channel_names=names if len(names) == channels and any(names) else (),
