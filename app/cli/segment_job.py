@@ -9,7 +9,7 @@ from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES, overlay_file
 from scribblecut.core.cutout.writer import cutout_files
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.document import Document
-from scribblecut.core.document.outputs import refuse_replacing_work
+from scribblecut.core.document.outputs import refuse_replacing_work, with_record
 from scribblecut.core.document.page import Cleanup, Page
 from scribblecut.core.document.store import Store
 from scribblecut.core.errors import InputError
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
     else:
         _adjust_saved_work(document, page, options)
     _apply_switches(document, page, options)
-    write_together(_files(document, picture, options))
+    _write_outputs(document, picture, options)
     if options.save:
         _save(document, page, options)
     return 0
@@ -118,8 +118,9 @@ def _apply_switches(document: Document, page: int, options: Namespace) -> None:
         document.set_edges(page, **edges)
 
 
-def _files(document: Document, picture: Picture, options: Namespace) -> dict[Path, bytes]:
-    mask, files = document.labels(picture.page), {}
+def _write_outputs(document: Document, picture: Picture, options: Namespace) -> None:
+    """Write the mask, the overlay and the cut-outs that were asked for: all of them, or none."""
+    mask, files, leaving = document.labels(picture.page), {}, list[Path]()
     if options.output:
         files[options.output] = mask_png(mask)
     if path := options.overlay:
@@ -127,12 +128,14 @@ def _files(document: Document, picture: Picture, options: Namespace) -> dict[Pat
     if options.cutout:
         page, wanted = document.page(picture.page), given_cutout_options(options)
         objects = PageObjects(picture, page.masks, document.work.hidden, mask, page.cutout_edges)
-        for path, data in cutout_files(options.cutout, objects, wanted):
+        cutouts = dict(cutout_files(options.cutout, objects, wanted))
+        for path in cutouts:
             if path.resolve() in map(Path.resolve, files):
                 raise InputError("two outputs have the same name")
             _check_file(path, options)
-            files[path] = data
-    return files
+        cutouts, leaving = with_record(options.cutout, cutouts, options.image)
+        files |= cutouts
+    write_together(files, leaving)
 
 
 def _save(document: Document, page: int, options: Namespace) -> None:

@@ -1,7 +1,6 @@
 """Exports. Each holds the finished mask of the work as it was when the user asked."""
 
 import itertools
-import os
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -9,14 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QWidget
 
-from scribblecut.core.arrays import Array
 from scribblecut.core.cutout.layout import CutoutOptions
 from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.outputs import refuse_replacing_work
+from scribblecut.core.document.outputs import refuse_replacing_work, with_record
 from scribblecut.core.errors import Cancelled, InputError
 from scribblecut.core.io.atomic import refuse_overwriting, write_bytes, write_together
 from scribblecut.core.io.datasets.names import shortened
@@ -39,6 +37,7 @@ if TYPE_CHECKING:
     from scribblecut.core.document.export import Report
 
 Writer = Callable[[Path, Finished], str | None]  # says what it wrote, if not just the path
+_METRES_PER_INCH = 0.0254
 
 
 class Exports(QObject):
@@ -118,14 +117,19 @@ class Exports(QObject):
     def _copy(self) -> None:
         layout, cancelled = self._cutout.output.layout, threading.Event()
 
-        def job(finished: Finished) -> Array:
+        def job(finished: Finished) -> QImage:
             from scribblecut.core.cutout.cutout import cut_out
 
             subject = _objects(finished).subject()
-            return layout.applied(cut_out(finished.picture, *subject, cancelled=cancelled.is_set))
+            pixels = layout.applied(cut_out(finished.picture, *subject, cancelled=cancelled.is_set))
+            image = as_qimage(pixels).copy()
+            if dpi := finished.picture.dpi:
+                image.setDotsPerMeterX(round(dpi[0] / _METRES_PER_INCH))
+                image.setDotsPerMeterY(round(dpi[1] / _METRES_PER_INCH))
+            return image
 
-        def done(pixels: Array) -> None:
-            QGuiApplication.clipboard().setImage(as_qimage(pixels).copy())
+        def done(image: QImage) -> None:
+            QGuiApplication.clipboard().setImage(image)
             self._notices.say("The cut-out is on the clipboard.")
 
         if self._has_work():
@@ -256,12 +260,8 @@ def _write_cutouts(
 ) -> str | None:
     from scribblecut.core.cutout.writer import cutout_files
 
-    files = {}
-    for own, data in cutout_files(path, _objects(finished), options, cancelled):
-        if own != path and os.path.lexists(own):  # the save dialog has asked only about `path`
-            raise InputError(f"{own}: it exists already; choose another name for the output")
-        files[own] = data
+    files = dict(cutout_files(path, _objects(finished), options, cancelled))
     if cancelled():
         raise Cancelled
-    write_together(files)
+    write_together(*with_record(path, files, finished.image.store.image))
     return f"{next(iter(files))} and {len(files) - 1} more" if len(files) > 1 else str(*files)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array
+from ..arrays import Bytes
 from ..masks.runs import Runs
 from .planes import tiles, within
 
@@ -13,9 +13,12 @@ _TILE = 160
 
 
 def finished(
-    matte: Array, pixels: Array, grow: int, feather: float, check: Callable[[], None]
-) -> Array:
-    """A new RGBA image, from `matte` and the `pixels` that it was made of."""
+    matte: Bytes, pixels: Bytes, grow: int, feather: float, check: Callable[[], None]
+) -> Bytes:
+    """Return the RGBA `matte` with its edge moved out by `grow` pixels, and then feathered.
+
+    `pixels` is the picture that the matte was made from. `check` raises to cancel the work.
+    """
     shape, reach = matte.shape[:2], abs(grow) + int(feather) + 4
     result = np.zeros_like(matte)
     bounds = Runs.from_dense(matte[..., 3] > 0).box.grown(reach, shape)
@@ -30,8 +33,8 @@ def finished(
     return result
 
 
-def _grown(part: Array, pixels: Array, grow: int) -> Array:
-    """Growing takes in the background as it is, and shrinking cuts into the matte."""
+def _grown(part: Bytes, pixels: Bytes, grow: int) -> Bytes:
+    """Move one tile's edge. Growing takes in the background, and shrinking cuts into the matte."""
     alpha = part[..., 3] / np.float32(255)
     # The distance is measured from the pixels that the edge moves away from.
     behind = alpha if grow > 0 else 1 - alpha
@@ -50,8 +53,8 @@ def _grown(part: Array, pixels: Array, grow: int) -> Array:
     return np.dstack([colours, np.rint(255 * alpha).astype(np.uint8)])
 
 
-def _feathered(part: Array, width: float) -> Array:
-    """The edge spreads outwards in the object's colours, and never shows the background."""
+def _feathered(part: Bytes, width: float) -> Bytes:
+    """Blur one tile's edge. It spreads in the object's colours, and never shows the background."""
     alpha = part[..., 3:] / np.float32(255)
     blurred = np.dstack([part[..., :3] * alpha, alpha])
     sigma = width / 4  # so that all but 5% of the change lies within the width

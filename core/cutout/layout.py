@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array
+from ..arrays import Bytes
 from ..errors import InputError
 from ..image.palette import Colour
 from ..io.atomic import require_suffix
@@ -54,8 +54,8 @@ class Layout:
             if min(self.canvas) <= 2 * self.margin:
                 raise InputError(f"a margin of {self.margin} pixels leaves no room on the canvas")
 
-    def applied(self, cutout: Array) -> Array:
-        """From RGBA to RGBA, or to RGB if there is a background."""
+    def applied(self, cutout: Bytes) -> Bytes:
+        """Lay out an (H, W, 4) cut-out. The result is RGB if there is a background, else RGBA."""
         if not cutout[..., 3].any():
             raise InputError("nothing is left of the cut-out after shrinking or refining it")
         if self.crop or self.margin or self.canvas:
@@ -67,7 +67,8 @@ class Layout:
         page.paste(front, mask=front)
         return np.asarray(page)
 
-    def _framed(self, cutout: Array) -> Array:
+    def _framed(self, cutout: Bytes) -> Bytes:
+        """Return the objects' rectangle, centred within the margin or on the canvas."""
         box = Runs.from_dense(cutout[..., 3] > 0).box
         image, margins = Image.fromarray(cutout[box.slices]), 2 * self.margin
         width, height = self.canvas or (image.width + margins, image.height + margins)
@@ -79,7 +80,11 @@ class Layout:
 
 @dataclass(frozen=True)
 class CutoutOptions:
-    """`edges` overrules some fields of the saved `EdgeOptions`. `suffix` is for folders."""
+    """All that the user chooses about cut-out files.
+
+    `edges` overrules some fields of each page's saved `EdgeOptions`. `suffix` gives the type of
+    the files in a folder's export, where the user types no file name.
+    """
 
     layout: Layout = field(default_factory=Layout)
     each_object: bool = False
@@ -90,8 +95,30 @@ class CutoutOptions:
         require_suffix(Path(f"NAME{self.suffix}"), "cut-out", CUTOUT_SUFFIXES)
         EdgeOptions(**self.edges)
 
+    @property
+    def set_name(self) -> str:
+        """A name for the set of files with this look, such as `cutouts-jpg-on-white-2000x2000`.
+
+        An export replaces only a set of the same name. The edge is a correction, and no new look.
+        """
+        layout, parts = self.layout, ["cutouts"]
+        if self.suffix != ".png":
+            parts.append(self.suffix[1:])
+        if self.each_object:
+            parts.append("each-object")
+        if colour := layout.background:
+            parts.append("on-white" if colour == WHITE else f"on-{bytes(colour).hex()}")
+        if layout.canvas:
+            parts.append("{}x{}".format(*layout.canvas))
+        elif layout.crop or layout.margin:
+            parts.append("cropped")
+        if layout.margin:
+            parts.append(f"margin-{layout.margin}")
+        return "-".join(parts)
+
 
 def _whole(values: tuple[int, ...], count: int, low: int, high: int) -> bool:
+    """Whether `values` are exactly `count` whole numbers from `low` to `high`."""
     return len(values) == count and all(
         isinstance(v, Integral) and low <= v <= high for v in values
     )

@@ -16,7 +16,10 @@ from ..masks.stroke import Stroke
 
 @dataclass(frozen=True)
 class PageObjects:
-    """`masks` has each object whole, and `kept` is 0 on the regions that were filtered out."""
+    """The objects of one page, from which a cut-out takes all that are visible, or only some.
+
+    `masks` has each object whole, and `kept` is 0 on the regions that were filtered out.
+    """
 
     picture: Picture
     masks: Masks
@@ -30,7 +33,10 @@ class PageObjects:
         return {label: mask for label, mask in shown.items() if mask}
 
     def subject(self, labels: Collection[int] = ()) -> tuple[Runs, EdgeOptions]:
-        """The mask and the edge of some visible objects, or else of all."""
+        """Return one mask of the visible objects in `labels`, or of all, and its edge options.
+
+        A refine stroke is left out of the options if it lies nearer to another object.
+        """
         if not self.visible:
             name = self.picture.path or "the image"
             raise InputError(f"{name}: its mask is empty or hidden, so nothing is cut out")
@@ -43,7 +49,7 @@ class PageObjects:
 
 
 def _gap(stroke: Stroke, mask: Runs) -> float:
-    """About how far the mask lies from what the stroke covers, or 0 if they meet."""
+    """Estimate how many pixels lie between the mask and the stroke, or give 0 if they meet."""
     rows, lefts, rights, _ = mask.spans
     points = stroke.points[:: len(stroke.points) // 50 + 1]
     nearest = min(np.hypot(rows - y, np.clip(x, lefts, rights) - x).min() for x, y in points)

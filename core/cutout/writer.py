@@ -20,7 +20,7 @@ def cutout_files(
     options: CutoutOptions,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Iterator[tuple[Path, bytes]]:
-    """The bytes for `path` or, for each object, those for its name with `-ID` added."""
+    """Yield the name and bytes of each file: `path`, or one for each object with `-ID` added."""
     files = {path: list(objects.visible)}
     if options.each_object and objects.visible:
         files = {path.with_stem(shortened(f"{path.stem}-{n}")): [n] for n in objects.visible}
@@ -34,7 +34,7 @@ def cutout_files(
 
 
 class CutoutWriter(Writer):
-    """A page on which every object has ended or is hidden gets no file."""
+    """Writes a folder's cut-outs. A page whose objects have all ended or are hidden gets none."""
 
     def __init__(self, names: Names, options: CutoutOptions, cancelled: Callable[[], bool]) -> None:
         super().__init__(names)

@@ -98,7 +98,8 @@ def export_folder(
         writer = kind(names)
     if names_file and isinstance(writer, TableWriter):
         writer.name = out.name
-    origin = Origin(out.name if names_file else format, folder.path, folder.images, only)
+    set_name = cutouts.set_name if cutouts and format == "cutouts" else format
+    origin = Origin(out.name if names_file else set_name, folder.path, folder.images, only)
     into, has_work = out.parent if names_file else out, WorkFinder().has_work
     with staged(into, origin, has_work, confirmed=confirmed) as staging:
 

@@ -6,12 +6,13 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import InputError
+from .listing import file_identity
 
 # On Windows a rename fails while a virus scanner or an indexer has the target open for a moment.
 _RENAME_PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5) if sys.platform == "win32" else ()
@@ -22,7 +23,7 @@ _WINDOWS_LONGEST = 247  # characters in a folder's path; a file's may have 12 mo
 def atomic_write(
     path: Path, *, durable: bool = False, last_check: Callable[[], None] = lambda: None
 ) -> Iterator[BinaryIO]:
-    """A temporary file that takes the place of `path` if the block succeeds.
+    """Open a temporary file that takes the place of `path` if the block succeeds.
 
     `durable` also waits for the disk, so that the file survives a power cut. `last_check` runs
     just before the rename, and may raise. Failure raises InputError, whose cause is the OSError.
@@ -39,12 +40,13 @@ def atomic_write(
 
 
 def write_bytes(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """Write `data` to `path` whole or not at all. See `atomic_write`."""
     with atomic_write(path, durable=durable) as file:
         file.write(data)
 
 
-def write_together(files: Mapping[Path, bytes]) -> None:
-    """All are written, or none."""
+def write_together(files: Mapping[Path, bytes], leaving: Sequence[Path] = ()) -> None:
+    """Write all of `files` and delete those in `leaving`, or else change nothing."""
     with ExitStack() as stack:
         arriving = {}
         for path, data in files.items():
@@ -52,26 +54,31 @@ def write_together(files: Mapping[Path, bytes]) -> None:
             temporary.write_bytes(data)
             _copy_mode(target, temporary)
             arriving[target] = temporary
-        exchange(arriving)
+        exchange(arriving, leaving)
 
 
-def exchange(arriving: Mapping[Path, Path], leaving: Iterable[Path] = ()) -> None:
+def exchange(
+    arriving: Mapping[Path, Path], leaving: Sequence[Path] = (), aside: Path | None = None
+) -> None:
     """Delete `leaving`, and move each value of `arriving` to its key, or else change nothing.
 
-    Old files only step aside, in order, until every new one is in place.
+    Old files step aside in order, into the folder `aside` or else within their own, and are
+    deleted once every new one is in place. So even after a kill, old and new files never mix.
     """
     moved: list[tuple[Path, Path]] = []
     try:
         for path in (*leaving, *arriving):
             if os.path.lexists(path):
                 with naming_failures(path):
-                    _require_replaceable(path)
-                    moved.append((path, path.with_name(scratch_name())))
-                    _rename(*moved[-1])
-        old = [aside for _, aside in moved]
+                    require_replaceable(path)
+                    if leaving or len(arriving) > 1:  # one file alone is replaced by its rename
+                        moved.append((path, (aside or path.parent) / scratch_name()))
+                        _rename(*moved[-1])
+        old = [path for _, path in moved]
         for target, source in arriving.items():
             with naming_failures(target):
-                moved.append((source, target))
+                if not os.path.lexists(target):
+                    moved.append((source, target))
                 _rename(source, target)
     except BaseException:
         for before, after in reversed(moved):
@@ -84,12 +91,14 @@ def exchange(arriving: Mapping[Path, Path], leaving: Iterable[Path] = ()) -> Non
 
 
 def make_folder(folder: Path) -> None:
+    """Create `folder` and any that are missing above it. Raises InputError."""
     with naming_failures(folder, "created"):
         folder.mkdir(parents=True, exist_ok=True)
 
 
-def scratch_name() -> str:
-    return f".scribblecut-{secrets.token_hex(6)}.tmp"
+def scratch_name(token: str = "") -> str:
+    """Return a hidden name for a temporary file or folder, which is random without a `token`."""
+    return f".scribblecut-{token or secrets.token_hex(6)}.tmp"
 
 
 @contextmanager
@@ -106,22 +115,20 @@ def naming_failures(path: Path, verb: str = "written") -> Iterator[None]:
 
 def refuse_overwriting(target: Path, sources: Iterable[Path | None]) -> None:
     """Raise if `target` is one of `sources`, under any name or link."""
-    for source in sources:
-        with suppress(OSError):  # one of them does not exist
-            if source and target.samefile(source):
-                raise InputError(
-                    f"{target}: this is an input file; choose another name for the output"
-                )
+    identity = file_identity(target)
+    if identity and any(source and file_identity(source) == identity for source in sources):
+        raise InputError(f"{target}: this is an input file; choose another name for the output")
 
 
 def require_suffix(path: Path, kind: str, suffixes: tuple[str, ...]) -> None:
+    """Raise InputError unless `path`, an output of this `kind`, ends in one of `suffixes`."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name of the {kind} must end in {' or '.join(suffixes)}")
 
 
 @contextmanager
 def _temporary(path: Path) -> Iterator[tuple[Path, Path]]:
-    """A free name, and the file beside it that `path` leads to: a link is written through."""
+    """Yield a free name, and beside it the file that `path` leads to through any links."""
     target = Path(os.path.realpath(path))
     temporary = target.with_name(scratch_name())
     try:
@@ -139,7 +146,8 @@ def _copy_mode(target: Path, temporary: Path) -> None:
         shutil.copymode(target, temporary)
 
 
-def _require_replaceable(path: Path) -> None:
+def require_replaceable(path: Path) -> None:
+    """Raise unless the existing `path` is an ordinary file that is not read-only."""
     if not path.is_file():
         raise InputError(f"{path}: cannot be written (it is a folder or a device)")
     if not os.access(path, os.W_OK):
@@ -147,7 +155,7 @@ def _require_replaceable(path: Path) -> None:
 
 
 def _is_too_long(error: OSError) -> bool:
-    """Windows calls such a path missing or invalid, although its folder is there."""
+    """Whether a path was too long for Windows, which then calls it missing or invalid."""
     names = [name for name in (error.filename, error.filename2) if isinstance(name, str | Path)]
     return error.errno in (errno.ENOENT, errno.EINVAL) and any(
         len(str(path)) > _WINDOWS_LONGEST and os.path.lexists(path.parent)

@@ -84,9 +84,14 @@ def modified_time(path: Path) -> int:
     return status.st_mtime_ns if (status := file_status(path)) else 0
 
 
-def file_identity(path: Path) -> tuple[int, int] | None:
-    """The same for all names of one file or folder."""
-    return (status.st_dev, status.st_ino) if (status := file_status(path)) else None
+def file_identity(path: Path) -> tuple[int, int] | str | None:
+    """Return a value that all names of one file or folder share, or None if it does not exist.
+
+    WebDAV and SSHFS drives on Windows give every file the inode 0, so there it is the real path.
+    """
+    if (status := file_status(path)) is None:
+        return None
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve())
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QComboBox, QSpinBox, QWidget
 
@@ -20,6 +20,8 @@ _TYPES = {"PNG": ".png", "WebP": ".webp", "JPEG": ".jpg"}
 
 class CutoutFields(QObject):
     """Rows of a form. Only a folder's has the file's type, which a save dialog asks otherwise."""
+
+    changed = Signal()
 
     def __init__(self, form: Form, options: CutoutOptions, *, file_type: bool) -> None:
         super().__init__(form)
@@ -53,6 +55,9 @@ class CutoutFields(QObject):
         self.backgrounds.activated.connect(self._choose_colour)
         for signal in (self.sizes.currentIndexChanged, *(side.valueChanged for side in self.sides)):
             signal.connect(self._review)
+        for box in (self.types, self.objects, self.backgrounds):
+            box.currentIndexChanged.connect(self.changed)
+        self.margin.valueChanged.connect(self.changed)
         self._review()
 
     @property
@@ -76,6 +81,7 @@ class CutoutFields(QObject):
         self.margin.setMaximum(
             min((shorter - 1) // 2 if size == _CANVAS else MAX_MARGIN, MAX_MARGIN)
         )
+        self.changed.emit()
 
     def _choose_colour(self, index: int) -> None:
         if index == _CHOSEN:
@@ -83,6 +89,7 @@ class CutoutFields(QObject):
             if colour.isValid():
                 self._colour = colour.red(), colour.green(), colour.blue()
             self._show_background(_WHITE if self._colour == WHITE else _CHOSEN)
+            self.changed.emit()
 
     def _show_background(self, index: int) -> None:
         self.backgrounds.setCurrentIndex(index)

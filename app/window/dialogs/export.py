@@ -38,7 +38,7 @@ class DatasetChoice(NamedTuple):
 def ask_dataset(
     parent: QWidget, source: Path, count: int, format: str, cutouts: CutoutOptions
 ) -> DatasetChoice | None:
-    """`source` is the folder, or the one image."""
+    """Ask how to export `source`, a folder of `count` images or one image. None means Cancel."""
     images = f"the {count:,} images in {source.name}" if count > 1 else source.name
     form = Form(parent, "Export Dataset", f"Write the saved work of {images}.", "Export")
     form.setMinimumWidth(480)
@@ -62,8 +62,14 @@ def ask_dataset(
         form.fields.setRowVisible(split, can_split())
         fields.show(formats.currentData() == "cutouts")
         form.adjustSize()
+        name_folder()
+
+    def name_folder() -> None:
+        """Give each format, and each look of cut-outs, a folder of its own."""
         if not out.isModified():
-            out.setText(str(source.parent / shortened(f"{source.stem}-{formats.currentData()}")))
+            chosen = formats.currentData()
+            ending = fields.options.set_name if chosen == "cutouts" else chosen
+            out.setText(str(source.parent / shortened(f"{source.stem}-{ending}")))
 
     def choose() -> None:
         if folder := paths.ask_folder(form, "Export Into", source.parent):
@@ -77,6 +83,7 @@ def ask_dataset(
     form.fields.addRow("Into", row(out, browse))
     form.fields.addRow("Validation", split)
     fields = CutoutFields(form, cutouts, file_type=True)
+    fields.changed.connect(name_folder)
     suggest()
     if count > 1:
         form.fields.addRow("", only_done)

@@ -1,42 +1,50 @@
-"""An export is written apart, and then takes the place of the earlier one in a single step."""
+"""An export is written apart, and then takes the place of the earlier one."""
 
 import os
 import secrets
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from ...errors import InputError
-from ..atomic import exchange, make_folder, naming_failures, scratch_name
+from ..atomic import exchange, make_folder, naming_failures
+from ..folder_swap import swap_folder
 from ..listing import IMAGE_SUFFIXES, file_identity
-from .record import Origin, checksum
-
-_ADVICE = "move it away, or export somewhere else"
+from .record import HasWork, Origin, checksum
 
 
 class Staging:
-    """`files` holds where each file waits, by its name within the export."""
+    """The files of an export, which wait in a hidden folder until all of them are written.
+
+    `files` maps each file's name within the export to the place where it waits.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self.files: dict[str, Path] = {}
 
     def write(self, name: str, data: bytes) -> None:
-        """`name` is relative to the output folder, with forward slashes."""
+        """Add a file. `name` is relative to the output folder, with forward slashes."""
         with self.open(name) as file:
             file.write(data)
 
-    def open(self, name: str) -> BinaryIO:
+    @contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
+        """Add a file that is written piece by piece. It is on the disk once the block ends."""
         self.files[name] = self._root / secrets.token_hex(8)  # short, for Windows' limit on paths
-        return self.files[name].open("xb")
+        with self.files[name].open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
 
     def rename(self, old: str, new: str) -> None:
         self.files[new] = self.files.pop(old)
 
     @contextmanager
     def part(self) -> Iterator["Staging"]:
-        """For the files of one image, which join the export only if the block succeeds."""
+        """Collect the files of one image, which join the export only if the block succeeds."""
         part = Staging(self._root)
         yield part
         self.files.update(part.files)
@@ -44,80 +52,68 @@ class Staging:
 
 @contextmanager
 def staged(
-    out: Path, origin: Origin, has_work: Callable[[Path], bool], *, confirmed: bool = False
+    out: Path, origin: Origin, has_work: HasWork, *, confirmed: bool = False
 ) -> Iterator[Staging]:
-    """If the block succeeds, its files replace the earlier exports of `origin` in `out`.
+    """Collect files that replace the earlier exports of `origin` in `out`, if the block succeeds.
 
     Any other file in the way raises InputError, unless the user has `confirmed` its loss. So does
     a picture that `has_work` saved on it. After any failure, `out` is as it was.
     """
-    made: list[Path] = []
-    root = out / scratch_name()
-    staging = Staging(root)
+    # The same export always uses the same name, so it clears away what a killed run has left.
+    root = out / origin.scratch_name(out)
+    staging, maybe_empty = Staging(root), list[Path]()
     try:
-        _make_folder(out, made)
+        _make_folder(out, maybe_empty)
         with naming_failures(out):
+            shutil.rmtree(root, ignore_errors=True)
             root.mkdir()  # not mkdtemp: on Windows it can hang, and its files stay private
             yield staging
             if not staging.files:
                 return
             _refuse_sources([out / name for name in staging.files], origin)
-            leaving = [] if confirmed else _record(staging, out, origin, has_work)
-        for folder in {(out / name).parent for name in staging.files}:
-            _make_folder(folder, made)
-        exchange({out / name: path for name, path in staging.files.items()}, leaving)
-        emptied = {up for path in leaving for up in path.parents if out in up.parents}
-        made += sorted(emptied)
+            leaving = [] if confirmed else _add_record(staging, out, origin, has_work)
+        arriving = {out / name: path for name, path in staging.files.items()}
+        if _is_in_use(out, origin) or not swap_folder(out, arriving, leaving, root):
+            for folder in {path.parent for path in arriving}:
+                _make_folder(folder, maybe_empty)
+            exchange(arriving, leaving, aside=root)
+        maybe_empty += sorted({up for path in leaving for up in path.parents if out in up.parents})
     finally:
-        with suppress(OSError):
-            for path in root.iterdir():
-                path.unlink()
-        for folder in (root, *reversed(made)):
+        shutil.rmtree(root, ignore_errors=True)
+        for folder in reversed(maybe_empty):
             with suppress(OSError):
                 folder.rmdir()  # only if it is empty
 
 
-def _record(
-    staging: Staging, out: Path, origin: Origin, has_work: Callable[[Path], bool]
-) -> list[Path]:
-    """Add the export's record, and return the files that are to go.
+def _add_record(staging: Staging, out: Path, origin: Origin, has_work: HasWork) -> Sequence[Path]:
+    """Add the export's record to `staging`, and return the files that the export replaces.
 
-    The old record goes last and the new one comes first, so even a killed export can be repeated.
+    The record arrives first, so that even a killed export is known as ours and can be repeated.
     """
-    new = {name: checksum(path) for name, path in sorted(staging.files.items())}
-    earlier = origin.earlier(out)
-    old = {
-        name: wanted
-        for record in earlier.values()
-        for name, wanted in record.files.items()
-        if os.path.lexists(out / name)
-    }
-    for name, wanted in old.items():
-        path = out / name
-        with naming_failures(path):
-            if not path.is_file() or checksum(path) != wanted:
-                raise InputError(f"{path}: it has been changed since it was exported; {_ADVICE}")
-        if new.get(name) != wanted and has_work(path):
-            raise InputError(f"{path}: it has saved work of its own; {_ADVICE}")
-    folded = {name.casefold(): out / name for name in old}
-    for name in sorted(new.keys() - old.keys(), key=lambda name: (name.count("/"), name)):
-        path, twin = out / name, folded.get(name.casefold())
-        # Where case does not count, a renamed image's earlier file answers to both names.
-        if os.path.lexists(path) and not (twin and file_identity(twin) == file_identity(path)):
-            source = origin.only or origin.folder
-            raise InputError(f"{path}: it is not from an earlier export of {source}; {_ADVICE}")
-    name, data = origin.record(out, new)
+    checksums = {name: checksum(path) for name, path in staging.files.items()}
+    leaving = origin.superseded(out, checksums, has_work)
+    name, data = origin.record(out, checksums)
     staging.write(name, data)
     staging.files = {name: staging.files[name]} | staging.files
-    return [*(out / name for name in old), *earlier]
+    return leaving
+
+
+def _is_in_use(out: Path, origin: Origin) -> bool:
+    """Whether `out` holds the source or the working directory, and so must stay the same folder."""
+    places = [origin.folder.resolve()]
+    with suppress(OSError):  # the working directory may have been deleted
+        places.append(Path.cwd())
+    return any(place.is_relative_to(out.resolve()) for place in places)
 
 
 def _make_folder(folder: Path, made: list[Path]) -> None:
+    """Create `folder` and those above it, and add the ones that were missing to `made`."""
     made += [path for path in (*reversed(folder.parents), folder) if not os.path.lexists(path)]
     make_folder(folder)
 
 
 def _refuse_sources(targets: list[Path], origin: Origin) -> None:
+    """Raise InputError if a picture would land on or beside the images that are exported."""
     folders = {origin.folder, *(image.parent for image in origin.images)}
     taken = {file_identity(path) for path in (*folders, *origin.images)} - {None}
     for target in targets:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from scribblecut.core import Document
@@ -107,3 +108,79 @@ def test_an_objects_file_never_replaces_the_image(capsys):
     assert run("segment in/c-1.png --cutout in/c.png --each-object") == 1
     assert "input file" in capsys.readouterr().err
     assert Path("in/c-1.png").read_bytes() == before
+
+
+EACH = "segment in/a.png --cutout c.png --each-object"
+
+
+def test_an_objects_file_never_replaces_one_that_the_user_made(capsys):
+    Path("c-2.png").write_bytes(b"my photo")
+    assert run(f"{EACH} -o m.png") == 1
+    assert "c-2.png: it is not from an earlier export" in capsys.readouterr().err
+    assert sorted(path.name for path in Path().iterdir()) == ["c-2.png", "in"]
+    assert Path("c-2.png").read_bytes() == b"my photo"
+
+
+def test_the_same_command_replaces_its_own_files_until_one_is_retouched(document, capsys):
+    assert run(EACH) == 0
+    document.set_object(1, hidden=True)
+    document.save()
+    assert run(f"{EACH} --crop") == 0
+    assert [path.name for path in Path().glob("c*")] == ["c-2.png"]
+    assert len(opened("c-2.png")) < 70
+    Path("c-2.png").write_bytes(b"retouched")
+    assert run(EACH) == 1
+    assert "changed since" in capsys.readouterr().err
+    assert Path("c-2.png").read_bytes() == b"retouched"
+
+
+@pytest.mark.parametrize("look", ["--background white", "--crop", "--canvas 99x99", "--margin 5"])
+def test_cut_outs_of_another_look_never_replace_a_set(look, capsys):
+    assert run(EXPORT) == 0
+    before = Path("in/out/cutouts/a.png").read_bytes()
+    assert run(f"{EXPORT} {look}") == 1
+    assert "another kind of export (cutouts, not cutouts-" in capsys.readouterr().err
+    assert Path("in/out/cutouts/a.png").read_bytes() == before
+
+
+def test_sets_whose_names_differ_share_a_folder():
+    for look in ("", "--type jpg", "--each-object", "--type jpg", ""):
+        assert run(f"{EXPORT} {look}") == 0
+    names = sorted(path.name for path in Path("in/out/cutouts").iterdir())
+    assert names == ["a-1.png", "a-2.png", "a.jpg", "a.png"]
+
+
+def exif_of(tags):
+    exif = Image.Exif()
+    exif.update(tags)
+    return exif
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "wanted"),
+    [
+        ("b.png", {"dpi": (300, 150)}, (300, 150)),
+        ("b.jpg", {"dpi": (300, 150), "exif": exif_of({274: 6})}, (150, 300)),
+        ("b.jpg", {"exif": exif_of({282: 100, 283: 100, 296: 3})}, (254, 254)),
+        ("b.webp", {"exif": exif_of({282: 240, 283: 240})}, (240, 240)),
+        ("b.tif", {"dpi": (600, 600)}, (600, 600)),
+        ("b.jpg", {"exif": exif_of({274: 1})}, None),
+        ("b.tif", None, None),
+    ],
+)
+def test_cut_outs_and_overlays_keep_the_resolution(name, options, wanted):
+    if options is None:
+        tifffile.imwrite(name, scenes.render(TRUTH))
+    else:
+        Image.fromarray(scenes.render(TRUTH)).save(name, **options)
+    document = Document.open(name)
+    document.set_mask(np.pad(np.ones(np.subtract(document.mask().shape, 80), int), 40))
+    document.save()
+    for suffix in ("png", "jpg", "webp"):
+        assert run(f"segment {name} --cutout c.{suffix} --crop --overlay o.{suffix}") == 0
+        for written in ("c", "o"):
+            with Image.open(f"{written}.{suffix}") as file:
+                file.load()
+                exif = file.getexif()
+                found = (float(exif[282]), float(exif[283])) if exif else file.info.get("dpi")
+            assert found == (wanted and pytest.approx(wanted, abs=0.1))

@@ -89,11 +89,14 @@ def test_the_chosen_background_is_previewed_and_exported(drawn, section, tmp_pat
 
 def test_a_file_for_each_object_replaces_none_unasked(drawn, section, tmp_path):
     section.set_output(CutoutOptions(each_object=True))
-    for notice in ("Exported", "exists already"):
+    for notice in ("Exported", "Exported", "has been changed"):
+        if notice != "Exported":
+            (tmp_path / "cut-1.png").write_bytes(b"my photo")
         drawn.export("export_cutout", tmp_path / "cut.png")
         drawn.settle()
         assert notice in drawn.notices
         assert [path.name for path in tmp_path.glob("cut*")] == ["cut-1.png"]
+    assert (tmp_path / "cut-1.png").read_bytes() == b"my photo"
 
 
 def test_a_cut_out_can_be_cancelled(drawn, tmp_path, monkeypatch):
@@ -123,5 +126,5 @@ def test_cut_outs_stay_out_of_the_work_list_by_default(drawn, section, photo):
     in_dialog(fill)
     drawn.do("export_folder")
     drawn.settle()
-    assert not outs[0].is_relative_to(photo.parent)
+    assert outs[0] == photo.parent.with_name(f"{photo.parent.name}-cutouts-jpg-each-object")
     assert (outs[0] / "cutouts/discs-1.jpg").exists()

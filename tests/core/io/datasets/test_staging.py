@@ -3,7 +3,10 @@
 import errno
 import itertools
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,7 @@ from scribblecut.core.document.export import export_folder
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.outputs import refuse_replacing_work
 from scribblecut.core.errors import InputError
+from scribblecut.core.io.atomic import refuse_overwriting
 from scribblecut.core.io.datasets.formats import FORMATS
 
 
@@ -166,6 +170,7 @@ def test_one_image_replaces_only_its_own_export_and_the_folder_replaces_those(ph
 @pytest.mark.parametrize("error", [PermissionError(errno.EACCES, "locked"), KeyboardInterrupt()])
 def test_a_failure_at_any_move_leaves_the_earlier_export(photos, out, label, monkeypatch, error):
     export(photos, "yolo", out)
+    (out / "runs").mkdir()  # so the folder is shared, and its files move one by one
     (photos / "a.png").unlink()
     label(photos / "d.png", square(9))
     before, replace = contents(out), Path.replace
@@ -187,3 +192,98 @@ def test_a_file_in_the_place_of_a_folder_leaves_nothing(photos, out):
     out.mkdir()
     (out / "labels").write_text("mine")
     assert_refused(photos, "yolo", out, "labels")
+
+
+# Forks an export for each change to the disk in turn, which dies there with no clean-up, and keeps
+# a copy of what it leaves. The export is then repeated.
+KILLED_AT_EVERY_STEP = """
+import itertools, os, shutil, sys
+from pathlib import Path
+from scribblecut.core.document.export import export_folder
+from scribblecut.core.document.folder import Folder
+
+photos, before, scene = map(Path, sys.argv[1:])
+export_folder(Folder(photos), "yolo", scene / "fresh")
+for fatal in itertools.count():
+    out = scene / str(fatal) / "out"
+    shutil.copytree(before, out)
+    if not os.fork():
+        steps = itertools.count()
+        def die(event, arguments):
+            changes = ("os.rename", "os.link", "os.remove", "os.rmdir", "os.mkdir")
+            if event in changes and next(steps) == fatal:
+                os._exit(9)
+        sys.addaudithook(die)
+        export_folder(Folder(photos), "yolo", out)
+        os._exit(0)
+    status = os.waitstatus_to_exitcode(os.wait()[1])
+    shutil.copytree(out, out.with_name("killed"))
+    export_folder(Folder(photos), "yolo", out)
+    if status != 9:
+        sys.exit(status)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks, and needs folders that can swap")
+@pytest.mark.parametrize("held", ["nothing", "an export", "an export and a subfolder"])
+def test_a_kill_at_any_step_leaves_one_whole_export(photos, out, label, tmp_path, held):
+    def shown(folder):
+        found = contents(folder).items()
+        return {n: data for n, data in found if data is not False and n.parts[0][0] != "."}
+
+    out.mkdir()
+    added = {}
+    if held != "nothing":
+        export(photos, "yolo", out)
+        added = {Path("runs/log.txt" if "subfolder" in held else "labels/train.cache"): b"mine"}
+    for name, data in added.items():
+        (out / name).parent.mkdir(exist_ok=True)
+        (out / name).write_bytes(data)
+    (photos / "a.png").unlink()
+    label(photos / "b.png", square(20))
+    scene = tmp_path / "scene"
+    subprocess.run([sys.executable, "-c", KILLED_AT_EVERY_STEP, photos, out, scene], check=True)
+    old, new = shown(out), shown(scene / "fresh") | added
+    trials = list(scene.glob("[0-9]*"))
+    assert len(trials) > 10
+    for trial in trials:
+        left = shown(trial / "killed")
+        if left not in (old, new):  # only in a shared folder, where no trainer then finds a dataset
+            assert "subfolder" in held
+            assert Path("data.yaml") not in left
+            assert added.items() <= left.items()
+            assert left.items() <= old.items() or left.items() <= new.items()
+        assert shown(trial / "out") == new
+        assert not list(trial.glob("*.tmp")) + list(trial.glob("out/**/*.tmp"))
+
+
+def test_a_swapped_folder_keeps_its_permissions_and_its_link(photos, out, tmp_path):
+    out.mkdir(0o750)
+    (link := tmp_path / "link").symlink_to(out)
+    for _ in range(2):
+        export(photos, "yolo", link)
+    assert (link.is_symlink(), out.stat().st_mode & 0o777) == (True, 0o750)
+    assert (out / "data.yaml").exists()
+
+
+def test_the_working_directory_stays_the_same_folder(photos, out, monkeypatch):
+    out.mkdir()
+    monkeypatch.chdir(out)
+    for _ in range(2):
+        export(photos, "yolo", Path())
+    assert Path("data.yaml").exists()
+
+
+def test_a_drive_without_inode_numbers_tells_files_and_folders_apart(photos, out, monkeypatch):
+    def stat(*arguments, real=os.stat, **options):
+        kind, (fields, others) = real(*arguments, **options).__reduce__()
+        return kind((fields[0], 0, *fields[2:]), others)
+
+    monkeypatch.setattr(os, "stat", stat)
+    for _ in range(2):
+        assert export(photos, "masks", out).exported == 3
+    assert_refused(shutil.copytree(photos, out.with_name("copy")), "masks", out, "not from")
+    assert_refused(photos, "masks", photos, "source images")
+    refuse_overwriting(out / "a.png", [photos / "a.png"])
+    with pytest.raises(InputError, match="input file"):
+        refuse_overwriting(out / "../photos/a.png", [photos / "a.png"])
