@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,23 +12,25 @@ from scribblecut.core.errors import InputError
 
 from . import apply, cluster, evaluate, export, import_, propagate, segment
 from .options import Parser, ShowVersion, say, show_steps
+from .signals import StopSignals
 
 _SUBCOMMANDS = (segment, apply, propagate, import_, export, evaluate, cluster)
-_INTERRUPTED = 130  # what a shell reports for Ctrl+C
+_SIGNALLED = 128  # a shell reports this plus the number of the signal that stopped a command
 _ALLOCATIONS = 20_000  # between garbage collections; Python's 700 slows numba's loading by a fifth
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    """Run a subcommand or open the window, and return the exit status."""
+    arguments, signals = list(sys.argv[1:] if arguments is None else arguments), StopSignals()
     try:
         if _asks_for_window(arguments):
             from ..window.launch import launch
 
             return launch(Path(arguments[0]) if arguments else None)
-        options = _parser().parse_args(arguments)
+        options = _parser().parse_args(arguments, argparse.Namespace(signals=signals))
         show_steps()
         gc.set_threshold(_ALLOCATIONS)
-        with warnings.catch_warnings():
+        with signals, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")  # odd metadata in files that open well
             status: int = options.run(options)
         return status
@@ -38,12 +41,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return _SIGNALLED + (signals.received or signal.SIGINT)
     return 1
 
 
 def _asks_for_window(arguments: list[str]) -> bool:
-    """No argument, or one that is neither a subcommand, an option nor a bare mistyped word."""
+    """Whether there is no argument, or one that is no subcommand, option or mistyped word."""
     if len(arguments) != 1:
         return not arguments
     (first,) = arguments

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def run_batch(
     options: Namespace, results: "Callable[[Batch, str | None], Iterable[Result]]"
 ) -> int:
+    """Save the `results` for the folder or stack in `options`, and return the exit status."""
     from scribblecut.core.document.batches import Batch
     from scribblecut.core.document.folder import Folder
     from scribblecut.core.predictors.models import model_name
@@ -24,7 +25,9 @@ def run_batch(
     folder = Folder(path.parent, subfolders=False) if only else open_folder(path, options.include)
     batch = Batch(folder, only)
     try:
-        batch.save(results(batch, model_name(options.assist)))
+        found = results(batch, model_name(options.assist))
+        with options.signals.only_while_waiting(found) as interruptible:
+            batch.save(interruptible)
     finally:
         for reason in batch.skipped:
             say(f"skipped {reason}")
