@@ -1,11 +1,13 @@
 """Every command with its keys, in one table, and the menus that list them."""
 # ruff: noqa: E501  (a table reads best with one row to a line)
 
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMainWindow, QMenu
 
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS
 
@@ -15,7 +17,10 @@ Key = QKeySequence.StandardKey
 
 
 class Command(NamedTuple):
-    """`kind` is "" for a plain command, "switch" for on and off, or the name of a set of choices."""
+    """One entry of a menu, with its tooltip and its keys.
+
+    `kind` is "" for a plain command, "switch" for on and off, or the name of a set of choices.
+    """
 
     text: str
     tip: str
@@ -44,7 +49,7 @@ COMMANDS = {
     "undo": Command("&Undo", "Undo the last change", (Key.Undo,), "undo"),
     "redo": Command("&Redo", "Redo the change that was undone", (Key.Redo, "Ctrl+Shift+Z", "Ctrl+Y"), "redo"),
     "cancel": Command("Ca&ncel Stroke", "Drop the stroke being drawn", ("Esc",)),
-    "clear": Command("C&lear Strokes", "Remove this page's strokes and masks, but for those of locked objects", ("Ctrl+Backspace",), "trash"),
+    "clear": Command("C&lear Strokes", "Remove this page's strokes and masks, but for those of locked objects", ("Ctrl+Shift+Backspace",), "trash"),
     "copy": Command("&Copy Cut-out", "Copy the cut-out to the clipboard", (Key.Copy,)),
     "paste": Command("&Paste Image", "Open the image on the clipboard", (Key.Paste,)),
 
@@ -65,7 +70,7 @@ COMMANDS = {
     "larger": Command("Larger Br&ush", "Make the brush larger", ("]", ".")),
 
     "new_object": Command("&New Object", "Add another object", ("N",), "add"),
-    "delete_object": Command("&Delete Object", "Delete the selected objects and their strokes", ("Del",), "trash"),
+    "delete_object": Command("&Delete Object", "Delete the selected objects and their strokes", ("Del", "Backspace", "Ctrl+Backspace"), "trash"),
     "hide_object": Command("&Hide Object", "Hide the selected objects. They stay in masks and datasets, but not in cut-outs", ("H",), "hidden", "switch"),
     "lock_object": Command("&Lock Object", "Lock the selected objects, so that no stroke changes them", ("K",), "locked", "switch"),
     "merge_objects": Command("&Merge Objects", "Make one object of the selected ones. Shift+click selects several", ("J",)),
@@ -175,7 +180,8 @@ class Actions(dict[str, QAction]):
             action.setIconVisibleInMenu(False)
             action.setAutoRepeat(not command.kind and name not in ("empty", "delete_object"))
             keys = key_names(command)[:1]
-            action.setToolTip(f"{command.tip} ({keys[0]})" if keys else command.tip)
+            tip = with_platform_keys(command.tip)
+            action.setToolTip(f"{tip} ({keys[0]})" if keys else tip)
             if command.kind not in ("", "switch"):
                 if command.kind not in groups:
                     groups[command.kind] = QActionGroup(window)
@@ -184,6 +190,7 @@ class Actions(dict[str, QAction]):
             self[f"object:{number}"] = QAction(window, shortcut=QKeySequence(str(number)))
             self[f"class:{number}"] = QAction(window, shortcut=QKeySequence(f"Alt+{number}"))
         window.addActions(list(self.values()))
+        window.installEventFilter(_TypingGuard(window))
         self.menus: dict[str, QMenu] = {}
         for title, entries in MENUS:
             self._fill(window.menuBar().addMenu(title), entries)
@@ -214,8 +221,28 @@ class Actions(dict[str, QAction]):
                 menu.addAction(self[entry])
 
 
+class _TypingGuard(QObject):
+    """Leaves Backspace with any modifier to a field that is being typed in, as Qt does not."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Backspace:
+            event.setAccepted(isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox))
+            return event.isAccepted()
+        return False
+
+
+def with_platform_keys(text: str) -> str:
+    """Return a help text with its modifier keys named as on this platform's keyboard.
+
+    On macOS, Qt's Ctrl is the Command key, and the key labelled Control makes a right click.
+    """
+    if sys.platform == "darwin":
+        return text.replace("Ctrl+", "⌘+").replace("Alt+", "Option+")
+    return text
+
+
 def key_names(command: Command) -> list[str]:
-    """As this platform spells them, leaving out its rare alternatives such as F14 for Undo."""
+    """Spell a command's keys as this platform does, without rare ones such as F14 for Undo."""
     names = (
         QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText) for keys in command.keys
     )
@@ -223,7 +250,7 @@ def key_names(command: Command) -> list[str]:
 
 
 def _sequences(command: Command) -> list[QKeySequence]:
-    """Without repeats, since Qt ignores a key that is bound twice."""
+    """Return all of a command's keys without repeats, since Qt ignores one that is bound twice."""
     found: list[QKeySequence] = []
     for keys in command.keys:
         bound = [QKeySequence(keys)] if isinstance(keys, str) else QKeySequence.keyBindings(keys)

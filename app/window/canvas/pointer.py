@@ -25,7 +25,9 @@ _NOTCH = 120  # Qt's wheel units in one click
 _SHORTEST_STEP = 1.5  # screen pixels; closer points only make the saved file longer
 _DECIMALS = 2
 _SLIP = 5  # pixels on screen, by which a hand may move while it clicks
-_PICK, _ADD = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+# On macOS the Control key is Qt's Meta. With it a click is a right click, which must not paint.
+_PICK = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.MetaModifier
+_ADD = Qt.KeyboardModifier.ShiftModifier
 _ROUND = Tool.BRUSH, Tool.ERASER, Tool.EXACT, Guide.REFINE  # the tools that have a size
 _CLOSING = Qt.Key.Key_Return, Qt.Key.Key_Enter
 _NEUTRAL = (255, 255, 255)

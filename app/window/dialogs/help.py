@@ -4,13 +4,14 @@ from importlib import metadata
 
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
-from ..commands import COMMANDS, GESTURES, MENUS, Actions, key_names
+from ..commands import COMMANDS, GESTURES, MENUS, Actions, key_names, with_platform_keys
 from .form import Form
 
 _HEIGHT, _MARGIN = 520, 30  # the margin has room for the scroll bar
 
 
 def show_keys(parent: QWidget, actions: Actions) -> None:
+    """List the pointer's gestures and every command's keys, menu by menu."""
     form = Form(parent, "Keys", "")
     table = QTreeWidget(columnCount=2)
     table.setObjectName("list")
@@ -18,7 +19,7 @@ def show_keys(parent: QWidget, actions: Actions) -> None:
     table.header().setStretchLastSection(False)
     table.header().setResizeContentsPrecision(-1)  # by every row
     table.setToolTip("The keys and gestures")
-    groups = {"Pointer": list(GESTURES.items())}
+    groups = {"Pointer": [(what, with_platform_keys(how)) for what, how in GESTURES.items()]}
     for title, entries in MENUS:
         names = [name for name in entries if isinstance(name, str) and name in COMMANDS]
         groups[title.replace("&", "")] = [

@@ -8,7 +8,7 @@ from scribblecut.core.masks.stroke import Tool
 
 from ..autosaver import Autosaver
 from ..canvas.canvas import Canvas
-from ..commands import Actions
+from ..commands import Actions, with_platform_keys
 from ..editor import Editor
 from ..tools import Guide, Tools
 from .controls import text_label
@@ -88,7 +88,7 @@ class StatusBar(QStatusBar):
             return "Draw on a few examples. Right-drag on each kind of background."
         labelling = classes is not None and len(classes.all) > 1
         if len(page.masks) > (0 if labelling else 1) and not page.all_at_once:
-            return _INSTANCES_HINT
+            return with_platform_keys(_INSTANCES_HINT)
         if not page.edits:
             return "Draw over the object that you want to keep."
         return "Draw over anything that is missing. Right-drag over anything to leave out."

@@ -154,7 +154,7 @@ def test_undo_works_on_in_an_image_that_was_left(drawn, photo):
     assert np.array_equal(drawn.mask, before)
 
 
-@pytest.mark.parametrize("keys", ["Ctrl+Backspace", "Del"])
+@pytest.mark.parametrize("keys", ["Ctrl+Shift+Backspace", "Del"])
 def test_what_a_key_removed_comes_back_in_the_next_launch(drawn, new_window, photo, keys):
     before = drawn.mask
     drawn.key(keys)
