@@ -73,4 +73,6 @@ def _run(options: argparse.Namespace) -> int:
         say(f"{options.folder}: no image in it has work to export")
         return 1
     print(report.summary)
+    for warning in report.warnings:
+        say(warning)
     return 0

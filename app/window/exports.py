@@ -189,10 +189,13 @@ class Exports(QObject):
         self._autosaver.when_saved(when_saved)
 
     def _report(self, out: Path, report: "Report") -> None:
-        text = f"{report.summary} See {out}" if report.exported else report.summary
+        text = " ".join([report.summary, *report.warnings])
+        text = f"{text} See {out}" if report.exported else text
         if report.skipped:
             listing = partial(export.show_skipped, self._window, report.skipped)
             self._notices.problem(text, "exported", {"List skipped": listing})
+        elif report.warnings:
+            self._notices.problem(text, "exported")
         else:
             self._notices.say(text, "exported")
 

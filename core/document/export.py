@@ -1,11 +1,11 @@
 """A folder's saved masks, in one of the export formats."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..cutout.layout import CutoutOptions
 from ..cutout.writer import CutoutWriter
@@ -16,7 +16,7 @@ from ..io.datasets.masks import MaskWriter
 from ..io.datasets.names import Names
 from ..io.datasets.record import Origin
 from ..io.datasets.sample import IGNORE, Category, Sample
-from ..io.datasets.split import VAL, Split
+from ..io.datasets.split import TRAIN, VAL, Split
 from ..io.datasets.staging import staged
 from ..io.datasets.voc import VocWriter
 from ..io.datasets.writer import TrainingWriter, Writer
@@ -26,7 +26,7 @@ from ..measure.table import TableWriter
 from .document import Document
 from .folder import Folder
 from .outputs import WorkFinder
-from .sides import read_sides
+from .sides import current_placements
 
 _WRITERS: dict[str, type[Writer]] = {
     "masks": MaskWriter,
@@ -42,17 +42,31 @@ _MOST_THREADS = 4  # each may hold a whole decoded image
 
 @dataclass
 class Report:
+    """What an export wrote. `warnings` are sentences on what would spoil training on it."""
+
     exported: int = 0
     unfinished: int = 0  # of those exported, the ones not marked as done
     validation: int = 0  # of those exported, the ones set apart
+    crowds: int = 0  # instances that are marked as crowds
     skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
         text = f"Exported {self.exported} of {self.exported + len(self.skipped)} images"
         counts = {"not marked as done": self.unfinished, "for validation": self.validation}
+        counts["crowd" if self.crowds == 1 else "crowds"] = self.crowds
         notes = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
         return f"{text} ({notes})." if notes else f"{text}."
+
+
+class _Written(NamedTuple):
+    """What the export keeps of one image once its files are written."""
+
+    done: bool
+    classes: set[str]
+    crowds: int
+    results: list[Any]  # for the writer's `finish`
 
 
 def export_folder(
@@ -85,11 +99,11 @@ def export_folder(
     if folder.classes.problem:
         raise InputError(folder.classes.problem)
     names_file = format == "csv" and out.suffix.lower() == ".csv"
-    report, results, exported, images = Report(), [], [], [only] if only else folder.images
-    kind, names, split = _WRITERS[format], Names(folder.path, images), Split(0)
+    report, results, images = Report(), [], [only] if only else folder.images
+    kind, names, split = _WRITERS[format], Names(folder.path, images), Split(validation, seed)
+    classes: dict[Path, set[str]] = {}  # that each exported image holds
     if issubclass(kind, TrainingWriter):
-        split = Split(validation, seed, read_sides(folder))
-        writer: Writer = kind(names, _categories(folder, cancelled), split)
+        writer: Writer = kind(names, _categories(folder, cancelled))
     elif validation:
         raise InputError(f"only {', '.join(TRAINING_FORMATS)} can be split for validation")
     elif issubclass(kind, CutoutWriter):
@@ -103,11 +117,11 @@ def export_folder(
     into, has_work = out.parent if names_file else out, WorkFinder().has_work
     with staged(into, origin, has_work, confirmed=confirmed) as staging:
 
-        def export(image: Path) -> tuple[bool, list[Any]] | InputError:
+        def export(image: Path) -> _Written | InputError:
             try:
                 samples = _samples(folder, image, only_done, allow_changed, split_touching)
                 with staging.part() as part:
-                    return all(sample.done for sample in samples), writer.write(part, samples)
+                    return _written(samples, writer.write(part, samples))
             except InputError as error:
                 return error.with_traceback(None)
 
@@ -119,21 +133,68 @@ def export_folder(
                 if isinstance(outcome, InputError):
                     report.skipped.append(str(outcome))
                 else:
-                    exported.append(names.in_folder(image))
+                    classes[image] = outcome.classes
                     report.exported += 1
-                    report.unfinished += not outcome[0]
-                    results += outcome[1]
+                    report.unfinished += not outcome.done
+                    report.crowds += outcome.crowds
+                    results += outcome.results
                 progress(report.exported + len(report.skipped), len(images))
         finally:
             pool.shutdown(cancel_futures=True)
+        if report.exported and isinstance(writer, TrainingWriter):
+            sides = _sides(folder, split, classes, cancelled)
+            writer.sides = {names.in_folder(image): side for image, side in sides.items()}
+            report.validation = list(sides.values()).count(VAL)
+            report.warnings += _split_warnings(format, split, sides, classes)
         if report.exported:
             writer.finish(staging, results)
-    report.validation = list(split.sides(exported).values()).count(VAL)
+    if report.crowds and format == "coco":
+        report.warnings.append("Most trainers skip crowds.")
+    elif report.crowds and format in TRAINING_FORMATS:
+        report.warnings.append("This format has no mark for crowds, so each is one object in it.")
     return report
 
 
+def _written(samples: list[Sample], results: list[Any]) -> _Written:
+    objects = [(sample, label) for sample in samples for label in sample.instance_objects]
+    return _Written(
+        all(sample.done for sample in samples),
+        {sample.categories[label].name for sample, label in objects},
+        sum(label in sample.crowds for sample, label in objects),
+        results,
+    )
+
+
+def _sides(
+    folder: Folder, split: Split, classes: Mapping[Path, set[str]], cancelled: Callable[[], bool]
+) -> dict[Path, str]:
+    """Return the side of each exported image, given the `classes` that it holds."""
+    if split.share == 0:
+        return dict.fromkeys(classes, TRAIN)
+    placements = current_placements(folder, cancelled, draws=bool(split.share))
+    sides = split.sides({folder.name_of(image): classes[image] for image in classes}, placements)
+    return {image: sides[folder.name_of(image)] for image in classes}
+
+
+def _split_warnings(
+    format: str, split: Split, sides: Mapping[Path, str], classes: Mapping[Path, set[str]]
+) -> list[str]:
+    """Return a sentence for each way in which the split would mislead a trainer."""
+    warnings = []
+    trained = {name for image in classes if sides[image] == TRAIN for name in classes[image]}
+    if untrained := sorted(set().union(*classes.values()) - trained):
+        listed = ", ".join(map(repr, untrained))
+        warnings.append(f"In the split that the images came with, no training image has {listed}.")
+    if VAL not in sides.values():
+        if split.share:
+            warnings.append("No image can be spared for validation without leaving a class out.")
+        if format != "coco":  # the others' trainers insist on a list for validation
+            warnings.append("Validation will use the training images, so its score means nothing.")
+    return warnings
+
+
 def _categories(folder: Folder, cancelled: Callable[[], bool]) -> list[Category]:
-    """In the order of the class list, without the default class unless an object has it.
+    """Return the classes in their list's order, without the default one unless an object has it.
 
     All the work is read for this, since it may bring classes that the list lacks.
     """
@@ -149,7 +210,7 @@ def _categories(folder: Folder, cancelled: Callable[[], bool]) -> list[Category]
 def _samples(
     folder: Folder, image: Path, only_done: bool, allow_changed: bool, split_touching: bool | None
 ) -> list[Sample]:
-    """One for each labelled page, in order. Where there is none, InputError says why."""
+    """Return a sample for each labelled page, in order. If there is none, InputError says why."""
     store = folder.store(image) if folder.may_have_work(image) else None
     if store and store.problem:
         raise InputError(store.problem)

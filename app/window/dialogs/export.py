@@ -54,6 +54,7 @@ def ask_dataset(
     tipped(share, "About this share of the images is kept out of training, to score the model on")
     seed = tipped(QSpinBox(prefix="Seed ", maximum=2**31 - 1), "Another seed gives another split")
     split = row(share, seed, None)
+    offered: dict[str, Path] = {}  # by the field's text, which loses any bytes that are not UTF-8
 
     def can_split() -> bool:
         return count > 1 and formats.currentData() in TRAINING_FORMATS
@@ -69,11 +70,15 @@ def ask_dataset(
         if not out.isModified():
             chosen = formats.currentData()
             ending = fields.options.set_name if chosen == "cutouts" else chosen
-            out.setText(str(source.parent / shortened(f"{source.stem}-{ending}")))
+            offer(source.parent / shortened(f"{source.stem}-{ending}"))
+
+    def offer(folder: Path) -> None:
+        out.setText(str(folder))
+        offered[out.text()] = folder
 
     def choose() -> None:
         if folder := paths.ask_folder(form, "Export Into", source.parent):
-            out.setText(str(folder))
+            offer(folder)
             out.setModified(True)
 
     formats.setCurrentIndex(max(formats.findData(format), 0))
@@ -90,7 +95,7 @@ def ask_dataset(
     formats.setFocus()
     if not form.ask() or not out.text().strip():
         return None
-    target = source.parent / Path(out.text()).expanduser()
+    target = offered.get(out.text()) or source.parent / Path(out.text()).expanduser()
     chosen = Split(share.value() / 100 if can_split() else 0, seed.value())
     return DatasetChoice(
         formats.currentData(), target, only_done.isChecked(), split=chosen, cutouts=fields.options

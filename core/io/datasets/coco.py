@@ -191,7 +191,7 @@ class CocoWriter(TrainingWriter):
     def finish(self, out: Staging, results: list[_Written]) -> None:
         # Ids start at 1, because pycocotools takes 0 for "not matched".
         pages = dict(enumerate(results, 1))
-        sides = self.split.sides(page.source for page in results)
+        sides = self.sides
         if set(sides.values()) == {TRAIN}:
             out.write("annotations.json", self._dataset(pages))
             return

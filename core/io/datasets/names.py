@@ -16,7 +16,7 @@ _LONGEST = 255  # bytes in a name, on the usual file systems
 
 
 class Names:
-    """Stems that differ on any file system.
+    """Gives each image a stem for its files, which differs from the others on any file system.
 
     `a.jpg` gives `a`. Beside `a.png` it gives `a_jpg`, and `day1/a.jpg` gives `day1_a` where
     another subfolder has an `a` too.
@@ -40,13 +40,15 @@ class Names:
                 self._taken.add(folded(self._stems[image]))
 
     def in_folder(self, image: Path) -> str:
-        return relative_name(image, self._folder)
+        """Return the image's path in the folder as text, escaping any byte that is not UTF-8."""
+        return os.fsencode(relative_name(image, self._folder)).decode(errors="backslashreplace")
 
     def of_image(self, image: Path) -> str:
+        """Return the stem of a file that holds all the pages of `image`."""
         return shortened(self._stems[image])
 
     def of_page(self, sample: Sample) -> str:
-        """The seventh of 120 pages of `a.tif` gives `a_p007`, and an only page gives `a`."""
+        """Return a page's stem: `a_p007` for the seventh of 120 in `a.tif`, or `a` if alone."""
         pages = sample.header.pages
         if pages == 1:
             return self.of_image(sample.image)
@@ -60,12 +62,12 @@ class Names:
 
 
 def folded(stem: str) -> str:
-    """The same for all spellings that some file system takes for one name."""
+    """Return one spelling for all those that some file system takes for the same name."""
     return unicodedata.normalize("NFC", stem).casefold()
 
 
 def shortened(stem: str, suffix: str = ".jpeg") -> str:
-    """`stem` if it leaves room for `suffix`, or else its beginning and a hash of it all."""
+    """Return `stem` if it leaves room for `suffix`, or else its beginning and a hash of it."""
     whole, room = os.fsencode(stem), _LONGEST - len(suffix)
     if len(whole) <= room:
         return stem

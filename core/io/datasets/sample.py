@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Integers
 from ...errors import InputError
 from ...image.palette import Colour
 from ...image.picture import Header
@@ -34,6 +34,8 @@ class Category(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
+    """One page's finished masks and their classes, which is all that a writer is given."""
+
     image: Path
     page: int = 0
     mask: Runs  # of object ids
@@ -48,7 +50,7 @@ class Sample:
     void: Runs | None = None  # 1 where no object is and nothing is known
 
     def with_void(self) -> "Sample":
-        """With the objects of the class IGNORE as `void`, and no longer as objects."""
+        """Return a copy in which the objects of the class IGNORE are `void`, and not objects."""
         categories = {n: kind for n, kind in self.categories.items() if kind.name != IGNORE}
         if len(categories) == len(self.categories):
             return self
@@ -65,7 +67,7 @@ class Sample:
 
     @cached_property
     def header(self) -> Header:
-        """Raises InputError unless the page is the size of the mask."""
+        """The page's header. Raises InputError unless the page is the size of the mask."""
         header = read_header(self.image, self.page)
         if header.shape != self.mask.shape:
             height, width = self.mask.shape
@@ -88,12 +90,20 @@ class Sample:
         """The mask without the regions that were removed or filtered out."""
         return self.mask if self.regions is None else self.mask.where(self.regions)
 
+    @property
+    def instance_objects(self) -> list[int]:
+        """The id of each instance's object. An object that is divided into regions is repeated."""
+        if self.regions is None and self.masks:
+            return [label for label, mask in self.masks.items() if mask]
+        return list(map(self.object_of, self.instances.areas))
+
     def object_of(self, instance: int) -> int:
+        """Return the id of the object that an instance is, or is a region of."""
         return instance if self.regions is None else int(self._objects[instance])
 
     def category(self, instance: int) -> Category:
         return self.categories[self.object_of(instance)]
 
     @cached_property
-    def _objects(self) -> Array:
+    def _objects(self) -> Integers:
         return region_labels(self.instances, self.mask)

@@ -3,12 +3,17 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
 
 from ...errors import InputError
 
 SIDES = TRAIN, VAL, TEST = "train", "val", "test"
+Side = Literal["train", "val", "test", ""]
 _SIDE_NAME = re.compile(
     r"(.+[-_])?((?P<train>train(ing)?)|(?P<val>val(id|idation)?)|(?P<test>test(ing)?))\d*",
     re.IGNORECASE,
@@ -16,22 +21,55 @@ _SIDE_NAME = re.compile(
 
 
 def side_of(names: Sequence[str]) -> str:
-    """The side that the last of such names as `valid` or `instances_train2017` gives, or ""."""
+    """Return the side of the last name that is like `valid` or `instances_train2017`, or ""."""
     found = next(filter(None, map(_SIDE_NAME.fullmatch, reversed(names))), None)
     return next(side for side in SIDES if found[side]) if found else ""
 
 
+def subfolder_side(name: str) -> str:
+    """Return the side that the subfolders in an image's name give, as in `val/a.jpg`, or ""."""
+    return side_of(name.split("/")[:-1])
+
+
+class Placement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What decides an image's side. It is remembered, so that a rename changes nothing."""
+
+    first_name: str  # its name in the folder when it first had a side, which is drawn from this
+    side: Side = ""  # the one that it was imported with
+    digest: str = ""  # of its file, by which it is known under another name
+
+
+def follow_renames(
+    known: Mapping[str, Placement], digests: Mapping[str, str]
+) -> dict[str, Placement]:
+    """Return the `known` placements, with one for each image that now has these `digests`.
+
+    Both are by name. An image is known by its contents or, if it was edited, by its name. One that
+    was moved into another side's subfolder starts afresh, since the user meant it to change sides.
+    """
+    present = set(digests.values())
+    by_digest = {placement.digest: placement for placement in known.values()}
+    result = {name: old for name, old in known.items() if old.digest not in present}
+    for name, digest in digests.items():
+        if name in known and known[name].digest == digest:
+            old = known[name]
+        else:
+            old = by_digest.get(digest) or result.get(name, Placement(name))
+        if subfolder_side(name) not in ("", subfolder_side(old.first_name)):
+            old = Placement(name)
+        result[name] = msgspec.structs.replace(old, digest=digest)
+    return result
+
+
 @dataclass(frozen=True)
 class Split:
-    """`share` is each image's chance of going to validation.
+    """How to divide a dataset. `share` is each image's chance of going to validation.
 
-    At 0 there is no split, and at None only the one that the images came with. That is `given`, by
-    their names, or else by their subfolders.
+    At 0 there is no split, and at None only the one that the images came with.
     """
 
     share: float | None = None
     seed: int = 0
-    given: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not 0 <= (self.share or 0) < 1:
@@ -39,26 +77,44 @@ class Split:
                 f"the validation share must be at least 0 and below 1, as in 0.2, not {self.share}"
             )
 
-    def sides(self, names: Iterable[str]) -> dict[str, str]:
-        """One of SIDES for each image's name.
+    def sides(
+        self, classes: Mapping[str, Set[str]], placements: Mapping[str, Placement]
+    ) -> dict[str, str]:
+        """Return one of SIDES for each image, given the names of the `classes` that each holds.
 
-        Each is drawn from the name and the seed alone, so other images do not move it. Only where
-        a side would be empty, which no trainer accepts, does the image nearest to it cross over.
+        All three are by the image's name. A side is drawn from the image's first name and the seed
+        alone, so other images do not move it. A drawn image crosses over only where a class would
+        be missing from training or a side would be empty, and then the nearest one does.
         """
-        draws = {name: self._draw(name) for name in names}
-        sides = {name: VAL if draw < (self.share or 0) else TRAIN for name, draw in draws.items()}
-        given = {name: self.given.get(name) or side_of(name.split("/")[:-1]) for name in draws}
-        if self.share != 0 and TRAIN in given.values():
-            # Without a side for validation, that is drawn from the training images.
-            kept = SIDES if VAL in given.values() else (TEST,)
-            sides |= {name: side for name, side in given.items() if side in kept}
-            if VAL in kept:
-                return sides
-        if self.share and (free := [name for name in draws if sides[name] != TEST]):
-            free.sort(key=draws.__getitem__)
-            sides |= {free[0]: VAL} | {free[-1]: TRAIN}  # so an only image is for training
+        placed = {name: placements.get(name, Placement(name)) for name in classes}
+        kept = self._given_sides(placed)
+        if not self.share:
+            return {name: kept.get(name, TRAIN) for name in classes}
+        draws = {name: self._draw(placed[name].first_name) for name in classes if name not in kept}
+        sides = kept | {name: VAL if draw < self.share else TRAIN for name, draw in draws.items()}
+        order = sorted(draws, key=draws.__getitem__)
+        if TRAIN not in sides.values():
+            sides[order[-1]] = TRAIN
+        trained = Counter(kind for name in sides if sides[name] == TRAIN for kind in classes[name])
+        for name in reversed(order):
+            if not all(trained[kind] for kind in classes[name]):
+                sides[name] = TRAIN
+                trained.update(classes[name])
+        if VAL not in sides.values() and len(order) > 1:
+            spare = [name for name in order if all(trained[kind] > 1 for kind in classes[name])]
+            sides |= dict.fromkeys(spare[:1], VAL)
         return sides
 
+    def _given_sides(self, placed: Mapping[str, Placement]) -> dict[str, str]:
+        """Return the sides that images came with and keep, from an import or their subfolders."""
+        given = {name: p.side or subfolder_side(p.first_name) for name, p in placed.items()}
+        if self.share == 0 or TRAIN not in given.values():
+            return {}
+        # A split with no side for validation has that drawn from its training images.
+        kept = SIDES if VAL in given.values() else (TEST,)
+        return {name: side for name, side in given.items() if side in kept}
+
     def _draw(self, name: str) -> float:
+        """Return a number from 0 to 1 that looks random, but follows from `name` and the seed."""
         digest = hashlib.sha256(os.fsencode(f"{self.seed}/{name}")).digest()
         return int.from_bytes(digest[:8]) / 2**64

@@ -13,7 +13,7 @@ _UNTAGGED = {"JPEG": untagged_jpeg, "PNG": untagged_png}
 
 
 def training_image(sample: Sample, formats: tuple[str, ...] = ("PNG", "JPEG")) -> tuple[str, bytes]:
-    """A suffix, and a file in one of `formats` that every training tool reads alike.
+    """Return a suffix, and the page as a file in one of `formats` that all trainers read alike.
 
     It is upright, opaque, 8-bit sRGB with no tags, and shows all channels at automatic contrast.
     """

@@ -14,7 +14,7 @@ _SIGNATURE, _DEPTH_AT = 8, 24  # bytes into a PNG
 
 
 def untagged_jpeg(data: bytes) -> bytes | None:
-    """Also drops what follows the picture, such as a phone's video clip."""
+    """Return a JPEG without its tags, and without what follows it, such as a phone's clip."""
     kept, at = [data[:2]], 2
     while found := _MARKER.search(data, at):
         start, marker = found.start(), found[0][1]
@@ -28,7 +28,7 @@ def untagged_jpeg(data: bytes) -> bytes | None:
 
 
 def untagged_png(data: bytes) -> bytes | None:
-    """Only of an opaque picture with at most 8 bits."""
+    """Return a PNG without its tags, or None unless it is opaque and has at most 8 bits."""
     kept, at = [data[:_SIGNATURE]], _SIGNATURE
     while data[_DEPTH_AT] <= 8 and (kind := data[at + 4 : at + 8]) not in (b"", b"tRNS"):
         start, at = at, at + 12 + int.from_bytes(data[at : at + 4])

@@ -85,7 +85,7 @@ class VocWriter(TrainingWriter):
         return self.names.in_folder(sample.image), stem
 
     def finish(self, out: Staging, results: list[tuple[str, str]]) -> None:
-        sides = self.split.sides(source for source, _ in results)
+        sides = self.sides
         lists = {
             TRAIN: [TRAIN],
             VAL: [VAL if VAL in sides.values() else TRAIN],

@@ -5,31 +5,36 @@ from typing import Any
 
 from .names import Names
 from .sample import Category, Sample
-from .split import Split
 from .staging import Staging
 
 
 class Writer:
-    """One format. `write` runs on several threads, and `finish` gets its results in order."""
+    """Writes one format. `write` runs on several threads, and `finish` gets all its results."""
 
     def __init__(self, names: Names) -> None:
         self.names = names
 
     def write(self, out: Staging, samples: Sequence[Sample]) -> list[Any]:
-        """Write the labelled pages of one image."""
+        """Write the labelled pages of one image, and return what `finish` needs of them."""
         return [self.write_page(out, sample, self.names.of_page(sample)) for sample in samples]
 
     def write_page(self, out: Staging, sample: Sample, stem: str) -> Any:
+        """Write one page's files, whose names begin with `stem`."""
         raise NotImplementedError
 
     def finish(self, out: Staging, results: list[Any]) -> None:
-        """Write what covers the whole folder."""
+        """Write the files that cover the whole folder. `results` are in the images' order."""
 
 
 class TrainingWriter(Writer):
-    """A format that trainers read, which has a list of classes and may be split."""
+    """Writes a format that trainers read, which has a list of classes and may be split.
 
-    def __init__(self, names: Names, categories: Sequence[Category], split: Split) -> None:
+    `sides` maps each image's name in the folder to its side. It depends on the classes of all the
+    images, so it is set only just before `finish`.
+    """
+
+    def __init__(self, names: Names, categories: Sequence[Category]) -> None:
         super().__init__(names)
-        self.categories, self.split = categories, split
+        self.categories = categories
         self.positions = {category.id: n for n, category in enumerate(categories)}
+        self.sides: dict[str, str] = {}

@@ -144,7 +144,7 @@ class YoloWriter(TrainingWriter):
         return self.names.in_folder(sample.image), stem, suffix
 
     def finish(self, out: Staging, results: list[tuple[str, str, str]]) -> None:
-        sides = self.split.sides(source for source, _, _ in results)
+        sides = self.sides
         for source, stem, suffix in results:
             for folder, name in (("images", stem + suffix), ("labels", f"{stem}.txt")):
                 out.rename(f"{folder}/{name}", f"{folder}/{sides[source]}/{name}")

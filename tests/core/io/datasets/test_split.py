@@ -1,6 +1,8 @@
 """The validation split, and the classes that trainers get."""
 
 import json
+import os
+import sys
 
 import numpy as np
 import pytest
@@ -8,10 +10,13 @@ import tifffile
 import yaml
 from PIL import Image
 
+from scribblecut.core import Document
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.export import export_folder
 from scribblecut.core.document.folder import Folder
+from scribblecut.core.document.sides import add_sides
 from scribblecut.core.errors import InputError
+from scribblecut.core.io.datasets.formats import FORMATS
 from scribblecut.core.io.datasets.split import Split
 
 SQUARE = np.pad(np.ones((8, 8), int), 6)
@@ -32,26 +37,30 @@ def stems(out, format, side):
     return {name[:-4] for name in names}
 
 
+def sides_of(split, names):
+    return split.sides({name: set() for name in names}, {})
+
+
 def test_an_image_stays_on_its_side_when_others_are_added():
     names = [f"{n}.jpg" for n in range(2000)]
-    sides = Split(0.2).sides(names)
+    sides = sides_of(Split(0.2), names)
     assert list(sides.values()).count("val") == pytest.approx(400, abs=50)
-    assert Split(0.2).sides(names[:50]).items() <= sides.items()
-    assert Split(0.2, seed=1).sides(names) != sides
+    assert sides_of(Split(0.2), names[:50]).items() <= sides.items()
+    assert sides_of(Split(0.2, seed=1), names) != sides
 
 
 def test_a_dataset_keeps_the_split_that_it_came_with():
     train = [f"images/train/{n}.jpg" for n in range(20)]
-    assert list(Split(0.5).sides(train).values()).count("val") > 1
+    assert list(sides_of(Split(0.5), train).values()).count("val") > 1
     wanted = dict.fromkeys(train, "train") | {"Valid/images/a.jpg": "val"}
-    assert Split(0.5).sides(wanted) == Split().sides(wanted) == wanted
-    sides = Split(0.001).sides([*train, "test/a.jpg"])
+    assert sides_of(Split(0.5), wanted) == sides_of(Split(), wanted) == wanted
+    sides = sides_of(Split(0.001), [*train, "test/a.jpg"])
     assert (sides["test/a.jpg"], list(sides.values()).count("val")) == ("test", 1)
 
 
 @pytest.mark.parametrize("share", [0.001, 0.999])
 def test_neither_side_is_empty(share):
-    assert set(Split(share).sides("ab").values()) == {"train", "val"}
+    assert set(sides_of(Split(share), "ab").values()) == {"train", "val"}
 
 
 def test_formats_split_alike_and_keep_a_stack_together(tmp_path, label):
@@ -101,3 +110,120 @@ def test_the_class_list_gives_the_indices_without_the_unused_default(tmp_path, l
         assert np.array_equal(picture, SQUARE * 2)
     categories = json.loads((out / "annotations.json").read_text())["categories"]
     assert [(entry["id"], entry["name"]) for entry in categories] == [(dog, "dog"), (cat, "cat")]
+
+
+@pytest.fixture
+def photos(tmp_path, label):
+    """Twelve labelled images that all differ."""
+    for n in range(12):
+        label(tmp_path / f"in/{n}.png", np.roll(SQUARE, n - 6, 1))
+    return tmp_path / "in"
+
+
+def sides_by_contents(folder, **options):
+    out = folder.with_name("out")
+    export_folder(Folder(folder), "yolo", out, **options)
+    return {path.read_bytes(): path.parent.name for path in out.glob("images/*/*")}
+
+
+def rename_all(folder, name_for):
+    """Renames the images alone, as a file manager would."""
+    images = {int(path.stem): path.read_bytes() for path in folder.glob("*.png")}
+    for number in images:
+        (folder / f"{number}.png").unlink()
+    for number, data in images.items():
+        (folder / f"{name_for(number)}.png").write_bytes(data)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_class_is_in_training_and_validation_is_not_empty(seed):
+    classes = {f"{n}.jpg": {"cat"} for n in range(6)}
+    classes |= {f"rare-{n}.jpg": {"cat", f"rare {n % 4}"} for n in range(6)}
+    for share in (0.01, 0.5, 0.99):
+        sides = Split(share, seed).sides(classes, {})
+        trained = set().union(*(classes[name] for name in sides if sides[name] == "train"))
+        assert (len(trained), "val" in sides.values()) == (5, True)
+
+
+def test_a_split_that_cannot_train_on_every_class_says_so(tmp_path, label):
+    kinds = {tmp_path / "train/a.png": "cat", tmp_path / "val/b.png": "dog"}
+    for image in kinds:
+        label(image, SQUARE)
+    for image, kind in kinds.items():
+        class_id = Folder(tmp_path).classes.add(kind).id
+        label(image, SQUARE, lambda _, class_id=class_id: class_id)
+    (warning,) = export_folder(Folder(tmp_path), "coco", tmp_path / "out").warnings
+    assert "no training image has 'dog'" in warning
+    (tmp_path / "val").rename(tmp_path / "more")
+    report = export_folder(Folder(tmp_path), "yolo", tmp_path / "out", validation=0.5)
+    assert stems(tmp_path / "out", "yolo", "train") == {"a", "b"}
+    assert "No image can be spared" in report.warnings[0]
+    assert "its score means nothing" in report.warnings[1]
+
+
+@pytest.mark.parametrize("name_for", [lambda n: f"new {n}", lambda n: (n + 1) % 12])
+@pytest.mark.parametrize("imported", [False, True])
+def test_a_renamed_image_keeps_its_side(photos, name_for, imported):
+    wanted = ["train", "val", "test"] * 4
+    if imported:
+        add_sides(Folder(photos), {photos / f"{n}.png": side for n, side in enumerate(wanted)})
+    before = sides_by_contents(photos, validation=0.4)
+    assert len(set(before.values())) == 2 + imported
+    rename_all(photos, name_for)
+    for _ in range(2):
+        assert sides_by_contents(photos, validation=0.4) == before
+
+
+def test_an_import_under_an_old_name_leaves_the_renamed_image_its_side(photos, label):
+    add_sides(Folder(photos), {photos / "0.png": "test", photos / "1.png": "train"})
+    for path in list(photos.glob("0.png*")):
+        path.rename(photos / f"first {path.name}")
+    label(photos / "0.png", SQUARE[1:])
+    add_sides(Folder(photos), {photos / "0.png": "val"})
+    export_folder(Folder(photos), "yolo", out := photos.with_name("out"))
+    assert (stems(out, "yolo", "test"), stems(out, "yolo", "val")) == ({"first 0"}, {"0"})
+
+
+def test_an_image_that_is_moved_to_a_sides_subfolder_changes_sides(photos):
+    add_sides(Folder(photos), {photos / "0.png": "train", photos / "1.png": "train"})
+    (photos / "test").mkdir()
+    for path in list(photos.glob("0.png*")):
+        path.rename(photos / "test" / path.name)
+    export_folder(Folder(photos), "yolo", out := photos.with_name("out"))
+    assert stems(out, "yolo", "test") == {"0"}
+
+
+def test_the_sides_that_release_2_saved_are_kept_and_follow_renames(photos):
+    (photos / "scribblecut-split.json").write_text('{"0.png": "val", "1.png": "train"}')
+    before = sides_by_contents(photos)
+    assert stems(photos.with_name("out"), "yolo", "val") == {"0"}
+    rename_all(photos, lambda n: f"new {n}")
+    assert sides_by_contents(photos) == before
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_counts_its_crowds(photos, format):
+    out = photos.with_name("out")
+    assert "crowd" not in export_folder(Folder(photos), format, out).summary
+    for name in ("0.png", "1.png"):
+        document = Document.open(photos / name)
+        document.set_object(1, crowd=True)
+        document.save()
+    assert "2 crowds" in export_folder(Folder(photos), format, out).summary
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have only Unicode names")
+@pytest.mark.parametrize("format", FORMATS)
+def test_names_that_are_not_utf_8_are_exported_and_kept_apart(tmp_path, label, format):
+    root, out = tmp_path / os.fsdecode(b"\xe9t\xe9"), tmp_path / os.fsdecode(b"\xe0.csv")
+    root.mkdir()
+    images = [root / os.fsdecode(name) for name in (b"\xe9.png", b"\xe8.png", b"\xfc/a.png")]
+    for image in images:
+        label(image, SQUARE)
+    add_sides(Folder(root), dict(zip(images, ("train", "val", "test"), strict=True)))
+    for _ in range(2):
+        report = export_folder(Folder(root), format, out)
+        assert (report.exported, report.validation) == (3, format in ("coco", "yolo", "voc"))
+    if format == "csv":
+        files = {line.split(",")[0] for line in out.read_text().splitlines()[1:]}
+        assert files == {r"\xe9.png", r"\xe8.png", r"\xfc/a.png"}
