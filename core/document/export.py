@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ from ..measure.table import TableWriter
 from .document import Document
 from .folder import Folder
 from .outputs import WorkFinder
+from .page import Origin as PageOrigin
 from .sides import current_placements
 
 _WRITERS: dict[str, type[Writer]] = {
@@ -66,6 +67,7 @@ class _Written(NamedTuple):
     done: bool
     classes: set[str]
     crowds: int
+    is_frame: bool
     results: list[Any]  # for the writer's `finish`
 
 
@@ -101,7 +103,7 @@ def export_folder(
     names_file = format == "csv" and out.suffix.lower() == ".csv"
     report, results, images = Report(), [], [only] if only else folder.images
     kind, names, split = _WRITERS[format], Names(folder.path, images), Split(validation, seed)
-    classes: dict[Path, set[str]] = {}  # that each exported image holds
+    written: dict[Path, _Written] = {}
     if issubclass(kind, TrainingWriter):
         writer: Writer = kind(names, _categories(folder, cancelled))
     elif validation:
@@ -133,7 +135,7 @@ def export_folder(
                 if isinstance(outcome, InputError):
                     report.skipped.append(str(outcome))
                 else:
-                    classes[image] = outcome.classes
+                    written[image] = outcome
                     report.exported += 1
                     report.unfinished += not outcome.done
                     report.crowds += outcome.crowds
@@ -142,14 +144,14 @@ def export_folder(
         finally:
             pool.shutdown(cancel_futures=True)
         if report.exported and isinstance(writer, TrainingWriter):
-            sides = _sides(folder, split, classes, cancelled)
+            sides = _sides(folder, split, written, cancelled)
             writer.sides = {names.in_folder(image): side for image, side in sides.items()}
             report.validation = list(sides.values()).count(VAL)
-            report.warnings += _split_warnings(format, split, sides, classes)
+            report.warnings += _split_warnings(format, split, sides, written)
         if report.exported:
             writer.finish(staging, results)
     if report.crowds and format == "coco":
-        report.warnings.append("Most trainers skip crowds.")
+        report.warnings.append("Most trainers skip crowds. The Objects menu can clear that mark.")
     elif report.crowds and format in TRAINING_FORMATS:
         report.warnings.append("This format has no mark for crowds, so each is one object in it.")
     return report
@@ -161,30 +163,37 @@ def _written(samples: list[Sample], results: list[Any]) -> _Written:
         all(sample.done for sample in samples),
         {sample.categories[label].name for sample, label in objects},
         sum(label in sample.crowds for sample, label in objects),
+        any(sample.is_frame for sample in samples),
         results,
     )
 
 
 def _sides(
-    folder: Folder, split: Split, classes: Mapping[Path, set[str]], cancelled: Callable[[], bool]
+    folder: Folder, split: Split, written: Mapping[Path, _Written], cancelled: Callable[[], bool]
 ) -> dict[Path, str]:
-    """Return the side of each exported image, given the `classes` that it holds."""
+    """Return the side of each image that has been `written`."""
     if split.share == 0:
-        return dict.fromkeys(classes, TRAIN)
+        return dict.fromkeys(written, TRAIN)
     placements = current_placements(folder, cancelled, draws=bool(split.share))
-    sides = split.sides({folder.name_of(image): classes[image] for image in classes}, placements)
-    return {image: sides[folder.name_of(image)] for image in classes}
+    classes = {folder.name_of(image): each.classes for image, each in written.items()}
+    frames = {folder.name_of(image) for image, each in written.items() if each.is_frame}
+    sides = split.sides(classes, placements, frames)
+    return {image: sides[folder.name_of(image)] for image in written}
 
 
 def _split_warnings(
-    format: str, split: Split, sides: Mapping[Path, str], classes: Mapping[Path, set[str]]
+    format: str, split: Split, sides: Mapping[Path, str], written: Mapping[Path, _Written]
 ) -> list[str]:
     """Return a sentence for each way in which the split would mislead a trainer."""
-    warnings = []
+    warnings, classes = [], {image: each.classes for image, each in written.items()}
     trained = {name for image in classes if sides[image] == TRAIN for name in classes[image]}
     if untrained := sorted(set().union(*classes.values()) - trained):
         listed = ", ".join(map(repr, untrained))
         warnings.append(f"In the split that the images came with, no training image has {listed}.")
+    clips = {image.parent for image, each in written.items() if each.is_frame}
+    placed = {(image.parent, side) for image, side in sides.items()}
+    if any({(clip, TRAIN), (clip, VAL)} <= placed for clip in clips):
+        warnings.append("One clip has frames on both sides, so its score will be too good.")
     if VAL not in sides.values():
         if split.share:
             warnings.append("No image can be spared for validation without leaving a class out.")
@@ -223,4 +232,8 @@ def _samples(
         raise InputError(f"{image}: it is not marked as done")
     if not allow_changed and any(index in pages for index in document.changed_pages):
         raise InputError(store.change_notice)
-    return [sample.with_void() for sample in document.samples(pages)]
+    samples = [sample.with_void() for sample in document.samples(pages)]
+    filled = samples and document.page(samples[0].page).automatic
+    if filled and filled.origin == PageOrigin.PROPAGATED and samples[0].header.pages == 1:
+        return [replace(samples[0], is_frame=True)]
+    return samples

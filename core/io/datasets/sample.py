@@ -43,6 +43,7 @@ class Sample:
     scale: PixelSize | None = None  # the user's own, which overrules the file's
     regions: Runs | None = None  # numbered, each within one object; None: the objects themselves
     done: bool = False
+    is_frame: bool = False  # of a clip in separate files, as is known once it is propagated to
     masks: Masks = field(default_factory=dict)  # each object whole, also where `mask` hides it
     crowds: frozenset[int] = frozenset()  # object ids
     hidden: frozenset[int] = frozenset()

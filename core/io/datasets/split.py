@@ -3,9 +3,10 @@
 import hashlib
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from posixpath import dirname
 from typing import Literal
 
 import msgspec
@@ -78,20 +79,45 @@ class Split:
             )
 
     def sides(
-        self, classes: Mapping[str, Set[str]], placements: Mapping[str, Placement]
+        self,
+        classes: Mapping[str, Set[str]],
+        placements: Mapping[str, Placement],
+        frames: Set[str] = frozenset(),
     ) -> dict[str, str]:
         """Return one of SIDES for each image, given the names of the `classes` that each holds.
 
-        All three are by the image's name. A side is drawn from the image's first name and the seed
-        alone, so other images do not move it. A drawn image crosses over only where a class would
-        be missing from training or a side would be empty, and then the nearest one does.
+        Images go by their names. A subfolder with some known `frames` is a clip, whose images are
+        too alike to score each other. So it is drawn as a whole, unless there is nothing else.
         """
         placed = {name: placements.get(name, Placement(name)) for name in classes}
         kept = self._given_sides(placed)
         if not self.share:
             return {name: kept.get(name, TRAIN) for name in classes}
-        draws = {name: self._draw(placed[name].first_name) for name in classes if name not in kept}
-        sides = kept | {name: VAL if draw < self.share else TRAIN for name, draw in draws.items()}
+        clips, free = set(map(dirname, frames)), [name for name in classes if name not in kept]
+        if len(set(map(dirname, free))) == 1 and TRAIN not in kept.values():
+            clips = set()
+        unit_of = {name: name for name in classes}
+        draws, held = {}, defaultdict[str, set[str]](set)
+        for name in free:
+            first = placed[name].first_name
+            if dirname(name) in clips:
+                unit_of[name], first = f"{dirname(name)}/", f"{dirname(first)}/"
+            draws[unit_of[name]] = self._draw(first)
+        for name, unit in unit_of.items():
+            held[unit] |= classes[name]
+        sides = self._drawn_sides(draws, held, kept)
+        return {name: sides[unit] for name, unit in unit_of.items()}
+
+    def _drawn_sides(
+        self, draws: Mapping[str, float], classes: Mapping[str, Set[str]], kept: dict[str, str]
+    ) -> dict[str, str]:
+        """Return the `kept` sides, and one for each image or clip that has one of the `draws`.
+
+        A side follows from the draw alone, so other images do not move it. Only where a class would
+        be missing from training, or a side would be empty, does the nearest one cross over.
+        """
+        share = self.share or 0
+        sides = kept | {name: VAL if draw < share else TRAIN for name, draw in draws.items()}
         order = sorted(draws, key=draws.__getitem__)
         if TRAIN not in sides.values():
             sides[order[-1]] = TRAIN

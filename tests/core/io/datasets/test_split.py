@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 
 import numpy as np
@@ -11,6 +12,7 @@ import yaml
 from PIL import Image
 
 from scribblecut.core import Document
+from scribblecut.core.document.batches import Batch
 from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.export import export_folder
 from scribblecut.core.document.folder import Folder
@@ -227,3 +229,23 @@ def test_names_that_are_not_utf_8_are_exported_and_kept_apart(tmp_path, label, f
     if format == "csv":
         files = {line.split(",")[0] for line in out.read_text().splitlines()[1:]}
         assert files == {r"\xe9.png", r"\xe8.png", r"\xfc/a.png"}
+
+
+def test_the_frames_of_a_propagated_clip_stay_together_unless_it_is_the_only_one(tmp_path, label):
+    (root := tmp_path / "in").mkdir()
+    for clip in "abc":
+        label(root / clip / f"{clip}0.png", SQUARE)
+        for number in range(1, 5):
+            shutil.copy(root / clip / f"{clip}0.png", root / clip / f"{clip}{number}.png")
+    batch = Batch(Folder(root))
+    batch.save(batch.propagated("both", None, lambda *_: None))
+    for image in root.glob("a/*.png"):
+        document = Document.open(image)
+        document.set_done(0, True)
+        document.save()
+    for seed in range(4):
+        report = export_folder(Folder(root), "yolo", tmp_path / "out", validation=0.5, seed=seed)
+        train, val = ({s[0] for s in stems(tmp_path / "out", "yolo", n)} for n in ("train", "val"))
+        assert (report.exported, report.warnings, train & val) == (15, [], set())
+    report = export_folder(Folder(root / "a"), "yolo", tmp_path / "one", validation=0.5)
+    assert "frames on both sides" in report.warnings[0]
