@@ -2,13 +2,14 @@
 
 import argparse
 import shlex
+import sys
 from pathlib import Path
 
 from scribblecut.core.errors import Ambiguous, InputError
 from scribblecut.core.io.datasets.formats import IMPORT_QUESTIONS
 
 from .folders import add_include_option, open_folder
-from .options import Subparsers, say, show_progress
+from .options import Subparsers, printable, say, show_progress
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -28,6 +29,7 @@ def add_parser(subparsers: Subparsers) -> None:
         help="the annotations' file or folder (FOLDER itself)",
     )
     add("--replace", action="store_true", help="also replace work; undo brings it back")
+    add("--clear-crowds", action="store_true", help="import COCO's crowds as ordinary objects")
     questions = parser.add_argument_group("if the import stops to ask")
     for option, text in IMPORT_QUESTIONS.items():
         questions.add_argument(f"--{option}", dest=option, metavar="CHOICE", help=text)
@@ -49,8 +51,14 @@ def _run(options: argparse.Namespace) -> int:
             for choice, meaning in question.choices.items()
         )
         raise InputError(f"{question}. Nothing was imported. Give {choices}.") from question
-    report = found.run(show_progress, replace_work=options.replace)
+    report = found.run(
+        show_progress, replace_work=options.replace, clear_crowds=options.clear_crowds
+    )
     for reason in report.skipped:
         say(f"skipped {reason}")
-    print(report.summary + " Give --replace to import over it." * bool(report.with_work))
-    return 0 if report.imported or report.with_work else 1
+    print(report.summary + " Give --replace to import over work." * bool(report.with_work))
+    if report.crowds:
+        print("--clear-crowds imports crowds as single objects, which CVAT's brush masks are.")
+    for line in report.class_counts:
+        print(f"  {printable(line, sys.stdout.encoding or 'utf-8')}")
+    return 0 if (report.imported or report.with_work) and not report.unwritten else 1

@@ -31,10 +31,15 @@ class ShowVersion(argparse.Action):
         parser.exit()
 
 
+def printable(text: str, encoding: str = "utf-8") -> str:
+    """Escape whatever in a name could break a line, steer the terminal or fail to be encoded."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return line.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def say(message: str) -> None:
-    """One line on standard error. A file name can neither break it nor steer the terminal."""
-    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
-    print(f"scribblecut: {line}", file=sys.stderr)
+    """Print one line on standard error."""
+    print(f"scribblecut: {printable(message)}", file=sys.stderr)
 
 
 def show_progress(done: int, total: int) -> None:

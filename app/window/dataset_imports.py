@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from scribblecut.core.document.importing import ImportReport
 
 _OFFER, _RUNNING, _RESULT = "import offer", "importing", "imported"
+_CLASSES_SHOWN = 8  # in the notice, which lies over the picture
 
 
 class DatasetImports(QObject):
@@ -53,6 +54,7 @@ class DatasetImports(QObject):
         opener.imageless.connect(self._follow)
 
     def _follow(self, listing: Listing | None) -> None:
+        """Look for annotations in a folder that was opened, unless an import reopened it."""
         folder = self._folder = listing.folder if listing else None
         reopening, self._reopening = self._reopening, None
         self._notices.clear(_OFFER)
@@ -122,14 +124,23 @@ class DatasetImports(QObject):
         self._autosaver.when_saved(when_saved)
 
     def _report(self, report: "ImportReport | None") -> None:
+        """Show the counts of a finished import. `report` is None if it was cancelled."""
         self._notices.clear(_RUNNING)
         if report is None:
             self._notices.say("The import was stopped. What it had saved stays.", _RESULT)
-        elif report.skipped:
-            listing = partial(export.show_skipped, self._window, report.skipped)
-            self._notices.problem(report.summary, _RESULT, {"List skipped": listing})
+            return
+        counts, choices = report.class_counts, Choices()
+        text = f"{report.summary}\n{', '.join(counts[:_CLASSES_SHOWN])}".strip()
+        if counts[_CLASSES_SHOWN:]:
+            text += f", and {len(counts) - _CLASSES_SHOWN:,} more"
+            choices["List classes"] = partial(dataset_import.show_counts, self._window, counts)
+        if report.skipped:
+            choices["List skipped"] = partial(export.show_skipped, self._window, report.skipped)
+            self._notices.problem(text, _RESULT, choices)
+        elif choices or report.crowds:
+            self._notices.offer(text, _RESULT, choices | {"OK": lambda: None})
         else:
-            self._notices.say(report.summary, _RESULT)
+            self._notices.say(text, _RESULT)
 
 
 def _look(folder: Folder) -> str:

@@ -3,40 +3,60 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from ..errors import Cancelled, InputError
 from ..io.atomic import write_bytes
-from ..io.datasets.annotations import NO_PIXELS, Entry, ImportedClass, Instance, Source
-from ..io.datasets.matching import match_entries, source_sides
+from ..io.datasets.annotations import NO_PIXELS, Entry, ImportedClass, Source
+from ..io.datasets.matching import choose_entries, source_sides
 from ..io.datasets.readers import read_dataset
 from ..io.images.reader import keeping_stacks_open, read_header
 from ..masks.stroke import MAX_LABEL
 from .class_list import DEFAULT_NAME
 from .folder import Folder
+from .imported_work import ImportedPage, imported_work
 from .page import Page
 from .sides import add_sides
 from .store import Store
-from .work import Item, Status, Work
+from .work import Status, Work
 
 
 @dataclass
 class ImportReport:
+    """What an import did. An object that spans pages counts once on each."""
+
     format: str
     imported: int = 0  # images
-    objects: int = 0
+    by_class: Counter[str] = field(default_factory=Counter)  # objects, by their class's name
+    crowds: int = 0  # objects that are marked as crowds
     with_work: int = 0  # images that were skipped because they have work
+    unwritten: int = 0  # images whose work could not be saved
     skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
 
     @property
+    def objects(self) -> int:
+        return self.by_class.total()
+
+    @property
     def summary(self) -> str:
+        """A sentence for each of the counts that matters, except those by class."""
         text = f"Imported {_counted(self.objects, 'object')} on {_counted(self.imported, 'image')}."
-        kept = f" {_counted(self.with_work, 'image')} had work already, which was kept."
-        return text + kept * bool(self.with_work)
+        if self.crowds:
+            text += f" Marked as crowds, which trainers leave out: {self.crowds:,}."
+        if self.with_work:
+            text += f" {_counted(self.with_work, 'image')} had work already, which was kept."
+        if self.unwritten:
+            text += f" The work on {_counted(self.unwritten, 'image')} could not be saved."
+        return text
+
+    @property
+    def class_counts(self) -> list[str]:
+        """A text such as `cat: 12` for each class that has objects, the most frequent first."""
+        return [f"{name}: {count:,}" for name, count in self.by_class.most_common()]
 
 
 class Import:
@@ -58,14 +78,14 @@ class Import:
         if path.is_relative_to(root):  # spelt as the images are, for comparing
             path = folder.path / path.relative_to(root)
         self._folder, self._source = folder, Source(path, folder.contents, answers)
-        self.format, self._dataset = read_dataset(self._source)
-        self._matches = match_entries(self._dataset.entries, folder.path, folder.images)
+        self.format, self._dataset, self._candidates = read_dataset(self._source)
+        self._entries, self._unmatched = choose_entries(self._source, self._candidates)
 
     @property
     def new_images(self) -> int:
         """How many of the annotated images have no work."""
-        statuses = map(self._folder.status, self._matches.entries)
-        return sum(status == Status.NEW for status in statuses) + len(self._matches.embedded)
+        statuses = map(self._folder.status, self._entries)
+        return sum(status == Status.NEW for status in statuses) + len(self._candidates.embedded)
 
     def run(
         self,
@@ -73,22 +93,28 @@ class Import:
         cancelled: Callable[[], bool] = lambda: False,
         *,
         replace_work: bool = False,
+        clear_crowds: bool = False,
     ) -> ImportReport:
         """Save each image's annotations as its work. If it raises `Cancelled`, those done stay.
 
         An image that has work is skipped, unless told to `replace_work`. Undo then brings it back.
+        With `clear_crowds`, what the source marks as a crowd becomes an ordinary object.
         """
-        report = ImportReport(self.format, skipped=self._dataset.skipped + self._matches.skipped)
-        images, first_saved = self._matches.entries | self._extracted(report), None
-        add_sides(self._folder, source_sides(self._source, self._matches))
+        report = ImportReport(self.format, skipped=self._dataset.skipped + self._unmatched)
+        images, first_saved = self._entries | self._extracted(report), None
+        sides = source_sides(self._source, self._dataset, self._candidates.images, self._entries)
+        add_sides(self._folder, sides)
         for done, (image, entries) in enumerate(images.items(), 1):
             if cancelled():
                 raise Cancelled
             try:
                 store = self._folder.store(image)
-                with keeping_stacks_open():
-                    self._import_image(store, entries, replace_work, report)
-                first_saved = first_saved or (store.path if report.imported else None)
+                if store.work and store.work.pages and not replace_work:
+                    report.with_work += 1
+                    raise InputError(f"{image}: it has work already")
+                if pages := _read_pages(store, entries, clear_crowds, report.skipped):
+                    self._save(store, pages, report)
+                    first_saved = first_saved or store.path
             except InputError as error:
                 report.skipped.append(str(error))
             progress(done, len(images))
@@ -100,7 +126,7 @@ class Import:
     def _extracted(self, report: ImportReport) -> dict[Path, dict[int, Entry]]:
         """Write out the images that are only inside their annotations, beside those if possible."""
         found = {}
-        for entry in self._matches.embedded:
+        for entry in self._candidates.embedded:
             assert entry.embedded
             inside = self._folder.path in entry.source.parents
             place = entry.source.parent if inside else self._folder.path
@@ -108,7 +134,8 @@ class Import:
                 suffix, data = entry.embedded()
                 image = place / f"{entry.source.stem}{suffix}"
                 if not image.exists():
-                    write_bytes(image, data)
+                    with _counting_failure(report):
+                        write_bytes(image, data)
                 elif image.read_bytes() != data:
                     raise InputError(f"{entry.source}: its image would overwrite {image}")
                 found[image] = {0: entry}
@@ -116,65 +143,25 @@ class Import:
                 report.skipped.append(str(error))
         return found
 
-    def _import_image(
-        self, store: Store, entries: dict[int, Entry], replace_work: bool, report: ImportReport
-    ) -> None:
-        if store.problem:
-            raise InputError(store.problem)
-        old = store.work or Work()
-        if old.pages and not replace_work:
-            report.with_work += 1
-            raise InputError(f"{store.image}: it has work already")
-        pages = {}
-        for index, entry in entries.items():
-            header = read_header(store.image, index)
-            try:
-                instances, left_out = entry.read(header)
-            except InputError as error:
-                raise InputError(entry.describe(error)) from error
-            drawn = [instance for instance in instances if instance.mask]
-            counts = Counter(left_out + [NO_PIXELS] * (len(instances) - len(drawn)))
-            for kind, count in counts.items():
-                report.skipped.append(entry.describe(f"{_counted(count, 'annotation')} {kind}"))
-            if drawn or not (counts or header.pages > 1):  # an empty one is a negative example
-                # A checksum costs a decoding, and the file's digest does for new work.
-                pages[index] = Page(header.shape, store.checksum(index) if old.pages else ""), drawn
-        if pages:
-            work = self._work_with(old, pages)
+    def _save(self, store: Store, pages: dict[int, ImportedPage], report: ImportReport) -> None:
+        """Save `pages` into an image's work and count them, or raise InputError."""
+        with _counting_failure(report):
+            if store.problem:
+                raise InputError(store.problem)
+            old, first_class = store.work or Work(), next(iter(self._class_ids.values()))
+            work = imported_work(old, pages, self._class_id, first_class)
             if work.objects[-1].id > MAX_LABEL:
                 raise InputError(f"{store.image}: it would have over {MAX_LABEL:,} objects")
             if old.pages and old.before_removal and not old.includes(old.before_removal):
                 store.keep_copy()  # undo reaches one step back, and this would be the second
             store.save(work, durable=store.work is not None)
-            report.imported += 1
-            report.objects += sum(len(drawn) for _, drawn in pages.values())
-
-    def _work_with(self, old: Work, new: dict[int, tuple[Page, list[Instance]]]) -> Work:
-        """`old` with some pages made anew. An instance keeps its id if no other class has it."""
-        pages = {index: page for index, page in old.pages.items() if index not in new}
-        kept = {label for page in pages.values() for label in page.objects}
-        items = {item.id: item for item in old.objects if item.id in kept}
-        highest = max([0, *kept, *(i.id for _, instances in new.values() for i in instances)])
-        for index, (page, instances) in new.items():
-            masks = {}
-            for mask, name, crowd, own_id in instances:
-                class_id, owner = self._class_id(name), items.get(own_id)
-                if not (label := own_id) or (owner and owner.class_id != class_id):
-                    label = highest = highest + 1
-                items.setdefault(label, Item(label, class_id, crowd=crowd))
-                masks[label] = mask
-            pages[index] = page.plus_masks(masks)
-        items = items or {1: Item(1, next(iter(self._class_ids.values())))}  # to draw with
-        return replace(
-            old,
-            objects=tuple(items[label] for label in sorted(items)),
-            pages=pages,
-            done=old.done.difference(new),
-            last_page=min(new),
-            before_removal=replace(old, before_removal=None) if old.pages else old.before_removal,
-        )
+        instances = [instance for page in pages.values() if page for instance in page[1]]
+        report.imported += 1
+        report.by_class.update(instance.class_name or DEFAULT_NAME for instance in instances)
+        report.crowds += sum(instance.crowd for instance in instances)
 
     def _class_id(self, name: str) -> int:
+        """Return the id of the folder's class of that name, which is made if there is none."""
         if (name := name or DEFAULT_NAME) not in self._class_ids:
             self._folder.classes.add_all(map(ImportedClass, self._dataset.unnamed_before(name)))
             self._class_ids[name] = self._folder.classes.add(name).id
@@ -182,7 +169,7 @@ class Import:
 
     @cached_property
     def _class_ids(self) -> dict[str, int]:
-        """By name. The folder's class list changes only once there is something to save."""
+        """The ids by name. The dataset's classes join the folder's once there is work to save."""
         folder = self._folder
         if self._dataset.classes:
             folder.classes.add_all(self._dataset.classes, used=folder.class_counts())
@@ -195,6 +182,41 @@ class Import:
         sources = {entry.source for entry in self._dataset.entries}
         by_folder = self._folder.contents.by_folder
         return [p for p in by_folder if p != self._folder.path and sources >= set(by_folder[p])]
+
+
+def _read_pages(
+    store: Store, entries: dict[int, Entry], clear_crowds: bool, skipped: list[str]
+) -> dict[int, ImportedPage]:
+    """Read the pages of one image that the import changes. What is left out goes to `skipped`."""
+    old, pages = store.work.pages if store.work else {}, dict[int, ImportedPage]()
+    with keeping_stacks_open():
+        for index, entry in entries.items():
+            header = read_header(store.image, index)
+            try:
+                instances, left_out = entry.read(header)
+            except InputError as error:
+                raise InputError(entry.describe(error)) from error
+            drawn = [i._replace(crowd=False) if clear_crowds else i for i in instances if i.mask]
+            counts = Counter(left_out + [NO_PIXELS] * (len(instances) - len(drawn)))
+            for kind, count in counts.items():
+                skipped.append(entry.describe(f"{_counted(count, 'annotation')} {kind}"))
+            # An empty image is a negative example, but a label stack has a page for every slice.
+            if drawn or not (counts or header.pages > 1):
+                # A checksum costs a decoding, and the file's digest does for new work.
+                pages[index] = Page(header.shape, store.checksum(index) if old else ""), drawn
+            elif index in old and not counts:
+                pages[index] = None
+    return pages
+
+
+@contextmanager
+def _counting_failure(report: ImportReport) -> Iterator[None]:
+    """Count an InputError in the block as an image that could not be written."""
+    try:
+        yield
+    except InputError:
+        report.unwritten += 1
+        raise
 
 
 def _counted(count: int, noun: str) -> str:

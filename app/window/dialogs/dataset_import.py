@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
 from scribblecut.core.errors import Ambiguous
 
@@ -20,6 +20,7 @@ class ImportChoice(NamedTuple):
 
 
 def ask_source(parent: QWidget, folder: Path) -> ImportChoice | None:
+    """Ask where the annotations for the images in `folder` are. Return None on Cancel."""
     introduction = (
         f"Read COCO, YOLO, VOC, labelme or mask files for the images in {folder.name}. "
         "Those files are not changed."
@@ -55,3 +56,12 @@ def ask_reading(parent: QWidget, question: Ambiguous) -> str | None:
         choices.addItem(meaning, choice)
     form.fields.addRow("Choose", choices)
     return str(choices.currentData()) if form.ask() else None
+
+
+def show_counts(parent: QWidget, counts: list[str]) -> None:
+    """List the imported objects' count for each class."""
+    form = Form(parent, "Imported Objects", "")
+    text = tipped(QPlainTextEdit(readOnly=True), "Each class, and how many objects it got")
+    text.setPlainText("\n".join(counts))
+    form.fields.addRow(text)
+    form.ask()

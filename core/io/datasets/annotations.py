@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -19,29 +20,39 @@ from .contents import Contents
 
 _DESCRIBE_A_FOLDER = (".yaml", ".yml", ".csv")
 _FARTHEST = 10  # image sizes from the origin; a point beyond that is an error, and costly to draw
+# In pixels. Filling takes about 100 bytes for each pixel of a polygon's outline.
+_LONGEST_OUTLINE = 4_000_000
+LONGEST_OUTLINES = 40_000_000  # of one image together
 _MOST_UNNAMED = 256
+# The escape of a byte that is not UTF-8, as Python writes it into a file's name in JSON.
+_STRAY_BYTE = re.compile(r"(?<!\\u[dD][89abAB]..)\\udc([89a-f][0-9a-f])")
 BOX_ONLY = "with only a box"
 NO_PIXELS = "with no pixel in the image"
 
 
 class ImportedClass(NamedTuple):
+    """A class as the source lists it, with what a COCO export needs to give it back."""
+
     name: str
     coco_id: int | None = None
     supercategory: str = ""
 
 
 class Instance(NamedTuple):
+    """One object on one page."""
+
     mask: Runs  # 1 on the instance
     class_name: str = ""  # empty where the format has no classes
     crowd: bool = False
     id: int = 0  # the object id that it had, if any
+    position: int = 0  # in its file; instances without an id are numbered in this order
 
 
 class Instances(NamedTuple):
-    """One page's, with a few words on each annotation that was left out, such as BOX_ONLY."""
+    """The instances of one page, and a few words on each annotation that was left out."""
 
-    found: list[Instance]
-    left_out: list[str]
+    found: list[Instance]  # from the back to the front
+    left_out: list[str]  # such as BOX_ONLY
 
 
 class Entry(NamedTuple):
@@ -52,22 +63,27 @@ class Entry(NamedTuple):
     read: Callable[[Header], Instances]
     page: int = 0  # unless the name gives another, as `a_p007` does
     embedded: Callable[[], tuple[str, bytes]] | None = None  # the image's suffix and file
+    is_listed: bool = False  # whether the dataset's own description names this file's folder
+    side: str = ""  # of the split, if that description gives one
 
     def describe(self, cause: object) -> str:
-        """A line for the list of what was skipped."""
+        """Return a line that names this entry and the `cause` for which it was skipped."""
         named = "" if self.image == self.source.name else f" ({self.image})"
         return f"{self.source}{named}: {str(cause).removeprefix(f'{self.source}: ')}"
 
 
 @dataclass
 class Dataset:
+    """Everything that one reader found in a source."""
+
     entries: list[Entry] = field(default_factory=list)
     classes: list[ImportedClass] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
     first_number: int | None = None  # of `classes`, in a format that goes by their order
+    lists: dict[Path, str] = field(default_factory=dict)  # declared lists of images, with sides
 
     def unnamed_before(self, name: str) -> list[str]:
-        """For a class such as `class 7`, those that must come first for it to keep its number."""
+        """Return the classes that must come before one such as `class 7` to keep its number."""
         if self.first_number is not None:
             start = self.first_number + len(set(self.classes))
             names = list(map(unnamed, range(start, _MOST_UNNAMED)))
@@ -86,7 +102,7 @@ class Source:
         self, path: Path, target: Contents, answers: Mapping[str, str] | None = None
     ) -> None:
         self.answers = answers or {}
-        self.path, self.is_file, self._target = path, path.is_file(), target
+        self.path, self.is_file, self.target = path, path.is_file(), target
         folder = self.folder = path.parent if self.is_file else path
         self._contents = None
         if not self.is_file or path.suffix.lower() in _DESCRIBE_A_FOLDER:
@@ -94,40 +110,70 @@ class Source:
 
     def choose(self, cause: str, option: str, choices: Mapping[str, str]) -> str:
         """Return the one of `choices` that the user gave for `option`, or raise `Ambiguous`."""
-        if (answer := self.answers.get(option)) not in choices:
+        if (answer := self.answers.get(option, "")) not in choices:
             raise Ambiguous(cause, option, choices)
         return answer
 
     def files(self, *suffixes: str) -> list[Path]:
+        """Return the source's files whose names end in one of the lower-case `suffixes`."""
         if self._contents:
             return list(self._contents.files(*suffixes))
         return [self.path] if self.path.name.lower().endswith(suffixes) else []
 
     def places(self, folder: Path, levels: int = 1) -> list[Path]:
-        """`folder` and those above it: so many `levels`, or up to the source's own if further."""
+        """Return `folder` and so many `levels` above it, or up to the source's own if further."""
         return [folder, *folder.parents[: max(len(folder.parts) - len(self.folder.parts), levels)]]
+
+    @property
+    def has_named_masks(self) -> bool:
+        """Whether some of the source's pictures are known as masks by their names."""
+        return bool(self._contents and self._contents.masks)
 
     @property
     def masks(self) -> list[Path]:
         """Those named so, but no stroke pictures; or else all of a source apart from the images."""
         if not self._contents:
             return self.files(*IMAGE_SUFFIXES)
-        apart = not self._target.path.resolve().is_relative_to(self._contents.path.resolve())
+        apart = not self.target.path.resolve().is_relative_to(self._contents.path.resolve())
         masks = [path for path in self._contents.masks if path.parent.name != "strokes"]
         return masks or (self._contents.images if apart else [])
 
 
 def unnamed(number: int) -> str:
+    """Return the name for a class that the source knows only by its number."""
     return f"class {number}"
 
 
-def read_text(path: Path) -> str:
+def is_unnamed(name: str) -> bool:
+    """Whether the source gave no name to the class that has this one."""
+    return bool(re.fullmatch(r"(class \d+)?", name))
+
+
+def largest_first(instances: list[Instance]) -> list[Instance]:
+    """Order the instances of a format that has no order, so that none is hidden by a larger."""
+    return sorted(instances, key=lambda found: -found.mask.area) if instances[1:] else instances
+
+
+def read_text(path: Path, errors: str = "strict") -> str:
+    """Return the text of a UTF-8 file, or raise InputError. `errors` is as for `open`."""
     try:
-        return path.read_text("utf-8-sig")
+        return path.read_text("utf-8-sig", errors)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     except UnicodeError as error:
         raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_json_text(path: Path) -> str:
+    """Return a JSON file's text, without the escapes of stray bytes, which msgspec refuses."""
+    text = read_text(path)
+    return _STRAY_BYTE.sub(r"\\u00\1", text) if "\\udc" in text else text
+
+
+def read_list(path: Path) -> list[str]:
+    """Return the paths in a list of images. Like names on a disk, they need not be UTF-8."""
+    lines = read_text(path, "surrogateescape").splitlines()
+    return [line.strip() for line in lines if line.strip() and "\0" not in line]
 
 
 def read_names(path: Path) -> list[str]:
@@ -151,7 +197,7 @@ def read_table(path: Path, number: str, *columns: str) -> list[tuple[int, list[s
 
 
 def fitted(mask: Runs, header: Header) -> Runs:
-    """`mask` for the upright image. One that was made on the stored pixels is turned with them."""
+    """Return `mask` for the upright image. One made on the stored pixels is turned with them."""
     if mask.shape == header.shape:
         return mask
     require_fit(mask.shape, header)
@@ -159,6 +205,7 @@ def fitted(mask: Runs, header: Header) -> Runs:
 
 
 def require_fit(shape: tuple[int, int], header: Header) -> None:
+    """Raise InputError unless `shape` is that of the image, either upright or as it is stored."""
     if shape != header.shape and not (
         is_transposed(header.orientation) and shape[::-1] == header.shape
     ):
@@ -166,6 +213,19 @@ def require_fit(shape: tuple[int, int], header: Header) -> None:
         raise InputError(f"it was labelled at {made_for} pixels, but the image is {size}")
 
 
-def require_near(farthest: float, shape: tuple[int, int]) -> None:
+def require_drawable(rings: Sequence[Sequence[float]], shape: tuple[int, int]) -> None:
+    """Raise InputError if one image's polygons would take too long or too much memory to fill.
+
+    Each ring is x, y, x, y and so on, in the pixels of an image of `shape`.
+    """
+    farthest = max(max(map(max, rings)), -min(map(min, rings))) if rings else 0
     if not farthest <= _FARTHEST * max(shape):
         raise InputError("a shape lies far outside the image")
+    if farthest * sum(map(len, rings)) <= _LONGEST_OUTLINE:  # an upper bound of their length
+        return
+    points = (np.reshape(ring, (-1, 2)) for ring in rings)
+    lengths = [np.abs(np.diff(own, axis=0, append=own[:1])).max(axis=1).sum() for own in points]
+    if max(lengths) > _LONGEST_OUTLINE:
+        raise InputError(f"a polygon's outline is longer than {_LONGEST_OUTLINE:,} pixels")
+    if sum(lengths) > LONGEST_OUTLINES:
+        raise InputError(f"its outlines are together longer than {LONGEST_OUTLINES:,} pixels")

@@ -1,6 +1,7 @@
 """COCO instance annotations."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -12,7 +13,7 @@ import msgspec
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from ...arrays import Array
+from ...arrays import Int64s
 from ...errors import InputError
 from ...image.picture import Header
 from .annotations import (
@@ -24,9 +25,10 @@ from .annotations import (
     Instances,
     Source,
     fitted,
-    read_text,
+    largest_first,
+    read_json_text,
+    require_drawable,
     require_fit,
-    require_near,
     unnamed,
 )
 from .rle import decompressed, from_counts, to_counts
@@ -68,23 +70,29 @@ class _File(msgspec.Struct):
     images: list[_Image]
     annotations: list[_Annotation]
     categories: list[_Category] = []
+    info: Any = None
 
 
+_Rings = list[list[float]]  # the polygons of one instance, each as x, y, x, y and so on
+_OBJECT = re.compile(r"\s*\{")  # other tools' files are lists, and may have the same keys
 _SEGMENTATION = msgspec.json.Decoder(_Rle | list[list[float] | float] | None, strict=False)
 
 
 def read_coco(source: Source) -> Dataset:
+    """List the images of every COCO file of instances in `source`. No mask is decoded yet."""
     dataset = Dataset()
-    for path in source.files(".json"):
-        if source.is_file or not path.name.startswith(_OTHER_TASKS):
-            try:
-                text = read_text(path)
-                if '"image_id"' in text or ('"annotations"' in text and '"images"' in text):
-                    _add_file(dataset, path, msgspec.json.decode(text, type=_File, strict=False))
-            except InputError as error:
-                dataset.skipped.append(str(error))
-            except (msgspec.DecodeError, RecursionError) as error:
-                dataset.skipped.append(f"{path}: it is not a COCO file of instances ({error})")
+    for path in sorted(source.files(".json"), key=lambda path: path.name.startswith(_OTHER_TASKS)):
+        if dataset.entries and path.name.startswith(_OTHER_TASKS):
+            break
+        try:
+            text = read_json_text(path)
+            has_keys = '"image_id"' in text or ('"annotations"' in text and '"images"' in text)
+            if has_keys and _OBJECT.match(text):
+                _add_file(dataset, path, msgspec.json.decode(text, type=_File, strict=False))
+        except InputError as error:
+            dataset.skipped.append(str(error))
+        except (msgspec.DecodeError, RecursionError) as error:
+            dataset.skipped.append(f"{path}: it is not a COCO file of instances ({error})")
     return dataset
 
 
@@ -94,12 +102,14 @@ def _add_file(dataset: Dataset, path: Path, file: _File) -> None:
         by_image[str(annotation.image_id)].append(annotation)
     classes = _classes(file)
     dataset.classes += classes.values()
+    is_label_studio = isinstance(file.info, dict) and file.info.get("contributor") == "Label Studio"
     ids = Counter(str(image.id) for image in file.images)
     for image in file.images:
         if ids[str(image.id)] > 1:
             dataset.skipped.append(f"{path} ({image.file_name}): another image has the same id")
         else:
-            read = partial(_instances, image, by_image.get(str(image.id), []), classes)
+            annotations = by_image.get(str(image.id), [])
+            read = partial(_instances, image, annotations, classes, is_label_studio)
             dataset.entries.append(Entry(path, image.file_name, read))
     for unlisted in sorted(by_image.keys() - ids.keys()):
         dataset.skipped.append(
@@ -108,7 +118,10 @@ def _add_file(dataset: Dataset, path: Path, file: _File) -> None:
 
 
 def _classes(file: _File) -> dict[int, ImportedClass]:
-    """By category id. Where two share a name, as in Roboflow's files, one that is used keeps it."""
+    """Return the classes by category id.
+
+    Where two share a name, as in Roboflow's files, one that is used keeps it.
+    """
     used = {annotation.category_id for annotation in file.annotations}
     categories = {category.id: category for category in file.categories}
     categories |= {n: _Category(n) for n in sorted(used - categories.keys())}
@@ -123,43 +136,74 @@ def _classes(file: _File) -> dict[int, ImportedClass]:
 
 
 def _instances(
-    image: _Image, annotations: list[_Annotation], classes: dict[int, ImportedClass], header: Header
+    image: _Image,
+    annotations: list[_Annotation],
+    classes: dict[int, ImportedClass],
+    is_label_studio: bool,
+    header: Header,
 ) -> Instances:
     size = image.height or header.shape[0], image.width or header.shape[1]
     require_fit(size, header)
-    coded = [_rle(annotation.segmentation, size) for annotation in annotations]
-    kept = [a for a, counts in zip(annotations, coded, strict=True) if counts is not None]
+    pairs = [(a, shape) for a in annotations if (shape := _decoded(a.segmentation))]
+    shapes = [shape for _, shape in pairs]
+    rings = [ring for shape in shapes if isinstance(shape, list) for ring in shape]
+    if size != header.shape and all(isinstance(shape, list) for shape in shapes):
+        size = _frame_of(rings, size, is_label_studio)
+    require_drawable(rings, size)
+    coded = [_counts(shape, size) for shape in shapes]
     texts = [counts for counts in coded if isinstance(counts, bytes)]
     unpacked = iter(decompressed(texts) if texts else ())
-    counts = [next(unpacked) if isinstance(c, bytes) else c for c in coded if c is not None]
+    counts = [next(unpacked) if isinstance(own, bytes) else own for own in coded]
+    masks = from_counts(counts, size) if counts else []
     found = [
-        Instance(fitted(mask, header), classes[a.category_id].name, bool(a.iscrowd))
-        for a, mask in zip(kept, from_counts(counts, size) if kept else [], strict=True)
+        Instance(fitted(mask, header), classes[a.category_id].name, bool(a.iscrowd), 0, position)
+        for position, ((a, _), mask) in enumerate(zip(pairs, masks, strict=True))
     ]
-    return Instances(found, [BOX_ONLY] * (len(annotations) - len(kept)))
+    return Instances(largest_first(found), [BOX_ONLY] * (len(annotations) - len(found)))
 
 
-def _rle(text: msgspec.Raw, size: tuple[int, int]) -> bytes | Array | None:
-    """A segmentation's compressed or plain counts, or None if it is empty."""
+def _decoded(text: msgspec.Raw) -> _Rle | _Rings:
+    """Return a segmentation's RLE or polygons. The list is empty if it has neither."""
     try:
         segmentation = _SEGMENTATION.decode(text)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"a segmentation is neither polygons nor RLE ({error})") from error
     if isinstance(segmentation, _Rle):
-        if segmentation.size != size:
-            raise InputError(f"a mask's size, {list(segmentation.size)}, is not its image's")
-        counts = segmentation.counts
-        return counts.encode() if isinstance(counts, str) else np.array(counts, np.int64)
+        return segmentation
     if not (rings := [ring for ring in segmentation or () if isinstance(ring, list)]):
         rings = [segmentation or []]  # some tools leave out the outer list
     if any(len(ring) % 2 for ring in rings):
         raise InputError("a polygon has an odd number of coordinates")
-    if not (rings := [ring for ring in rings if len(ring) >= 6]):
-        return None
-    require_near(max(max(map(max, rings)), -min(map(min, rings))), size)
-    # Polygons are filled by COCO's own code, since any other differs along the edge.
-    parts = coco_mask.frPyObjects(rings, *size)
-    return bytes((coco_mask.merge(parts) if parts[1:] else parts[0])["counts"])
+    return [ring for ring in rings if len(ring) >= 6]
+
+
+def _frame_of(rings: _Rings, stored: tuple[int, int], is_label_studio: bool) -> tuple[int, int]:
+    """Return the shape in which the polygons of a turned photo lie, if its file gives `stored`.
+
+    Label Studio multiplies shares of the upright photo by the stored size, which is undone here in
+    place. Some converters give the stored size with upright points, which then do not fit in it.
+    """
+    height, width = stored
+    if is_label_studio:
+        for ring in rings:
+            ring[0::2] = [x * height / width for x in ring[0::2]]
+            ring[1::2] = [y * width / height for y in ring[1::2]]
+        return width, height
+    right, bottom = (max((max(ring[n::2]) for ring in rings), default=0) - 1 for n in (0, 1))
+    fits_only_upright = (right > width or bottom > height) and right <= height and bottom <= width
+    return (width, height) if fits_only_upright else stored
+
+
+def _counts(shape: _Rle | _Rings, size: tuple[int, int]) -> bytes | Int64s:
+    """Return the compressed or plain RLE counts of a segmentation."""
+    if isinstance(shape, list):
+        # Polygons are filled by COCO's own code, since any other differs along the edge.
+        parts = coco_mask.frPyObjects(shape, *size)
+        return bytes((coco_mask.merge(parts) if parts[1:] else parts[0])["counts"])
+    if shape.size != size:
+        raise InputError(f"a mask's size, {list(shape.size)}, is not its image's")
+    counts = shape.counts
+    return counts.encode() if isinstance(counts, str) else np.array(counts, np.int64)
 
 
 class _Written(NamedTuple):

@@ -1,158 +1,157 @@
-"""Finding the image that an annotation is for, whatever path another computer gave it."""
+"""Deciding which of a dataset's entries labels each page, and on which side of the split it is."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
-from ..listing import MOST_SUBFOLDERS
-from .annotations import Entry, Source, read_names
-from .contents import image_stem
-from .names import Names, folded
+from ...image.picture import Header
+from ..images.reader import keeping_stacks_open, read_header
+from .annotations import Dataset, Entry, Instances, Source, largest_first, read_list
+from .image_index import Found, ImageIndex, NotFound, stem_of
 from .split import TRAIN, side_of
 
-_PAGE = re.compile(r"(.+)_p(\d+)_*")  # as exports name the pages of a stack
-_UPLOAD = re.compile(r"^[0-9a-f]{8}(-|__)")  # what Label Studio puts before a name
 _LIST = re.compile(r"(autosplit_)?[a-z]+\d*\.", re.IGNORECASE)  # not VOC's `cat_train.txt`
+_MATCH_CHOICES = {
+    "name": "match by the images' names alone",
+    "path": "leave out the annotations whose folder differs",
+}
 
 
-class _Match(NamedTuple):
-    image: Path
-    page: int
+class Candidates(NamedTuple):
+    """A dataset's entries, sorted by the page that they are for. A page may have several."""
 
-
-class Matches(NamedTuple):
-    entries: dict[Path, dict[int, Entry]]  # by image and page, in the images' order
+    pages: dict[tuple[Path, int], list[Entry]]  # by image and page number
     embedded: list[Entry]  # those whose image is only inside them
     skipped: list[str]
-    images: "_ImageIndex"
+    contradiction: str  # describes an entry whose path alone keeps it from an image, if any
+    images: ImageIndex
 
 
-def match_entries(entries: Sequence[Entry], folder: Path, images: Sequence[Path]) -> Matches:
-    """Give each page at most one entry: of several, the closest, or else the first."""
-    sources = {entry.source for entry in entries}
-    index = _ImageIndex(folder, [image for image in images if image not in sources])
-    found: dict[Path, dict[int, Entry]] = defaultdict(dict)
-    embedded, skipped = [], []
-    for entry in entries:
-        try:
-            match = index.find(entry.source, entry.image, entry.page)
-        except InputError as error:
-            skipped.append(entry.describe(error))
+def find_pages(source: Source, entries: Sequence[Entry]) -> Candidates:
+    """Look up the page of each entry. No annotation is read, and no question is asked."""
+    index = ImageIndex(source, {entry.source for entry in entries})
+    wanted = [(entry.source, entry.image) for entry in entries]
+    results = index.find_all(wanted, by_name=source.answers.get("match") == "name")
+    pages, embedded, skipped, contradiction = defaultdict(list), [], [], ""
+    for entry, found in zip(entries, results, strict=True):
+        if isinstance(found, Found):
+            pages[found.image, entry.page if found.page is None else found.page].append(entry)
             continue
-        if match is None and entry.embedded:
+        if found.namesake:
+            contradiction = contradiction or entry.describe(found.cause)
+        if entry.embedded:
             embedded.append(entry)
-        elif match is None:
-            skipped.append(entry.describe("the folder has no image of that name"))
-        elif (rival := found[match.image].setdefault(match.page, entry)) is not entry:
-            new, old = (_closeness(e.source, e.image)(match.image) for e in (entry, rival))
-            best, other = (entry, rival) if new > old else (rival, entry)
-            found[match.image][match.page] = best
-            skipped.append(other.describe(f"the image is labelled by {best.source}"))
-    ordered = {image: found[image] for image in images if image in found}
-    return Matches(ordered, embedded, skipped, index)
+        else:
+            skipped.append(entry.describe(found.cause))
+    return Candidates(dict(pages), embedded, skipped, contradiction, index)
 
 
-def source_sides(source: Source, matches: Matches) -> dict[Path, str]:
-    """Each annotated image's side in the source's split, where it has one.
+def choose_entries(
+    source: Source, candidates: Candidates
+) -> tuple[dict[Path, dict[int, Entry]], list[str]]:
+    """Return one entry for each page, by image in the folder's order, and a line for each other.
 
-    It is that of a list such as `val.txt` that names the image, or else of its annotations' place.
+    Raises `Ambiguous` if only the folders' names keep the entries from their images, or if a page
+    has several entries with different objects.
     """
-    sides = {}
-    for image, entries in matches.entries.items():
-        entry = next(iter(entries.values()))
-        is_shared = stem_of(entry.source.name) != stem_of(entry.image)  # as `instances_val.json`
-        sides[image] = side_of(_own_folders(entry.source, image) + (entry.source.stem,) * is_shared)
-    # Training comes last, since an unsplit export lists the same images for validation.
+    if candidates.contradiction and not candidates.pages:
+        source.choose(
+            f"No annotation's path fits an image, as with {candidates.contradiction}",
+            "match",
+            _MATCH_CHOICES,
+        )
+    chosen: dict[Path, dict[int, Entry]] = defaultdict(dict)
+    skipped = list(candidates.skipped)
+    with keeping_stacks_open():
+        for (image, page), entries in candidates.pages.items():
+            kept = _best_entries(source, image, page, entries) if entries[1:] else entries
+            cause = f"the image is labelled by {kept[0].source if kept else 'several entries'}"
+            skipped += [entry.describe(cause) for entry in entries if entry not in kept]
+            if kept:
+                together = kept[0]._replace(read=partial(_read_all, kept)) if kept[1:] else None
+                chosen[image][page] = together or kept[0]
+    return {image: chosen[image] for image in source.target.images if image in chosen}, skipped
+
+
+def try_reading(entry: Entry, image: Path, page: int) -> Instances:
+    """Read an entry in order to compare it. A failure counts as an annotation that is left out."""
+    try:
+        return entry.read(read_header(image, page))
+    except InputError as error:
+        return Instances([], [str(error)])
+
+
+def _best_entries(source: Source, image: Path, page: int, entries: list[Entry]) -> list[Entry]:
+    """Of several entries for one page, return those to import.
+
+    One with objects beats one with only boxes or faults, and that beats an empty one. Then one that
+    the dataset lists beats others. If those that remain differ, the user decides.
+    """
+    read = [(entry, try_reading(entry, image, page)) for entry in entries]
+
+    def rank(entry: Entry, instances: Instances) -> tuple[int, bool]:
+        return 2 if instances.found else int(bool(instances.left_out)), entry.is_listed
+
+    top = max(rank(*pair) for pair in read)
+    by_content: dict[object, Entry] = {}
+    for entry, instances in read:
+        if rank(entry, instances) == top:
+            content = frozenset((found.mask, found.class_name) for found in instances.found)
+            by_content.setdefault(content, entry)
+    first, *others = best = list(by_content.values())
+    if not others:
+        return best
+    last = others[-1]
+    files = "in" if first.source == last.source else f"in {first.source} and"
+    choices = {
+        "first": "take the first of each image's annotations",
+        "last": "take the last",
+        "all": "take the objects of them all",
+        "skip": "leave such images out",
+    }
+    cause = f"{image} is labelled in {len(best)} different ways, {files} {last.source}"
+    answer = source.choose(cause, "duplicates", choices)
+    return {"first": [first], "last": [last], "all": best, "skip": []}[answer]
+
+
+def _read_all(entries: list[Entry], header: Header) -> Instances:
+    parts = [entry.read(header) for entry in entries]
+    found = largest_first([instance for part in parts for instance in part.found])
+    return Instances(found, [cause for part in parts for cause in part.left_out])
+
+
+def source_sides(
+    source: Source, dataset: Dataset, index: ImageIndex, entries: dict[Path, dict[int, Entry]]
+) -> dict[Path, str]:
+    """Return the side of the source's split for each image in `entries` that has one.
+
+    What the dataset itself declares comes first, then a list such as `val.txt` that names the
+    image, and last the place of the image's annotations.
+    """
+    firsts = {image: next(iter(pages.values())) for image, pages in entries.items()}
+    sides = {image: _side_by_place(entry, image) for image, entry in firsts.items()}
     lists = {path: side_of([path.stem]) for path in source.files(".txt") if _LIST.match(path.name)}
-    for path in sorted(
-        lists, key=lambda path: ("Segmentation" in path.parts, lists[path] == TRAIN)
-    ):
-        for line in read_names(path) if lists[path] else ():
-            with suppress(InputError):
-                if (match := matches.images.find(path, line)) and match.image in sides:
-                    sides[match.image] = lists[path]
-    return {image: side for image, side in sides.items() if side}
+    lists = dataset.lists or {path: side for path, side in lists.items() if side}
+    # Training comes last, since an unsplit export lists the same images for validation.
+    for path in sorted(lists, key=lambda p: ("Segmentation" in p.parts, lists[p] == TRAIN)):
+        lines = [(path, line) for line in read_list(path)]
+        found = index.find_all(lines)
+        if all(isinstance(result, NotFound) for result in found):  # it has its own layout
+            found = index.find_all(lines, by_name=True)
+        sides |= {result.image: lists[path] for result in found if isinstance(result, Found)}
+    sides |= {image: entry.side for image, entry in firsts.items() if entry.side}
+    return {image: side for image, side in sides.items() if side and image in entries}
 
 
-class _ImageIndex:
-    """Names are only looked up among `images`, so no path in a file leads anywhere else."""
-
-    def __init__(self, folder: Path, images: Sequence[Path]) -> None:
-        self._by_name: dict[str, list[Path]] = defaultdict(list)
-        exported = Names(folder, images)
-        for image in images:
-            for name in {*map(folded, (image.name, image.stem, exported.of_image(image)))}:
-                self._by_name[name].append(image)
-        parents = {image.parent for image in images} - {folder}
-        self._subfolders = {folded(parent.name) for parent in parents}
-
-    def find(self, source: Path, given: str, page: int = 0) -> _Match | None:
-        """By the name `given` in `source`, with any suffix and in any case.
-
-        Raises InputError if several fit alike.
-        """
-        *folders, name = _parts(given)
-        stem = name.rpartition(".")[0] or name
-        found = self._named(stem) or self._named(name) or self._named(image_stem(stem))
-        found = found or self._named(_UPLOAD.sub("", stem))
-        if not found and (paged := _PAGE.fullmatch(stem)):
-            found, page = self._named(paged[1]), int(paged[2]) - 1
-        if folders and folders[-1] in self._subfolders:
-            found = [image for image in found if folders[-1] in _words(image.parts[:-1])]
-        if len(found) > 1:
-            closeness = _closeness(source, given)
-            found = sorted(found, key=closeness, reverse=True)
-            if closeness(found[0]) == closeness(found[1]):
-                raise InputError(f"it could be for {found[0]} or {found[1]}")
-        if found and _is_across(source, found[0]):
-            raise InputError(f"its namesake {found[0]} is on another side of the split")
-        return _Match(found[0], page) if found else None
-
-    def _named(self, name: str) -> list[Path]:
-        return self._by_name.get(name, [])
-
-
-def _own_folders(path: Path, other: Path) -> tuple[str, ...]:
-    """The last two above `path`, or fewer where it shares them with `other`."""
-    mine, theirs = path.parts[:-1], other.parts[:-1]
+def _side_by_place(entry: Entry, image: Path) -> str:
+    """The side that a file such as `instances_val.json` or `labels/val/a.txt` is named for."""
+    mine, theirs = entry.source.parts[:-1], image.parts[:-1]
     depths = range(max(len(mine) - 2, 0), len(mine))
-    return tuple(mine[n] for n in depths if mine[: n + 1] != theirs[: n + 1])
-
-
-def _is_across(source: Path, image: Path) -> bool:
-    """As `labels/val/a.txt` is from `images/train/a.jpg`."""
-    side = side_of(_own_folders(source, image))
-    return bool(side) and side_of(_own_folders(image, source)) not in ("", side)
-
-
-def _closeness(source: Path, given: str) -> Callable[[Path], tuple[int, ...]]:
-    """Higher the more an image's path shares, as `images/val/a.jpg` with `labels/val/a.txt`."""
-    *folders, name = _parts(given)
-    around = {*map(folded, (*source.parent.parts, *re.split(r"[-_. ]", source.stem)))}
-
-    def of(image: Path) -> tuple[int, ...]:
-        own, is_named = _words(image.parts[:-1]), name == folded(image.name)
-        shared = len(own & around)
-        return len(own.intersection(folders)), shared, shared - len(own), is_named
-
-    return of
-
-
-@lru_cache(MOST_SUBFOLDERS)
-def _words(folders: tuple[str, ...]) -> frozenset[str]:
-    """Cached, since each frame of a set of clips has a namesake in every clip."""
-    return frozenset(map(folded, folders))
-
-
-def stem_of(name: str) -> str:
-    """Of a path from any system, folded."""
-    return _parts(name)[-1].rpartition(".")[0]
-
-
-def _parts(path: str) -> list[str]:
-    return folded(path.strip()).replace("\\", "/").split("/")
+    names = [mine[n] for n in depths if mine[: n + 1] != theirs[: n + 1]]
+    side = side_of([*names, entry.source.stem])
+    is_named_after_image = side and stem_of(entry.source.name) == stem_of(entry.image)
+    return side_of(names) if is_named_after_image else side

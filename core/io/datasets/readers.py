@@ -1,16 +1,24 @@
 """Finding out which format a file or a folder holds."""
 
 from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
 
-from ...errors import InputError
-from .annotations import Dataset, Source
+from ...errors import Ambiguous, InputError
+from ...masks.runs import Runs
+from ..images.reader import keeping_stacks_open
+from .annotations import Dataset, Instance, Source, is_unnamed
 from .coco import read_coco
 from .formats import IMPORT_FORMATS
 from .labelme import read_labelme
 from .masks import read_masks
+from .matching import Candidates, find_pages, try_reading
+from .sample import IGNORE
+from .unread_formats import unread_format
 from .voc import read_voc
 from .yolo import read_yolo
 
+# Of several formats that hold the same objects the first is read, since it is the most exact.
 _READERS: dict[str, Callable[[Source], Dataset]] = {
     "coco": read_coco,
     "labelme": read_labelme,
@@ -18,22 +26,106 @@ _READERS: dict[str, Callable[[Source], Dataset]] = {
     "yolo": read_yolo,
     "masks": read_masks,
 }
+_SAME_AREA = 0.9  # the Jaccard index from which one format counts as a conversion of another
 
 
-def read_dataset(source: Source) -> tuple[str, Dataset]:
-    """In `format`, or else in the first that `source` holds. The most exact are tried first."""
+class Reading(NamedTuple):
+    """A source as one format has it, with each entry's page looked up."""
+
+    format: str
+    dataset: Dataset
+    candidates: Candidates
+
+
+def read_dataset(source: Source) -> Reading:
+    """Read `source` in the format that the user gave, or else in the one that holds its objects.
+
+    Raises `Ambiguous` if formats differ in their objects, and InputError if none can be read.
+    """
     if (format := source.answers.get("format")) not in (None, *_READERS):
         raise InputError(f"format must be one of {', '.join(_READERS)}, not {format!r}")
+    readings: list[Reading] = []
+    questions: dict[str, Ambiguous] = {}
     problems: list[str] = []
     for name in [format] if format else _READERS:
-        if problems and name == "masks":  # or a damaged dataset's photos would pass for masks
-            break
-        dataset = _READERS[name](source)
-        problems += dataset.skipped
-        if dataset.entries:
-            dataset.skipped = list(dict.fromkeys(problems))
-            return name, dataset
-    if problems:
-        raise InputError(problems[0])
-    wanted = IMPORT_FORMATS[format] if format else "COCO, labelme, VOC, YOLO or mask files"
-    raise InputError(f"{source.path}: it holds no {wanted}")
+        held = [*questions, *(reading.format for reading in readings)]
+        if name == "masks" and not format and not _may_hold_masks(source, held, problems):
+            continue
+        try:
+            dataset = _READERS[name](source)
+        except Ambiguous as question:
+            questions[name] = question
+        except InputError as error:
+            problems.append(str(error))
+        else:
+            if dataset.entries:
+                readings.append(Reading(name, dataset, find_pages(source, dataset.entries)))
+            else:
+                problems += dataset.skipped
+    if not readings and not questions:
+        wanted = IMPORT_FORMATS[format] if format else "COCO, labelme, VOC, YOLO or mask files"
+        causes = [*problems[:1], *filter(None, [unread_format(source)])]
+        raise InputError("; ".join(causes) or f"{source.path}: it holds no {wanted}")
+    chosen = _choose_format(readings, questions)
+    chosen.dataset.skipped = list(dict.fromkeys(chosen.dataset.skipped + problems))
+    return chosen
+
+
+def _may_hold_masks(source: Source, formats: list[str], problems: list[str]) -> bool:
+    """Whether to look for masks, given the other `formats` and `problems` that the source has.
+
+    Pictures that are not named as masks would else be the photos of another kind of dataset.
+    """
+    if problems or "voc" in formats:
+        return False
+    return source.has_named_masks or not (formats or unread_format(source, archives=False))
+
+
+def _choose_format(readings: list[Reading], questions: dict[str, Ambiguous]) -> Reading:
+    """Return the reading that has all the objects. `questions` are those of further formats."""
+    if len(readings) == 1 and not questions:
+        return readings[0]
+    with keeping_stacks_open():
+        labelled = list(filter(_has_objects, readings))
+        rivals = labelled[:1] + [other for other in labelled[1:] if _adds_to(labelled[0], other)]
+    names = [*(reading.format for reading in rivals), *questions]
+    if len(names) > 1:
+        choices = {name: IMPORT_FORMATS[name] for name in names}
+        cause = f"The source holds {' and '.join(choices.values())}, which are not the same"
+        raise Ambiguous(cause, "format", choices)
+    for question in questions.values():
+        raise question
+    return max(rivals or readings, key=lambda reading: bool(reading.candidates.pages))
+
+
+def _has_objects(reading: Reading) -> bool:
+    candidates = reading.candidates
+    return bool(candidates.embedded) or any(
+        try_reading(entry, *page).found
+        for page, entries in candidates.pages.items()
+        for entry in entries
+    )
+
+
+def _adds_to(first: Reading, other: Reading) -> bool:
+    """Whether `other` gives any page a class or an area that `first` does not give it."""
+    for page in other.candidates.pages:
+        theirs, ours = (
+            [
+                instance
+                for entry in reading.candidates.pages.get(page, [])
+                for instance in try_reading(entry, *page).found
+                if instance.class_name != IGNORE
+            ]
+            for reading in (other, first)
+        )
+        if theirs and not (ours and _are_alike(ours, theirs)):
+            return True
+    return False
+
+
+def _are_alike(ours: list[Instance], theirs: list[Instance]) -> bool:
+    names = {instance.class_name for instance in theirs if not is_unnamed(instance.class_name)}
+    one, other = (reduce(Runs.over, (i.mask for i in found)) for found in (ours, theirs))
+    same_area = one.where(other).area >= _SAME_AREA * one.over(other).area
+    return same_area and names <= {instance.class_name for instance in ours}

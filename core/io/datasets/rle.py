@@ -1,25 +1,27 @@
 """COCO's run-length encoding (RLE), which runs down columns where `Runs` go along rows."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from ...arrays import Array, ranges
+from ...arrays import Int64s, ranges
 from ...errors import InputError
 from ...masks.runs import Runs
+from .annotations import LONGEST_OUTLINES
 
 
 def to_counts(mask: Runs) -> list[int]:
-    """Alternating lengths of outside and inside, down each column in turn."""
+    """Return the alternating lengths of outside and inside, down each column in turn."""
     height, width = mask.shape
     edges = mask.edges.astype(np.int64)
     edges = _transposed(edges, np.zeros_like(edges), height, width)[0]
     return list(np.diff(edges[edges < height * width], prepend=0, append=height * width).tolist())
 
 
-def decompressed(texts: Sequence[bytes]) -> list[Array]:
-    """The counts of several compressed RLEs, which cost less together than one by one.
+def decompressed(texts: Sequence[bytes]) -> list[Int64s]:
+    """Return the counts of several compressed RLEs, which cost less together than one by one.
 
     A character holds five bits of a signed number, and a sixth says that more follow. From the
     fourth count on, the number is the difference from the count two before.
@@ -40,8 +42,8 @@ def decompressed(texts: Sequence[bytes]) -> list[Array]:
     return found
 
 
-def from_counts(all_counts: Sequence[Array], shape: tuple[int, int]) -> list[Runs]:
-    """The masks of one image."""
+def from_counts(all_counts: Sequence[Int64s], shape: tuple[int, int]) -> list[Runs]:
+    """Return the masks that these RLE counts give for one image, or raise InputError."""
     height, width = shape
     edges = [np.add.accumulate(counts) for counts in all_counts]
     covered = all(len(own) and own[-1] == height * width for own in edges)
@@ -49,7 +51,7 @@ def from_counts(all_counts: Sequence[Array], shape: tuple[int, int]) -> list[Run
         raise InputError(f"a mask's RLE does not add up to {width} × {height} pixels")
     edges = [own[: len(own) // 2 * 2] for own in edges]
     owners = np.repeat(np.arange(len(edges)), [len(own) for own in edges])
-    flat, owners = _transposed(np.concatenate(edges), owners, width, height)
+    flat, owners = _transposed(np.concatenate(edges), owners, width, height, LONGEST_OUTLINES)
     bounds = np.searchsorted(owners, np.arange(len(edges) + 1))
     starts, values = np.insert(flat, bounds[:-1], 0), np.arange(len(flat) + 1, dtype=np.int32) & 1
     masks = []
@@ -61,17 +63,22 @@ def from_counts(all_counts: Sequence[Array], shape: tuple[int, int]) -> list[Run
     return masks
 
 
-def _transposed(edges: Array, owners: Array, lines: int, length: int) -> tuple[Array, Array]:
-    """The edges of masks that are stored as `lines` of `length` pixels, when read across them.
+def _transposed(
+    edges: Int64s, owners: Int64s, lines: int, length: int, most: float = math.inf
+) -> tuple[Int64s, Int64s]:
+    """Return the edges of masks that are stored as `lines` of `length` pixels, read across them.
 
     An edge is a flat index at which a mask starts or stops, and `owners` says which mask. Read
     across, a mask has an edge wherever a line differs from the one before. So the cost follows the
     outline, and no picture is drawn. The result is sorted by owner, and then by index.
+    Raises InputError if there would be more than the `most` edges.
     """
     bits = ((lines + 1) * length).bit_length()
     keys = edges + (owners << bits)
     bounds = np.sort(np.concatenate([keys, keys + length]), kind="stable")
-    differing = ranges(bounds[::2], bounds[1::2] - bounds[::2])
+    if (lengths := bounds[1::2] - bounds[::2]).sum() > most:
+        raise InputError(f"its outlines are together longer than {most:,} pixels")
+    differing = ranges(bounds[::2], lengths)
     flat = differing & (2**bits - 1)
     line = flat // length
     keys = np.sort(differing - flat + (flat - line * length) * lines + line)

@@ -1,17 +1,20 @@
 """YOLO segmentation labels, as Ultralytics reads them."""
 
 import re
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import yaml
 
-from ...arrays import Array, ranges
+from ...arrays import Doubles, ranges
 from ...errors import InputError
 from ...image.picture import Header
 from ...masks.runs import Runs
+from ...masks.stroke import MAX_LABEL
+from ..listing import absolute
 from .annotations import (
     BOX_ONLY,
     Dataset,
@@ -20,33 +23,53 @@ from .annotations import (
     Instance,
     Instances,
     Source,
-    read_names,
+    largest_first,
     read_text,
+    require_drawable,
     unnamed,
 )
-from .class_pictures import NAME_FILES
+from .contents import Contents
 from .sample import Sample
 from .split import TEST, TRAIN, VAL
 from .staging import Staging
 from .training_image import training_image
 from .writer import TrainingWriter
+from .yolo_settings import NAME_LISTS, YAML_SUFFIXES, LabelFolder, Settings, settings_in
 
 _LABEL = re.compile(r"\s*\d+(\.0*)?([ \t]+-?[\d.]+(e-?\d+)?){4}")
-_NAME_LISTS = ("classes.txt", "obj.names")  # of LabelImg and Darknet
-_NO_LABELS = (*NAME_FILES, "readme.txt")
+_NO_LABELS = re.compile(r"readme.*|labelmap\.txt|(autosplit_)?(train|val|valid|test)\.txt")
 _OVERHANG = 0.5  # a coordinate further outside the image is in pixels, or a keypoint's flag
 
 
 def read_yolo(source: Source) -> Dataset:
-    """Text files are labels under `labels`, and wherever one of them begins like a label."""
+    """List the label files in `source`, with the names and the split that its settings give."""
+    settings_at = cache(partial(settings_in, source))
+    given = settings_at(source.folder) if source.path.suffix.lower() in YAML_SUFFIXES else None
+    groups: dict[Path, tuple[Settings, list[Path]]] = {}  # by the file of the settings
+    for folder, paths in _label_files(source, given):
+        settings = _nearest_settings(source, folder, settings_at, given)
+        groups.setdefault(settings.path, (settings, []))[1].extend(paths)
     dataset = Dataset(first_number=0)
-    for folder, group in groupby(source.files(".txt"), lambda path: path.parent):
-        paths = [path for path in group if path.name.lower() not in _NO_LABELS]
-        if "labels" in folder.parts[-2:] or any(map(_is_label_file, paths)):
-            names = _class_names(source, folder)
-            dataset.classes += map(ImportedClass, names.values())
-            dataset.entries += [Entry(p, p.name, partial(_instances, p, names)) for p in paths]
+    for settings, paths in groups.values():
+        _add_labels(dataset, source, paths, settings)
     return dataset
+
+
+def _label_files(source: Source, given: Settings | None) -> Iterator[tuple[Path, list[Path]]]:
+    """Yield each folder of labels with its files, also where the `given` YAML file points away.
+
+    Text files are labels under `labels`, and wherever one of them begins like a label.
+    """
+    files, home = source.files(".txt"), absolute(source.folder)
+    for folder in dict.fromkeys(listed.labels for listed in given.folders) if given else ():
+        if not folder.is_relative_to(home) and folder.is_dir():
+            files += Contents(folder).files(".txt")
+    for folder, group in groupby(dict.fromkeys(files), lambda path: path.parent):
+        paths = [path for path in group if path.name.lower() not in NAME_LISTS]
+        paths = [p for p in paths if not _NO_LABELS.fullmatch(p.name.lower()) or _is_label_file(p)]
+        inside = folder.parts[max(min(len(source.folder.parts), len(folder.parts) - 2), 0) :]
+        if paths and ("labels" in inside or any(map(_is_label_file, paths))):
+            yield folder, paths
 
 
 def _is_label_file(path: Path) -> bool:
@@ -57,57 +80,140 @@ def _is_label_file(path: Path) -> bool:
         return False
 
 
-def _class_names(source: Source, labels: Path) -> dict[int, str]:
-    """By index, from the nearest data.yaml or the like, or list of names."""
-    files = [source.path] if source.path.suffix in (".yaml", ".yml") else []
+def _nearest_settings(
+    source: Source,
+    labels: Path,
+    settings_at: Callable[[Path], Settings | None],
+    given: Settings | None,
+) -> Settings:
+    """Return the YAML file that is `given` or that lists `labels`, or else the nearest names."""
+    if given and given.names:
+        return given
+    found: list[Settings] = []
     for place in source.places(labels, 2):
-        files += sorted(place.glob("*.y*ml"), key=lambda path: (path.stem != "data", path))
-        files += filter(Path.is_file, map(place.joinpath, _NAME_LISTS))
-    return next(filter(None, map(_names_in, files)), {})
-
-
-def _names_in(path: Path) -> dict[int, str]:
-    if path.name in _NAME_LISTS:
-        return dict(enumerate(read_names(path)))
-    if "names" not in (text := read_text(path)):
-        return {}
-    try:
-        settings = yaml.load(text, yaml.BaseLoader)  # which leaves all values text
-        names = settings["names"]
-        pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        found = dict(sorted((int(n), name.strip() or unnamed(n)) for n, name in pairs))
-    except (KeyError, TypeError):
-        return {}
-    except (yaml.YAMLError, ValueError, AttributeError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"{path}: its class names cannot be read ({cause})") from error
-    if "kpt_shape" in settings:
-        raise InputError(f"{path}: its labels are keypoints, not outlines")
-    return {} if isinstance(names, str) else found
-
-
-def _instances(path: Path, names: dict[int, str], header: Header) -> Instances:
-    instances = Instances([], [])
-    for number, line in enumerate(read_text(path).splitlines(), 1):
         try:
-            values = np.array(line.split(), float)
-        except ValueError as error:
-            raise InputError(f"line {number} is not numbers with spaces between") from error
-        if len(values) in (5, 6):  # the sixth is a prediction's confidence
-            instances.left_out.append(BOX_ONLY)
-        elif len(values):
-            if len(values) < 5 or len(values) % 2 == 0 or not values[0].is_integer():
-                raise InputError(f"line {number} is not a class followed by pairs of x and y")
-            if not np.abs(values[1:] - 0.5).max() <= 0.5 + _OVERHANG:
-                raise InputError(f"line {number} has coordinates that are not between 0 and 1")
-            index, points = int(values[0]), values[1:].reshape(-1, 2) * header.shape[::-1]
-            mask = _filled(points, header.shape)
-            instances.found.append(Instance(mask, names.get(index, unnamed(index))))
-    return instances
+            found += filter(None, [settings_at(place)])
+        except InputError:  # a file above the source may be about anything
+            if not found or place.is_relative_to(source.folder):
+                raise
+    named = next((settings for settings in found if settings.names), Settings(source.path, {}))
+    listing = (settings for settings in found if _listing(settings, absolute(labels)))
+    own = given or next(listing, named)
+    return own._replace(names=own.names or named.names)
 
 
-def _filled(points: Array, shape: tuple[int, int]) -> Runs:
-    """A ring of (x, y) by the even-odd rule, and every pixel of its edges, as the trainer has it.
+def _listing(settings: Settings, labels: Path) -> LabelFolder | None:
+    """Return the innermost of the listed folders that holds the absolute folder `labels`."""
+    listed = {folder.labels: folder for folder in settings.folders}
+    return next((listed[place] for place in (labels, *labels.parents) if place in listed), None)
+
+
+def _add_labels(dataset: Dataset, source: Source, paths: list[Path], settings: Settings) -> None:
+    if settings.has_keypoints:
+        raise InputError(f"{settings.path}: its labels are keypoints, not outlines")
+    first = _first_class(source, paths, settings)
+    names = {number + first: name for number, name in settings.names.items()}
+    dataset.classes += map(ImportedClass, names.values())
+    dataset.lists |= settings.lists
+    for folder, group in groupby(paths, lambda path: path.parent):
+        files, prefix = list(group), ""
+        listed = _listing(settings, labels := absolute(folder))
+        if listed and listed.images and listed.images.is_relative_to(absolute(source.target.path)):
+            prefix = f"{listed.images / labels.relative_to(listed.labels)}/"
+        read = partial(_instances, names, _has_track_ids(source, files))
+        side = listed.side if listed else ""
+        dataset.entries += [
+            Entry(path, prefix + path.name, partial(read, path), is_listed=bool(listed), side=side)
+            for path in files
+        ]
+
+
+def _lines(paths: list[Path]) -> Iterator[list[str]]:
+    """Yield the words of each line. A file that cannot be read is reported when it is imported."""
+    for path in paths:
+        with suppress(InputError):
+            yield from filter(None, map(str.split, read_text(path).splitlines()))
+
+
+def _first_class(source: Source, paths: list[Path], settings: Settings) -> int:
+    """Return the number of the first name: 0, unless the labels run from 1 to one past the last."""
+    count, numbers = len(settings.names), set()
+    if not count or count in settings.names:
+        return 0
+    for words in _lines(paths):
+        numbers.add(words[0].partition(".")[0])
+        if "0" in numbers:
+            return 0
+    if str(count) not in numbers:
+        return 0
+    cause = f"{settings.path}: it has {count} names, but the labels have class {count} and no 0"
+    choices = {"0": "the first name is class 0", "1": "the first name is class 1"}
+    return int(source.choose(cause, "first-class", choices))
+
+
+def _has_track_ids(source: Source, paths: list[Path]) -> bool:
+    """Whether a last pair of numbers in these files is a confidence and a track id, or a corner.
+
+    One run writes a folder, so any line decides it whose last number cannot be both. That leaves
+    lines that end in 1, which is the first track and also the image's bottom edge.
+    """
+    lengths = set()
+    for _, *numbers in _lines(paths):
+        if numbers and len(numbers) % 2 == 0:
+            last, heights = numbers[-1], numbers[1:-1:2]
+            if len(numbers) <= 4 or not last.isdecimal() or (last == "1" and "1" in heights):
+                return False
+            if last not in ("0", "1"):
+                return True
+            lengths.add(len(numbers) if last == "1" else 0)
+    if lengths != {6}:
+        return bool(lengths - {0})
+    cause = f"{paths[0].parent}: its lines may be triangles, or boxes with a track id"
+    choices = {"corner": "they are triangles", "track": "they are boxes"}
+    return source.choose(cause, "last-pair", choices) == "track"
+
+
+def _instances(names: dict[int, str], has_ids: bool, path: Path, header: Header) -> Instances:
+    """Fill the polygons of one label file. `has_ids` is the answer of `_has_track_ids`."""
+    lines = {n: line.split() for n, line in enumerate(read_text(path).splitlines(), 1)}
+    lines = {n: words for n, words in lines.items() if words}
+    rows = {n: _parsed(n, words, has_ids) for n, words in lines.items()}
+    polygons = {n: row for n, row in rows.items() if len(row[1]) > 2}
+    # A prediction has a confidence on every line, so a lone odd number is half of a lost corner.
+    odd = [n for n in polygons if len(lines[n]) % 2 == 0]
+    if odd and len(odd) < len(polygons):
+        raise InputError(f"line {odd[0]} is not a class followed by pairs of x and y")
+    rings = [points * header.shape[::-1] for _, points, _ in polygons.values()]
+    require_drawable([ring.ravel().tolist() for ring in rings], header.shape)
+    found = [
+        Instance(_filled(ring, header.shape), names.get(index, unnamed(index)), False, track, n)
+        for (n, (index, _, track)), ring in zip(polygons.items(), rings, strict=True)
+    ]
+    return Instances(largest_first(found), [BOX_ONLY] * (len(rows) - len(found)))
+
+
+def _parsed(number: int, words: list[str], has_ids: bool) -> tuple[int, Doubles, int]:
+    """Return the class, the (N, 2) points and the track id, or 0, of line `number`.
+
+    Ultralytics ends a prediction with its confidence, its track id, or both.
+    """
+    try:
+        index, *values = map(float, words)
+    except ValueError as error:
+        raise InputError(f"line {number} is not numbers with spaces between") from error
+    if len(values) < 4 or not index.is_integer() or index < 0:
+        raise InputError(f"line {number} is not a class followed by pairs of x and y")
+    last, is_whole = values[-1], words[-1].isdecimal()
+    extra = len(values) % 2 or 2 * (is_whole and len(values) > 4 and (has_ids or last > 1))
+    checked = np.array(values[: len(values) - bool(extra and is_whole)])
+    if not np.abs(checked - 0.5).max() <= 0.5 + _OVERHANG:
+        raise InputError(f"line {number} has coordinates that are not between 0 and 1")
+    track = int(last) if extra and is_whole and last <= MAX_LABEL else 0
+    return int(index), np.reshape(values[: len(values) - extra], (-1, 2)), track
+
+
+def _filled(points: Doubles, shape: tuple[int, int]) -> Runs:
+    """Fill a ring of (x, y) by the even-odd rule, with every pixel of its edges, as trainers do.
 
     Pillow's polygon would lose pixels where the ring runs back along itself.
     """

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QPushButton
 
-from scribblecut.app.window.dialogs import paths
+from scribblecut.app.window.dialogs import dataset_import, paths
 from scribblecut.core.document.classes import Classes
 from tests.app.window.driver import wait_until
 from tests.app.window.test_jobs import in_dialog
@@ -160,3 +160,17 @@ def test_an_import_can_be_cancelled(user, dataset):
     user.settle()
     assert "was stopped" in user.notices
     assert not list(dataset.rglob("*.scribble.json"))
+
+
+def test_the_window_asks_which_reading_is_meant_and_counts_the_classes(user, dataset):
+    def take_last(dialog, question):
+        in_dialog(lambda form: form.findChild(QComboBox).setCurrentText("go by other.yaml"))
+        return ask_reading(dialog, question)
+
+    (dataset / "other.yaml").write_text("names: [ant, bee]")
+    ask_reading = dataset_import.ask_reading
+    user.open(dataset)
+    with patch.object(dataset_import, "ask_reading", take_last):
+        user.answer("Import")
+        wait_until(lambda: "Imported" in user.notices)
+    assert ("ant: 1, bee: 1" in user.notices, class_on_screen(user)) == (True, "ant")

@@ -20,6 +20,7 @@ from scribblecut.core.document.classes import Classes
 from scribblecut.core.document.export import export_folder
 from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.importing import Import
+from scribblecut.core.document.sides import current_placements
 from scribblecut.core.document.work import Status
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.io.datasets import rle
@@ -67,8 +68,13 @@ def coco(segmentations, name="a.jpg", shape=SIZE):
     }
 
 
-def run(folder, source=None, **options):
-    return Import(Folder(folder), source).run(**options)
+def run(folder, source=None, answers=None, **options):
+    return Import(Folder(folder), source, answers).run(**options)
+
+
+def sides(root):
+    placements = current_placements(Folder(root), lambda: False, draws=False)
+    return {name: placement.side for name, placement in placements.items()}
 
 
 def instances(image, page=0):
@@ -100,7 +106,9 @@ def test_coco_comes_back_pixel_for_pixel_with_its_ids_and_crowds(tmp_path):
     plain = {"size": SIZE, "counts": [0, 100, 50, 2250]}
     source = write(tmp_path / "in/set.json", coco([polygons, compressed(box(5, 5, 30, 30)), plain]))
     before = source.read_bytes()
-    assert run(tmp_path / "in").summary == "Imported 3 objects on 1 image."
+    assert run(tmp_path / "in").summary == (
+        "Imported 3 objects on 1 image. Marked as crowds, which trainers leave out: 1."
+    )
     folder = Folder(tmp_path / "in")
     assert (folder.status(folder.images[0]), source.read_bytes()) == (Status.STARTED, before)
     assert [entry.name for entry in folder.classes.all] == ["dog", "cat"]
