@@ -89,7 +89,7 @@ def _start_again(document: Document, picture: Picture, options: Namespace) -> No
     document.start_again(page)
     document.configure(page, given_settings(options))
     if options.prior:
-        prior = read_mask(options.prior, picture.shape, picture.page)
+        prior = read_mask(options.prior, picture)
         say(prior.report)
         document.import_mask(prior.labels, page, class_id)
     if options.strokes:

@@ -67,7 +67,7 @@ class Imports(QObject):
 
 
 def _read_mask(path: Path, picture: Picture) -> tuple[Runs, str]:
-    return read_mask(path, picture.shape, picture.page)
+    return read_mask(path, picture)
 
 
 def _read_strokes(path: Path, picture: Picture) -> tuple[Runs, str]:

@@ -11,7 +11,9 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..image.picture import Picture
-from ..io.images.mask_labels import WHITE, has_equal_channels, mask_labels
+from ..io.images.mask_files import MaskFile
+from ..io.images.mask_ids import Numbering
+from ..io.images.mask_labels import WHITE, has_equal_channels
 from ..io.images.masks import require_same_size
 from ..io.images.reader import read_image
 from ..io.images.stroke_picture import read_strokes
@@ -88,13 +90,14 @@ def list_cases(folder: Path) -> list[Case]:
 def read_truth(path: Path, shape: tuple[int, int]) -> Array:
     """An (H, W) uint8 array of 0, UNSCORED and OBJECT, from any kind of mask file."""
     picture = read_image(path, raw=True)
-    require_same_size(picture, shape, "truth")
+    require_same_size(path, picture, shape, "truth")
     values = picture.values
     grey = values[..., 0]
     is_grey = not picture.has_alpha and has_equal_channels(values)
     if is_grey and ((grey == 0) | (grey == UNSCORED) | (grey == OBJECT)).all():
         return grey.astype(np.uint8)
-    mask, void, _ = mask_labels(path, picture)
+    (stored,) = MaskFile(path).read(0)
+    mask, void = Numbering([[stored]]).ids(stored)[0], stored.void
     *classes, highest = mask.areas or [0]
     if is_grey and highest == WHITE and classes and max(classes) < UNSCORED - 1:
         mask, void = mask.without(WHITE), mask.only(WHITE)  # as benchmarks of classes are saved

@@ -131,7 +131,8 @@ class Source:
 
     @property
     def masks(self) -> list[Path]:
-        """Those named so, but no stroke pictures; or else all of a source apart from the images."""
+        """The pictures that are named as masks, except stroke pictures. If there are none, they
+        are all the pictures of a source that lies apart from the images."""
         if not self._contents:
             return self.files(*IMAGE_SUFFIXES)
         apart = not self.target.path.resolve().is_relative_to(self._contents.path.resolve())
@@ -177,7 +178,7 @@ def read_list(path: Path) -> list[str]:
 
 
 def read_names(path: Path) -> list[str]:
-    """A list of classes, with one name on each line."""
+    """Return the lines of a list of names, without blank ones and the spaces round each."""
     return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 

@@ -1,100 +1,221 @@
 """Pictures whose values are class numbers, and the text files that name those classes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
-from ...image.palette import Colour
 from ...masks.objects import split
 from ...masks.runs import Runs
-from ..images.mask_labels import has_equal_channels
-from ..images.reader import read_image, read_indexed
-from .annotations import Instance, read_names, read_table, unnamed
+from ...masks.stroke import MAX_LABEL
+from ..images.mask_files import MaskSet
+from ..images.mask_labels import GREY, VOC_VOID, StoredMask, packed
+from .annotations import ImportedClass, Instance, Source, read_names, read_table, unnamed
 from .sample import IGNORE
 
-VOID = 255  # the 8-bit value that trainers leave out of the loss
+VOID = 255  # the value that trainers leave out of the loss, and also a mask's white
 NAME_FILES = ("class_names.txt", "labelmap.txt", "classes.txt", "labels.txt", "_classes.csv")
-_BACKGROUNDS = ("background", "bg", "unlabeled", "unlabelled")
-_HEADINGS = ("# label", IGNORE)  # of CVAT and labelme
-_CVAT_LINE = re.compile(r"(.*):(\d+),(\d+),(\d+):.*")  # name:red,green,blue:parts:actions
-VOID_LABEL = 2**30  # above the number of any class
+_BACKGROUND = re.compile(r"[\W_]*(back[ _-]?ground|bg)[\W_]*", re.IGNORECASE)
+_UNLABELLED = re.compile(
+    r"[\W_]*(unlabell?ed|unclassified|undefined|void|ignored?|none|null|no[ _-]?data)[\W_]*",
+    re.IGNORECASE,
+)
+_COMMENT = re.compile(r"#(\s|$|label)")  # but `#1 bolt` is a name
+_HEADING = re.compile(r"(class(es)?|labels|names?|(class|label)[ _]names?):?", re.IGNORECASE)
+_CVAT_LINE = re.compile(r"(.*?) *:(?: *(\d+), *(\d+), *(\d+) *)?:[^:]*:[^:]*")  # name:r,g,b:parts:…
+_NUMBERED_LINE = re.compile(r"(\d+)(?:\s*[:,;=]\s*|\s+)(\S.*)")  # as in `1: road`
 
 
-class Legend(NamedTuple):
-    names: dict[int, str]  # numbered from 1, without the background
-    colours: dict[Colour, int]  # the numbers that colours stand for, where the file says
-    background: int = 0  # its stored value
+@dataclass(frozen=True)
+class Legend:
+    """Which class each value or colour of a set of class pictures stands for."""
 
-    def name(self, number: int) -> str:
-        return IGNORE if number == VOID_LABEL else self.names.get(number, unnamed(number))
+    path: Path | None = None
+    names: dict[int, str] = field(default_factory=dict)  # by value, without the background
+    colours: dict[int, int] = field(default_factory=dict)  # the value of each 0xRRGGBB it lists
+    background: int | None = 0  # its value, or None if every value is a class
+    lines: tuple[str, ...] = ()  # of a plain list, which does not say whether it starts at 0 or 1
+    white: str | None = None  # the class of 255, where that is neither in `names` nor void
+
+    @property
+    def classes(self) -> list[ImportedClass]:
+        return [ImportedClass(name) for name in self.names.values() if name != IGNORE]
+
+    def name(self, value: int) -> str:
+        if value == VOID and value not in self.names:
+            return IGNORE if self.white is None else self.white
+        return self.names.get(value) or unnamed(value + (self.background is None))
 
 
 def legend_in(places: Iterable[Path]) -> Legend | None:
-    """From the first list of names in any of these folders."""
+    """Return the first list of names in any of these folders, or None if there is none."""
     paths = (place / name for place in places for name in NAME_FILES)
     return next(map(read_legend, filter(Path.is_file, paths)), None)
 
 
 def read_legend(path: Path) -> Legend:
-    """A name on each line. They are the values from 0 if one is the background, or else from 1."""
+    """Read a list of names. For a plain list, only `settled` gives the right values."""
     if path.suffix == ".csv":  # Roboflow's
-        given = {n: name.strip() for n, (name,) in read_table(path, "pixel value", "class")}
-        last = max((n for n in given if n < VOID), default=0)
-        return Legend({n: given.get(n) or unnamed(n) for n in range(1, last + 1)}, {})
-    lines = [line for line in read_names(path) if not line.startswith(_HEADINGS)]
-    cvat = [_CVAT_LINE.fullmatch(line) for line in lines]
-    names = [found[1].strip() if found else line for found, line in zip(cvat, lines, strict=True)]
-    grounds = [n for n, name in enumerate(names) if name.strip("_").lower() in _BACKGROUNDS][:1]
-    numbers = {line: n for n, line in enumerate(sorted({*range(len(names))} - {*grounds}), 1)}
-    return Legend(
-        {number: names[line] for line, number in numbers.items()},
-        {(int(f[2]), int(f[3]), int(f[4])): numbers.get(n, 0) for n, f in enumerate(cvat) if f},
-        # CVAT sorts its list by name, but always numbers the background first.
-        grounds[0] if grounds and not any(cvat) else 0,
-    )
+        rows = read_table(path, "pixel value", "class")
+        return _numbered(path, {value: name.strip() for value, (name,) in rows})
+    lines = [line for line in read_names(path) if not _COMMENT.match(line)]
+    if len(lines) == 1 and not _CVAT_LINE.fullmatch(lines[0]):
+        lines = [name.strip() for name in lines[0].split(",") if name.strip()]
+    if len(lines) > 1 and _HEADING.fullmatch(lines[0]):
+        del lines[0]
+    if lines[:1] == [IGNORE] and any(map(_BACKGROUND.fullmatch, lines[1:2])):
+        del lines[0]  # labelme numbers that line -1
+    if len(cvat := list(filter(None, map(_CVAT_LINE.fullmatch, lines)))) == len(lines):
+        return _from_cvat(path, cvat)
+    numbered = {int(m[1]): m[2] for m in map(_NUMBERED_LINE.fullmatch, lines) if m}
+    if len({*numbered.values()}) == len(lines):
+        return _numbered(path, numbered)
+    return replace(_numbered(path, dict(enumerate(lines))), lines=tuple(lines))
 
 
-def numbers_in(path: Path, legend: Legend | None = None) -> Runs:
-    """The legend's number for each palette index, grey or colour, or VOID_LABEL.
-
-    Colours are VOC's, unless the legend has its own.
-    """
-    _, colours, ground = legend or Legend({}, {})
-    if not colours and (indexed := read_indexed(path)):
-        values = indexed.indices[..., np.newaxis]
-    else:
-        values = read_image(path, raw=True).values
-    if values.dtype.kind == "f":
-        raise InputError(f"{path.name} holds fractions, not numbers of classes")
-    if values.shape[2] < 3 or (not colours and has_equal_channels(values)):
-        void = VOID if values.dtype == np.uint8 else VOID_LABEL
-        return Runs.from_dense(values[..., 0]).mapped(
-            lambda v: np.select(
-                [(v == void) | (v < 0), v == ground], [VOID_LABEL, 0], v + (v < ground)
-            )
+def settled(legend: Legend, masks: MaskSet, source: Source) -> Legend:
+    """Return `legend` with what only the `masks` can tell: where a plain list starts, and whether
+    255 is void. Raises `Ambiguous` where they cannot tell either, unless the user has answered."""
+    pages = [page for pages in masks.surveyed.values() for page in pages]
+    of_pages = [{*_class_values(page, legend)} for page in pages]
+    used = set[int]().union(*of_pages) - {-1}
+    if legend.lines:
+        first = _first_value(legend, used - {VOID}, source)
+        assert legend.path
+        legend = _numbered(legend.path, dict(enumerate(legend.lines, first)))
+    others, classes = used - {legend.background, VOID}, [c.name for c in legend.classes]
+    if others and len(classes) > 1 and all(legend.name(v) == unnamed(v) for v in others):
+        raise InputError(
+            f"{legend.path}: it names none of the masks' values ({_listed(others)}); write each "
+            f"value before its name, as in `{min(others)} {classes[0]}`"
         )
-    table = {(0, 0, 0): 0, _voc_colour(VOID): VOID_LABEL}
-    table |= colours or {_voc_colour(value): value for value in range(VOID)}
-    codes = {int.from_bytes(bytes(c & 255 for c in colour)): n for colour, n in table.items()}
-    packed = Runs.from_dense(values[..., :3] @ np.array([2**16, 2**8, 1], np.int32))
-    if unknown := packed.areas.keys() - codes.keys():
-        raise InputError(f"the colour #{min(unknown):06x} in {path.name} stands for no class")
-    return packed.mapped(np.vectorize(codes.__getitem__))
+    if VOID - 1 in used:  # the values simply run on
+        return replace(legend, white=classes[0] if len(classes) == 1 else unnamed(VOID))
+    is_shared = any(VOID in own and own & others for own in of_pages)
+    if VOID not in used or VOID in legend.names or is_shared:
+        return legend
+    if len(classes) == 1 or not (classes or others):
+        return replace(legend, white="".join(classes))
+    choices = {name: f"white is the class {name}" for name in classes or [unnamed(VOID)]}
+    cause = f"{source.path}: some masks are black and white, which does not tell white's class"
+    white = source.choose(cause, "white", choices | {IGNORE: "white is void, and not trained on"})
+    return replace(legend, white=white)
 
 
-def class_instances(numbers: Runs, legend: Legend) -> list[Instance]:
-    """One for each class in the picture, and one for its void."""
-    return [Instance(mask, legend.name(number)) for number, mask in split(numbers).items()]
+def class_instances(mask: StoredMask, legend: Legend) -> list[Instance]:
+    """Return an instance for each class in a picture, and one for its void.
+
+    A class has the same id in every picture, so that it is one object throughout a stack.
+    """
+    values = _class_values(mask, legend)
+    if -1 in values and mask.colours is not None:
+        raise InputError(
+            f"the colour #{mask.colours[values.index(-1)]:06x} stands for no class; list the "
+            "colours in labelmap.txt, as in `road:128,64,128::`"
+        )
+    distinct = sorted({*values} - {legend.background})
+    places = np.array([distinct.index(v) + 1 if v in distinct else 0 for v in values])
+    found = []
+    for place, own in split(mask.places.mapped(lambda n: places[n]).unless(mask.void)).items():
+        value = distinct[place - 1]
+        name, own_id = legend.name(value), value + (legend.background != 0)
+        found.append(Instance(own, name, id=own_id * (own_id <= MAX_LABEL and value != VOID)))
+    return found + void_instance(mask.void)
 
 
-def _voc_colour(value: int) -> Colour:
-    """The value's bits are dealt to red, green and blue in turn, from their highest bit down."""
-    red, green, blue = (
-        sum((value >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(3))
+def void_instance(void: Runs) -> list[Instance]:
+    return [Instance(void, IGNORE)] if void else []
+
+
+def voc_values(mask: StoredMask) -> list[int]:
+    """Return the value of each of a mask's labels, where colours are VOC's and others are -1."""
+    if mask.colours is not None and not mask.has_palette:
+        values = [_VOC_VALUES.get(colour, -1) for colour in mask.colours.tolist()]
+        if mask.values is None or -1 not in values:
+            return values
+    assert mask.values is not None
+    return [VOID if value == 2**16 - 1 else value for value in mask.values.tolist()]
+
+
+def _class_values(mask: StoredMask, legend: Legend) -> list[int]:
+    """Return the legend's value for each of a mask's labels, or -1 for a colour that it lacks."""
+    if legend.colours and mask.colours is not None:
+        table = {0: 0, _VOID_COLOUR: VOID} | legend.colours
+        values = [table.get(colour, -1) for colour in mask.colours.tolist()]
+        if mask.values is None or -1 not in values:
+            return values
+    return voc_values(mask)
+
+
+def _first_value(legend: Legend, used: set[int], source: Source) -> int:
+    """Return the value that a plain list's first line names, given the values that masks hold."""
+    lines, highest = legend.lines, max(used, default=0)
+    starts_with_background = legend.background == 0
+    if starts_with_background and highest != len(lines):
+        return 0
+    if not starts_with_background:
+        if highest == len(lines) - 1 > 0 and _UNLABELLED.fullmatch(lines[-1]):  # as in CamVid
+            return 0
+        if highest in (0, len(lines)) or len(lines) == 1 or min(used - {0}) > len(lines):
+            return 1
+    cause = (
+        f"{legend.path}: its {len(lines)} names could be numbered from 0 or from 1, as the masks "
+        f"hold the values {_listed(used)}"
+    )
+    choices = {
+        "0": f"0 is {lines[0]}" + "".join(f", 1 is {name}" for name in lines[1:2]),
+        "1": f"0 is the background, 1 is {lines[0]}",
+    }
+    return int(source.choose(cause, "first-class", choices))
+
+
+def _numbered(path: Path, given: dict[int, str]) -> Legend:
+    """Return the legend for names by value. Gaps get classes too, so that exports keep numbers."""
+    labelled = ((v, name) for v, name in sorted(given.items()) if v == 0 or name != IGNORE)
+    grounds = (value for value, name in labelled if value < VOID and _is_background(name))
+    background = next(grounds, None) if 0 in given else 0
+    last = max((value for value in given if value < GREY), default=0)  # greys are no numbers
+    names = {value: unnamed(value) for value in range(1, last)} | given
+    if _is_background(names.get(VOID, "")):
+        names[VOID] = IGNORE
+    return Legend(path, {v: names[v] for v in sorted(names) if v != background}, {}, background)
+
+
+def _from_cvat(path: Path, lines: Sequence[re.Match[str]]) -> Legend:
+    """Return the legend of a labelmap.txt, which may be sorted but numbers its background first.
+
+    A label of the user's own may be called `Background`, but it is not black.
+    """
+    names = [line[1] for line in lines]
+    colours = {m[1]: int(packed(np.array(m.group(2, 3, 4), int) & 255)) for m in lines if m[2]}
+    black = (name for name in names if _is_background(name) and colours.get(name) == 0)
+    ground = "background" if "background" in names else next(black, None)
+    void = next((name for name in colours if colours[name] == _VOID_COLOUR), None)
+    classes = dict(enumerate((name for name in names if name not in (ground, void)), 1))
+    values = {ground: 0, void: VOID} | {name: value for value, name in classes.items()}
+    return Legend(path, classes, {colour: values[name] for name, colour in colours.items()})
+
+
+def _is_background(name: str) -> bool:
+    return bool(_BACKGROUND.fullmatch(name) or _UNLABELLED.fullmatch(name))
+
+
+def _listed(values: set[int]) -> str:
+    ordered = list(map(str, sorted(values)))
+    return ", ".join(ordered if len(ordered) < 6 else [*ordered[:3], "…", ordered[-1]])
+
+
+def _voc_colour(value: int) -> int:
+    """Return VOC's 0xRRGGBB for a value, whose bits go to red, green and blue in turn."""
+    return sum(
+        (value >> (3 * bit + channel) & 1) << (23 - 8 * channel - bit)
+        for bit in range(3)
         for channel in range(3)
     )
-    return red, green, blue
+
+
+_VOID_COLOUR = int(packed(np.array(VOC_VOID)))
+_VOC_VALUES = {_voc_colour(value): value for value in range(VOID + 1)} | {0xFFFFFF: VOID}

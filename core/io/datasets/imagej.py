@@ -6,10 +6,10 @@ from typing import BinaryIO
 import numpy as np
 import tifffile
 
-from ...arrays import Array
 from ...image.picture import Header
 from ...image.pixel_size import PixelSize
 from ...masks.runs import Runs
+from ..images.hyperstack import hyperstack
 from ..images.tiff_scale import imagej_unit
 
 
@@ -22,7 +22,7 @@ def write_label_stack(
     """
     top = max(int(page.values.max()) for page in labels.values())
     dtype = np.min_scalar_type(top) if top < 2**16 else np.dtype(np.float32)  # ImageJ's 32 bits
-    axes, pages = _hyperstack(source)
+    axes, pages = hyperstack(source)
     blank, scale = Runs.empty(source.shape), scale or source.pixel_size
     tifffile.imwrite(
         file,
@@ -40,33 +40,16 @@ def write_label_stack(
 
 def time_and_slice(source: Header, page: int) -> tuple[int | None, int | None]:
     """A page's place in its stack, each from 0, or None along an axis that the stack lacks."""
-    axes, pages = _hyperstack(source)
+    axes, pages = hyperstack(source)
     place = dict(zip(axes, np.argwhere(pages == page)[0].tolist(), strict=True)) if axes else {}
     return place.get("T"), place.get("Z")
 
 
 def volume_pages(source: Header) -> list[int]:
     """This page, and the other slices of its time point."""
-    axes, pages = _hyperstack(source)
+    axes, pages = hyperstack(source)
     rows = pages.reshape(-1, pages.shape[-1] if "Z" in axes else 1)
     return list(rows[(rows == source.page).any(axis=1)][0].tolist())
-
-
-def page_order(source: Header) -> list[int]:
-    """Its pages in the order of an ImageJ stack."""
-    return list(_hyperstack(source)[1].ravel().tolist())
-
-
-def _hyperstack(source: Header) -> tuple[str, Array]:
-    """ImageJ's axes, which are time and then slices, and the page at each place along them."""
-    pages, names = np.arange(source.pages), "".join(name for name, _ in source.axes)
-    if source.pages == 1:
-        return "", pages.reshape(())
-    if len(names) < 2:
-        return "T" if names == "T" else "Z", pages
-    pages = pages.reshape([size for _, size in source.axes])
-    slices = names.index("Z") if "Z" in names else names.rindex("I")
-    return "TZ", np.moveaxis(pages, slices, -1).reshape(-1, pages.shape[slices])
 
 
 def _calibration(source: Header, scale: PixelSize | None) -> dict[str, str | float]:

@@ -9,9 +9,9 @@ from typing import Any
 from ...errors import InputError
 from ...image.picture import Header
 from ...masks.objects import split
-from ..images.mask_labels import mask_labels
+from ..images.mask_files import MaskFile, MaskSet
 from ..images.masks import mask_png
-from ..images.reader import read_header, read_image
+from ..images.reader import read_header
 from ..spreadsheet import csv_bytes
 from .annotations import (
     Dataset,
@@ -23,31 +23,44 @@ from .annotations import (
     fitted,
     read_table,
 )
-from .class_pictures import VOID, Legend, class_instances, legend_in, numbers_in
-from .contents import OBJECT_TABLE
-from .imagej import page_order
-from .sample import IGNORE, Sample
+from .class_pictures import VOID, Legend, class_instances, legend_in, settled, void_instance
+from .contents import OBJECT_TABLE, image_stem
+from .names import folded
+from .sample import Sample
 from .staging import Staging
 from .writer import Writer
 
-_STACKS = (".tif", ".tiff")
+_STACKS = (".tif", ".tiff", ".gif")
 
 
 def read_masks(source: Source) -> Dataset:
-    """The values are objects, unless a list of names beside the masks makes them classes."""
+    """Read a picture for each image. Its values are objects, or classes if a list names them.
+
+    The masks that share a list of names, or that have none, are one set: a value or a colour
+    means the same in all of them.
+    """
     dataset = Dataset(first_number=1)
+    sets: dict[Path | None, tuple[Legend | None, list[MaskFile]]] = {}
+    classes: dict[Path, dict[int, str]] = {}  # of the objects, by mask
+    stacks = _stacks_by_stem(source)
     for folder, paths in groupby(source.masks, lambda path: path.parent):
-        table = (
-            _object_classes(folder / OBJECT_TABLE) if (folder / OBJECT_TABLE).is_file() else None
-        )
-        legend = legend_in(source.places(folder)) if table is None else None
-        for names in [legend.names] if legend else (table or {}).values():
-            dataset.classes += map(ImportedClass, filter(None, names.values()))
-        for path in paths:
-            names = (table or {}).get(path.name, {})
-            read = partial(_classes, path, legend) if legend else partial(_objects, path, names)
+        legend = None
+        if (folder / OBJECT_TABLE).is_file():
+            classes |= _object_classes(folder / OBJECT_TABLE)
+        else:
+            legend = legend_in(source.places(folder))
+        files = sets.setdefault(legend.path if legend else None, (legend, []))[1]
+        files += [MaskFile(path, _image_pages(path, stacks)) for path in paths]
+    dataset.classes = [ImportedClass(n) for own in classes.values() for n in own.values() if n]
+    for legend, files in sets.values():
+        masks = MaskSet(files)
+        legend = settled(legend, masks, source) if legend else None
+        dataset.classes += legend.classes if legend else []
+        for file in files:
+            path = file.path
+            read = partial(_instances, masks, file, legend, classes.get(path, {}))
             try:
-                pages = read_header(path).pages if path.suffix.lower() in _STACKS else 1
+                pages = file.pages if path.suffix.lower() in _STACKS else 1
             except InputError as error:
                 dataset.skipped.append(str(error))
                 continue
@@ -55,31 +68,49 @@ def read_masks(source: Source) -> Dataset:
     return dataset
 
 
-def _object_classes(path: Path) -> dict[str, dict[int, str]]:
-    """Each object's class, by the name of its mask."""
-    table: dict[str, dict[int, str]] = defaultdict(dict)
-    for label, (mask, name) in read_table(path, "object", "mask", "class"):
-        table[mask][label] = name
-    return table
+def _stacks_by_stem(source: Source) -> dict[str, list[Path]]:
+    """Return the images that may have several pages, by their folded stems."""
+    found = defaultdict(list)
+    for image in source.target.images:
+        if image.suffix.lower() in _STACKS:
+            found[folded(image.stem)].append(image)
+    return found
 
 
-def _objects(path: Path, names: dict[int, str], header: Header) -> Instances:
-    planes = page_order(read_header(path)) if header.pages > 1 else [0]
-    if len(planes) not in (1, header.pages):
-        raise InputError(f"it has {len(planes)} pages, but the image has {header.pages}")
-    plane = planes[page_order(header).index(header.page)] if len(planes) > 1 else 0
-    labels, void, _ = mask_labels(path, read_image(path, plane, raw=True))
-    found = [Instance(m, names.get(n, ""), id=n) for n, m in split(fitted(labels, header)).items()]
-    return Instances(found + [Instance(fitted(void, header), IGNORE)] * bool(void), [])
+def _image_pages(mask: Path, stacks: dict[str, list[Path]]) -> int:
+    """Return the most pages of the images that `mask` is named after."""
+    if mask.suffix.lower() not in _STACKS:
+        return 1
+    images = stacks.get(folded(mask.stem)) or stacks.get(folded(image_stem(mask.stem)), [])
+    try:
+        return max((read_header(image).pages for image in images), default=1)
+    except InputError:
+        return 1  # the import says what is wrong with the image
 
 
-def _classes(path: Path, legend: Legend, header: Header) -> Instances:
-    if len(legend.names) == 1 or header.pages > 1:  # so black and white masks are read too
-        found = _objects(path, {VOID: IGNORE}, header).found
-        only = min(legend.names) if len(legend.names) == 1 else 0
-        named = [i._replace(class_name=i.class_name or legend.name(only or i.id)) for i in found]
-        return Instances(named, [])
-    return Instances(class_instances(fitted(numbers_in(path, legend), header), legend), [])
+def _object_classes(table: Path) -> dict[Path, dict[int, str]]:
+    """Return the class of each object in an `objects.csv`, by the path of its mask."""
+    classes: dict[Path, dict[int, str]] = defaultdict(dict)
+    for label, (mask, name) in read_table(table, "object", "mask", "class"):
+        classes[table.parent / mask.strip()][label] = name.strip()
+    return classes
+
+
+def _instances(
+    masks: MaskSet, file: MaskFile, legend: Legend | None, classes: dict[int, str], image: Header
+) -> Instances:
+    """Return a page's instances. Where a list names one class, all values are its objects."""
+    place = file.place_of(image)
+    mask = masks.pages(file)[place]
+    if legend and (len(legend.names) > 1 or legend.background != 0):
+        found = class_instances(mask, legend)
+    else:
+        only = "".join(legend.names.values()) if legend else ""
+        names = {VOID: legend.name(VOID)} if legend else classes
+        objects = split(masks.ids(file, place)[0])
+        found = [Instance(own, names.get(n, only), id=n) for n, own in objects.items()]
+        found += void_instance(mask.void)
+    return Instances([one._replace(mask=fitted(one.mask, image)) for one in found], [])
 
 
 class MaskWriter(Writer):

@@ -2,20 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property, partial
-from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
 from ...image.palette import png_palette
 from ...image.picture import Header
-from ...masks.objects import split
+from ...masks.objects import flatten, split
+from ...masks.runs import Runs
 from ...masks.stroke import MAX_LABEL
+from ..images.mask_files import MaskFile, MaskSet
 from ..images.masks import labels_png
-from .annotations import Dataset, Entry, ImportedClass, Instance, Instances, Source, fitted
-from .class_pictures import VOID, VOID_LABEL, Legend, class_instances, legend_in, numbers_in
+from .annotations import Dataset, Entry, Instance, Instances, Source, fitted
+from .class_pictures import VOID, Legend, class_instances, legend_in, settled, voc_values
 from .sample import Sample
 from .split import TEST, TRAIN, VAL
 from .staging import Staging
@@ -35,6 +36,7 @@ _object_palette = cache(png_palette)
 
 
 def read_voc(source: Source) -> Dataset:
+    """Read each `SegmentationClass` folder, with the `SegmentationObject` folder beside it."""
     dataset = Dataset(first_number=1)
     by_folder = defaultdict(list)
     for path in source.files(".png"):
@@ -44,26 +46,52 @@ def read_voc(source: Source) -> Dataset:
             continue
         if (legend := legend_in(source.places(folder.parent))) is None:
             is_pascal = all(_VOC_STEM.fullmatch(path.stem) for path in paths)
-            legend = Legend(dict(enumerate(_VOC_NAMES, 1)) if is_pascal else {}, {})
-        dataset.classes += map(ImportedClass, legend.names.values())
-        objects = folder.with_name(folder.name.replace(_CLASSES, _OBJECTS))
-        for path in paths:
-            read = partial(_instances, path, objects / path.relative_to(folder), legend)
-            dataset.entries.append(Entry(path, path.name, read))
+            legend = Legend(folder, dict(enumerate(_VOC_NAMES, 1)) if is_pascal else {})
+        of_objects = folder.with_name(folder.name.replace(_CLASSES, _OBJECTS))
+        class_files = list(map(MaskFile, paths))
+        object_files = [MaskFile(of_objects / path.relative_to(folder)) for path in paths]
+        classes, objects = MaskSet(class_files), MaskSet(object_files)
+        legend = settled(legend, classes, source)
+        dataset.classes += legend.classes
+        for file, object_file in zip(class_files, object_files, strict=True):
+            read = partial(_instances, legend, classes, file, partial(_ids, objects, object_file))
+            dataset.entries.append(Entry(file.path, file.path.name, read))
     return dataset
 
 
-def _instances(path: Path, of_objects: Path, legend: Legend, header: Header) -> Instances:
-    """An instance has the class of most of its pixels. What is left of a class is one more."""
-    classes, found = fitted(numbers_in(path, legend), header), []
-    if of_objects.is_file():
-        objects = fitted(numbers_in(of_objects), header).without(VOID_LABEL)
-        for number, mask in split(objects).items():
-            areas = classes.where(mask).areas
-            name = legend.name(max(areas, key=areas.__getitem__)) if areas else ""
-            found.append(Instance(mask, name, id=number if number <= MAX_LABEL else 0))
-        classes = classes.unless(objects)
-    return Instances(found + class_instances(classes, legend), [])
+def _ids(objects: MaskSet, file: MaskFile) -> Runs | None:
+    """Return an object picture as ids without its void, or None if there is no such file."""
+    if not file.path.is_file():
+        return None
+    (mask,) = file.read(0)
+    values = np.array(voc_values(mask))
+    ids = mask.places.mapped(lambda place: values[place]).unless(mask.void)
+    void = ids.only(VOID) if mask.least_white <= VOID else mask.void
+    if values.min() < 0 or values.max() > MAX_LABEL:  # free colours, or numbers that are no ids
+        ids = objects.ids(file, 0)[0]
+    return ids.unless(void)
+
+
+def _instances(
+    legend: Legend,
+    classes: MaskSet,
+    file: MaskFile,
+    read_ids: Callable[[], Runs | None],
+    image: Header,
+) -> Instances:
+    """Give each object the class of most of its pixels. What is left of a class is one more."""
+    found = class_instances(classes.pages(file)[0], legend)
+    found = [one._replace(mask=fitted(one.mask, image)) for one in found]
+    if (ids := read_ids()) is None:
+        return Instances(found, [])
+    ids, objects = fitted(ids, image), []
+    places = flatten({place: one.mask for place, one in enumerate(found, 1)}, image.shape)
+    for number, mask in split(ids).items():
+        areas = places.where(mask).areas
+        name = found[max(areas, key=areas.__getitem__) - 1].class_name if areas else ""
+        objects.append(Instance(mask, name, id=number))
+    left = (Instance(one.mask.unless(ids), one.class_name) for one in found)
+    return Instances(objects + [one for one in left if one.mask], [])
 
 
 class VocWriter(TrainingWriter):

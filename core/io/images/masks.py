@@ -1,6 +1,7 @@
 """Masks as PNG files, and masks that other programs made."""
 
 import io
+import re
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -9,14 +10,18 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
-from ...arrays import Array
+from ...arrays import Integers
 from ...errors import InputError
 from ...image.palette import png_palette
-from ...image.picture import Picture
+from ...image.picture import Header
 from ...masks.runs import Runs
 from ..atomic import require_suffix, write_bytes
-from .mask_labels import VOC_VOID, WHITE, mask_labels
-from .reader import read_header, read_image
+from ..listing import list_images
+from .mask_files import MaskFile, MaskSet
+from .mask_ids import Numbering
+from .mask_labels import VOC_VOID, WHITE
+
+_DIGITS = re.compile(r"\d+")
 
 
 class ImportedMask(NamedTuple):
@@ -51,31 +56,51 @@ def labels_png(labels: Runs, palette: bytes, void: Runs | None = None) -> bytes:
     return file.getvalue()
 
 
-def _grey_png(values: Array) -> bytes:
+def _grey_png(values: Integers) -> bytes:
     """Encode (H, W) values with one fixed filter. Pillow tries all, and is far slower."""
     return bytes(
         imagecodecs.png_encode(values, 1, strategy=zlib.Z_RLE, filter=imagecodecs.PNG.FILTER.UP)
     )
 
 
-def read_mask(path: Path, shape: tuple[int, int], page: int = 0) -> ImportedMask:
-    """Object ids from a label picture, a black and white or soft mask, or a cut-out.
+def read_mask(path: Path, image: Header) -> ImportedMask:
+    """Return the objects that the mask at `path` gives to one page of an image.
 
-    `page` is taken from a stack of masks. A single mask serves for any page.
+    A single mask serves for any page. Where a label's id is not simply its stored number, it is
+    the same as on the mask's other pages, and in the other files of its numbered series.
     """
-    picture = read_image(path, page if page and read_header(path).pages > 1 else 0, raw=True)
-    require_same_size(picture, shape, "mask")
-    labels, _, notes = mask_labels(path, picture)
+    file = MaskFile(path, image.pages)
+    require_same_size(path, file.header, image.shape, "mask")
+    place = file.place_of(image)
+    (mask,) = file.read(place)
+    alone = Numbering([[mask]])
+    labelled = set() if mask.values is None else {*mask.values.tolist()} - {0}
+    is_black_and_white = labelled in ({WHITE}, {2**16 - 1})
+    if alone.is_as_stored(mask) or (is_black_and_white and file.pages == 1):
+        labels, notes = alone.ids(mask)
+    else:
+        others = [] if is_black_and_white else _series(path)
+        files = [file if other == path else MaskFile(other, image.pages) for other in others]
+        labels, notes = MaskSet(files or [file]).ids(file, place)
     count = len(labels.areas)
-    return ImportedMask(
-        labels, "; ".join([f"{path.name}: found {count} object{'s' * (count != 1)}", *notes])
-    )
+    found = f"{path.name}: found {count} object{'s' * (count != 1)}"
+    pages = [f"page {place + 1} of {file.pages} was read"] * (file.pages > 1)
+    return ImportedMask(labels, "; ".join([found, *pages, *mask.notes, *notes]))
 
 
-def require_same_size(picture: Picture, shape: tuple[int, ...], kind: str) -> None:
+def _series(path: Path) -> list[Path]:
+    """Return the pictures beside `path` whose names differ from its own only in their digits."""
+    name = _DIGITS.sub("0", path.name)
+    return [other for other in list_images(path.parent) if _DIGITS.sub("0", other.name) == name]
+
+
+def require_same_size(
+    path: Path | None, picture: Header, shape: tuple[int, ...], kind: str
+) -> None:
+    """Raise InputError unless the `kind` of picture at `path` has the size of its image."""
     if picture.shape != shape[:2]:
         (height, width), wanted = picture.shape, f"{shape[1]} × {shape[0]}"
         raise InputError(
-            f"{picture.path}: the {kind} is {width} × {height} pixels, "
+            f"{path}: the {kind} is {width} × {height} pixels, "
             f"but the upright image is {wanted}; they must be the same size"
         )

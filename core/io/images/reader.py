@@ -14,7 +14,7 @@ import numpy as np
 import tifffile
 from PIL import UnidentifiedImageError
 
-from ...arrays import Array
+from ...arrays import Array, Pixels
 from ...errors import InputError
 from ...image.picture import Header, Indexed, Picture
 from ...image.tones import opaque_value
@@ -99,6 +99,19 @@ def read_indexed(path: Path, page: int = 0) -> Indexed | None:
             return None
         indices = upright(found.indices[..., None], source.header.orientation)
         return found._replace(indices=indices[..., 0])
+
+
+def count_planes(path: Path) -> int:
+    """Return how many channels of a TIFF's page could be the slices of a stack, or else 1."""
+    with _open_page(path, 0) as source:
+        return source.plane_count if isinstance(source, TiffPage) else 1
+
+
+def read_planes(path: Path, page: int) -> Pixels:
+    """Return the upright (C, H, W) channels of a TIFF's page, exactly as they are stored."""
+    with _open_page(path, page) as source:
+        assert isinstance(source, TiffPage)
+        return source.planes()
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def read_strokes(path: Path, image: Picture | Array) -> Runs:
     """The marks in a stroke picture for `image`: green is object 1 and red is BACKGROUND."""
     photo = image if isinstance(image, Picture) else Picture.of(image)
     painted = read_image(path)
-    require_same_size(painted, photo.shape, "stroke picture")
+    require_same_size(path, painted, photo.shape, "stroke picture")
     paint = to_display(painted)
     if painted.has_alpha:  # half of the layer's own opacity is the edge of a soft brush
         paint = paint[..., :3] * (paint[..., 3:] > paint[..., 3].max() // 2)

@@ -8,12 +8,12 @@ import tifffile
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ...arrays import Array
+from ...arrays import Array, Pixels
 from ...errors import InputError
 from ...image.picture import Decoded, Header, Indexed, require_page, require_size
 from ...image.pixel_size import PixelSize
 from ...image.tones import opaque_value
-from .orientation import ORIENTATION_TAG, is_transposed, upright_shape, valid_orientation
+from .orientation import ORIENTATION_TAG, is_transposed, upright, upright_shape, valid_orientation
 from .photo import from_pillow
 from .resolution import RESOLUTION_TAGS, upright_dpi
 from .tiff_series import NO_DATA_TAG, Series
@@ -63,6 +63,13 @@ class TiffPage:
         )
         # In a microscope's files, a palette or min-is-white only says how to show the data.
         self._is_data = tiff.is_imagej or tiff.pages.first.is_ome or tiff.is_lsm
+        # The channels that could be a stack's slices: all but those of an ordinary colour picture.
+        is_interleaved = series.axes.endswith("S") and self._key.dtype.itemsize == 1
+        self.plane_count = 1 if is_interleaved else channels
+
+    def planes(self) -> Pixels:
+        """Return the upright (C, H, W) samples as stored, taking none for colour or alpha."""
+        return np.moveaxis(upright(self._samples(), self.header.orientation), 2, 0)
 
     def decode(self) -> Decoded:
         samples = self._samples()

@@ -6,6 +6,7 @@ from scipy import ndimage
 from skimage import data
 
 from scribblecut.core import InputError
+from scribblecut.core.image.picture import Header
 from scribblecut.core.io.images.masks import read_mask, write_mask
 from scribblecut.core.io.images.reader import read_header
 from scribblecut.core.masks.runs import Runs
@@ -26,7 +27,9 @@ def test_a_written_mask_reads_back_in_pillow_and_here(tmp_path, top, mode):
     with Image.open(tmp_path / "m.png") as image:
         assert image.mode == mode
         assert np.array_equal(image, labels * 255 if top == 1 else labels)
-    assert np.array_equal(read_mask(tmp_path / "m.png", labels.shape).labels.dense(), labels)
+    assert np.array_equal(
+        read_mask(tmp_path / "m.png", Header(shape=labels.shape)).labels.dense(), labels
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,16 +53,18 @@ def test_a_written_mask_reads_back_in_pillow_and_here(tmp_path, top, mode):
 )
 def test_masks_from_other_programs_are_understood(tmp_path, name, pixels, wanted):
     Image.fromarray(pixels).save(tmp_path / name)
-    assert np.array_equal(read_mask(tmp_path / name, DISC.shape).labels.dense(), wanted)
+    assert np.array_equal(
+        read_mask(tmp_path / name, Header(shape=DISC.shape)).labels.dense(), wanted
+    )
 
 
 @pytest.mark.parametrize("photo", [data.astronaut(), data.camera() // 2])
 def test_a_photo_or_another_size_is_refused(tmp_path, photo):
     Image.fromarray(photo).save(tmp_path / "a.png")
     with pytest.raises(InputError, match="not a mask"):
-        read_mask(tmp_path / "a.png", (512, 512))
+        read_mask(tmp_path / "a.png", Header(shape=(512, 512)))
     with pytest.raises(InputError, match="same size"):
-        read_mask(tmp_path / "a.png", DISC.shape)
+        read_mask(tmp_path / "a.png", Header(shape=DISC.shape))
 
 
 ROUND = np.hypot(*(np.indices((240, 320)) - 110)) < 70
@@ -82,7 +87,7 @@ def imported(tmp_path):
             (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(
                 path, **options
             )
-        mask, report = read_mask(path, read_header(path).shape)
+        mask, report = read_mask(path, Header(shape=read_header(path).shape))
         assert f"found {len(mask.areas)} object" in report
         return mask.dense(), report
 
@@ -111,24 +116,33 @@ def assert_same_objects(found, wanted, share=0.95):
     [
         (np.uint8([0, 255]), ROUND * 1),
         (np.uint8([0, 255]), BOX * 1),
-        (np.uint8([0, 85, 170, 255]), THREE),
-        (COLOURS, THREE),
         (COLOURS[[0, 3]], BOX * 1),
-        (np.vstack([(255, 255, 255), COLOURS[1:]]).astype(np.uint8), THREE),
+        (np.uint8([(255, 255, 255), (0, 0, 200)]), ROUND * 1),
     ],
 )
 def test_a_resized_mask_keeps_its_objects(imported, table, wanted, resample, factor):
     found, report = imported(resized(table[wanted], resample, factor))
     assert_same_objects(found, wanted, 0.88)
-    assert "grey" in report or "soft edges" in report
+    assert "soft" in report
 
 
 @pytest.mark.parametrize("name", ["m.jpg", "m.webp", "m.gif"])
-@pytest.mark.parametrize("table", [COLOURS, np.uint8([0, 85, 170, 255]), np.uint8([0, *[255] * 3])])
-def test_lossy_and_shortened_masks_keep_their_objects(imported, name, table):
-    wanted = THREE if len(np.unique(table, axis=0)) > 2 else np.sign(THREE)
-    assert_same_objects(imported(resized(table[THREE], FILTERS[0]), name)[0], wanted)
-    assert_same_objects(imported(table[THREE], name)[0], wanted)
+@pytest.mark.parametrize("table", [COLOURS[[0, 3]], COLOURS[[0, 1]], np.uint8([0, 255])])
+def test_lossy_and_shortened_masks_of_one_colour_keep_their_object(imported, name, table):
+    wanted = np.sign(THREE)
+    assert_same_objects(imported(resized(table[wanted], FILTERS[0]), name)[0], wanted)
+    assert_same_objects(imported(table[wanted], name)[0], wanted)
+
+
+@pytest.mark.parametrize("name", ["m.png", "m.jpg", "m.webp", "m.gif"])
+@pytest.mark.parametrize("factor", [2, 0.3])
+@pytest.mark.parametrize("resample", FILTERS)
+@pytest.mark.parametrize(
+    "table", [COLOURS, np.uint8([0, 85, 170, 255]), np.uint8([(255, 255, 255), *COLOURS[1:]])]
+)
+def test_blends_of_several_colours_are_refused(imported, table, resample, factor, name):
+    with pytest.raises(InputError, match=rf"{name}: it has several colours or greys with soft"):
+        imported(resized(table[THREE], resample, factor), name)
 
 
 @pytest.mark.parametrize("sigma", [0.5, 3, 12])
@@ -145,14 +159,14 @@ def test_a_stray_pixel_does_not_cost_the_object(imported, stray, place):
     grey[place] = stray
     found, report = imported(grey)
     assert np.array_equal(found, grey > 127)
-    assert "1 pixel of grey" in report
+    assert "above 127.5" in report
 
 
 def test_a_trimap_keeps_its_white_and_names_its_grey(imported):
     wanted = np.select([ROUND, ndimage.binary_dilation(ROUND, iterations=8)], [1, 2])
     found, report = imported(np.uint8([0, 255, 128])[wanted])
     assert np.array_equal(found, wanted)
-    assert "grey 128 is object 2" in report
+    assert "128 is object 2" in report
 
 
 @pytest.mark.parametrize("step", [1, 2, 3])
@@ -203,7 +217,7 @@ def test_a_palette_that_starts_at_white_does_not_invert_the_mask(imported):
 def test_ids_too_large_are_renumbered_and_named(imported, dtype):
     found, report = imported(np.array([0, 1, 26000, 33000], dtype)[THREE], "m.tif")
     assert np.array_equal(found, np.array([0, 1, 26000, 2])[THREE])
-    assert "33000 to 2" in report
+    assert "33000 is object 2" in report
 
 
 @pytest.mark.parametrize("ids", [[12], [200], [255], [300], [128, 255], [1, 255], [7, 32767]])
@@ -211,16 +225,17 @@ def test_our_own_masks_come_back_exactly(tmp_path, ids):
     noise = np.random.default_rng(0).choice([0, *ids], ROUND.shape)
     for labels in (noise, np.take([0, *ids * 3], THREE)):
         write_mask(tmp_path / "m.png", Runs.from_dense(labels))
-        assert np.array_equal(read_mask(tmp_path / "m.png", labels.shape).labels.dense(), labels)
+        assert np.array_equal(
+            read_mask(tmp_path / "m.png", Header(shape=labels.shape)).labels.dense(), labels
+        )
 
 
-@pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("classes", [2, 3, 4])
 @pytest.mark.parametrize("layout", ["channels", "bytes", "logits", "first", "last"])
-def test_class_scores_go_to_the_likeliest(imported, layout, classes, order):
+def test_class_scores_are_refused_with_the_cause(imported, layout, classes):
     wanted = THREE * (classes > THREE)
     scores = np.stack([ndimage.gaussian_filter((wanted == n) * 1.0, 2) for n in range(classes)])
-    scores = scores[::order].astype(np.float32)
+    scores = scores.astype(np.float32)
     stored = {
         "bytes": (scores * 255).round().astype(np.uint8),
         "logits": np.log(scores + 1e-3),
@@ -230,9 +245,8 @@ def test_class_scores_go_to_the_likeliest(imported, layout, classes, order):
         {"planarconfig": "separate"} if layout == "first" and classes > 2 else {}
     )
     options = plain if layout in ("first", "last") else {"imagej": True}
-    found, report = imported(stored, "m.tif", **options)
-    assert_same_objects(found, wanted)
-    assert f"channel {1 if order == 1 else classes}, which has most of the border" in report
+    with pytest.raises(InputError, match=r"likeliest class|2 pages, but the image has 1"):
+        imported(stored, "m.tif", **options)
 
 
 def test_channels_of_labels_are_refused_with_the_cause(imported):
@@ -250,6 +264,6 @@ def test_flat_colours_on_transparency_are_labels(imported, opacity):
 
 def test_a_stack_of_masks_gives_the_page_asked_for(tmp_path):
     tifffile.imwrite(tmp_path / "m.tif", np.stack([TWO, 3 * TWO]))
-    mask, report = read_mask(tmp_path / "m.tif", TWO.shape, 1)
+    mask, report = read_mask(tmp_path / "m.tif", Header(shape=TWO.shape, page=1, pages=2))
     assert np.array_equal(mask.dense(), 3 * TWO)
     assert "page 2 of 2" in report
