@@ -177,11 +177,6 @@ def read_list(path: Path) -> list[str]:
     return [line.strip() for line in lines if line.strip() and "\0" not in line]
 
 
-def read_names(path: Path) -> list[str]:
-    """Return the lines of a list of names, without blank ones and the spaces round each."""
-    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
-
-
 def read_table(path: Path, number: str, *columns: str) -> list[tuple[int, list[str]]]:
     """Each row's whole number in the column `number`, and its cells in the other `columns`."""
     text = read_text(path)

@@ -13,7 +13,7 @@ from ...masks.runs import Runs
 from ...masks.stroke import MAX_LABEL
 from ..images.mask_files import MaskSet
 from ..images.mask_labels import GREY, VOC_VOID, StoredMask, packed
-from .annotations import ImportedClass, Instance, Source, read_names, read_table, unnamed
+from .annotations import ImportedClass, Instance, Source, read_table, read_text, unnamed
 from .sample import IGNORE
 
 VOID = 255  # the value that trainers leave out of the loss, and also a mask's white
@@ -24,8 +24,14 @@ _UNLABELLED = re.compile(
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"#(\s|$|label)")  # but `#1 bolt` is a name
-_HEADING = re.compile(r"(class(es)?|labels|names?|(class|label)[ _]names?):?", re.IGNORECASE)
-_CVAT_LINE = re.compile(r"(.*?) *:(?: *(\d+), *(\d+), *(\d+) *)?:[^:]*:[^:]*")  # name:r,g,b:parts:…
+# A column's heading, and labelme's name for the value -1.
+_BEFORE_NAMES = re.compile(
+    r"\A((class(es)?|labels|names?|(class|label)[ _]names?):?\n+)?"
+    rf"({IGNORE}\n+(?={_BACKGROUND.pattern}\n))?",
+    re.IGNORECASE,
+)
+# name:red,green,blue:parts:actions, where either the colour or what follows it may be missing.
+_CVAT_LINE = re.compile(r"(.*?) *:(?: *(\d+) *, *(\d+) *, *(\d+) *(?::.*)?|:[^:]*:[^:]*)")
 _NUMBERED_LINE = re.compile(r"(\d+)(?:\s*[:,;=]\s*|\s+)(\S.*)")  # as in `1: road`
 
 
@@ -61,19 +67,25 @@ def read_legend(path: Path) -> Legend:
     if path.suffix == ".csv":  # Roboflow's
         rows = read_table(path, "pixel value", "class")
         return _numbered(path, {value: name.strip() for value, (name,) in rows})
-    lines = [line for line in read_names(path) if not _COMMENT.match(line)]
-    if len(lines) == 1 and not _CVAT_LINE.fullmatch(lines[0]):
-        lines = [name.strip() for name in lines[0].split(",") if name.strip()]
-    if len(lines) > 1 and _HEADING.fullmatch(lines[0]):
-        del lines[0]
-    if lines[:1] == [IGNORE] and any(map(_BACKGROUND.fullmatch, lines[1:2])):
-        del lines[0]  # labelme numbers that line -1
-    if len(cvat := list(filter(None, map(_CVAT_LINE.fullmatch, lines)))) == len(lines):
+    lines = _lines_of(path)
+    filled = list(filter(None, lines))
+    if len(cvat := list(filter(None, map(_CVAT_LINE.fullmatch, filled)))) == len(filled):
         return _from_cvat(path, cvat)
-    numbered = {int(m[1]): m[2] for m in map(_NUMBERED_LINE.fullmatch, lines) if m}
-    if len({*numbered.values()}) == len(lines):
+    if cvat or any(line.endswith(("::", '::"')) for line in filled):
+        odd = next(line for line in filled if not _CVAT_LINE.fullmatch(line))
+        raise InputError(f"{path}: the line `{odd}` is not of the form `road:128,64,128::`")
+    numbered = {int(m[1]): m[2] for m in map(_NUMBERED_LINE.fullmatch, filled) if m}
+    if len({*numbered.values()}) == len(filled):
         return _numbered(path, numbered)
-    return replace(_numbered(path, dict(enumerate(lines))), lines=tuple(lines))
+    return replace(_numbered(path, dict(enumerate(filled))), lines=tuple(lines))
+
+
+def _lines_of(path: Path) -> list[str]:
+    """Return a list's lines from its first name to its last, without comments or a heading."""
+    lines = [line.strip() for line in read_text(path).splitlines() if not _COMMENT.match(line)]
+    text = _BEFORE_NAMES.sub("", "\n".join(lines).strip())
+    is_row = "\n" not in text and not _CVAT_LINE.fullmatch(text)
+    return [name.strip() for name in text.split("," if is_row else "\n")]
 
 
 def settled(legend: Legend, masks: MaskSet, source: Source) -> Legend:
@@ -83,9 +95,11 @@ def settled(legend: Legend, masks: MaskSet, source: Source) -> Legend:
     of_pages = [{*_class_values(page, legend)} for page in pages]
     used = set[int]().union(*of_pages) - {-1}
     if legend.lines:
-        first = _first_value(legend, used - {VOID}, source)
         assert legend.path
-        legend = _numbered(legend.path, dict(enumerate(legend.lines, first)))
+        lines = _counted_lines(legend, used - {VOID}, source)
+        first = _first_class(legend.path, lines, used - {VOID}, source)
+        named = enumerate(lines[1:], 1) if first == "background" else enumerate(lines, int(first))
+        legend = _numbered(legend.path, dict(named))
     others, classes = used - {legend.background, VOID}, [c.name for c in legend.classes]
     if others and len(classes) > 1 and all(legend.name(v) == unnamed(v) for v in others):
         raise InputError(
@@ -150,35 +164,48 @@ def _class_values(mask: StoredMask, legend: Legend) -> list[int]:
     return voc_values(mask)
 
 
-def _first_value(legend: Legend, used: set[int], source: Source) -> int:
-    """Return the value that a plain list's first line names, given the values that masks hold."""
-    lines, highest = legend.lines, max(used, default=0)
-    starts_with_background = legend.background == 0
+def _counted_lines(legend: Legend, used: set[int], source: Source) -> Sequence[str]:
+    """Return a plain list's lines, with its empty ones if the user says that they are classes."""
+    lines = legend.lines
+    if "" in lines and max(used, default=0) >= lines.index(""):
+        cause = f"{legend.path}: it has empty lines, which may or may not stand for classes"
+        choices = {"ignore": "number only the names", "count": "number the empty lines too"}
+        if source.choose(cause, "empty-lines", choices) == "count":
+            return lines
+    return list(filter(None, lines))
+
+
+def _first_class(path: Path, lines: Sequence[str], used: set[int], source: Source) -> str:
+    """Return what a plain list's first line names: the value "0" or "1", or the "background"."""
+    highest, starts_with_background = max(used, default=0), _is_background(lines[0])
     if starts_with_background and highest != len(lines):
-        return 0
+        return "0"
     if not starts_with_background:
         if highest == len(lines) - 1 > 0 and _UNLABELLED.fullmatch(lines[-1]):  # as in CamVid
-            return 0
+            return "0"
         if highest in (0, len(lines)) or len(lines) == 1 or min(used - {0}) > len(lines):
-            return 1
+            return "1"
     cause = (
-        f"{legend.path}: its {len(lines)} names could be numbered from 0 or from 1, as the masks "
+        f"{path}: its {len(lines)} names could be numbered from 0 or from 1, as the masks "
         f"hold the values {_listed(used)}"
     )
     choices = {
         "0": f"0 is {lines[0]}" + "".join(f", 1 is {name}" for name in lines[1:2]),
         "1": f"0 is the background, 1 is {lines[0]}",
     }
-    return int(source.choose(cause, "first-class", choices))
+    if not starts_with_background:
+        choices["background"] = f"0 is the background, which the list calls {lines[0]}"
+    return source.choose(cause, "first-class", choices)
 
 
 def _numbered(path: Path, given: dict[int, str]) -> Legend:
     """Return the legend for names by value. Gaps get classes too, so that exports keep numbers."""
     labelled = ((v, name) for v, name in sorted(given.items()) if v == 0 or name != IGNORE)
     grounds = (value for value, name in labelled if value < VOID and _is_background(name))
-    background = next(grounds, None) if 0 in given else 0
+    background = next(grounds, None) if given.get(0) else 0
     last = max((value for value in given if value < GREY), default=0)  # greys are no numbers
-    names = {value: unnamed(value) for value in range(1, last)} | given
+    names = {value: unnamed(value) for value in range(1, last)}
+    names |= {value: name or unnamed(value) for value, name in given.items()}
     if _is_background(names.get(VOID, "")):
         names[VOID] = IGNORE
     return Legend(path, {v: names[v] for v in sorted(names) if v != background}, {}, background)

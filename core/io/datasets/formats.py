@@ -23,8 +23,8 @@ IMPORT_QUESTIONS = {
     "match": "name, to match images by name although their folders differ; or path",
     "duplicates": "for an image that is labelled in several ways: first, last, all or skip",
     "settings": "the name of the YAML file or list of names that describes YOLO labels",
-    "first-class": "the number of the first name in a list of classes: 0 or 1",
-    "empty-lines": "whether those in YOLO's list of names stand for classes: count or ignore",
+    "first-class": "the number of the first name in a list of classes: 0, 1 or background",
+    "empty-lines": "whether those in a list of names stand for classes: count or ignore",
     "last-pair": "what ends a YOLO line of six numbers: a corner, or a confidence and a track",
     "white": "the class of white in black and white masks, or __ignore__ for void",
 }

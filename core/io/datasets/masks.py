@@ -41,7 +41,7 @@ def read_masks(source: Source) -> Dataset:
     """
     dataset = Dataset(first_number=1)
     sets: dict[Path | None, tuple[Legend | None, list[MaskFile]]] = {}
-    classes: dict[Path, dict[int, str]] = {}  # of the objects, by mask
+    classes: dict[str, dict[int, str]] = {}  # of the objects, by their mask's folded path
     stacks = _stacks_by_stem(source)
     for folder, paths in groupby(source.masks, lambda path: path.parent):
         legend = None
@@ -58,7 +58,7 @@ def read_masks(source: Source) -> Dataset:
         dataset.classes += legend.classes if legend else []
         for file in files:
             path = file.path
-            read = partial(_instances, masks, file, legend, classes.get(path, {}))
+            read = partial(_instances, masks, file, legend, classes.get(folded(str(path)), {}))
             try:
                 pages = file.pages if path.suffix.lower() in _STACKS else 1
             except InputError as error:
@@ -88,11 +88,11 @@ def _image_pages(mask: Path, stacks: dict[str, list[Path]]) -> int:
         return 1  # the import says what is wrong with the image
 
 
-def _object_classes(table: Path) -> dict[Path, dict[int, str]]:
-    """Return the class of each object in an `objects.csv`, by the path of its mask."""
-    classes: dict[Path, dict[int, str]] = defaultdict(dict)
+def _object_classes(table: Path) -> dict[str, dict[int, str]]:
+    """Return the class of each object in an `objects.csv`, by the folded path of its mask."""
+    classes: dict[str, dict[int, str]] = defaultdict(dict)
     for label, (mask, name) in read_table(table, "object", "mask", "class"):
-        classes[table.parent / mask.strip()][label] = name.strip()
+        classes[folded(str(table.parent / mask.strip()))][label] = name.strip()
     return classes
 
 

@@ -66,6 +66,7 @@ def ids(root, number):
         "\ufeff# my classes\r\n\r\nBackground \r\nroad\r\ncar\r\nbus\r\n",
         "class\nroad\ncar",
         "road, car",
+        "background:0,0,0\nroad: 1, 2, 3\ncar:4,5,6::",
         "0 background\n1 road\n2 car",
         "2: car\n1: road\n5: bus",
         "# label:color_rgb:parts:actions\nbackground:::\nroad:::\ncar:::",
@@ -101,6 +102,7 @@ def test_a_label_of_the_users_own_may_be_called_background(tmp_path, folder, nam
     [
         ("sky\nroad\ncar", "0", {1040: "sky", 100: "road", 60: "car"}),
         ("road\ncar\nbus", "1", {100: "road", 60: "car"}),
+        ("Hintergrund\nroad\ncar", "background", {100: "road", 60: "car"}),
         ("Background\ncar", "1", {100: "Background", 60: "car"}),
         ("sky\nbackground\ncar", "0", {1040: "sky", 60: "car"}),
     ],
@@ -112,6 +114,21 @@ def test_a_list_that_fits_two_ways_is_asked_about(tmp_path, capsys, folder, name
     assert not list(tmp_path.rglob("*.json"))
     assert main(["import", str(tmp_path), "--first-class", first]) == 0
     assert classes(tmp_path) == wanted
+
+
+@pytest.mark.parametrize(("answer", "wanted"), [("count", "car"), ("ignore", "bus")])
+def test_an_empty_line_in_a_list_is_asked_about(tmp_path, answer, wanted):
+    dataset(tmp_path, painted(0, 1, 3), names="background\nroad\n\ncar\nbus")
+    with pytest.raises(Ambiguous, match="empty lines"):
+        run(tmp_path)
+    run(tmp_path, {"empty-lines": answer})
+    assert classes(tmp_path) == {100: "road", 60: wanted}
+
+
+def test_a_damaged_line_of_a_labelmap_is_named(tmp_path):
+    dataset(tmp_path, painted(0, 1), names="road:1;2;3::\ncar:4,5,6::", file="labelmap.txt")
+    with pytest.raises(InputError, match="the line `road:1;2;3::` is not"):
+        run(tmp_path)
 
 
 def test_a_list_that_names_no_value_is_refused_until_it_states_them(tmp_path):
