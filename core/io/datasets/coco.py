@@ -43,7 +43,7 @@ _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_")  # besi
 
 class _Category(msgspec.Struct):
     id: int
-    name: str | int = ""
+    name: str | int | None = None
     supercategory: str | None = None
 
 
@@ -74,7 +74,7 @@ class _File(msgspec.Struct):
 
 
 _Rings = list[list[float]]  # the polygons of one instance, each as x, y, x, y and so on
-_OBJECT = re.compile(r"\s*\{")  # other tools' files are lists, and may have the same keys
+_LIST = re.compile(r"\s*\[")  # other tools' files are lists, and may have the same keys
 _SEGMENTATION = msgspec.json.Decoder(_Rle | list[list[float] | float] | None, strict=False)
 
 
@@ -87,7 +87,7 @@ def read_coco(source: Source) -> Dataset:
         try:
             text = read_json_text(path)
             has_keys = '"image_id"' in text or ('"annotations"' in text and '"images"' in text)
-            if has_keys and _OBJECT.match(text):
+            if has_keys and not _LIST.match(text):
                 _add_file(dataset, path, msgspec.json.decode(text, type=_File, strict=False))
         except InputError as error:
             dataset.skipped.append(str(error))
@@ -125,7 +125,8 @@ def _classes(file: _File) -> dict[int, ImportedClass]:
     used = {annotation.category_id for annotation in file.annotations}
     categories = {category.id: category for category in file.categories}
     categories |= {n: _Category(n) for n in sorted(used - categories.keys())}
-    names = {n: str(category.name).strip() or unnamed(n) for n, category in categories.items()}
+    given = {n: "" if own.name is None else str(own.name) for n, own in categories.items()}
+    names = {n: name.strip() or unnamed(n) for n, name in given.items()}
     owners = {names[n]: n for n in sorted(names, key=lambda n: (n in used, -n))}
     return {
         n: ImportedClass(
