@@ -197,14 +197,14 @@ def _read_pages(
             except InputError as error:
                 raise InputError(entry.describe(error)) from error
             drawn = [i._replace(crowd=False) if clear_crowds else i for i in instances if i.mask]
-            counts = Counter(left_out + [NO_PIXELS] * (len(instances) - len(drawn)))
-            for kind, count in counts.items():
+            causes = left_out + [NO_PIXELS] * (len(instances) - len(drawn))
+            for kind, count in Counter(causes).items():
                 skipped.append(entry.describe(f"{_counted(count, 'annotation')} {kind}"))
             # An empty image is a negative example, but a label stack has a page for every slice.
-            if drawn or not (counts or header.pages > 1):
+            if drawn or not (causes or header.pages > 1):
                 # A checksum costs a decoding, and the file's digest does for new work.
                 pages[index] = Page(header.shape, store.checksum(index) if old else ""), drawn
-            elif index in old and not counts:
+            elif index in old and not causes:
                 pages[index] = None
     return pages
 

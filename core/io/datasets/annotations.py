@@ -168,7 +168,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
 def read_json_text(path: Path) -> str:
     """Return a JSON file's text, without the escapes of stray bytes, which msgspec refuses."""
     text = read_text(path)
-    return _STRAY_BYTE.sub(r"\\u00\1", text) if "\\udc" in text else text
+    return _STRAY_BYTE.sub(r"\\u00\1", text) if "\\" in text and "\\udc" in text else text
 
 
 def read_list(path: Path) -> list[str]:

@@ -25,7 +25,6 @@ from .annotations import (
     Instances,
     Source,
     fitted,
-    largest_first,
     read_json_text,
     require_drawable,
     require_fit,
@@ -160,7 +159,9 @@ def _instances(
         Instance(fitted(mask, header), classes[a.category_id].name, bool(a.iscrowd), 0, position)
         for position, ((a, _), mask) in enumerate(zip(pairs, masks, strict=True))
     ]
-    return Instances(largest_first(found), [BOX_ONLY] * (len(annotations) - len(found)))
+    areas = [np.add.reduce(own[1::2]) for own in counts]  # cheaper than the masks' own
+    found.sort(key=lambda instance: -areas[instance.position])
+    return Instances(found, [BOX_ONLY] * (len(annotations) - len(found)))
 
 
 def _decoded(text: msgspec.Raw) -> _Rle | _Rings:
@@ -173,8 +174,9 @@ def _decoded(text: msgspec.Raw) -> _Rle | _Rings:
         return segmentation
     if not (rings := [ring for ring in segmentation or () if isinstance(ring, list)]):
         rings = [segmentation or []]  # some tools leave out the outer list
-    if any(len(ring) % 2 for ring in rings):
-        raise InputError("a polygon has an odd number of coordinates")
+    for ring in rings:
+        if len(ring) % 2:
+            raise InputError("a polygon has an odd number of coordinates")
     return [ring for ring in rings if len(ring) >= 6]
 
 

@@ -64,7 +64,7 @@ def read_labelme(source: Source) -> Dataset:
     beside = None
     for path in source.files(".json"):
         try:
-            if not _SHAPES_KEY.search(text := read_json_text(path)):
+            if '"shapes"' not in (text := read_json_text(path)) or not _SHAPES_KEY.search(text):
                 continue
             file = _decoded(path, text)
         except InputError as error:
