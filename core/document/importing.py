@@ -4,7 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -189,7 +189,7 @@ def _read_pages(
 ) -> dict[int, ImportedPage]:
     """Read the pages of one image that the import changes. What is left out goes to `skipped`."""
     old, pages = store.work.pages if store.work else {}, dict[int, ImportedPage]()
-    with keeping_stacks_open():
+    with keeping_stacks_open() if len(entries) > 1 else nullcontext():
         for index, entry in entries.items():
             header = read_header(store.image, index)
             try:

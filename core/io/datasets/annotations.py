@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -214,10 +215,13 @@ def require_drawable(rings: Sequence[Sequence[float]], shape: tuple[int, int]) -
 
     Each ring is x, y, x, y and so on, in the pixels of an image of `shape`.
     """
-    farthest = max(max(map(max, rings)), -min(map(min, rings))) if rings else 0
-    if not farthest <= _FARTHEST * max(shape):
-        raise InputError("a shape lies far outside the image")
-    if farthest * sum(map(len, rings)) <= _LONGEST_OUTLINE:  # an upper bound of their length
+    reach, total = _FARTHEST * max(shape), 0.0
+    for ring in rings:
+        # The norm is quick to find, and bounds the farthest coordinate.
+        if not (math.hypot(*ring) <= reach or np.abs(ring).max() <= reach):
+            raise InputError("a shape lies far outside the image")
+        total += len(ring) * reach  # which bounds the outline's length
+    if total <= LONGEST_OUTLINES and max(map(len, rings), default=0) * reach <= _LONGEST_OUTLINE:
         return
     points = (np.reshape(ring, (-1, 2)) for ring in rings)
     lengths = [np.abs(np.diff(own, axis=0, append=own[:1])).max(axis=1).sum() for own in points]
