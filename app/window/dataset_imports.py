@@ -16,7 +16,7 @@ from scribblecut.core.io.datasets.formats import FORMATS, IMPORT_FORMATS
 from .autosaver import Autosaver
 from .background.worker import Worker
 from .commands import Actions
-from .dialogs import dataset_import, export
+from .dialogs import dataset_import
 from .dialogs.dataset_import import ImportChoice
 from .editor import Editor
 from .opener import Listing, Opener
@@ -129,16 +129,14 @@ class DatasetImports(QObject):
         if report is None:
             self._notices.say("The import was stopped. What it had saved stays.", _RESULT)
             return
-        counts, choices = report.class_counts, Choices()
+        counts, hidden = report.class_counts, len(report.class_counts) - _CLASSES_SHOWN
         text = f"{report.summary}\n{', '.join(counts[:_CLASSES_SHOWN])}".strip()
-        if counts[_CLASSES_SHOWN:]:
-            text += f", and {len(counts) - _CLASSES_SHOWN:,} more"
-            choices["List classes"] = partial(dataset_import.show_counts, self._window, counts)
+        text += f", and {hidden:,} more" if hidden > 0 else ""
+        show = partial(dataset_import.show_report, self._window, counts, report.skipped)
         if report.skipped:
-            choices["List skipped"] = partial(export.show_skipped, self._window, report.skipped)
-            self._notices.problem(text, _RESULT, choices)
-        elif choices or report.crowds:
-            self._notices.offer(text, _RESULT, choices | {"OK": lambda: None})
+            self._notices.problem(text, _RESULT, {"List skipped": show})
+        elif hidden > 0 or report.crowds:
+            self._notices.offer(text, _RESULT, {"List classes": show, "OK": lambda: None})
         else:
             self._notices.say(text, _RESULT)
 

@@ -58,10 +58,14 @@ def ask_reading(parent: QWidget, question: Ambiguous) -> str | None:
     return str(choices.currentData()) if form.ask() else None
 
 
-def show_counts(parent: QWidget, counts: list[str]) -> None:
-    """List the imported objects' count for each class."""
-    form = Form(parent, "Imported Objects", "")
-    text = tipped(QPlainTextEdit(readOnly=True), "Each class, and how many objects it got")
-    text.setPlainText("\n".join(counts))
-    form.fields.addRow(text)
+def show_report(parent: QWidget, counts: list[str], skipped: list[str]) -> None:
+    """List what an import skipped and why, and how many objects each class got."""
+    form = Form(parent, "Import Report", "")
+    for title, lines in {"Skipped": skipped, "Objects by class": counts}.items():
+        if lines:
+            text = tipped(QPlainTextEdit(readOnly=True), title)
+            text.setPlainText("\n".join(lines))
+            text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+            text.setMinimumWidth(620)
+            form.fields.addRow(title, text)
     form.ask()

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QPushButton
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QPlainTextEdit, QPushButton
 
 from scribblecut.app.window.dialogs import dataset_import, paths
 from scribblecut.core.document.classes import Classes
@@ -174,3 +174,14 @@ def test_the_window_asks_which_reading_is_meant_and_counts_the_classes(user, dat
         user.answer("Import")
         wait_until(lambda: "Imported" in user.notices)
     assert ("ant: 1, bee: 1" in user.notices, class_on_screen(user)) == (True, "ant")
+
+
+def test_the_report_lists_what_was_skipped_and_every_class(user, dataset):
+    (dataset / "labels/train/gone.txt").write_text("")
+    user.open(dataset)
+    user.answer("Import")
+    user.settle()
+    texts = []
+    in_dialog(lambda form: texts.extend(t.toPlainText() for t in form.findChildren(QPlainTextEdit)))
+    user.answer("List skipped")
+    assert ("gone.txt" in texts[0], texts[1]) == (True, "cat: 1\ndog: 1")

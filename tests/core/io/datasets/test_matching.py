@@ -234,3 +234,11 @@ def test_replacing_empties_the_pages_that_the_source_has_empty(tmp_path, label):
     assert (list(document.work.pages), instances(tmp_path / "a.jpg")) == ([0], [])
     document.undo()
     assert np.array_equal(document.mask(2), OTHER)
+
+
+def test_a_mask_file_for_each_instance_can_be_taken_together(tmp_path):
+    image = photo(tmp_path / "images/a.jpg")
+    for number, mask in enumerate((OTHER, SQUARE)):
+        picture(tmp_path / f"masks/{number}/a.png", mask * 255)
+    run(tmp_path, answers={"duplicates": "all"})
+    assert_holds(image, ("object", OTHER), ("object", SQUARE))
