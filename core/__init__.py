@@ -11,8 +11,8 @@ from .masks.stroke import BACKGROUND
 from .telemetry import turn_off_telemetry
 
 if TYPE_CHECKING:
-    from .document.document import Document
     from .io.images.reader import read_image
+    from .project.document import Document
     from .solve.segmenter import Segmenter, segment
     from .superpixels.partition import egbis
     from .tables.clustering import cluster
@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Document": ".document.document",
+    "Document": ".project.document",
     "Segmenter": ".solve.segmenter",
     "cluster": ".tables.clustering",
     "egbis": ".superpixels.partition",

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 
 # Long work polls one of these, and raises `Cancelled` soon after it returns true.
 Stop = Callable[[], bool]
+# Long work tells one of these how much it has done, and of how much.
+Progress = Callable[[int, int], None]
 
 
 def never() -> bool:

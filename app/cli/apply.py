@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .batch import run_batch
 from .folders import add_include_option
-from .options import Subparsers, add_assist_option, show_progress
+from .options import Subparsers, add_assist_option
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -22,4 +22,6 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    return run_batch(options, lambda batch, model: batch.applied(model, show_progress))
+    from scribblecut.core.project.runs import Apply
+
+    return run_batch(options, Apply)

@@ -1,35 +1,44 @@
-"""What `apply` and `propagate` share: opening a folder or a stack, and saving the results."""
+"""What `apply` and `propagate` share: opening a folder or a stack, and seeing the run through."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .folders import open_folder
-from .options import say
+from .options import say, show_progress
 
 if TYPE_CHECKING:
-    from scribblecut.core.document.automatic import Result
-    from scribblecut.core.document.batches import Batch
+    from scribblecut.core.project.folder import Folder
+    from scribblecut.core.project.runs import Run
 
 
 def run_batch(
-    options: Namespace, results: "Callable[[Batch, str | None], Iterable[Result]]"
+    options: Namespace, make_run: "Callable[[Folder, Path | None, str | None], Run]"
 ) -> int:
-    """Save the `results` for the folder or stack in `options`, and return the exit status."""
-    from scribblecut.core.document.batches import Batch
-    from scribblecut.core.document.folder import Folder
+    """Carry out a run on the folder or stack in `options`, and return the exit status."""
+    from scribblecut.core.predictors.hub import model_folder
     from scribblecut.core.predictors.models import model_name
+    from scribblecut.core.project.folder import Folder
+    from scribblecut.core.project.project import Project
+    from scribblecut.core.project.saved_files import SavedFiles
 
     path = options.path
     only = None if path.is_dir() else path
     folder = Folder(path.parent, subfolders=False) if only else open_folder(path, options.include)
-    batch = Batch(folder, only)
+    if only and (notice := SavedFiles(only.parent).notice_for(only)):
+        say(notice)
+    if model := model_name(options.assist):
+        model_folder(model)  # any download comes first, where Ctrl+C stops it at once
+    project, run = Project(folder, undoable=False), make_run(folder, only, model)
+    project.solver.start(model)
     try:
-        found = results(batch, model_name(options.assist))
-        with options.signals.only_while_waiting(found) as interruptible:
-            batch.save(interruptible)
+        with options.signals.held() as interrupted:
+            job = project.run(run)
+            job.progressed.add(show_progress)
+            project.wait(job, interrupted)
     finally:
-        for reason in batch.skipped:
+        for reason in run.skipped:
             say(f"skipped {reason}")
-    print(batch.summary)
+    print(run.summary)
     return 0

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.formats import export_formats
 
 from .cutout_options import add_cutout_options, given_cutout_options
 from .folders import add_include_option, open_folder
@@ -18,8 +18,10 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER")
-    formats = "; ".join(f"{name}: {title}" for name, title in FORMATS.items())
-    add("--format", required=True, choices=FORMATS, help=formats)
+    formats = export_formats()
+    titles = "; ".join(f"{name}: {writes.title}" for name, writes in formats.items())
+    splitting = ", ".join(name for name, writes in formats.items() if writes.splits)
+    add("--format", required=True, choices=formats, help=titles)
     add(
         "-o",
         "--output",
@@ -39,7 +41,7 @@ def add_parser(subparsers: Subparsers) -> None:
         "--val",
         type=float,
         metavar="SHARE",
-        help="for coco, yolo and voc: set about this share apart for validation, such as 0.2; "
+        help=f"for {splitting}: set about this share apart for validation, such as 0.2; "
         "a split that the images came with is kept, unless this is 0",
     )
     add("--seed", type=int, default=0, help="another seed gives another split (0)")
@@ -52,7 +54,7 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from scribblecut.core.document.export import export_folder
+    from scribblecut.core.project.export import export_folder
 
     folder = open_folder(options.folder, options.include)
     report = export_folder(

@@ -11,7 +11,7 @@ from scribblecut.core.errors import InputError
 from .options import say
 
 if TYPE_CHECKING:
-    from scribblecut.core.document.folder import Folder
+    from scribblecut.core.project.folder import Folder
 
 
 def add_include_option(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_include_option(parser: argparse.ArgumentParser) -> None:
 
 def open_folder(path: Path, include: Sequence[str]) -> "Folder":
     """Open a folder, and say what it leaves out. The groups to `include` are remembered for it."""
-    from scribblecut.core.document.folder import Folder
+    from scribblecut.core.project.folder import Folder
 
     folder = Folder(path)
     if include:
@@ -33,8 +33,8 @@ def open_folder(path: Path, include: Sequence[str]) -> "Folder":
         groups = [known[group.rstrip("/")] for group in include]
         folder.classes.set_included([*folder.classes.included, *groups])
         folder = Folder(path)
-    if folder.notice:
-        say(folder.notice)
+    for notice in filter(None, [folder.notice, *folder.unused_work()]):
+        say(notice)
     for group in list(folder.contents.left_out)[:1]:
         say(f"{folder.contents.why_left_out} --include {shlex.quote(group)} takes them in.")
     return folder

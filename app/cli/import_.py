@@ -38,7 +38,7 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from scribblecut.core.document.importing import Import
+    from scribblecut.core.project.importing import Import
 
     folder = open_folder(options.folder, options.include)
     given = vars(options)

@@ -1,11 +1,12 @@
 """`scribblecut propagate`: carry objects through a stack or a folder of frames."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from .batch import run_batch
 from .folders import add_include_option
-from .options import Subparsers, add_assist_option, show_progress
+from .options import Subparsers, add_assist_option
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -25,6 +26,6 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    return run_batch(
-        options, lambda batch, model: batch.propagated(options.along, model, show_progress)
-    )
+    from scribblecut.core.project.runs import Propagate
+
+    return run_batch(options, partial(Propagate, along=options.along))

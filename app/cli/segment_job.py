@@ -7,17 +7,18 @@ from scribblecut.core.cutout.layout import CUTOUT_SUFFIXES
 from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.cutout.overlay import OVERLAY_SUFFIXES, overlay_file
 from scribblecut.core.cutout.writer import cutout_files
-from scribblecut.core.document.classes import Classes
-from scribblecut.core.document.document import Document
-from scribblecut.core.document.outputs import refuse_replacing_work, with_record
-from scribblecut.core.document.page import Cleanup, Page
-from scribblecut.core.document.store import Store
+from scribblecut.core.document.edits import CLEANUPS, Placed
+from scribblecut.core.document.page import Page
+from scribblecut.core.document.suggestions import Classification
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.atomic import require_suffix, write_together
 from scribblecut.core.io.images.masks import mask_png, read_mask
 from scribblecut.core.io.images.stroke_picture import read_strokes
 from scribblecut.core.predictors.models import model_name
+from scribblecut.core.project.document import Document
+from scribblecut.core.project.outputs import refuse_replacing_work, with_record
+from scribblecut.core.project.store import Store
 from scribblecut.core.settings import Settings
 
 from .cutout_options import given_cutout_options
@@ -72,10 +73,12 @@ def _check_file(path: Path, options: Namespace) -> None:
 
 def _open(options: Namespace, *, with_saved_work: bool) -> Document:
     image = options.image
-    store = Store(image, Classes(image.parent), load=with_saved_work)
+    store = Store(image, load=with_saved_work)
     if store.problem:
         raise InputError(store.problem)
-    document = Document(store, assist=options.assist, deferred=True)
+    if store.notice:
+        say(store.notice)
+    document = Document(store, assist=options.assist)
     if options.allow_changed:
         document.accept_changed_image()
     return document
@@ -84,7 +87,7 @@ def _open(options: Namespace, *, with_saved_work: bool) -> Document:
 def _start_again(document: Document, picture: Picture, options: Namespace) -> None:
     """New objects take the class of those that they replace, if that is one class."""
     page, work = picture.page, document.work
-    classes = {item.class_id for item in work.objects if item.id in document.page(page).objects}
+    classes = {info.class_id for info in work.infos_on(document.page(page)).values()}
     class_id = classes.pop() if len(classes) == 1 else 1
     document.start_again(page)
     document.configure(page, given_settings(options))
@@ -103,17 +106,20 @@ def _adjust_saved_work(document: Document, page: int, options: Namespace) -> Non
     if page in document.changed_pages:
         notice = document.store.change_notice
         raise InputError(f"{notice}; check it in the window, or give --allow-changed")
+    is_done = page in document.work.done
+    document.set_done(page, False)  # or its regions would not follow the options
     document.configure(page, given_settings(options))
+    document.set_done(page, is_done)
     if model := model_name(options.assist):
         document.solve_again(page, lambda edit: edit.predictor != model)
 
 
 def _apply_switches(document: Document, page: int, options: Namespace) -> None:
-    for cleanup in (Cleanup.REMOVE_SPECKS, Cleanup.FILL_HOLES):
-        if (wanted := getattr(options, cleanup)) is not None:
+    for name, cleanup in CLEANUPS.items():
+        if (wanted := getattr(options, name)) is not None:
             document.clean_up(page, cleanup, wanted=wanted)
     if options.split_touching is not None:
-        document.split_touching(options.split_touching)
+        document.use_regions(document.regions.splitting(options.split_touching))
     if edges := given_cutout_options(options).edges:
         document.set_edges(page, **edges)
 
@@ -127,7 +133,7 @@ def _write_outputs(document: Document, picture: Picture, options: Namespace) -> 
         files[path] = overlay_file(path, picture, mask)
     if options.cutout:
         page, wanted = document.page(picture.page), given_cutout_options(options)
-        objects = PageObjects(picture, page.masks, document.work.hidden, mask, page.cutout_edges)
+        objects = PageObjects(picture, page, document.work.hidden)
         cutouts = dict(cutout_files(options.cutout, objects, wanted))
         for path in cutouts:
             if path.resolve() in map(Path.resolve, files):
@@ -142,12 +148,18 @@ def _save(document: Document, page: int, options: Namespace) -> None:
     store = document.store
     if options.done:
         document.set_done(page, True)
-    if options.class_name is not None and store.classes is not None:
+    if options.class_name is not None:
         class_id = store.classes.add(options.class_name).id
-        for label in document.page(page).objects:
-            document.set_object(label, class_id=class_id)
+        found = document.page(page).classification
+        for label in found.classes if found else ():
+            document.set_label_class(label, class_id)
+        named = document.page(page).own if found else set(document.page(page).objects)
+        document.set_objects(named, page, class_id=class_id)
+    if options.split_touching is not None and document.regions != store.classes.regions:
+        store.classes.set_regions(document.regions)
+        say(f"splitting is now {'on' if options.split_touching else 'off'} for the whole folder")
     old = store.work.pages.get(page) if store.work else None
-    if old and old.edits and _inputs(old) != _inputs(document.page(page)):
+    if old and old.is_edited and not old.is_blank and _inputs(old) != _inputs(document.page(page)):
         say(f"the earlier work is kept as {store.keep_copy()}")
     document.save()
     if store.in_data_folder:
@@ -155,6 +167,8 @@ def _save(document: Document, page: int, options: Namespace) -> None:
 
 
 def _inputs(page: Page) -> tuple[object, ...]:
-    """All that was drawn on a page or brought into it, which no option can make again."""
-    masks = [edit.effect for edit in page.edits if edit.action is None]
-    return page.strokes, page.picture, masks, page.region_edits, page.edges.refined
+    """Return all that was drawn on a page or brought into it, which no option can make again."""
+    masks = [edit.effect for edit in page.edits if isinstance(edit, Placed)]
+    found = page.classification or Classification(page.settings)
+    drawn = page.strokes + found.strokes, page.picture or found.picture
+    return drawn, masks, found.prior, page.rejected, page.edges.refined

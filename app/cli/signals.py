@@ -3,11 +3,8 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # no system has all four
 _DEFAULTS = (signal.SIG_DFL, signal.default_int_handler)
@@ -39,29 +36,13 @@ class StopSignals:
             signal.signal(number, handler)
 
     @contextmanager
-    def only_while_waiting(self, results: Iterable[T]) -> Iterator[Iterator[T]]:
-        """Give the same `results`, and let a signal stop the block only while it waits for one.
-
-        So the block's saving of the results is never cut short.
-        """
-
-        def interruptible() -> Iterator[T]:
-            remaining = iter(results)
-            while True:
-                try:
-                    self._release()
-                    result = next(remaining)
-                except StopIteration:
-                    return
-                finally:
-                    self._is_held = True
-                yield result
-
-        yield interruptible()
-        self._release()
-
-    def _release(self) -> None:
-        self._is_held = False
+    def held(self) -> Iterator[Callable[[], bool]]:
+        """Let a signal raise only after the block, which is given a way to ask if one has come."""
+        self._is_held = True
+        try:
+            yield lambda: bool(self.received)
+        finally:
+            self._is_held = False
         if self.received:
             raise KeyboardInterrupt
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMainWi
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS
 
 from .icons import icon
+from .toolbox.table import TOOLS
 
 Key = QKeySequence.StandardKey
 
@@ -56,14 +57,7 @@ COMMANDS = {
     "paint_object": Command("&Object", "Mark what to keep, with the left button", (), "", "label"),
     "paint_background": Command("Back&ground", "Mark what to leave out. The right button always does", ("0",), "", "label"),
     "swap": Command("S&wap Object and Background", "Swap what the two buttons paint", ("X",)),
-    "select": Command("Selec&t", "Select: click an object, or Shift+click several. Ctrl+click does it with any tool", ("Q",), "select", "tool"),
-    "brush": Command("&Brush", "Brush: draw a stroke, and the mask spreads from it", ("B",), "brush", "tool"),
-    "eraser": Command("&Eraser", "Eraser: rub out strokes", ("E",), "eraser", "tool"),
-    "exact": Command("E&xact Brush", "Exact brush: set just the pixels under it", ("P",), "exact", "tool"),
-    "lasso": Command("&Lasso", "Lasso: set just the pixels inside an outline, drawn or clicked corner by corner", ("L",), "lasso", "tool"),
-    "refine": Command("Re&fine Brush", "Refine brush: paint over hair, spokes or other thin parts, to bring them into the cut-out", ("Shift+B",), "refine", "tool"),
-    "ruler": Command("Set Sc&ale", "Set the scale: drag along something of known length", ("M",), "", "tool"),
-    "regions": Command("Edit Reg&ions", "Click a region to remove it, draw across one to split it, or drag between two to join them", ("R",), "", "tool"),
+    **{name: Command(tool.text, tool.tip, (tool.key,), tool.icon, "tool") for name, tool in TOOLS.items()},
     "pixel_size": Command("&Pixel Size…", "Type the size of a pixel, for this image or for the whole folder"),
     "forget_scale": Command("&Remove Scale", "Measure in pixels again, or by the file's own scale"),
     "smaller": Command("&Smaller Brush", "Make the brush smaller", ("[", ",")),
@@ -82,7 +76,8 @@ COMMANDS = {
     "classes": Command("&Classes…", "Add, rename, order, merge and delete the folder's classes"),
 
     "everywhere": Command("Select Similar &Everywhere", "Also select similar regions that no stroke touches", (), "", "switch"),
-    "split": Command("S&plit Touching Regions", "Measure touching regions apart", (), "", "switch"),
+    "split": Command("S&plit Touching Regions", "Make an object of each round part of a clump", (), "", "switch"),
+    "counted": Command("Each Region Is an &Object", "Count this class's regions one by one, as for cells. Untick it for a phase or the sky, which is one object", (), "", "switch"),
     "apply": Command("Apply &to the Others", "Learn from the strokes made with Select Similar Everywhere, and label the other images or pages"),
     "propagate": Command("Propa&gate", "Carry the objects to the stack's other pages, or through the folder's frames", ("Shift+P",)),
     "fill_holes": Command("&Fill Holes", "Fill the holes that the objects have now"),
@@ -134,12 +129,12 @@ MENUS: list[Menu] = [
                "import_dataset", "import_mask", "import_strokes", "-", "export_mask", "export_cutout",
                "export_overlay", "export_table", "export_folder", "-", "quit"]),
     ("&Edit", ["undo", "redo", "cancel", "clear", "-", "copy", "paste"]),
-    ("&Tools", ["paint_object", "paint_background", "swap", "-", "select", "brush", "eraser", "exact",
-                "lasso", "refine", "regions", "-", "smaller", "larger", "-", "ruler", "pixel_size", "forget_scale"]),
+    ("&Tools", ["paint_object", "paint_background", "swap", "-", *TOOLS, "-", "smaller", "larger", "-",
+                "pixel_size", "forget_scale"]),
     ("&Objects", ["new_object", "delete_object", "hide_object", "lock_object", "-",
                   "merge_objects", "split_object", "-", "select_all", "crowd", "clear_crowds", "-",
                   "choose_class", "classes"]),
-    ("&Mask", ["everywhere", "split", "apply", "-", "propagate", "-",
+    ("&Mask", ["everywhere", "counted", "split", "apply", "-", "propagate", "-",
                "fill_holes", "remove_specks", "-", "assist",
                "assist_model", "-", ("A&dvanced: Method", [f"method:{name}" for name in METHODS])]),
     ("&View", ["overlay", "strokes", "names", "superpixels", "links", "cutout", "-", "zoom_in", "zoom_out",

@@ -1,6 +1,5 @@
 """Importing a dataset's annotations: on request, and as an offer when a folder holds some."""
 
-import threading
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,13 +7,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.work import Status
-from scribblecut.core.errors import Ambiguous, Cancelled, InputError
-from scribblecut.core.io.datasets.formats import FORMATS, IMPORT_FORMATS
+from scribblecut.core.errors import Ambiguous, InputError
+from scribblecut.core.io.datasets.formats import export_formats, import_formats
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.runner import Job
 
-from .autosaver import Autosaver
-from .background.worker import Worker
 from .commands import Actions
 from .dialogs import dataset_import
 from .dialogs.dataset_import import ImportChoice
@@ -24,9 +22,10 @@ from .panels.notices import Choices, Notices
 from .preferences import Preferences
 
 if TYPE_CHECKING:
-    from scribblecut.core.document.importing import ImportReport
+    from scribblecut.core.project.importing import ImportReport
 
 _OFFER, _RUNNING, _RESULT = "import offer", "importing", "imported"
+_LANE = "datasets"
 _CLASSES_SHOWN = 8  # in the notice, which lies over the picture
 
 
@@ -38,15 +37,13 @@ class DatasetImports(QObject):
         window: QWidget,
         editor: Editor,
         opener: Opener,
-        autosaver: Autosaver,
         actions: Actions,
         notices: Notices,
         preferences: Preferences,
     ) -> None:
         super().__init__(window)
         self._window, self._editor, self._opener = window, editor, opener
-        self._autosaver, self._notices, self._preferences = autosaver, notices, preferences
-        self._worker = Worker(self, "dataset imports", notices.failure)
+        self._notices, self._preferences = notices, preferences
         self._folder: Folder | None = None  # the one last opened, even if it has no images
         self._reopening: Path | None = None
         actions.serve(import_dataset=self._ask)
@@ -60,7 +57,9 @@ class DatasetImports(QObject):
         self._notices.clear(_OFFER)
         if folder is not None and folder.path != reopening:
             self._notices.clear(_RESULT)
-            self._worker.replace(partial(_look, folder), partial(self._offer, folder))
+            self._editor.runner.replace(
+                _LANE, lambda _: _look(folder), partial(self._offer, folder)
+            )
 
     def _offer(self, folder: Folder, holdings: str) -> None:
         if holdings and folder is self._folder and _RUNNING not in self._notices.shown:
@@ -83,52 +82,48 @@ class DatasetImports(QObject):
 
     def _start(self, path: Path, choice: ImportChoice, answers: dict[str, str]) -> None:
         """Import into the folder at `path`. After each question it starts again with the answer."""
-        stopped, worker, opened = threading.Event(), self._worker, self._folder
-        self._notices.clear(_OFFER, _RESULT, "unreadable")
-        self._notices.working("Importing…", _RUNNING, stopped.set)
+        opened = self._folder
 
-        def job() -> "ImportReport | None":
-            from scribblecut.core.document.importing import Import
+        def work(job: Job) -> "ImportReport":
+            from scribblecut.core.project.importing import Import
 
-            progress = partial(worker.post, self._notices.progress, _RUNNING)
-            try:
-                return Import(Folder(path), choice.source, answers).run(
-                    progress,
-                    lambda: stopped.is_set() or worker.closed,
-                    replace_work=choice.replace_work,
-                )
-            except Cancelled:
-                return None
+            found = Import(Folder(path), choice.source, answers)
+            return found.run(job.progress, job.cancelled, replace_work=choice.replace_work)
 
-        def done(report: "ImportReport | None") -> None:
-            self._report(report)
-            if report is not None and report.format in FORMATS:  # it most likely leaves as it came
-                self._preferences.set("format", report.format)
+        def reopen() -> None:
             if self._folder is opened:
                 self._reopening = path
                 self._opener.reopen(path)
+
+        def done(report: "ImportReport") -> None:
+            self._report(report)
+            if report.format in export_formats():  # it most likely leaves as it came
+                self._preferences.set("format", report.format)
+            reopen()
+
+        def ended() -> None:
+            if job.cancelled() and _RESULT not in self._notices.shown:
+                self._notices.say("The import was stopped. What it had saved stays.", _RESULT)
+                reopen()
 
         def failed(error: BaseException) -> None:
             self._notices.clear(_RUNNING)
             if not isinstance(error, Ambiguous):
                 self._notices.failure(error, _RESULT)
             elif (answer := dataset_import.ask_reading(self._window, error)) is not None:
-                self._start(path, choice, answers | {error.option: answer})
+                # Once this job has ended, and taken its notice away.
+                self._editor.runner.post(
+                    self._start, path, choice, answers | {error.option: answer}
+                )
 
-        def when_saved(saved: bool) -> None:
-            if saved:
-                worker.add(job, done, failed)
-            else:
-                failed(InputError("Nothing was imported, since some work is not saved."))
+        self._editor.interrupt()
+        self._notices.clear(_OFFER, _RESULT, "unreadable")
+        job = self._editor.project.start(_LANE, work, done, failed)
+        job.ended.add(ended)
+        self._notices.follow(job, "Importing…", _RUNNING)
 
-        self._autosaver.when_saved(when_saved)
-
-    def _report(self, report: "ImportReport | None") -> None:
-        """Show the counts of a finished import. `report` is None if it was cancelled."""
-        self._notices.clear(_RUNNING)
-        if report is None:
-            self._notices.say("The import was stopped. What it had saved stays.", _RESULT)
-            return
+    def _report(self, report: "ImportReport") -> None:
+        """Show the counts of a finished import."""
         counts, hidden = report.class_counts, len(report.class_counts) - _CLASSES_SHOWN
         text = f"{report.summary}\n{', '.join(counts[:_CLASSES_SHOWN])}".strip()
         text += f", and {hidden:,} more" if hidden > 0 else ""
@@ -143,7 +138,7 @@ class DatasetImports(QObject):
 
 def _look(folder: Folder) -> str:
     """Describe the annotations that `folder` holds for images with no work, or return ""."""
-    from scribblecut.core.document.importing import Import
+    from scribblecut.core.project.importing import Import
 
     if folder.images and Status.NEW not in map(folder.status, folder.images):
         return ""  # parsing a large JSON file would stall the window for nothing
@@ -157,4 +152,4 @@ def _look(folder: Folder) -> str:
         return ""
     count = found.new_images
     images = f"{count:,} images that have" if count > 1 else "one image that has"
-    return f"{IMPORT_FORMATS[found.format]} for {images} no work yet" if count else ""
+    return f"{import_formats()[found.format].title} for {images} no work yet" if count else ""

@@ -1,66 +1,49 @@
-"""The image being edited: each edit goes to the document, and from there to the solver."""
+"""The image on screen: edits go through here to its document, and results come back as signals."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from scribblecut.core.document.document import Document
 from scribblecut.core.document.page import Page
-from scribblecut.core.document.regions import final_labels
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
-from scribblecut.core.io.images.reader import read_image
-from scribblecut.core.masks.objects import Masks
-from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.objects import PageMasks
+from scribblecut.core.project.document import Document
+from scribblecut.core.project.folder_history import FolderStep
+from scribblecut.core.project.open_image import OpenImage, PageCache
+from scribblecut.core.project.project import Project
+from scribblecut.core.project.solver_thread import Inspection, Sight
+from scribblecut.core.project.store import Store
 
-from .background.engine import Engine
-from .background.solver_thread import Request, SolverThread, Task
-from .background.worker import Failed, Result, Worker
 from .canvas.scene import Grid
-from .open_image import OpenImage, PageCache
-
-if TYPE_CHECKING:
-    from scribblecut.core.image.pyramid import Pyramid
 
 
 class Finished(NamedTuple):
     """A page as it was when someone asked for it, once solved."""
 
-    image: OpenImage
+    store: Store
     work: Work
     picture: Picture
-    page: Page
 
     @property
-    def labels(self) -> Runs:
-        """Not for the interface thread, since regions may have to be found."""
-        return final_labels(self.page, self.work.regions)
-
-
-@dataclass(eq=False)
-class _QueuedSolve:
-    """A page that must be finished whatever the user does next, with its pixels once read."""
-
-    image: OpenImage
-    task: Task
-    cache: PageCache | None
-    ended: Callable[[Page | None], None]
-    reading: bool = False
+    def page(self) -> Page:
+        return self.work.pages.get(self.picture.page) or Page(self.picture.shape)
 
 
 class Editor(QObject):
-    """`masks` is the newest result for the page on screen, and `mask` the same as one picture.
+    """Holds which image and page are on screen, and the newest result for them.
 
-    They answer the work of `revision`.
-
-    With an assist `model`, an edit stays unsolved until its page has an assistant for that model.
-    The built-in predictor gives only the preview meanwhile.
+    Attributes
+    ----------
+    result
+        The page as it was last solved or previewed, which stands in while the work is unsolved.
+    revision
+        The revision of the history that `result` was made from.
+    wanted_page
+        The page on screen, or else the one being read.
     """
 
     opened = Signal()
@@ -68,35 +51,22 @@ class Editor(QObject):
     changed = Signal()  # anything that the canvas shows
     stepped = Signal()  # as `changed`, but not for each movement of a drag
     interrupted = Signal()  # a drag was ended by something other than its own release
-    committed = Signal(object)  # an image, perhaps not the current one, has work to save
-    solve_ended = Signal()  # one that something waited for
-    run_stepped = Signal(object, object)  # the work before and after an undo or redo of a run
-    assist_failed = Signal(object)
-    assistant_wanted = Signal()  # for the page that is `awaited`
 
-    def __init__(self, parent: QObject, engine: Engine, failed: Failed) -> None:
+    def __init__(self, parent: QObject, project: Project) -> None:
         super().__init__(parent)
+        self.project, self.runner = project, project.runner
         self.image: OpenImage | None = None
-        self.mask: Runs | None = None
-        self.masks: Masks = {}
-        self.revision = 0
+        self.result: Page | None = None
+        self.revision = self.wanted_page = 0
         self.superpixels: Grid | None = None
         self.links: Grid | None = None
-        self.stuck = False  # the solver failed on the current work
-        self.model: str | None = None
-        self._model_expected = False
-        self._queue: deque[_QueuedSolve] = deque()  # held up by the first, which needs an assistant
-        self.wanted_page = 0  # the one on screen, or else the one being read
-        self._inspecting = 1, False, False
-        self._engine, self._failed = engine, failed
-        self._reader = Worker(self, "pages", failed)
-        self._solver = SolverThread(self, engine, failed)
-        self._solver.reduced.connect(self._take_pyramid)
-        self._solver.previewed.connect(self._take_preview)
-        self._solver.inspected.connect(self._take_inspection)
-        self._solver.solved.connect(self._take_result)
-        self._solver.failed.connect(self._take_failure)
-        engine.changed.connect(self._request)
+        self._sight = Sight()
+        self._announced: tuple[Work | None, bool] = None, False
+        project.changed.add(self._follow)
+        project.solver.previewed.add(self._take_preview)
+        project.solver.inspected.add(self._take_inspection)
+        project.solver.progressed.add(self.changed.emit)
+        project.solver.failed.add(lambda *_: self.runner.post(self._announce))
 
     @property
     def work(self) -> Work | None:
@@ -108,45 +78,39 @@ class Editor(QObject):
 
     @property
     def index(self) -> int:
-        """Of the page on screen."""
+        """The number of the page on screen."""
         return self.image.index if self.image else 0
 
     @property
-    def has_pending_solves(self) -> bool:
-        """Whether a save or an export still waits for its mask."""
-        return bool(self._queue) or self._solver.pending
+    def masks(self) -> PageMasks:
+        """Every object's mask in the newest result."""
+        return (self.result or Page((1, 1))).objects
 
     @property
-    def awaited(self) -> PageCache | None:
-        """The page that a save or an export needs to have encoded, perhaps of another image."""
-        return self._queue[0].cache if self._queue else None
+    def dragging(self) -> bool:
+        return self.image is not None and self.image.document.history.dragging
 
-    def use_model(self, model: str | None, *, expected: bool = False) -> None:
-        """Solve with this assist model, or with none. Edits wait while one is `expected`."""
-        self.model, self._model_expected = model, expected
-        self.retry()
+    @property
+    def stuck(self) -> bool:
+        """Whether the solver has failed on the page as it is now."""
+        return self.image is not None and self.project.solver.is_stuck(self.image.page)
 
     def show(self, image: OpenImage | None) -> None:
-        """The image that is left still gets its finished mask, and is saved with it."""
-        if image is self.image:
-            return
-        self._interrupt()
-        if self.image is not None:
-            self._finish_pages(self.image)
-        self.image = image
-        self._enter(self.opened.emit)
+        if image is not self.image:
+            self._leave()
+            self.image = image
+            self._enter(self.opened.emit)
 
     def turn_to(self, index: int) -> None:
         """Show another page once it has been read. That is no edit, and nothing is saved."""
         if (image := self.image) is None or index == self.wanted_page:
             return
-        self.wanted_page, path, reduce = index, image.store.image, self._engine.ready
+        self.wanted_page = index
 
         def arrived(shown: PageCache) -> None:
             if image is self.image and image.index != self.wanted_page:
                 wanted = self.wanted_page
-                self._interrupt()
-                self._finish_pages(image)
+                self._leave()
                 image.show(shown)
                 self._enter(self.turned.emit, wanted)
 
@@ -154,264 +118,134 @@ class Editor(QObject):
             if image is self.image and index == self.wanted_page:
                 self.wanted_page = image.index
                 self._announce()
-            self._failed(error)
+            self.runner.failed(error)
 
-        def read() -> PageCache:
-            picture = read_image(path, index)
-            if known and known.shape != picture.shape:
-                raise InputError(f"{path}: page {index + 1} is not the size of its saved work")
-            return PageCache(picture, reduce=reduce)
-
-        known = image.document.committed.pages.get(index)
-        self._reader.replace(read, arrived, refused)
+        self.project.read_page(image, index, arrived, refused)
 
     @contextmanager
     def editing(self) -> Iterator[Document]:
-        """For one undoable step. It ends any drag, and needs an image."""
+        """Give the document on screen for one undoable step. Any drag is ended first."""
         assert self.image is not None
-        self._interrupt()
+        self.interrupt()
+        before = self.image.document.work
         yield self.image.document
-        self._sync()
+        if self.work is before:  # a control that was changed in vain must show the truth again
+            self._announce()
 
-    def amend(self, image: OpenImage, edit: Callable[[Document], Result]) -> Result:
-        """One step that had to wait for something, on an image that may have been left since."""
+    def amend(self, image: OpenImage, edit: Callable[[Document], object]) -> None:
+        """Make a step that had to wait for something, on an image that may have been left since."""
         if image is self.image:
             with self.editing() as document:
-                return edit(document)
-        result = edit(image.document)
-        self.committed.emit(image)
-        self._finish_pages(image)
-        return result
+                edit(document)
+        else:
+            self.project.with_document(self.project.folder, image.path, edit)
 
-    def step_history(self, step: Callable[[Document], None]) -> None:
-        """Undo or redo, and turn to the page that this changes."""
+    def amend_finished(self, edit: Callable[[Document], object]) -> None:
+        """Make a step that needs the finished masks, once they are there. Errors are reported."""
+        if (image := self.image) is None:
+            return
+        self.interrupt()
+        revision, solver = image.document.history.revision, self.project.solver
+
+        def step() -> None:
+            try:
+                if image.document.work.unsolved or image.document.history.revision != revision:
+                    raise InputError("That was not done, since the mask was still changing.")
+                self.amend(image, edit)
+            except InputError as error:
+                self.runner.failed(error)
+                self._announce()
+
+        self.project.when(lambda: not (image.document.committed.unsolved and solver.pending), step)
+
+    def step_history(self, *, back: bool) -> FolderStep | None:
+        """Undo or redo, and turn to the page that changes. Returns a step of the folder's."""
+        steps = self.project.steps
         with self.editing() as document:
             old = document.work
-            step(document)
+            step = (steps.undo if back else steps.redo)(document.history)
         new = document.work
-        if old.run is not new.run:
-            self.run_stepped.emit(old, new)
-            return
         pages = {n for n in {*old.pages, *new.pages} if old.pages.get(n) != new.pages.get(n)}
-        if (pages := pages | old.done ^ new.done) and self.index not in pages:
+        if not step and (pages := pages | old.done ^ new.done) and self.index not in pages:
             self.turn_to(min(pages))
+        self._announce()
+        return step
 
     def begin_drag(self) -> None:
         if self.image is not None:
-            self.image.document.begin()
+            self.image.document.history.begin()
 
     def drag(self, edit: Callable[[Document], object]) -> None:
-        """One movement of the drag under way, or a step by itself if there is none."""
+        """Make one movement of the drag under way, or a step by itself if there is none."""
         if self.image is not None:
             edit(self.image.document)
-            self._sync()
 
     def end_drag(self) -> None:
-        if self.image is not None and self.image.document.dragging:
-            self.image.document.end()
-            self._sync()
+        if self.image is not None:
+            self.image.document.history.end()
 
     def cancel_drag(self) -> None:
         self.interrupted.emit()
-        if self.image is not None and self.image.document.dragging:
-            self.image.document.cancel()
-            self._sync()
+        if self.image is not None:
+            self.image.document.history.cancel()
 
-    def inspect(self, label: int, superpixels: bool, links: bool) -> None:
-        """Say which object is chosen, and which views of the solver are wanted."""
-        if (label, superpixels, links) != self._inspecting:
-            self._inspecting = label, superpixels, links
-            self.superpixels = self.superpixels if superpixels else None
-            self.links = self.links if links else None
-            self._request()
-
-    def when_finished(self, then: Callable[[Finished | None], object]) -> None:
-        """Hand over the page on screen as it is now, once finished, or None if solving fails.
-
-        Pages and images that were left earlier are finished first.
-        """
-        if (image := self.image) is None:
-            return
-        work, picture = image.document.committed, image.shown.picture
-
-        def hand_over(page: Page | None) -> None:
-            then(None if page is None else Finished(image, work, picture, page))
-
-        page = image.document.page(image.index)
-        if page.solved and not self.has_pending_solves:
-            hand_over(page)
-        else:
-            self._finish(image, image.index, page, hand_over)
-
-    def amend_finished(self, edit: Callable[[Document], object]) -> None:
-        """One step that needs the finished masks, so it waits for them. Errors are reported."""
-
-        def step(finished: Finished | None) -> None:
-            try:
-                if finished is None or finished.image.document.committed.unsolved:
-                    raise InputError("That was not done, since the mask was still changing.")
-                self.amend(finished.image, edit)
-            except InputError as error:
-                self._failed(error)
-                self._announce()
-
-        self.when_finished(step)
-
-    def retry(self) -> None:
-        """Ask the solver again, as after the cause of a failure has gone."""
-        self._request()
-        self._advance_queue()
-
-    def finish(self) -> None:
-        """End any drag, and see that the current work gets its masks unless that has failed."""
-        self._interrupt()
-        if self.image is not None and not self.stuck:
-            self._finish_pages(self.image)
-
-    def _enter(self, announce: Callable[[], None], wanted_page: int | None = None) -> None:
-        self.wanted_page = self.index if wanted_page is None else wanted_page
-        self.mask = self.superpixels = self.links = None
-        self.masks = {}
-        if (page := self.page) is not None:
-            self._adopt(page, 0)  # the last result stands in while the page is unsolved
-        self._request()
-        self._adopt_finished()
-        announce()
-        self._announce()
-
-    def _finish_pages(self, image: OpenImage, *, but: int | None = None) -> None:
-        work = image.document.committed
-        for index in () if image.abandoned else work.unsolved:
-            page = work.pages[index]
-            if index != but and not any(page is pending for pending in image.pending_solves):
-                self._finish(image, index, page, lambda _: None)
-
-    def _finish(
-        self, image: OpenImage, index: int, page: Page, then: Callable[[Page | None], None]
-    ) -> None:
-        def ended(solved: Page | None) -> None:
-            image.pending_solves.remove(page)
-            then(solved)
-            self.solve_ended.emit()
-
-        image.pending_solves.append(page)
-        task = Task(image, index, page, image.document.work.locked, image.store.image)
-        cache = image.shown if index == image.index else None
-        self._queue.append(_QueuedSolve(image, task, cache, ended))
-        self._advance_queue()
-
-    def _advance_queue(self) -> None:
-        """Hand the queued pages to the solver in order, up to one that awaits its assistant."""
-        while self._queue and not (first := self._queue[0]).reading:
-            task = self._with_cache(first.task, first.cache)
-            if not task.awaits_assistant:
-                self._solver.finish(task, self._queue.popleft().ended)
-            elif first.cache is None:
-                self._read_queued(first)
-            else:
-                self.assistant_wanted.emit()
-                return
-
-    def _read_queued(self, first: _QueuedSolve) -> None:
-        def arrived(cache: PageCache) -> None:
-            first.cache, first.reading = cache, False
-            self._advance_queue()
-
-        def refused(error: BaseException) -> None:
-            self._failed(error)
-            self._queue.popleft().ended(None)
-            self._advance_queue()
-
-        first.reading, read = True, partial(read_image, first.image.store.image, first.task.index)
-        self._reader.add(lambda: PageCache(read(), reduce=False), arrived, refused)
-
-    def _with_cache(self, task: Task, cache: PageCache | None) -> Task:
-        """`task` with the pixels and the assistant of `cache`, or marked as awaiting one."""
-        task = replace(task, pixels=cache.picture) if cache else task
-        if cache and (assistant := cache.assistants.get(self.model or "")):
-            return replace(task, model=self.model, assistant=assistant)
-        assisted, page = self.model is not None or self._model_expected, task.page
-        waits = assisted and not page.solved and any(edit.is_predicted for edit in page.edits)
-        return replace(task, awaits_assistant=waits)
-
-    def _interrupt(self) -> None:
+    def interrupt(self) -> None:
+        """End any drag, and keep what it has done."""
         self.interrupted.emit()
         self.end_drag()
 
-    def _sync(self) -> None:
-        assert self.image is not None
-        self._request()
-        self._adopt_finished()
-        if not self.image.document.dragging:
-            self._finish_pages(self.image, but=self.image.index)
-            self.committed.emit(self.image)
+    def inspect(self, sight: Sight) -> None:
+        """Say which of the solver's inner views are wanted, and for which object."""
+        if sight != self._sight:
+            self._sight = sight
+            self.superpixels = self.superpixels if sight.superpixels else None
+            self.links = self.links if sight.links else None
+            self.project.solver.watch(self.image, sight)
+
+    def when_finished(self, then: Callable[[Finished | None], object]) -> None:
+        """Hand over the page on screen as it is now, once it is solved, or None if that fails."""
+        if (image := self.image) is not None:
+            store, picture = image.document.store, image.shown.picture
+            self.project.solver.when_solved(
+                image, lambda work: then(Finished(store, work, picture) if work else None)
+            )
+
+    def _leave(self) -> None:
+        """The page that is left is still finished, with the pixels that are at hand now."""
+        self.interrupt()
+        self.when_finished(lambda _: None)
+
+    def _enter(self, announce: Callable[[], None], wanted_page: int | None = None) -> None:
+        self.wanted_page = self.index if wanted_page is None else wanted_page
+        self.result, self.revision = self.page, 0
+        self.superpixels = self.links = None
+        self.project.solver.watch(self.image)
+        announce()
         self._announce()
+
+    def _follow(self, document: Document) -> None:
+        if self.image is not None and document is self.image.document:
+            work, dragging = self._announced
+            if work is not document.work or dragging != self.dragging:
+                self._announce()
 
     def _announce(self) -> None:
+        if self.image is not None and (page := self.image.page).solved:
+            self.result, self.revision = page, self.image.document.history.revision
+        self._announced = self.work, self.dragging
         self.changed.emit()
-        if self.image is None or not self.image.document.dragging:
+        if not self.dragging:
             self.stepped.emit()
 
-    def _adopt_finished(self) -> None:
-        if self.image is not None and (page := self.image.page).solved:
-            self._adopt(page, self.image.document.snapshot.revision)
-
-    def _adopt(self, page: Page, revision: int) -> None:
-        self.mask, self.masks, self.revision = page.labels, page.masks, revision
-
-    def _request(self) -> None:
-        self.stuck = False
-        if (image := self.image) is None:
-            self._solver.request(None)
-            return
-        document, (label, superpixels, links) = image.document, self._inspecting
-        task = Task(image, image.index, image.page, document.work.locked, image.store.image)
-        task = self._with_cache(task, image.shown)
-        state = document.snapshot.revision, document.dragging, label, image.shown.pyramid is None
-        self._solver.request(Request(task, *state, superpixels, links))
-
-    def _is_shown(self, task: Task) -> bool:
-        return self.image is not None and task.pixels is self.image.shown.picture
-
-    def _take_pyramid(self, request: Request, pyramid: "Pyramid") -> None:
-        if self.image is not None and self._is_shown(request.task):
-            self.image.shown.pyramid = self.image.shown.pyramid or pyramid
-            self._announce()
-
-    def _take_preview(self, request: Request, preview: Page) -> None:
-        if self._is_shown(request.task) and request.revision > self.revision:
-            self._adopt(preview, request.revision)
+    def _take_preview(self, preview: Page, revision: int) -> None:
+        if revision > self.revision:
+            self.result, self.revision = preview, revision
             self.changed.emit()
 
-    def _take_inspection(
-        self, request: Request, superpixels: Grid | None, links: Grid | None
-    ) -> None:
-        views = request.label, request.superpixels, request.links
-        if self._is_shown(request.task) and views == self._inspecting:
-            known = self.superpixels
-            if not (known and superpixels and known.labels is superpixels.labels):
-                self.superpixels = superpixels
-            self.links = links
+    def _take_inspection(self, views: Inspection) -> None:
+        if views.sight == self._sight:
+            known, (superpixels, links) = self.superpixels, views[1:]
+            if not (known and superpixels and known.labels is superpixels[0]):
+                self.superpixels = superpixels and Grid(*superpixels)
+            self.links = links and Grid(links[0], links[2], links[1])
             self.changed.emit()
-
-    def _take_result(self, task: Task, solved: Page) -> None:
-        image = cast(OpenImage, task.owner)
-        if not any(task.page is pending for pending in image.pending_solves):
-            now = self._with_cache(replace(task, model=None), image.shown)
-            if now.awaits_assistant or now.model != task.model:
-                return  # assist was switched meanwhile, and the page has been asked for again
-        before = image.document.committed
-        image.document.accept(task.index, task.page, solved)
-        if image.document.committed is not before:
-            self.committed.emit(image)
-        if image is self.image:
-            self._adopt_finished()
-            self._announce()
-
-    def _take_failure(self, task: Task, error: BaseException) -> None:
-        self.stuck |= self._is_shown(task) and task.page is self.page
-        if self._is_shown(task) and task.assistant:
-            self.assist_failed.emit(error)
-        else:
-            self._failed(error)
-        self._announce()

@@ -1,8 +1,7 @@
 """Exports. Each holds the finished mask of the work as it was when the user asked."""
 
-import itertools
-import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,52 +12,48 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.cutout.layout import CutoutOptions
 from scribblecut.core.cutout.objects import PageObjects
-from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.outputs import refuse_replacing_work, with_record
-from scribblecut.core.errors import Cancelled, InputError
+from scribblecut.core.errors import Cancelled, InputError, Stop
 from scribblecut.core.io.atomic import refuse_overwriting, write_bytes, write_together
 from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.images.masks import write_mask
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.outputs import refuse_replacing_work, with_record
+from scribblecut.core.project.runner import Job, Result
 
-from .autosaver import Autosaver
-from .background.worker import Result, Worker
 from .canvas.frames import as_qimage
+from .colours import shown_colour
 from .commands import Actions
 from .dialogs import export, paths
 from .dialogs.export import DatasetChoice
 from .editor import Editor, Finished
-from .open_image import OpenImage
 from .panels.cutout import CutoutSection
-from .panels.folder import FolderPanel
 from .panels.notices import Notices
 from .preferences import Preferences
 
 if TYPE_CHECKING:
-    from scribblecut.core.document.export import Report
+    from scribblecut.core.project.export import Report
 
-Writer = Callable[[Path, Finished], str | None]  # says what it wrote, if not just the path
+Writer = Callable[[Path, Finished, Stop], str | None]  # says what it wrote, if not just the path
+_LANE, _RESULT = "exports", "exported"
 _METRES_PER_INCH = 0.0254
 
 
 class Exports(QObject):
-    """SciPy is imported inside the jobs. `under_way` counts the exports still to end."""
+    """Serves the export commands. `under_way` has the jobs that closing must wait for."""
 
     def __init__(
         self,
         window: QWidget,
         editor: Editor,
-        autosaver: Autosaver,
-        panels: tuple[CutoutSection, FolderPanel],
+        cutout: CutoutSection,
         actions: Actions,
         notices: Notices,
         preferences: Preferences,
     ) -> None:
         super().__init__(window)
-        self._window, self._editor, self._autosaver = window, editor, autosaver
-        self._cutout, self._folder = panels
+        self._window, self._editor, self._cutout = window, editor, cutout
         self._notices, self._preferences = notices, preferences
-        self._worker = Worker(self, "exports", notices.failure)
-        self.under_way = 0
+        self.under_way: set[Job] = set()
         actions.serve(
             export_mask=partial(self._ask, "mask", (".png",), _write_mask),
             export_overlay=partial(self._ask, "overlay", (".png", ".jpg", ".webp"), _write_overlay),
@@ -90,38 +85,30 @@ class Exports(QObject):
         self._notices.say("There is nothing to export yet. Draw over an object first.")
         return False
 
-    def _ask(
-        self,
-        kind: str,
-        suffixes: tuple[str, ...],
-        write: Writer,
-        cancel: Callable[[], None] | None = None,
-    ) -> None:
-        if (path := self._target(kind, suffixes)) is None:
+    def _ask(self, kind: str, suffixes: tuple[str, ...], write: Writer) -> None:
+        if (image := self._editor.image) is None or not (path := self._target(kind, suffixes)):
             return
+        own_files = [image.path, image.document.store.path]
 
-        def job(finished: Finished) -> str:
-            image = finished.image
-            refuse_overwriting(path, [image.store.image, image.store.path])
+        def make(finished: Finished, cancelled: Stop) -> str:
+            refuse_overwriting(path, own_files)
             refuse_replacing_work(path)
-            return f"Exported {write(path, finished) or path}"
+            return f"Exported {write(path, finished, cancelled) or path}"
 
-        self._run(f"Exporting the {kind}…", job, self._notices.say, cancel)
+        self._run(f"Exporting the {kind}…", make, self._notices.say)
 
     def _export_cutout(self) -> None:
-        options, cancelled = self._cutout.output, threading.Event()
-        suffixes = (".png", ".webp", ".jpg")
-        write = partial(_write_cutouts, options=options, cancelled=cancelled.is_set)
-        self._ask("cut-out", suffixes, write, cancelled.set)
+        write = partial(_write_cutouts, options=self._cutout.output)
+        self._ask("cut-out", (".png", ".webp", ".jpg"), write)
 
     def _copy(self) -> None:
-        layout, cancelled = self._cutout.output.layout, threading.Event()
+        layout = self._cutout.output.layout
 
-        def job(finished: Finished) -> QImage:
+        def make(finished: Finished, cancelled: Stop) -> QImage:
             from scribblecut.core.cutout.cutout import cut_out
 
             subject = _objects(finished).subject()
-            pixels = layout.applied(cut_out(finished.picture, *subject, cancelled=cancelled.is_set))
+            pixels = layout.applied(cut_out(finished.picture, *subject, cancelled=cancelled))
             image = as_qimage(pixels).copy()
             if dpi := finished.picture.dpi:
                 image.setDotsPerMeterX(round(dpi[0] / _METRES_PER_INCH))
@@ -133,14 +120,14 @@ class Exports(QObject):
             self._notices.say("The cut-out is on the clipboard.")
 
         if self._has_work():
-            self._run("Cutting out…", job, done, cancelled.set)
+            self._run("Cutting out…", make, done)
 
     def _export_table(self) -> None:
         if path := self._target("measurements", (".csv",)):
             self._export_dataset(None, DatasetChoice("csv", path, only_done=False, confirmed=True))
 
     def _export_folder(self) -> None:
-        folder, image = self._folder.folder, self._editor.image
+        folder, image = self._editor.project.folder, self._editor.image
         if folder is not None:
             source, count = folder.path, len(folder.images)
         elif image is not None and self._has_work(anywhere=True):
@@ -154,21 +141,21 @@ class Exports(QObject):
             self._export_dataset(folder, choice)
 
     def _export_dataset(self, folder: Folder | None, choice: DatasetChoice) -> None:
-        """Of the saved files, once they are up to date. Without a folder, of the one image."""
-        cancelled, current = threading.Event(), self._editor.image
-        topic = self._begin("Exporting…", cancelled.set)
+        """Export the saved files once they are up to date: the folder's, or else the image's."""
+        image = self._editor.image
+        only = image.path if image and folder is None else None
 
-        def job() -> "Report":
-            from scribblecut.core.document.export import export_folder
+        def work(job: Job) -> "Report":
+            from scribblecut.core.project.export import export_folder
 
-            progress = partial(self._worker.post, self._notices.progress, topic)
-            source, only = (folder, None) if folder else _alone(current)
+            source = Folder(only.parent, subfolders=False) if only else folder
+            assert source is not None
             return export_folder(
                 source,
                 choice.format,
                 choice.out,
-                progress,
-                cancelled.is_set,
+                job.progress,
+                job.cancelled,
                 only_done=choice.only_done,
                 only=only,
                 confirmed=choice.confirmed,
@@ -177,94 +164,67 @@ class Exports(QObject):
                 cutouts=choice.cutouts,
             )
 
-        def when_saved(saved: bool) -> None:
-            if not saved:
-                self._end(topic)
-                self._notices.problem(
-                    "Nothing was exported, since some work is not saved.", "exported"
-                )
-            else:
-                self._start(topic, job, partial(self._report, choice.out))
-
-        self._autosaver.when_saved(when_saved)
+        self._editor.interrupt()
+        done = partial(self._report, choice.out)
+        self._follow("Exporting…", self._editor.project.start(_LANE, work, done, self._fail))
 
     def _report(self, out: Path, report: "Report") -> None:
         text = " ".join([report.summary, *report.warnings])
         text = f"{text} See {out}" if report.exported else text
-        if report.skipped:
-            listing = partial(export.show_skipped, self._window, report.skipped)
-            self._notices.problem(text, "exported", {"List skipped": listing})
-        elif report.warnings:
-            self._notices.problem(text, "exported")
+        if report.warnings or report.skipped:
+            self._notices.problem(
+                text, _RESULT, export.skipped_choice(self._window, report.skipped)
+            )
         else:
-            self._notices.say(text, "exported")
+            self._notices.say(text, _RESULT)
 
     def _run(
-        self,
-        text: str,
-        job: Callable[[Finished], Result],
-        done: Callable[[Result], None],
-        cancel: Callable[[], None] | None = None,
+        self, text: str, make: Callable[[Finished, Stop], Result], done: Callable[[Result], None]
     ) -> None:
-        topic = self._begin(text, cancel)
+        """Make something from the page on screen as it is now, once its mask is finished."""
+        asked: Future[Finished | None] = Future()
 
-        def when_finished(finished: Finished | None) -> None:
-            if finished is None:
-                self._end(topic)
-                self._notices.problem("Nothing was exported, since the mask failed.", "exported")
-            else:
-                self._start(topic, partial(job, finished), done)
+        def work(job: Job) -> Result:
+            if (finished := job.result_of(asked)) is None:
+                raise InputError("Nothing was exported, since the mask failed.")
+            return make(finished, job.cancelled)
 
-        self._editor.when_finished(when_finished)
+        self._editor.when_finished(asked.set_result)
+        self._follow(text, self._editor.runner.start(_LANE, work, done, self._fail))
 
-    def _begin(self, text: str, cancel: Callable[[], None] | None = None) -> str:
-        self.under_way += 1
-        topic = f"export {next(_numbers)}"
-        self._notices.clear("exported", "news")
-        self._notices.working(text, topic, cancel)
-        return topic
+    def _follow(self, text: str, job: Job) -> None:
+        self.under_way.add(job)
+        job.ended.add(partial(self.under_way.remove, job))
+        self._notices.clear(_RESULT, "news")
+        self._notices.follow(job, text, f"export {id(job)}")
 
-    def _start(self, topic: str, job: Callable[[], Result], done: Callable[[Result], None]) -> None:
-        future = self._worker.add(job, done, partial(self._notices.failure, topic="exported"))
-        future.add_done_callback(lambda _: self._worker.post(self._end, topic))
-
-    def _end(self, topic: str) -> None:
-        self.under_way -= 1
-        self._notices.clear(topic)
+    def _fail(self, error: BaseException) -> None:
+        self._notices.failure(error, _RESULT)
 
 
-_numbers = itertools.count()
+def _write_mask(path: Path, finished: Finished, _: Stop) -> None:
+    write_mask(path, finished.work.painted(finished.page))
 
 
-def _alone(image: OpenImage | None) -> tuple[Folder, Path]:
-    if image is None:
-        raise InputError("there is no image to export")
-    return Folder(image.store.image.parent, subfolders=False), image.store.image
-
-
-def _write_mask(path: Path, finished: Finished) -> None:
-    write_mask(path, finished.labels)
-
-
-def _write_overlay(path: Path, finished: Finished) -> None:
+def _write_overlay(path: Path, finished: Finished, _: Stop) -> None:
     from scribblecut.core.cutout.overlay import overlay_file
 
-    colours = {o.id: finished.image.colour(o.id, o.class_id) for o in finished.work.objects}
-    write_bytes(path, overlay_file(path, finished.picture, finished.labels, colours))
+    infos, classes = finished.work.infos_on(finished.page), finished.store.classes
+    colours = {label: shown_colour(classes, label, info.class_id) for label, info in infos.items()}
+    write_bytes(path, overlay_file(path, finished.picture, finished.page.labels, colours))
 
 
 def _objects(finished: Finished) -> PageObjects:
-    _, work, picture, page = finished
-    return PageObjects(picture, page.masks, work.hidden, finished.labels, page.cutout_edges)
+    return PageObjects(finished.picture, finished.page, finished.work.hidden)
 
 
 def _write_cutouts(
-    path: Path, finished: Finished, *, options: CutoutOptions, cancelled: Callable[[], bool]
+    path: Path, finished: Finished, cancelled: Stop, *, options: CutoutOptions
 ) -> str | None:
     from scribblecut.core.cutout.writer import cutout_files
 
     files = dict(cutout_files(path, _objects(finished), options, cancelled))
     if cancelled():
         raise Cancelled
-    write_together(*with_record(path, files, finished.image.store.image))
+    write_together(*with_record(path, files, finished.store.image))
     return f"{next(iter(files))} and {len(files) - 1} more" if len(files) > 1 else str(*files)

@@ -1,12 +1,12 @@
 """Line icons in the theme's colour, and colour swatches, sharp at any display scale."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPixmap
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPen, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
 ICON_SIZE = 20
@@ -26,12 +26,18 @@ def logo(size: int) -> QIcon:
     return _painted(_renderer("scribblecut", "").render, size)
 
 
-@cache
-def swatch(colour: tuple[int, int, int]) -> QIcon:
+@lru_cache(maxsize=1024)
+def swatch(colour: tuple[int, int, int], *, hollow: bool = False) -> QIcon:
+    """Return a disc of a colour, or for a suggestion a `hollow` ring."""
+
     def paint(painter: QPainter, area: QRectF) -> None:
         inset = area.width() * 0.15
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(*colour))
+        if hollow:
+            inset *= 1.4
+            painter.setPen(QPen(QColor(*colour), area.width() * 0.12))
+        else:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(*colour))
         painter.drawEllipse(area.adjusted(inset, inset, -inset, -inset))
 
     return _painted(paint, ICON_SIZE)

@@ -7,12 +7,11 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from scribblecut.core.document.document import Document
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.images.masks import read_mask
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.project.document import Document
 
-from .background.worker import Worker
 from .commands import Actions
 from .dialogs import paths
 from .editor import Editor
@@ -26,7 +25,6 @@ class Imports(QObject):
     ) -> None:
         super().__init__(window)
         self._window, self._editor, self._tools, self._notices = window, editor, tools, notices
-        self._worker = Worker(self, "imports", notices.failure)
         self._folder: Path | None = None  # a model's outputs lie together, away from the images
         actions.serve(
             import_mask=partial(self._ask, "Import Mask", _read_mask, Document.import_mask),
@@ -60,10 +58,11 @@ class Imports(QObject):
             if report:
                 self._notices.say(report)
             objects = [label for label in labels.areas if label > 0]
-            if image is self._editor.image and objects and self._tools.object not in objects:
+            is_shown = image is self._editor.image and not self._tools.teaching
+            if is_shown and objects and self._tools.object not in objects:
                 self._tools.choose(objects[0])
 
-        self._worker.add(partial(read, path, picture), done)
+        self._editor.runner.start("imports", lambda _: read(path, picture), done)
 
 
 def _read_mask(path: Path, picture: Picture) -> tuple[Runs, str]:

@@ -14,19 +14,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from scribblecut.core.project.project import Project
+
 from .assist import Assist
-from .automation import Automation
-from .autosaver import Autosaver
-from .background.engine import Engine
-from .background.worker import Worker
 from .canvas.canvas import Canvas
 from .canvas.pointer import Pointer
 from .commands import Actions
-from .crowds import FolderCrowds
 from .dataset_imports import DatasetImports
 from .dialogs import help, paths
 from .editing import Editing
 from .editor import Editor
+from .event_loop import EventLoopRunner
 from .exports import Exports
 from .icons import logo
 from .imports import Imports
@@ -44,8 +42,12 @@ from .panels.toolbar import Toolbar
 from .panels.welcome import Welcome
 from .preferences import Preferences
 from .presenter import Presenter
+from .runs import RunCommands
+from .save_notices import SaveNotices
+from .scales import Scales
 from .selection import Selection
 from .theme import THEMES, apply_theme
+from .toolbox.tool import Desk
 from .tools import Tools
 
 _FIRST_SIZE = 1280, 800
@@ -71,44 +73,33 @@ class MainWindow(QMainWindow):
         for action in actions.values():  # before the command runs, since it may fail in its turn
             action.triggered.connect(notices.move_on)
 
-        engine = self.engine = Engine(self, notices.failure)
-        editor = self.editor = Editor(self, engine, notices.failure)
+        project = self.project = Project(runner=EventLoopRunner(self, notices.failure).runner)
+        editor = self.editor = Editor(self, project)
         editor.opened.connect(self._arrange)  # first, so that the canvas has its size for the rest
         editor.opened.connect(notices.move_on)
         tools = self.tools = Tools(self)
-        self.autosaver = Autosaver(editor, actions, notices)
-        self.opener = Opener(editor, engine, self.autosaver, notices)
-        self.canvas = Canvas(notices.failure)
-        pointer = Pointer(self.canvas, tools)
-        pointer.began.connect(notices.move_on)
-        pointer.began.connect(lambda *_: notices.clear("unreadable"))
-        # Before Editing, which gives a fresh image's first object the class that this recalls.
-        selection = Selection(self, editor, tools, pointer, actions, notices, self.preferences)
-        self.selection = selection
-        Editing(self, editor, tools, pointer, actions, notices)
+        self.opener = Opener(editor, notices)
+        SaveNotices(editor, actions, notices, self.opener.reload)
+        self.canvas = Canvas(project.runner)
+        selection = self.selection = Selection(
+            self, editor, tools, actions, notices, self.preferences
+        )
+        scales = Scales(self, editor, tools, actions, notices)
+        pointer = Pointer(Desk(editor, tools, self.canvas, notices, selection, scales))
+        Editing(editor, tools, actions, notices)
         self.page_bar = PageBar(editor, actions, self.canvas)
         self.toolbar = Toolbar(editor, tools, actions)
         self.folder_panel = FolderPanel(editor, tools, self.opener, actions, notices)
-        sidebar = self.sidebar = Sidebar(editor, tools, selection, actions, notices.failure)
-        self.status = StatusBar(editor, tools, self.canvas, self.autosaver, actions)
-        self.table = MeasurementTable(editor, tools, self.canvas, actions, notices.failure)
-        pointer.traced.connect(sidebar.regions.edit)
-        Presenter(editor, tools, self.canvas, pointer, actions, sidebar, self.table)
-        self.automation = Automation(
-            self, editor, self.opener, self.autosaver, self.folder_panel, actions, notices
-        )
-        FolderCrowds(editor, self.opener, self.folder_panel, actions, notices)
-        Guidance(editor, engine, notices, self.preferences)
-        Assist(self, engine, editor, self.opener, actions, notices, self.preferences)
+        sidebar = self.sidebar = Sidebar(editor, tools, selection, actions)
+        self.status = StatusBar(editor, tools, self.canvas, actions)
+        self.table = MeasurementTable(editor, tools, self.canvas, actions)
+        Presenter(editor, tools, self.canvas, pointer, actions, sidebar)
+        self.runs = RunCommands(self, editor, actions, notices)
+        Guidance(editor, notices, self.preferences)
+        Assist(self, editor, actions, notices, self.preferences)
         Imports(self, editor, tools, actions, notices)
-        DatasetImports(
-            self, editor, self.opener, self.autosaver, actions, notices, self.preferences
-        )
-        panels = sidebar.cutout, self.folder_panel
-        self.exports = Exports(
-            self, editor, self.autosaver, panels, actions, notices, self.preferences
-        )
-
+        DatasetImports(self, editor, self.opener, actions, notices, self.preferences)
+        self.exports = Exports(self, editor, sidebar.cutout, actions, notices, self.preferences)
         self.welcome = Welcome(actions, self.preferences)
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.canvas)
@@ -127,20 +118,13 @@ class MainWindow(QMainWindow):
         self._columns.setStretchFactor(1, 1)
         self.setCentralWidget(self._columns)
         self._closing = QTimer(self, singleShot=True, interval=_CLOSING_POLL_MS)
-        self._workers = self.findChildren(Worker)
         self._connect()
         self._restore()
 
     @property
     def busy(self) -> bool:
         """Whether any thread has something left to do or to report."""
-        working = any(worker.busy for worker in self._workers)
-        return (
-            working
-            or self.editor.has_pending_solves
-            or self.exports.under_way > 0
-            or self.automation.busy
-        )
+        return self.project.runner.busy or self.project.solver.pending
 
     def _connect(self) -> None:
         actions, opener = self.commands, self.opener
@@ -162,7 +146,6 @@ class MainWindow(QMainWindow):
         recent.triggered.connect(lambda entry: opener.open(Path(entry.data())))
         self.welcome.chosen.connect(opener.open)
         opener.remembered.connect(self.preferences.remember)
-        self.folder_panel.entered.connect(self.sidebar.objects.set_labelling)
         self.folder_panel.entered.connect(self._arrange)
         for slider in self.sidebar.findChildren(LabelledSlider):
             slider.field.entered.connect(self.canvas.setFocus)  # or it would swallow the tool keys
@@ -192,7 +175,7 @@ class MainWindow(QMainWindow):
         self.sidebar.grab()  # styles and glyphs load now, so that the first image does not wait
 
     def _arrange(self) -> None:
-        image, folder, actions = self.editor.image, self.folder_panel.folder, self.commands
+        image, folder, actions = self.editor.image, self.project.folder, self.commands
         actions.enable(image is not None, *(actions.keys() - _NEED_NO_IMAGE))
         actions.enable(image is not None or folder is not None, "close", "export_folder")
         self.folder_panel.setVisible(folder is not None)
@@ -244,7 +227,7 @@ class MainWindow(QMainWindow):
             self.notices.say("There is no image on the clipboard.")
 
     def showEvent(self, event: QShowEvent) -> None:
-        QTimer.singleShot(0, self, self.engine.start)
+        QTimer.singleShot(0, self, self.project.solver.load)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         data = event.mimeData()
@@ -259,19 +242,19 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Closing waits, with the window alive, for the last mask, the last save and any export."""
-        self.automation.stop()
-        if not self.editor.has_pending_solves:
-            self.editor.finish()
-        if self.exports.under_way or (self.editor.has_pending_solves and self.engine.ready):
+        self.runs.stop()
+        self.editor.interrupt()
+        solver = self.project.solver
+        if self.exports.under_way or self.runs.running or (solver.pending and solver.loaded):
             self._closing.start()
             event.ignore()
-        elif not self.autosaver.settle() and not self._may_lose_work():
+        elif not self.project.flush() and not self._may_lose_work():
             event.ignore()
         else:
             self._shut_down()
 
     def _may_lose_work(self) -> bool:
-        causes = "\n".join(map(str, self.autosaver.unsaved.values()))
+        causes = "\n".join(str(failure.error) for failure in self.project.saver.failures.values())
         buttons = QMessageBox.StandardButton
         box = QMessageBox(self, textFormat=Qt.TextFormat.PlainText)
         box.setWindowTitle("Work Not Saved")
@@ -292,7 +275,4 @@ class MainWindow(QMainWindow):
         }.items():
             self.preferences.set(key, value)
         self._closing.stop()
-        for worker in self._workers:
-            worker.close()
-        self.engine.close()
-        self.autosaver.close()
+        self.project.runner.close()

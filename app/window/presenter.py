@@ -6,25 +6,30 @@ from dataclasses import replace
 from PySide6.QtCore import QObject
 
 from scribblecut.core.image.palette import Colour
-from scribblecut.core.masks.objects import chosen, flatten, objects_at
-from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.objects import PageMasks
 from scribblecut.core.masks.stroke import BACKGROUND
+from scribblecut.core.project.open_image import OpenImage
+from scribblecut.core.project.solver_thread import Sight
 
 from .canvas.canvas import Canvas
 from .canvas.pointer import Pointer
-from .canvas.scene import Backdrop, Instance, Photo, Scene
+from .canvas.scene import Backdrop, Marks, NamedMask, Photo, Scene
+from .colours import shown_colour, suggested_groups, title
 from .commands import Actions
 from .editor import Editor
-from .open_image import OpenImage
 from .panels.sidebar import Sidebar
-from .panels.table import MeasurementTable
-from .tools import Guide, Tools
+from .toolbox.guides import RefineBrush
+from .tools import Tools
 
 _SWITCHES = ("overlay", "strokes", "superpixels", "links", "cutout")
 _GHOST = 0.35  # enough to aim a stroke by, and plainly not part of the cut-out
+_MOST_NAMED = 1000  # objects; more names than this could not be read on any screen
+_FEW = 10
 
 
 class Presenter(QObject):
+    """Gives the canvas a new scene whenever the work, the selection or a view has changed."""
+
     def __init__(
         self,
         editor: Editor,
@@ -33,13 +38,11 @@ class Presenter(QObject):
         pointer: Pointer,
         actions: Actions,
         sidebar: Sidebar,
-        table: MeasurementTable,
     ) -> None:
         super().__init__(canvas)
         self._editor, self._tools, self._actions = editor, tools, actions
         self._canvas, self._pointer = canvas, pointer
         self._view, self._image, self._cutout = sidebar.view, sidebar.image, sidebar.cutout
-        self._regions, self._table = sidebar.regions, table
         self._colours: dict[int, Colour] = {}
         self._coloured: tuple[object, ...] = ()  # what the colours were made from
         self._pointed = self._pointing
@@ -47,7 +50,7 @@ class Presenter(QObject):
         editor.turned.connect(self._turn)
         editor.changed.connect(self.refresh)
         tools.changed.connect(self.refresh)
-        for section in (self._view, self._image, self._cutout, self._regions, table):
+        for section in (self._view, self._image, self._cutout):
             section.changed.connect(self.refresh)
         pointer.changed.connect(self._follow_pointer)
         for name in (*_SWITCHES, "names"):
@@ -60,80 +63,95 @@ class Presenter(QObject):
         )
 
     def refresh(self) -> None:
-        editor = self._editor
+        editor, tools = self._editor, self._tools
         if (image := editor.image) is None:
             return
         overlay, strokes, superpixels, links, cutout = (
             self._actions[name].isChecked() for name in _SWITCHES
         )
-        editor.inspect(self._tools.object, superpixels, links)
+        editor.inspect(Sight(None if tools.teaching else tools.object, superpixels, links))
         work, cache = image.document.work, image.shown
-        self._update_colours(image)
+        label_colours = self._update_colours(image)
         self._pointed = self._pointing
         scene = Scene(
             Photo(cache.picture, self._image.contrast(cache), work.channels, cache.pyramid),
             self._colours,
-            self._shown_mask(image) if overlay or cutout else None,
+            label_colours,
             revision=editor.revision,
             opacity=0 if links else self._view.opacity,
             superpixels=editor.superpixels,
             links=editor.links,
-            highlight=self._table.chosen,
+            links_are_of_examples=tools.teaching,
         )
+        if overlay or cutout:
+            scene = self._with_masks(scene, image)
         if cutout:
             # Strokes would hide the very thing that this view is for, so they show in a drag only.
             drawing = self._pointer.drawing
-            strokes = strokes and drawing and self._tools.tool != Guide.REFINE
-            ghost = _GHOST if drawing or not scene.mask else 0
+            strokes = strokes and drawing and tools.tool is not RefineBrush
+            ghost = _GHOST if drawing or not (scene.objects or scene.classified) else 0
             backdrop = self._cutout.backdrop
             if ghost and backdrop == Backdrop.CHECKERBOARD:  # its pattern would drown the ghost
                 backdrop = Backdrop.WHITE
             scene = replace(scene, backdrop=backdrop, matte=self._cutout.matte, ghost=ghost)
-        elif overlay and (pieces := self._regions.pieces):
-            scene = replace(scene, mask=pieces[0], owners=pieces[1])
-        elif overlay and not image.page.settings.everywhere:
-            scene = self._with_instances(scene, image)
+        elif overlay:
+            scene = self._with_names(scene, image)
         if strokes:
-            page = image.page
-            scene = replace(scene, strokes=page.strokes, imported=page.picture)
+            page, found = image.page, image.page.classification
+            examples = Marks(found.strokes, found.picture) if found else Marks()
+            scene = replace(scene, ink=Marks(page.strokes, page.picture), example_ink=examples)
         self._canvas.show_scene(scene)
+
+    @property
+    def _visible(self) -> PageMasks:
+        work = self._editor.work
+        return self._editor.masks.without(work.hidden if work else ())
 
     @property
     def _pointing(self) -> tuple[bool, int | None]:
         """All that the scene takes from the pointer: whether it draws, and the object under it."""
         point = self._pointer.hovered
-        found = objects_at(self._editor.masks, point) if point else []
-        return self._pointer.drawing, next((n for n in found if n in self._colours), None)
+        return self._pointer.drawing, next(iter(self._visible.at(point) if point else ()), None)
 
     def _follow_pointer(self) -> None:
         if self._pointing != self._pointed:
             self.refresh()
 
-    def _shown_mask(self, image: OpenImage) -> Runs | None:
-        """A hidden object must leave no hole in one that it overlaps."""
-        masks = self._editor.masks
-        if masks.keys() <= self._colours.keys():
-            return self._editor.mask
-        return flatten(chosen(masks, self._colours), image.page.shape)
+    def _with_masks(self, scene: Scene, image: OpenImage) -> Scene:
+        """While examples are being drawn, their labels stand in for the objects that they make."""
+        result, work = self._editor.result or image.page, image.document.work
+        found, teaching = result.classification, self._tools.teaching and self._pointer.drawing
+        if found and (found.stale or (teaching and work.takes_examples(image.index, result))):
+            own = PageMasks.of(self._visible.front, result.shape)
+            return replace(scene, objects=own, classified=found.labels)
+        groups = suggested_groups(image.document.store.classes, result)
+        dashed = image.index not in work.done
+        return replace(scene, objects=self._visible, suggested=groups, dashed=dashed)
 
-    def _with_instances(self, scene: Scene, image: OpenImage) -> Scene:
+    def _with_names(self, scene: Scene, image: OpenImage) -> Scene:
         """A lone object has nothing to be told from, so it is named only if all are."""
-        masks, hovered = self._editor.masks, self._pointed[1]
-        shown = {o.id: o for o in image.document.work.objects if o.id in masks and not o.hidden}
+        masks, hovered, selected = self._visible, self._pointed[1], self._tools.selected
+        work, classes = image.document.work, image.document.store.classes
 
-        def instances(labels: Iterable[int | None]) -> tuple[Instance, ...]:
+        def named(labels: Iterable[int | None]) -> tuple[NamedMask, ...]:
+            wanted = [label for label in dict.fromkeys(labels) if label and label in masks]
+            infos = filter(None, map(work.info, wanted[:_MOST_NAMED]))
+            own = masks.each() if len(wanted) > _FEW and len(masks) <= _MOST_NAMED else masks
             return tuple(
-                Instance(label, image.title(shown[label]), masks[label], self._colours[label])
-                for label in dict.fromkeys(labels)
-                if label in shown
+                NamedMask(
+                    o.id, title(classes, o), own[o.id], shown_colour(classes, o.id, o.class_id)
+                )
+                for o in infos
             )
 
-        selected = self._tools.selected
+        if len(masks) > _MOST_NAMED:  # each of their masks then costs a pass over them all
+            selected = selected[:_FEW]
         if len(masks) > 1:
-            named = [hovered, *selected] if self._tools.others else [hovered]
-            scene = replace(scene, selected=instances(selected), named=instances(named))
-        if self._actions["names"].isChecked():
-            scene = replace(scene, named=instances([hovered, *selected, *shown]))
+            tagged = [hovered, *selected] if self._tools.others else [hovered]
+            scene = replace(scene, selected=named(selected), named=named(tagged))
+        if self._actions["names"].isChecked() and not scene.classified:
+            everyone = masks if len(masks) <= _MOST_NAMED else masks.front
+            scene = replace(scene, named=named([hovered, *selected, *sorted(everyone)]))
         return scene
 
     def _start(self) -> None:
@@ -145,15 +163,21 @@ class Presenter(QObject):
         if (page := self._editor.page) and page.shape != self._canvas.viewport.shape:
             self._start()
 
-    def _update_colours(self, image: OpenImage) -> None:
-        objects, tools, classes = image.document.work.objects, self._tools, image.store.classes
-        inputs = objects, classes and classes.all, tools.object, tools.class_id
-        if inputs == self._coloured:
-            return
-        if inputs[:2] != self._coloured[:2]:
-            shown = {BACKGROUND: 0} | {o.id: o.class_id for o in objects if not o.hidden}
-            self._colours = {label: image.colour(label, shown[label]) for label in shown}
-        self._coloured = inputs
-        new = {tools.object: image.colour(tools.object, tools.class_id)}
-        self._pointer.colours = new | self._colours
-        self._pointer.refresh()
+    def _update_colours(self, image: OpenImage) -> dict[int, Colour]:
+        """Bring the objects' colours and the brush's up to date, and return the stroke labels'."""
+        work, tools, classes = image.document.work, self._tools, image.document.store.classes
+
+        def coloured(class_ids: dict[int, int]) -> dict[int, Colour]:
+            everything = {BACKGROUND: 1} | class_ids
+            return {n: shown_colour(classes, n, class_id) for n, class_id in everything.items()}
+
+        if (inputs := (work.objects, classes.all)) != self._coloured:
+            self._coloured = inputs
+            self._colours = coloured({o.id: o.class_id for o in work.objects if not o.hidden})
+        labels = coloured({tools.stroke_label: tools.class_id} | work.label_classes)
+        info = work.info(tools.object)
+        chosen = coloured({tools.object: info.class_id if info else tools.class_id})
+        if (brush := labels if tools.teaching else chosen) != self._pointer.colours:
+            self._pointer.colours = brush
+            self._pointer.refresh()
+        return labels

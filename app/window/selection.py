@@ -6,11 +6,9 @@ from PySide6.QtCore import QObject, QPoint
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QMenu, QWidget
 
-from scribblecut.core.document.class_list import ObjectClass
-from scribblecut.core.document.document import Document
-from scribblecut.core.masks.objects import objects_at
+from scribblecut.core.project.class_list import ObjectClass
+from scribblecut.core.project.document import Document
 
-from .canvas.pointer import Pointer
 from .canvas.viewport import Point
 from .commands import DIGITS, Actions
 from .editor import Editor
@@ -30,7 +28,6 @@ class Selection(QObject):
         window: QWidget,
         editor: Editor,
         tools: Tools,
-        pointer: Pointer,
         actions: Actions,
         notices: Notices,
         preferences: Preferences,
@@ -42,13 +39,11 @@ class Selection(QObject):
         self._class_menu = self.menu.addMenu("Class")
         self._class_menu.triggered.connect(lambda entry: self.set_class(entry.data()))
         self.menu.addActions([actions[name] for name in _IN_MENU])
-        pointer.picked.connect(self._pick)
-        pointer.claimed.connect(self._claim)
-        pointer.menu_wanted.connect(self._pick_for_menu)
         editor.opened.connect(self.recall_class)
-        editor.stepped.connect(self._refresh)
+        editor.stepped.connect(self._follow_work)
         tools.changed.connect(self._refresh)
         actions.serve(
+            cancel=lambda: None if editor.dragging else self._deselect(),
             new_object=self._new_object,
             delete_object=self._delete,
             hide_object=self._hide,
@@ -57,7 +52,7 @@ class Selection(QObject):
             crowd=self._mark_crowds,
             merge_objects=self._merge,
             split_object=self._split,
-            **{f"object:{digit}": partial(tools.choose, digit) for digit in DIGITS},
+            **{f"object:{digit}": partial(self._choose_number, digit) for digit in DIGITS},
             **{f"class:{digit}": partial(self._set_nth_class, digit) for digit in DIGITS},
         )
 
@@ -70,12 +65,25 @@ class Selection(QObject):
         self._class_menu.menuAction().setVisible(len(self._classes) > 1)
         self.menu.popup(position)
 
+    @property
+    def class_id(self) -> int:
+        """The class of the selected object or stroke label, or else that of new ones."""
+        work, tools = self._editor.work, self._tools
+        if work and tools.teaching:
+            return work.label_classes.get(tools.stroke_label, tools.class_id)
+        info = work and work.info(tools.object)
+        return info.class_id if info else tools.class_id
+
     def set_class(self, class_id: int) -> None:
-        """Of the selected objects, and of new ones from now on."""
-        self._tools.class_id = class_id
+        """Give a class to what is selected, and to new objects from now on."""
+        tools = self._tools
+        tools.class_id = class_id
         self._preferences.set("class", next(c.name for c in self._classes if c.id == class_id))
         with self._editor.editing() as document:
-            document.set_object(*self._tools.selected, class_id=class_id)
+            if tools.teaching:
+                document.set_label_class(tools.stroke_label, class_id)
+            else:
+                document.set_objects(tools.selected, self._editor.index, class_id=class_id)
 
     def recall_class(self) -> None:
         classes, name = self._classes, self._preferences.get("class", "")
@@ -85,100 +93,135 @@ class Selection(QObject):
     @property
     def _classes(self) -> list[ObjectClass]:
         image = self._editor.image
-        return image.store.classes.all if image and image.store.classes else []
+        return image.document.store.classes.all if image else []
 
     def _set_nth_class(self, number: int) -> None:
         if number <= len(self._classes):
             self.set_class(self._classes[number - 1].id)
 
+    def _follow_work(self) -> None:
+        """Let go of selected objects that are gone, as after an undo."""
+        if (image := self._editor.image) is None:
+            return
+        tools, work, page = self._tools, image.document.work, image.page
+        if gone := {label for label in tools.others if work.info(label) is None}:
+            tools.select(tools.object, *tools.others - gone)
+        exists = work.info(tools.object) is not None
+        tools.set_teaching(bool(page.classification) and (tools.teaching or not exists))
+        self._refresh()
+
     def _refresh(self) -> None:
         if (image := self._editor.image) is None:
             return
         actions, tools, work = self._actions, self._tools, image.document.work
-        if tools.others - (listed := {item.id for item in work.objects}):  # as after an undo
-            tools.select(tools.object, *tools.others & listed)
-        item, free = work.item(tools.object), work.locked.isdisjoint(tools.selected)
-        instances = free and item is not None and not image.page.settings.everywhere
-        actions.enable(item is not None, "hide_object", "lock_object", "crowd")
-        actions.enable(free, "delete_object")
-        actions.enable(instances and bool(tools.others), "merge_objects")
-        here = tools.object in image.page.objects
-        actions.enable(instances and here and not tools.others, "split_object")
-        actions["hide_object"].setChecked(item is not None and item.hidden)
-        actions["lock_object"].setChecked(item is not None and item.locked)
+        info = None if tools.teaching else work.info(tools.object)
         selected = set(tools.selected)
+        free = work.locked.isdisjoint(selected)
+        actions.enable(info is not None, "hide_object", "lock_object", "crowd")
+        actions.enable(free, "delete_object")
+        actions.enable(free and info is not None and bool(tools.others), "merge_objects")
+        here = info is not None and image.page.holds_any([info.id])
+        actions.enable(free and here and not tools.others, "split_object")
+        actions["hide_object"].setChecked(info is not None and info.hidden)
+        actions["lock_object"].setChecked(info is not None and info.locked)
         actions["crowd"].setChecked(any(o.crowd for o in work.objects if o.id in selected))
 
     def _shown_at(self, point: Point) -> list[int]:
-        work = self._editor.work
-        hidden = {item.id for item in work.objects if item.hidden} if work else set()
-        return [label for label in objects_at(self._editor.masks, point) if label not in hidden]
+        hidden = self._editor.work.hidden if self._editor.work else ()
+        return [label for label in self._editor.masks.at(point) if label not in hidden]
 
-    def _pick(self, point: Point, adding: bool) -> None:
-        """Where objects overlap, another click goes on to the one below."""
+    def _choose_number(self, number: int) -> None:
+        (self._tools.teach if self._tools.teaching else self._tools.choose)(number)
+
+    def _deselect(self) -> None:
+        """Go back to the examples where there are any, and else keep only the first object."""
+        page = self._editor.page
+        if page and page.classification:
+            self._tools.set_teaching(True)
+        else:
+            self._tools.select(self._tools.object)
+
+    def pick(self, point: Point, *, adding: bool) -> None:
+        """Select the object at a point. Where objects overlap, another click goes on below."""
         found, selected = self._shown_at(point), self._tools.selected
         if not found:
-            self._tools.select(selected[0])
+            self._deselect()
         elif adding and found[0] in selected:
             self._tools.select(*[label for label in selected if label != found[0]] or selected)
         elif adding:
             self._tools.select(*filter(self._editor.masks.__contains__, selected), found[0])
         else:
-            following = found.index(selected[0]) + 1 if selected[0] in found else 0
+            following = found.index(selected[0]) + 1 if selected and selected[0] in found else 0
             self._tools.select(found[following % len(found)])
 
-    def _claim(self, point: Point) -> None:
-        """A new object is only named here. Its stroke makes it, so that both are one step."""
-        found, label, image = self._shown_at(point), self._tools.object, self._editor.image
+    def claim(self, point: Point) -> None:
+        """Choose the object at a point for a stroke, or else name a new one for it to make."""
+        found, label, work = self._shown_at(point), self._tools.object, self._editor.work
         if found:
             label = label if label in found else found[0]
-        elif image and any(label in page.objects for page in image.document.work.pages.values()):
-            label = image.document.next_label
+        elif work and any(page.holds_any([label]) for page in work.pages.values()):
+            label = work.next_id
         self._tools.choose(label)
 
-    def _pick_for_menu(self, point: Point) -> None:
+    def pick_for_menu(self, point: Point) -> None:
         if found := self._shown_at(point):
             if set(found).isdisjoint(self._tools.selected):
                 self._tools.select(found[0])
             self.show_menu(QCursor.pos())
 
     def _new_object(self) -> None:
+        """While examples are being drawn, what is new is another kind of them."""
+        tools, work = self._tools, self._editor.work
+        if work is None:
+            return
+        if tools.teaching:
+            tools.teach(max(work.label_classes, default=0) + 1)
+            return
         with self._editor.editing() as document:
-            label = document.add_object(self._tools.class_id)
-        self._tools.choose(label)
+            label = document.add_object(tools.class_id)
+        tools.choose(label)
 
     def _delete(self) -> None:
-        labels = self._tools.selected
+        tools, index = self._tools, self._editor.index
+        labels = tools.selected
         with self._editor.editing() as document:
-            pages = {n for n, page in document.work.pages.items() if page.objects & set(labels)}
-            document.delete_object(*labels, page=self._editor.index)
-        if pages - {self._editor.index}:
+            pages = {n for n, page in document.work.pages.items() if page.holds_any(labels)}
+            if tools.teaching:
+                document.delete_label(tools.stroke_label, index)
+                tools.teach(min(document.work.label_classes, default=1))
+                return
+            document.delete_objects(set(labels), index)
+        if pages - {index}:
             what = "The objects are" if labels[1:] else f"Object {labels[0]} is"
             self._notices.say(f"{what} deleted from every page. Undo brings that back.")
-        ids = [item.id for item in document.work.objects]
-        self._tools.select(min(ids, key=lambda other: abs(other - labels[0]), default=1))
+        if not tools.teaching:
+            ids = [*document.work.by_id, *document.page(index).suggested.areas]
+            tools.select(min(ids, key=lambda other: abs(other - labels[0]), default=1))
+
+    def _set_flag(self, **flag: bool) -> None:
+        with self._editor.editing() as document:
+            document.set_objects(self._tools.selected, self._editor.index, **flag)
 
     def _hide(self) -> None:
-        hidden = self._actions["hide_object"].isChecked()
-        with self._editor.editing() as document:
-            document.set_object(*self._tools.selected, hidden=hidden)
+        self._set_flag(hidden=self._actions["hide_object"].isChecked())
 
     def _select_all(self) -> None:
         work = self._editor.work
-        if labels := [item.id for item in work.objects] if work else []:
+        if labels := sorted({*work.by_id, *self._editor.masks}) if work else []:
             first = self._tools.object
             self._tools.select(first if first in labels else labels[0], *labels)
 
     def _mark_crowds(self) -> None:
         """The switch is on if any selected object is a crowd, so one click clears them all."""
-        crowd = self._actions["crowd"].isChecked()
-        with self._editor.editing() as document:
-            document.set_object(*self._tools.selected, crowd=crowd)
+        self._set_flag(crowd=self._actions["crowd"].isChecked())
 
     def _lock(self) -> None:
         """Locking keeps finished pixels, so it waits for them."""
-        labels, locked = self._tools.selected, self._actions["lock_object"].isChecked()
-        self._editor.amend_finished(lambda document: document.set_object(*labels, locked=locked))
+        labels, index = self._tools.selected, self._editor.index
+        locked = self._actions["lock_object"].isChecked()
+        self._editor.amend_finished(
+            lambda document: document.set_objects(labels, index, locked=locked)
+        )
 
     def _merge(self) -> None:
         labels, index = self._tools.selected, self._editor.index
@@ -192,7 +235,7 @@ class Selection(QObject):
             self._notices.say(
                 f"Object {label} is now {count} objects."
                 if count > 1
-                else f"Object {label} is all in one piece. Cut it first: P, then right-drag."
+                else f"Object {label} is all in one piece. R cuts it along a line."
             )
 
         self._editor.amend_finished(split)

@@ -1,39 +1,34 @@
 """What the next stroke will be."""
 
 import math
-from enum import StrEnum
 
 from PySide6.QtCore import QObject, Signal
 
-from scribblecut.core.masks.stroke import BACKGROUND, Tool
+from scribblecut.core.masks.stroke import BACKGROUND
+
+from .toolbox.painting import Brush
+from .toolbox.tool import Tool
 
 MIN_SIZE, MAX_SIZE = 1, 4000
 _SIZE_STEP = 1.2
 _START_SHARE = 1 / 45  # of the image's mean side: 10 pixels on a 0.2 MP photo
 
 
-class Guide(StrEnum):
-    """The tools that leave the masks alone while they are dragged."""
-
-    SELECT = "select"
-    REFINE = "refine"
-    RULER = "ruler"
-    REGIONS = "regions"
-
-
 class Tools(QObject):
     """`object` is the one that strokes go to, and `others` are selected with it.
 
-    `size` is the brush's diameter in image pixels.
+    While `teaching`, no object is selected, and strokes are examples for the `stroke_label` of
+    "everywhere". `size` is the brush's diameter in image pixels.
     """
 
     changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.tool: Tool | Guide = Tool.BRUSH
+        self.tool: type[Tool] = Brush
         self.object = 1
         self.others: frozenset[int] = frozenset()
+        self.teaching, self.stroke_label = False, 1
         self.class_id = 1  # given to new objects
         self.swapped = False
         self._share = _START_SHARE
@@ -45,35 +40,52 @@ class Tools(QObject):
 
     @property
     def selected(self) -> list[int]:
-        return [self.object, *sorted(self.others)]
+        return [] if self.teaching else [self.object, *sorted(self.others)]
 
     def label(self, *, other_button: bool = False) -> int:
-        return BACKGROUND if self.swapped != other_button else self.object
+        if self.swapped != other_button:
+            return BACKGROUND
+        return self.stroke_label if self.teaching else self.object
 
-    def start(self, shape: tuple[int, int], first_object: int) -> None:
+    def start(self, shape: tuple[int, int], first_object: int, *, teaching: bool) -> None:
         """On another image the brush keeps its size on screen."""
         self._side = math.sqrt(shape[0] * shape[1])
         self.object, self.others, self.swapped = first_object, frozenset(), False
+        self.teaching = teaching
         self.changed.emit()
 
-    def use(self, tool: Tool | Guide) -> None:
+    def use(self, tool: type[Tool]) -> None:
         self.tool = tool
         self.changed.emit()
 
     def choose(self, label: int) -> None:
-        """Paint an object or BACKGROUND with the main button."""
-        self.swapped = label == BACKGROUND
-        if not self.swapped:
-            self.object, self.others = label, frozenset()
-        self.use(Tool.BRUSH if self.tool in (Tool.ERASER, *Guide) else self.tool)
+        """Paint an object with the main button."""
+        self.object, self.others, self.teaching = label, frozenset(), False
+        self.paint(background=False)
+
+    def teach(self, label: int) -> None:
+        """Draw examples for a stroke label with the main button."""
+        self.stroke_label, self.others, self.teaching = label, frozenset(), True
+        self.paint(background=False)
+
+    def paint(self, *, background: bool) -> None:
+        """Say whether the main button paints the background, and take up a tool that paints."""
+        self.swapped = background
+        self.use(self.tool if self.tool.paints else Brush)
 
     def select(self, label: int, *others: int) -> None:
         """Choose objects, and keep the tool in hand."""
-        self.object, self.others = label, frozenset(others) - {label}
+        self.object, self.others, self.teaching = label, frozenset(others) - {label}, False
         self.changed.emit()
 
+    def set_teaching(self, teaching: bool) -> None:
+        """Turn to the examples or back to the object, and keep the tool in hand."""
+        if teaching != self.teaching:
+            self.teaching, self.others = teaching, frozenset()
+            self.changed.emit()
+
     def swap(self) -> None:
-        self.choose(self.label(other_button=True))
+        self.paint(background=not self.swapped)
 
     def set_size(self, size: float) -> None:
         self._share = min(max(size, MIN_SIZE), MAX_SIZE) / self._side

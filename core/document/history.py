@@ -2,41 +2,47 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from .page import Page
 from .work import Work
 
 UNDO_STEPS = 500  # bounds memory: each step keeps the masks of the objects that it changed
+# One count for all histories and for a folder's own steps, which tells in what order they came.
+clock = count(1)
 
-_revisions = count(1)
 
+class _Step(NamedTuple):
+    """When a step was made, and the work on its other side."""
 
-class Snapshot(NamedTuple):
-    """Revisions only rise, and no two documents share one."""
-
-    revision: int
+    time: int
     work: Work
 
 
 class History:
-    """The current work, and the steps before and after it. Use it from one thread."""
+    """The present work, and the steps before and after it. Use it from one thread.
 
-    snapshot: Snapshot
+    Attributes
+    ----------
+    work
+        The present work, with any drag that is under way.
+    revision
+        A number that rises whenever a step or a drag changes the work.
+    on_change
+        Called after every change of `work`, so that its owner can solve and save it.
+    restored
+        Brings the work of another step up to date, as undo or redo returns to it.
+    """
 
     def __init__(self, work: Work) -> None:
-        self._earlier: deque[Work] = deque(maxlen=UNDO_STEPS)
-        self._later: deque[Work] = deque()
+        self._earlier: deque[_Step] = deque(maxlen=UNDO_STEPS)
+        self._later: deque[_Step] = deque()
         self._before_drag: Work | None = None
         if work.before_removal:
-            self._earlier.append(work.before_removal)
-        self._show(work)
-
-    @property
-    def work(self) -> Work:
-        return self.snapshot.work
+            self._earlier.append(_Step(0, work.before_removal))
+        self.work, self.revision = work, next(clock)
+        self.on_change: Callable[[], object] = lambda: None
+        self.restored: Callable[[Work], Work] = lambda work: work
 
     @property
     def dragging(self) -> bool:
@@ -48,12 +54,14 @@ class History:
         return self._before_drag or self.work
 
     @property
-    def can_undo(self) -> bool:
-        return bool(self._earlier)
+    def undo_time(self) -> int | None:
+        """When the step was made that `undo` would take back, or None if there is none."""
+        return self._earlier[-1].time if self._earlier else None
 
     @property
-    def can_redo(self) -> bool:
-        return bool(self._later)
+    def redo_time(self) -> int | None:
+        """When the step was made that `redo` would bring back, or None if there is none."""
+        return self._later[-1].time if self._later else None
 
     def begin(self) -> None:
         """Start a drag. Until it ends, each edit takes the place of the one before."""
@@ -63,8 +71,10 @@ class History:
     def end(self) -> None:
         """Make the drag, if there is one, a single step."""
         before, self._before_drag = self._before_drag, None
-        if before is not None and before != self.work:
-            self._remember(before)
+        if before is not None:
+            if before != self.work:
+                self._remember(before)
+            self.on_change()
 
     def cancel(self) -> None:
         """Forget the drag, if there is one."""
@@ -72,49 +82,52 @@ class History:
         if before is not None:
             self._show(before)
 
+    def push(self, work: Work) -> None:
+        """Go on to `work`, as a new step or as the latest movement of the drag."""
+        if work != self.work:
+            if not self.dragging:
+                self._remember(self.work)
+            self._show(work)
+
     def undo(self) -> None:
         self._move(self._earlier, self._later)
 
     def redo(self) -> None:
         self._move(self._later, self._earlier)
 
-    def accept(self, index: int, page: Page, solved: Page) -> None:
-        """Put `solved` in the place of `page` in every step that holds it, however late."""
+    def rewrite(self, change: Callable[[Work], Work], since: int = -1) -> None:
+        """Apply a `change` that is no step of the user's to the work as it has been `since` then.
 
-        def finished(work: Work) -> Work:
-            if work.pages.get(index) is not page:
-                return work
-            return replace(work, pages={**work.pages, index: solved})
+        So a mask that was solved late, or a page that a run filled in, is there whichever of the
+        user's later steps are undone.
+        """
 
-        self.snapshot = self.snapshot._replace(work=self._map_steps(finished))
+        def rewritten(step: _Step) -> _Step:
+            return _Step(step.time, change(step.work)) if step.time > since else step
 
-    def resume(self, other: "History") -> None:
-        """Go on from where `other` stands, with all its steps."""
-        self._earlier, self._later = other._earlier.copy(), other._later.copy()
-        self._show(other.committed)
+        self._earlier = deque(map(rewritten, self._earlier), UNDO_STEPS)
+        self._later = deque(rewritten(step) for step in self._later if step.time > since)
+        self.amend(change)
 
-    def _map_steps(self, change: Callable[[Work], Work]) -> Work:
-        """Change every other step, and return the present one changed."""
-        self._earlier = deque(map(change, self._earlier), UNDO_STEPS)
-        self._later = deque(map(change, self._later))
-        self._before_drag = self._before_drag and change(self._before_drag)
-        return change(self.work)
-
-    def _push(self, work: Work) -> None:
-        if work != self.work:
-            if not self.dragging:
-                self._remember(self.work)
-            self._show(work)
+    def amend(self, change: Callable[[Work], Work]) -> None:
+        """Apply a `change` that is no step of the user's to the present work alone."""
+        work, before = self.work, self._before_drag
+        self.work = change(work)
+        self._before_drag = self.work if before is work else before and change(before)
+        if self.work is not work or self._before_drag is not before:
+            self.on_change()
 
     def _remember(self, work: Work) -> None:
-        self._earlier.append(work)
+        self._earlier.append(_Step(next(clock), work))
         self._later.clear()
 
-    def _move(self, source: deque[Work], target: deque[Work]) -> None:
+    def _move(self, source: deque[_Step], target: deque[_Step]) -> None:
         self.end()
         if source:
-            target.append(self.work)
-            self._show(source.pop())
+            time, work = source.pop()
+            target.append(_Step(time, self.work))
+            self._show(self.restored(work))
 
     def _show(self, work: Work) -> None:
-        self.snapshot = Snapshot(next(_revisions), work)
+        self.work, self.revision = work, next(clock)
+        self.on_change()

@@ -1,291 +1,314 @@
-"""The work on one page: its edits in order, and the masks that their effects add up to.
+"""The work on one page: the user's edits, the masks that they add up to, and the suggestions.
 
-Nothing here solves. A change only says what is stale, and `replay.solve` brings that up to date.
+Nothing here solves. A change only says what is stale, and `solving.solve` brings that up to date.
 """
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
-from functools import cached_property, lru_cache
-from typing import Any
+import dataclasses
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property, lru_cache, reduce
+from typing import Annotated, Any
 
-from ..arrays import Box
+import numpy as np
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from ..arrays import Box, Int64s
 from ..masks.edges import EdgeOptions
-from ..masks.objects import Effect, Masks, after, chosen, difference, flatten, split
+from ..masks.objects import Masks, PageMasks, after, chosen, difference, flatten, split
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, Stroke, Tool
-from ..measure.region_options import RegionEdit
+from ..masks.stroke import BACKGROUND, Id, Stroke, Tool
 from ..settings import DEFAULT_METHOD, Settings
+from .edits import AnyCleanup, AnyEdit, Cleanup, Drawn, DrawnTogether, Placed, TakenBack
+from .suggestions import Classification, FilledIn, Suggestions
+
+Side = Annotated[int, Meta(ge=1, le=2**31)]
+# The masks of the pages last asked about. A history holds hundreds, so not each keeps its own.
+_recent: "deque[PageMasks]" = deque(maxlen=6)
 
 
-class Cleanup(StrEnum):
-    FILL_HOLES = "fill_holes"
-    REMOVE_SPECKS = "remove_specks"
-
-
-@dataclass(frozen=True)
-class StrokeSet:
-    """Strokes that are solved all at once, over a stroke picture if there is one."""
-
-    strokes: tuple[Stroke, ...] = ()
-    picture: Runs | None = None
-
-
-class Origin(StrEnum):
-    APPLIED = "applied"
-    PROPAGATED = "propagated"
-
-
-@dataclass(frozen=True)
-class Automatic:
-    """How the program filled a page in.
-
-    `basis` is a hash of the key pages that it was propagated from, and `last` marks the page at
-    which that run over its span ended.
-    """
-
-    origin: Origin
-    doubtful: bool = False
-    basis: str = ""
-    last: bool = False
-
-
-Action = Stroke | StrokeSet | Cleanup
-
-
-@dataclass(frozen=True)
-class Edit:
-    """Something that the user did, and the pixels that it changed.
-
-    Attributes
-    ----------
-    action
-        None for pixels that were imported, merged or split. A stale edit with no action is being
-        taken back.
-    stale
-        Whether it must be solved. `effect` is then what it did before, if anything.
-    heeded
-        The box within which earlier strokes had a say in it.
-    predictor
-        The assist model that solved it, or None for the built-in predictor.
-    """
-
-    action: Action | None
-    effect: Effect = field(default_factory=dict)
-    stale: bool = True
-    heeded: Box | None = None
-    predictor: str | None = None
-
-    @property
-    def strokes(self) -> tuple[Stroke, ...]:
-        if isinstance(self.action, Stroke):
-            return (self.action,)
-        return self.action.strokes if isinstance(self.action, StrokeSet) else ()
-
-    @property
-    def is_predicted(self) -> bool:
-        """Whether a predictor has a part in its effect."""
-        brushed = any(stroke.tool == Tool.BRUSH for stroke in self.strokes)
-        return brushed or isinstance(self.action, StrokeSet)
-
-
-@dataclass(frozen=True)
-class Page:
-    """Immutable.
+class Page(Struct, frozen=True, omit_defaults=True, dict=True):
+    """One page's work. Every method that changes it returns a new page.
 
     Attributes
     ----------
     checksum
         That of the pixels on which the work was made or accepted, or "" if it is not known.
+    masks
+        The user's own objects from back to front. The effects of `edits` add up to them.
     settings
         Those of every object that is not in `object_settings`, and so of new ones.
     adjusted
         The objects whose settings have changed since they were solved.
-    region_edits
-        With "everywhere", the regions that the user has removed, split and joined.
-    automatic
-        Where the first edit came from, if that was not the user.
     edges
         How the cut-out's edge is made.
+    suggestions
+        The objects that the program found, which lie behind the user's own.
+    rejected
+        The suggestions that the user deleted, so that they do not come back.
+    classification
+        The examples of "everywhere", if the page uses it.
+    boxes
+        By object, a box that is known to hold it.
+    order
+        The ids of `masks` in their order, which JSON need not keep. Only saved files have it.
     """
 
-    shape: tuple[int, int]
+    shape: tuple[Side, Side]
     checksum: str = ""
-    edits: tuple[Edit, ...] = ()
-    masks: Masks = field(default_factory=dict)
-    settings: Settings = field(default_factory=Settings)
-    object_settings: Mapping[int, Settings] = field(default_factory=dict)
-    adjusted: frozenset[int] = frozenset()
-    region_edits: tuple[RegionEdit, ...] = ()
-    automatic: Automatic | None = None
-    edges: EdgeOptions = field(default_factory=EdgeOptions)
-
-    def __hash__(self) -> int:
-        return hash((self.shape, len(self.edits)))
+    edits: tuple[AnyEdit, ...] = ()
+    masks: dict[Id, Runs] = {}
+    settings: Settings = Settings()
+    object_settings: dict[Id, Settings] = {}
+    adjusted: frozenset[Id] = frozenset()
+    edges: EdgeOptions = EdgeOptions()
+    suggestions: tuple[Suggestions, ...] = ()
+    rejected: tuple[Suggestions, ...] = ()
+    classification: Classification | None = None
+    filled_in: FilledIn | None = None
+    boxes: dict[Id, Box] = {}
+    order: tuple[Id, ...] = ()
 
     @cached_property
+    def needs_pixels(self) -> bool:
+        """Whether something is stale that cannot be solved without the image."""
+        stale = self.classification is not None and self.classification.stale
+        return stale or bool(self.adjusted) or any(edit.stale for edit in self.edits)
+
+    @property
+    def needs_dividing(self) -> bool:
+        """Whether the suggestions must be made again from the classifier's labels."""
+        found = self.classification
+        return bool(found and found.divided_by is None and (self.suggestions or not found.is_blank))
+
+    @property
     def solved(self) -> bool:
-        """Whether `masks` is the finished result."""
-        return not (self.adjusted or any(edit.stale for edit in self.edits))
+        """Whether the masks and the suggestions are the finished result."""
+        return not (self.needs_pixels or self.needs_dividing)
+
+    @property
+    def is_blank(self) -> bool:
+        examples = self.classification is not None and not self.classification.is_blank
+        return not (self.edits or self.suggestions or self.rejected or self.filled_in or examples)
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the user has done something here, so that no automatic run may replace it."""
+        found = self.classification
+        examples = found and (found.has_examples or found.cleanups)
+        by_hand = self.edits or self.rejected or self.edges.refined or examples
+        return bool(by_hand) or self.filled_in is None
+
+    @property
+    def all_at_once(self) -> bool:
+        """Whether the strokes are solved together, as the paper's methods need."""
+        return self.settings.method != DEFAULT_METHOD
+
+    @property
+    def suggested(self) -> Runs:
+        """The ids of all the suggested objects, as one picture."""
+        return _joined(
+            self.shape, tuple((id(g.found), g.found, g.removed) for g in self.suggestions)
+        )
+
+    @cached_property
+    def suggested_ids(self) -> Int64s:
+        """The ids of all the suggested objects, in rising order."""
+        return np.sort(np.concatenate([np.zeros(0, np.int64), *(g.ids for g in self.suggestions)]))
+
+    @property
+    def objects(self) -> PageMasks:
+        """The mask of every object here, the user's own and the suggested alike."""
+        suggested = self.suggested
+        for known in _recent.copy():
+            if known.front is self.masks and known.behind is suggested:
+                return known
+        _recent.append(found := PageMasks(self.masks, suggested))
+        return found
 
     @property
     def labels(self) -> Runs:
-        """`masks` as one label picture."""
-        return _labels(self)
+        """The id of the object that is in front at each pixel."""
+        return self.objects.picture
 
     @cached_property
     def strokes(self) -> tuple[Stroke, ...]:
-        return tuple(stroke for edit in self.edits for stroke in edit.strokes)
+        """The strokes of the user's own objects. Examples are in `classification`."""
+        return tuple(stroke for edit in self.edits for stroke in edit.drawn)
 
     @cached_property
     def picture(self) -> Runs | None:
         """The stroke picture that lies under `strokes`."""
-        sets = (edit.action for edit in self.edits if isinstance(edit.action, StrokeSet))
-        return next((found.picture for found in sets), None)
+        return next((e.picture for e in self.edits if isinstance(e, DrawnTogether)), None)
 
     @cached_property
-    def objects(self) -> frozenset[int]:
-        """The labels that have a stroke or a pixel here, or had one."""
+    def own(self) -> frozenset[int]:
+        """The ids of the user's own objects, which have a stroke or a pixel here, or had one."""
         found = {stroke.label for stroke in self.strokes if stroke.tool != Tool.ERASER}
         found.update(self.masks, *(edit.effect for edit in self.edits))
         found.update(self.picture.areas if self.picture else ())
         return frozenset(found - {BACKGROUND})
 
-    @property
-    def all_at_once(self) -> bool:
-        """Whether strokes are solved together over the whole image, and not as local edits.
+    def holds_any(self, labels: Iterable[int]) -> bool:
+        """Tell whether one of those objects is here, as the user's own or as a suggestion."""
+        return any(label in self.own or self.group_of(label) for label in labels)
 
-        A page that was filled in has too few strokes of its own for that, so they correct it.
-        """
-        together = self.settings.everywhere or self.settings.method != DEFAULT_METHOD
-        return together and self.automatic is None
-
-    @property
-    def is_automatic(self) -> bool:
-        """Whether the program filled it in, and the user has not changed it since."""
-        edited = self.region_edits or self.edges.refined or any(edit.action for edit in self.edits)
-        return self.automatic is not None and not edited
+    def group_of(self, label: int) -> Suggestions | None:
+        """Return the group of suggestions that holds an object, if it is suggested here."""
+        return next((group for group in self.suggestions if label in group), None)
 
     @property
     def cutout_edges(self) -> EdgeOptions:
         """`edges`, with the marks that a cut-out must obey."""
-        return replace(self.edges, drawn=self.strokes, imported=self.picture)
+        strokes, picture = self.strokes, self.picture
+        if examples := self.classification:
+            strokes, picture = examples.strokes + strokes, examples.picture or picture
+        return dataclasses.replace(self.edges, drawn=strokes, imported=picture)
+
+    @property
+    def handed_on(self) -> Settings:
+        """The settings with which new pages start, once this one is the last that was worked on."""
+        return self.classification.settings if self.classification else self.settings
 
     def settings_of(self, label: int) -> Settings:
-        settings = self.object_settings.get(label, self.settings)
-        if self.automatic and (settings.everywhere or settings.method != DEFAULT_METHOD):
-            return Settings()
-        return settings
+        return self.object_settings.get(label, self.settings)
 
-    def plus(self, action: Stroke | Cleanup) -> "Page":
-        page = replace(self, edits=(*self.edits, Edit(action)))
+    def plus(self, edit: AnyEdit) -> "Page":
+        """Add an edit that has yet to be solved."""
+        page = replace(self, edits=(*self.edits, replace(edit, stale=True)))
         return page.regrouped(self.picture) if self.all_at_once else page
 
-    def as_own(self) -> "Page":
-        """As the user's own work, if it was filled in. It gets an edit that changes no pixel."""
-        if not self.is_automatic:
-            return self
-        return replace(self, edits=(*self.edits, Edit(StrokeSet(), stale=False)))
-
     def plus_labels(self, labels: Runs, locked: Collection[int]) -> "Page":
-        """With the objects of a label picture added as they are, where locked objects allow."""
+        """Add the objects of a label picture as they are, where locked objects allow."""
         taken = flatten(chosen(self.masks, locked), self.shape)
         return self.plus_masks(split(labels.without(*locked).unless(taken)))
 
     def plus_masks(self, masks: Masks) -> "Page":
-        """With objects that the page does not have yet. They stay whole where they overlap."""
+        """Add objects that the page does not have yet, in front. They stay whole."""
         if not masks:
             return self
-        edits = (*self.edits, Edit(None, masks, stale=False))
+        edits = (*self.edits, Placed(effect=dict(masks)))
         return replace(self, edits=edits, masks={**self.masks, **masks})
 
+    def adopting(self, labels: Collection[int]) -> "Page":
+        """Make those of `labels` that are suggested here the user's own, with the same pixels."""
+        masks: dict[int, Runs] = {}
+        for group in self.suggestions:
+            if any(label in group for label in labels):
+                masks |= split(group.only(labels).found)
+        if not masks:
+            return self
+        # Before any edit that is still to be solved, since that may be what touches them.
+        place = next((n for n, edit in enumerate(self.edits) if edit.stale), len(self.edits))
+        edits = (*self.edits[:place], Placed(effect=masks), *self.edits[place:])
+        return replace(self._unsuggested(labels), edits=edits, masks=masks | self.masks)
+
     def regrouped(self, picture: Runs | None) -> "Page":
-        """With every stroke to be solved afresh over `picture`: at once, or else one by one."""
-        imports = [edit for edit in self.edits if edit.action is None and not edit.stale]
-        imported: Masks = {}
-        for edit in imports:
-            imported = after(imported, edit.effect)
-        cleanups = [edit.action for edit in self.edits if isinstance(edit.action, Cleanup)]
+        """Have every stroke solved afresh over `picture`: all at once, or else one by one."""
+        placed = [edit for edit in self.edits if isinstance(edit, Placed)]
+        start: Masks = reduce(after, (edit.effect for edit in placed), {})
         together, apart = (self.strokes, ()) if self.all_at_once else ((), self.strokes)
-        first = StrokeSet(together, picture) if together or picture else None
-        later = [*map(Edit, apart), *map(Edit, dict.fromkeys(cleanups))]
-        return self._with_edits([*imports, Edit(first, difference(imported, self.masks)), *later])
+        first = DrawnTogether(together, picture) if together or picture else TakenBack()
+        cleanups = {type(edit): None for edit in self.edits if isinstance(edit, Cleanup)}
+        redone = [
+            replace(first, effect=difference(start, self.masks)),
+            *map(Drawn, apart),
+            *(kind() for kind in cleanups),
+        ]
+        return self.with_edits([*placed, *(replace(edit, stale=True) for edit in redone)])
 
     def configured(self, changes: Mapping[str, Any], labels: Collection[int]) -> "Page":
-        """With some settings changed for `labels` and for new objects, or for all at once."""
+        """Change some settings for `labels` and for new objects, or else for all at once."""
         page = replace(self, settings=changed_settings(self.settings, changes))
         if self.all_at_once or page.all_at_once:
             same = page.settings == self.settings
             return self if same else replace(page, object_settings={}).regrouped(self.picture)
-        own = {label: self.settings_of(label) for label in self.objects}
-        new = {label: changed_settings(own[label], changes) for label in labels if label in own}
-        adjusted = self.adjusted | {label for label in new if new[label] != own[label]}
-        differing = {label: s for label, s in (own | new).items() if s != page.settings}
+        old = {label: self.settings_of(label) for label in self.own}
+        new = {label: changed_settings(old[label], changes) for label in labels if label in old}
+        adjusted = self.adjusted | {label for label in new if new[label] != old[label]}
+        differing = {label: s for label, s in (old | new).items() if s != page.settings}
         return replace(page, object_settings=differing, adjusted=adjusted)
 
     def without(self, labels: Collection[int]) -> "Page":
-        """As if those objects, or BACKGROUND, had never been drawn or imported."""
+        """Leave the page as if those objects, or BACKGROUND, had never been on it."""
+        labels = set(labels)
 
-        def kept(values: Mapping[int, Any]) -> dict[int, Any]:
+        def others(values: Mapping[int, Any]) -> dict[int, Any]:
             return {label: value for label, value in values.items() if label not in labels}
 
-        def stays(stroke: Stroke) -> bool:
-            return stroke.tool == Tool.ERASER or stroke.label not in labels
-
-        edits = []
-        for edit in self.edits:
-            action, stale = edit.action, edit.stale
-            if isinstance(action, Stroke) and not stays(action):
-                action, stale = None, True
-            elif isinstance(action, StrokeSet):
-                picture = action.picture and action.picture.without(*labels)
-                action = StrokeSet(tuple(filter(stays, action.strokes)), picture or None)
-                stale = stale or (self.all_at_once and action != edit.action)
-            edits.append(replace(edit, action=action, effect=kept(edit.effect), stale=stale))
+        edits = [edit.without(labels) for edit in self.edits]
+        if self.all_at_once and not labels.isdisjoint({*self.own, BACKGROUND}):
+            edits = [replace(e, stale=True) if isinstance(e, DrawnTogether) else e for e in edits]
         page = replace(
-            self._with_edits(edits),
-            masks=kept(self.masks),
-            object_settings=kept(self.object_settings),
-            adjusted=self.adjusted.difference(labels),
+            self._unsuggested(labels).with_edits(edits),
+            masks=others(self.masks),
+            object_settings=others(self.object_settings),
+            adjusted=self.adjusted - labels,
+            boxes=others(self.boxes),
         )
         marked = page.picture or any(stroke.tool != Tool.ERASER for stroke in page.strokes)
-        return page if marked or page.objects else replace(page, edits=(), region_edits=())
+        return page if marked or page.own else replace(page, edits=())
 
     def replaced(self, labels: Collection[int], masks: Masks) -> "Page":
-        """A solved page with `masks` in place of those objects and of their strokes.
+        """Put `masks` in the place of those objects and their strokes, on a solved page.
 
         Unlike `without`, it gives no pixel back to the objects that those strokes took it from.
+        The new masks lie where the foremost of the old ones lay.
         """
         page = self.without(labels)
-        page = replace(
-            page,
-            edits=tuple(replace(edit, stale=False) for edit in page.edits),
-            automatic=self.automatic if self.is_automatic else None,
-        )
-        return page.plus_masks(masks)
+        kept = [
+            Placed(effect=e.effect) if isinstance(e, TakenBack) else replace(e, stale=False)
+            for e in page.edits
+        ]
+        page, order = page.with_edits(kept).plus_masks(masks), list(self.masks)
+        place = max((n for n, label in enumerate(order) if label in labels), default=0)
+        order = [*(n for n in order[:place] if n not in labels), *masks, *order[place:]]
+        return replace(page, masks={n: page.masks[n] for n in order if n in page.masks})
 
-    def without_cleanup(self, cleanup: Cleanup) -> "Page":
-        return self._with_edits(
-            [Edit(None, edit.effect) if edit.action is cleanup else edit for edit in self.edits]
-        )
-
-    def stale_where(self, outdated: Callable[[Edit], bool]) -> "Page":
-        """With those of the edits that a predictor has a part in to be solved again."""
-        return self._with_edits(
-            [replace(e, stale=True) if e.is_predicted and outdated(e) else e for e in self.edits]
+    def without_cleanup(self, kind: type[AnyCleanup]) -> "Page":
+        return self.with_edits(
+            TakenBack(effect=edit.effect, stale=True) if isinstance(edit, kind) else edit
+            for edit in self.edits
         )
 
-    def _with_edits(self, edits: list[Edit]) -> "Page":
-        return replace(self, edits=tuple(edit for edit in edits if edit.action or edit.effect))
+    def stale_where(self, outdated: Callable[[AnyEdit | Classification], bool]) -> "Page":
+        """Have all that a predictor had a part in solved again, if it is `outdated`."""
+
+        def is_due(edit: AnyEdit) -> bool:
+            brushed = any(stroke.tool == Tool.BRUSH for stroke in edit.drawn)
+            return (brushed or isinstance(edit, DrawnTogether)) and outdated(edit)
+
+        page = self.with_edits(replace(e, stale=True) if is_due(e) else e for e in self.edits)
+        found = self.classification
+        if found and found.has_examples and not self.filled_in and outdated(found):
+            return replace(page, classification=found.changed(stale=True))
+        return page
+
+    def with_edits(self, edits: Iterable[AnyEdit]) -> "Page":
+        return replace(self, edits=tuple(edit for edit in edits if not edit.is_needless))
+
+    def _unsuggested(self, labels: Collection[int]) -> "Page":
+        if not any(map(self.group_of, labels)):
+            return self
+        groups = (group.without(labels) for group in self.suggestions)
+        return replace(self, suggestions=tuple(filter(None, groups)))
+
+
+@lru_cache(maxsize=8)  # not kept with each page, since a history holds hundreds
+def _joined(shape: tuple[int, int], groups: tuple[tuple[int, Runs, frozenset[int]], ...]) -> Runs:
+    """Return one picture of several groups, each given as its picture and its removed ids.
+
+    Each picture comes after its `id`, so that the cache never compares two of them run by run.
+    """
+    pictures = (found.without(*gone) if gone else found for _, found, gone in groups[::-1])
+    return reduce(Runs.over, pictures, Runs.empty(shape))
 
 
 def changed_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
-    """β and γ are on another scale in each method, so a new method starts from its defaults."""
+    """Return `settings` with `changes`.
+
+    β and γ have another scale in each method, so a new method starts from its defaults.
+    """
     if changes.get("method", settings.method) != settings.method:
-        settings = replace(settings, beta=None, gamma=None, beta_ant=None)
-    return replace(settings, **changes)
-
-
-@lru_cache(maxsize=4)  # not kept with each page, since the history holds hundreds
-def _labels(page: Page) -> Runs:
-    return flatten(page.masks, page.shape)
+        settings = dataclasses.replace(settings, beta=None, gamma=None, beta_ant=None)
+    return dataclasses.replace(settings, **changes)

@@ -1,23 +1,31 @@
-"""Version 1 of the saved file, which held one page whose strokes were solved all at once."""
+"""Reading version 1 of the saved file, which held one page whose strokes were solved together."""
 
+from dataclasses import asdict, dataclass
+
+import msgspec
 from msgspec import Struct
 
+from ..image.picture import require_size
+from ..image.pixel_size import PixelSize
 from ..masks.objects import difference, split
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, MAX_LABEL
-from . import schema
-from .page import Cleanup
-from .schema import Count, Labels, SavedEdit, SavedStrokeSet, Side
+from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke
+from ..settings import Settings
+from .codec import Heading
+from .page import Side
+from .version3 import Labels, OldEdit, OldFile, OldObject, OldPage, OldStrokeSet, OldWork
+from .work import Index
 
 
 class _Image(Struct):
     width: Side
     height: Side
-    page: Count
+    page: Index
     digest: str
 
 
-class _Settings(schema.SavedSettings, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class _Settings(Settings):
     fill_holes: bool
     remove_specks: bool
 
@@ -25,22 +33,22 @@ class _Settings(schema.SavedSettings, kw_only=True):
 class _Baseline(Struct):
     """The last finished mask, if another release or predictor had made it."""
 
-    stroke_count: Count
-    page: Count
+    stroke_count: Index
+    page: Index
     mask: Labels
 
 
-class File(schema.Heading, kw_only=True):
+class _File(Heading, kw_only=True):
     release: str
     image: _Image
     class_list: str
-    objects: list[schema.SavedObject]
+    objects: list[OldObject]
     settings: _Settings
     predictor: str | None
-    channels: tuple[Count, ...] | None
-    scale: schema.SavedScale | None
+    channels: tuple[Index, ...] | None
+    scale: PixelSize | None
     split_touching: bool
-    strokes: list[schema.SavedStroke]
+    strokes: tuple[Stroke, ...]
     imported: Labels | None
     prior: Labels | None
     baseline: _Baseline | None
@@ -48,30 +56,40 @@ class File(schema.Heading, kw_only=True):
     mask: Labels | None
 
 
-def migrated(file: File) -> schema.SavedFile:
-    """The same work in today's fields. The saved mask becomes the effect of its strokes."""
+def read(text: str) -> OldFile:
+    """Return the file in the fields of version 3. Its mask becomes the effect of its strokes."""
+    file = msgspec.json.decode(text, type=_File)
     image, (masks, edits) = file.image, _masks_and_edits(file)
-    settings = schema.SavedSettings(
-        *(getattr(file.settings, name) for name in schema.SavedSettings.__struct_fields__)
-    )
-    page = schema.SavedPage(
-        image.page, image.width, image.height, "", file.done, settings, {}, [], masks, edits
+    given = asdict(file.settings)
+    settings = Settings(**{name: given[name] for name in Settings.__dataclass_fields__})
+    page = OldPage(
+        image.page,
+        image.width,
+        image.height,
+        "",
+        file.done,
+        settings,
+        {},
+        frozenset(),
+        masks,
+        edits,
     )
     pages = [page] if edits or file.done else []
     options = settings, file.channels, file.scale, file.split_touching
-    return schema.SavedFile(
-        schema.FORMAT,
-        1,
+    return OldFile(
+        file.format,
+        file.version,
         release=file.release,
         digest=image.digest,
         class_list=file.class_list,
-        work=schema.SavedWork(file.objects, *options, image.page, pages),
+        work=OldWork(file.objects, *options, image.page, pages),
         before_removal=None,
     )
 
 
-def _masks_and_edits(file: File) -> tuple[dict[int, Labels], list[SavedEdit]]:
+def _masks_and_edits(file: _File) -> tuple[dict[int, Labels], list[OldEdit]]:
     shape = file.image.height, file.image.width
+    require_size(*shape)
 
     def labels(data: Labels | None, lowest: int = 0) -> Runs:
         return Runs.empty(shape) if data is None else Runs.unpacked(data, shape, lowest, MAX_LABEL)
@@ -93,18 +111,18 @@ def _masks_and_edits(file: File) -> tuple[dict[int, Labels], list[SavedEdit]]:
     picture = file.imported if labels(file.imported, BACKGROUND) else None
     drawn = bool(file.strokes[:count] or picture)
     start = split(prior if drawn else mask)
-    edits = [SavedEdit(effect=packed(start))] if start else []
+    edits = [OldEdit(effect=packed(start))] if start else []
     if drawn:
         edits.append(
-            SavedEdit(
-                stroke_set=SavedStrokeSet(file.strokes[:count], picture),
+            OldEdit(
+                stroke_set=OldStrokeSet(file.strokes[:count], picture),
                 effect=packed(difference(start, split(mask))),
                 stale=stale,
                 predictor=file.predictor,
             )
         )
-    edits += [SavedEdit(stroke=stroke, effect={}, stale=True) for stroke in file.strokes[count:]]
-    for cleanup in (Cleanup.REMOVE_SPECKS, Cleanup.FILL_HOLES) if edits else ():
+    edits += [OldEdit(stroke=stroke, effect={}, stale=True) for stroke in file.strokes[count:]]
+    for cleanup in ("remove_specks", "fill_holes") if edits else ():
         if getattr(file.settings, cleanup):
-            edits.append(SavedEdit(cleanup=cleanup, effect={}, stale=file.mask is None))
+            edits.append(OldEdit(cleanup=cleanup, effect={}, stale=file.mask is None))
     return packed(split(mask)), edits

@@ -1,18 +1,30 @@
 """An immutable snapshot of everything that the user has done to one image file."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from functools import cached_property
+from typing import Annotated
 
+import numpy as np
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from ..arrays import Int64s
+from ..errors import InputError
 from ..image.pixel_size import PixelSize
-from ..measure.region_options import RegionOptions
+from ..masks.objects import flatten
+from ..masks.runs import Runs
+from ..masks.stroke import MAX_ID, Id
 from ..settings import Settings
 from .page import Page
+from .suggestions import Classification, Origin, RegionOptions, StrokeLabel
+
+Index = Annotated[int, Meta(ge=0, le=2**31)]  # of a page or a channel, from 0
+Positive = Annotated[float, Meta(gt=0)]
 
 
 class Status(StrEnum):
-    """The program made the three in the middle, and the user has not reviewed them."""
+    """The state of a page or an image. The three in the middle have not been reviewed."""
 
     STARTED = "started"
     DOUBTFUL = "doubtful"
@@ -22,36 +34,72 @@ class Status(StrEnum):
     NEW = "new"
 
 
-@dataclass(frozen=True)
-class Item:
-    """One object, on every page. Its id is its label in strokes and masks, and never changes."""
+class ObjectInfo(Struct, frozen=True, omit_defaults=True):
+    """What is known of one object apart from its masks. It holds for every page.
 
-    id: int
-    class_id: int = 1
+    Attributes
+    ----------
+    id
+        The object's number in strokes, masks and tables. It never changes.
+    crowd
+        COCO's mark for many things under one mask.
+    label
+        The stroke label of "everywhere" that the object belongs to, or 0. A mask that is exported
+        holds this in place of the id, so that all cells of one kind have one value.
+    parent
+        The object from which this one divided.
+    """
+
+    id: Id
+    class_id: Id = 1
     hidden: bool = False
     locked: bool = False
-    crowd: bool = False  # COCO's mark for many things under one mask
+    crowd: bool = False
+    label: StrokeLabel = 0
+    parent: Id | None = None
 
 
-@dataclass(frozen=True)
-class Work:
-    objects: tuple[Item, ...] = (Item(1),)
-    pages: Mapping[int, Page] = field(default_factory=dict)  # those that are not blank
-    done: frozenset[int] = frozenset()  # of the pages
-    last_page: int = 0  # the one last worked on
-    settings: Settings = field(default_factory=Settings)  # with which a new page starts
-    channels: tuple[int, ...] | None = None  # those shown; the solver always sees them all
-    scale: PixelSize | None = None  # the user's own, which overrules the file's
-    regions: RegionOptions = field(default_factory=RegionOptions)  # counted with "everywhere"
-    # The work before it was cleared, deleted from or imported over, if that was the last change.
-    # It is saved too, so that undo brings it back even after quitting.
+class Work(Struct, frozen=True, omit_defaults=True, dict=True):
+    """The work on one image or stack. Every method that changes it returns new work.
+
+    Attributes
+    ----------
+    objects
+        Those that are the user's own on some page, or have yet to be drawn, by rising id.
+    pages
+        By number, those that are not blank or are done.
+    done
+        The pages that the user has marked as done. All their objects count as the user's own.
+    last_page
+        The page last worked on.
+    settings
+        Those with which a new page starts.
+    channels
+        The channels that are shown, or None for all. The solver always sees them all.
+    scale, slice_spacing, frame_interval
+        What the user has typed, which overrules the file's own.
+    regions
+        The folder's options when the work was last edited. They serve in a folder that has none.
+    before_removal
+        The work before it was cleared, deleted from or imported over, if that was the last change.
+        It is saved too, so that undo brings it back even after quitting.
+    """
+
+    objects: tuple[ObjectInfo, ...] = ()
+    pages: dict[Index, Page] = {}
+    done: frozenset[Index] = frozenset()
+    last_page: Index = 0
+    settings: Settings = Settings()
+    channels: tuple[Index, ...] | None = None
+    scale: PixelSize | None = None
+    slice_spacing: Positive | None = None
+    frame_interval: Positive | None = None
+    regions: RegionOptions = RegionOptions()
     before_removal: "Work | None" = None
-    # Stands for the last run that filled pages in, whose further results join the same step.
-    run: object = field(default=None, compare=False)
 
     @property
     def status(self) -> Status:
-        """Done if every page with work is, and otherwise the one that most needs the user."""
+        """Done if every page with work is, and otherwise the state that most needs the user."""
         found = set(map(self.status_of, self.pages))
         return next((status for status in Status if status in found), Status.NEW)
 
@@ -60,39 +108,226 @@ class Work:
             return Status.NEW
         if index in self.done:
             return Status.DONE
-        if not (page.is_automatic and page.automatic):
+        if page.is_edited or page.filled_in is None:
             return Status.STARTED
-        return Status.DOUBTFUL if page.automatic.doubtful else Status(page.automatic.origin)
+        if page.filled_in.doubtful:
+            return Status.DOUBTFUL
+        return Status.APPLIED if page.filled_in.origin == Origin.CLASSIFIER else Status.PROPAGATED
 
     @cached_property
     def own_pages(self) -> frozenset[int]:
-        """Those that the user has worked on or marked as done, which nothing else may replace."""
-        return self.done | {index for index, page in self.pages.items() if not page.is_automatic}
+        """The pages that the user has worked on or marked as done, which no run may replace."""
+        return self.done | {index for index, page in self.pages.items() if page.is_edited}
 
     @property
     def is_untouched(self) -> bool:
-        """Choosing channels and trying sliders on a bare image is only viewing."""
+        """Whether there is nothing to save. Trying sliders on a bare image is only viewing."""
         return not self.pages and self.scale is None and self.before_removal is None
 
     @cached_property
     def unsolved(self) -> list[int]:
-        return [index for index, page in self.pages.items() if not page.solved]
+        return sorted(index for index, page in self.pages.items() if not page.solved)
 
     @cached_property
     def locked(self) -> frozenset[int]:
-        return frozenset(item.id for item in self.objects if item.locked)
+        return frozenset(info.id for info in self.objects if info.locked)
 
     @cached_property
     def hidden(self) -> frozenset[int]:
-        return frozenset(item.id for item in self.objects if item.hidden)
+        return frozenset(info.id for info in self.objects if info.hidden)
+
+    @cached_property
+    def by_id(self) -> dict[int, ObjectInfo]:
+        return {info.id: info for info in self.objects}
+
+    @cached_property
+    def label_classes(self) -> dict[int, int]:
+        """The class of each stroke label that "everywhere" uses on some page."""
+        found = (page.classification for page in self.pages.values())
+        return {n: c for each in found if each for n, c in each.classes.items()}
+
+    @cached_property
+    def class_ids(self) -> frozenset[int]:
+        """Every class that the work refers to."""
+        groups = (g for page in self.pages.values() for g in (*page.suggestions, *page.rejected))
+        found = {info.class_id for info in self.objects} | {group.class_id for group in groups}
+        earlier = self.before_removal.class_ids if self.before_removal else ()
+        return frozenset(found).union(self.label_classes.values(), earlier)
+
+    @property
+    def next_id(self) -> int:
+        """The id that the next new object gets."""
+        suggested = (int(page.suggested_ids.max(initial=0)) for page in self.pages.values())
+        return max((*self.by_id, *suggested), default=0) + 1
+
+    def info(self, label: int) -> ObjectInfo | None:
+        """Return the record of an object, which for a suggestion is made from its group."""
+        if label in self.by_id:
+            return self.by_id[label]
+        groups = (page.group_of(label) for page in self.pages.values())
+        return next((ObjectInfo(label, g.class_id, label=g.label) for g in groups if g), None)
+
+    def infos_on(self, page: Page) -> dict[int, ObjectInfo]:
+        """Return the record of every object on a page that has pixels there, by id."""
+        found = {
+            label: self.by_id.get(label) or ObjectInfo(label, group.class_id, label=group.label)
+            for group in page.suggestions
+            for label in group.ids.tolist()
+        }
+        return found | {label: self.info(label) or ObjectInfo(label) for label in page.masks}
+
+    def classes_on(self, page: Page) -> dict[int, int]:
+        """Return the class of every object that `infos_on` gives, without making their records."""
+        classes: dict[int, int] = {}
+        for group in page.suggestions:
+            classes |= dict.fromkeys(group.ids.tolist(), group.class_id)
+        listed = (*(classes.keys() & self.by_id.keys()), *page.masks)
+        return classes | {n: (self.info(n) or ObjectInfo(n)).class_id for n in listed}
+
+    def is_suggestion(self, label: int, index: int) -> bool:
+        """Tell whether an object on a page is a suggestion, and not the user's own."""
+        page = self.pages.get(index)
+        return page is not None and index not in self.done and bool(page.group_of(label))
+
+    def is_own_anywhere(self, label: int) -> bool:
+        """Tell whether the user has drawn or edited an object on some page."""
+        return any(label in page.own for page in self.pages.values())
+
+    def takes_examples(self, index: int, page: Page) -> bool:
+        """Tell whether strokes on a page can teach its classifier, which replaces suggestions."""
+        return bool(page.classification) and not page.filled_in and index not in self.done
+
+    def painted(self, page: Page) -> Runs:
+        """Return a page's mask as it is exported, with each object as its `painted_value`."""
+        if not (page.classification or page.filled_in):
+            return page.labels
+        labels = page.classification and page.classification.labels
+        if labels and not page.masks and labels.area == page.suggested.area:
+            return labels  # no region has been edited or left out
+        values = {n: self.painted_value(page, self.info(n) or ObjectInfo(n)) for n in page.masks}
+        painted = flatten(page.masks, page.shape).renumbered(values)
+        for group in reversed(page.suggestions):
+            picture = group.picture
+            painted = painted.over(picture.filled(group.label) if group.label else picture)
+        return painted
+
+    def painted_classes(self, page: Page) -> dict[int, int]:
+        """Return the class of each value of `painted`.
+
+        A region that the user gave another class does not speak for its stroke label.
+        """
+        own = (self.info(label) or ObjectInfo(label) for label in page.masks)
+        classes = {self.painted_value(page, info): info.class_id for info in own}
+        for group in page.suggestions:
+            if group.label:
+                classes[group.label] = group.class_id
+            else:
+                classes |= {n: self.by_id.get(n, group).class_id for n in group.ids.tolist()}
+        return classes
+
+    @staticmethod
+    def painted_value(page: Page, info: ObjectInfo) -> int:
+        """Return the value that an object has in a page's exported mask.
+
+        That is its stroke label if it has one. On a page that was drawn object by object, it is
+        always the id that it was drawn with.
+        """
+        return info.label if info.label and (page.classification or page.filled_in) else info.id
+
+    def blank_page(self, shape: tuple[int, int], checksum: str) -> Page:
+        """Return a page with no work. It is here that `settings` decide about "everywhere"."""
+        if self.settings.everywhere:
+            return Page(shape, checksum, classification=Classification(self.settings))
+        return Page(shape, checksum, settings=self.settings)
 
     def includes(self, other: "Work") -> bool:
-        """Whether every object and mask of `other` is in this work too, unchanged."""
+        """Tell whether every object and mask of `other` is in this work too, unchanged."""
+
+        def has(page: Page, theirs: Page) -> bool:
+            suggested = all(
+                any(g.found == other.found and g.removed <= other.removed for g in page.suggestions)
+                for other in theirs.suggestions
+            )
+            examples = theirs.classification in (None, page.classification)
+            return examples and suggested and theirs.masks.items() <= page.masks.items()
+
         return set(other.objects) <= set(self.objects) and all(
-            index in self.pages and self.pages[index].masks.get(label) == mask
+            index in self.pages and has(self.pages[index], page)
             for index, page in other.pages.items()
-            for label, mask in page.masks.items()
         )
 
-    def item(self, label: int) -> Item | None:
-        return next((item for item in self.objects if item.id == label), None)
+    def with_objects(self, infos: Iterable[ObjectInfo], removed: Collection[int] = ()) -> "Work":
+        """Add records or replace those with the same ids, and drop those of the `removed` ids."""
+        new = {info.id: info for info in infos if info is not self.by_id.get(info.id)}
+        if not (new or removed):
+            return self
+        records = self.by_id | new
+        if max(records, default=0) > MAX_ID:
+            raise InputError(f"object ids run from 1 to {MAX_ID}")
+        objects = tuple(records[label] for label in sorted(records.keys() - removed))
+        return self if objects == self.objects else replace(self, objects=objects)
+
+    def with_pages(self, pages: Mapping[int, Page]) -> "Work":
+        """Put pages in, or take them out if they are blank and not done.
+
+        A suggestion that has become the user's own gets its record here.
+        """
+        merged = {**self.pages, **pages}
+        for index, page in pages.items():
+            if page.is_blank and index not in self.done:
+                del merged[index]
+        adopted = {label for page in pages.values() for label in page.own} - self.by_id.keys()
+        work = replace(self, pages=merged)
+        return work.with_objects(self.info(label) or ObjectInfo(label) for label in adopted)
+
+    def with_solved(self, index: int, solved: Page) -> "Work":
+        """Put `solved` in the place of the page from which it was solved."""
+        if self.pages[index].needs_dividing:
+            return self.with_regions(index, solved)
+        return self.with_pages({index: solved})
+
+    def with_regions(self, index: int, page: Page) -> "Work":
+        """Put in a page whose suggestions are new, and give them the lowest ids that are free."""
+        work = self.with_pages({index: replace(page, suggestions=())})
+        ids = work._free_ids(len(page.suggested_ids))
+        if not np.array_equal(ids, page.suggested_ids):
+            numbers = dict(zip(page.suggested_ids.tolist(), ids.tolist(), strict=True))
+            page = replace(page, suggestions=tuple(g.renumbered(numbers) for g in page.suggestions))
+        return work.with_pages({index: page})
+
+    def without_vanished_regions(self) -> "Work":
+        """Drop the records of regions that are on no page any more, which frees their ids."""
+        regions = (info.id for info in self.objects if info.label)
+        gone = [n for n in regions if not any(page.holds_any([n]) for page in self.pages.values())]
+        return self.with_objects([], removed=gone) if gone else self
+
+    def with_classes(self, ids: Mapping[int, int]) -> "Work":
+        """Replace each class id by the one that `ids` gives for it."""
+        if all(old == new for old, new in ids.items()):
+            return self
+
+        def moved(page: Page) -> Page:
+            suggestions, rejected = (
+                tuple(replace(group, class_id=ids[group.class_id]) for group in groups)
+                for groups in (page.suggestions, page.rejected)
+            )
+            if found := page.classification:
+                found = replace(found, classes={n: ids[c] for n, c in found.classes.items()})
+            return replace(page, suggestions=suggestions, rejected=rejected, classification=found)
+
+        return replace(
+            self,
+            objects=tuple(replace(info, class_id=ids[info.class_id]) for info in self.objects),
+            pages={index: moved(page) for index, page in self.pages.items()},
+            before_removal=self.before_removal and self.before_removal.with_classes(ids),
+        )
+
+    def _free_ids(self, count: int) -> Int64s:
+        """Return the lowest ids that no object has on any page."""
+        suggested = [page.suggested_ids for page in self.pages.values()]
+        taken = np.concatenate([[0, *self.by_id], *suggested])
+        if count + len(taken) > MAX_ID:
+            raise InputError(f"an image can hold at most {MAX_ID:,} objects")
+        is_free = np.ones(count + len(taken), bool)
+        is_free[taken[taken < len(is_free)]] = False
+        return np.flatnonzero(is_free)[:count]

@@ -5,18 +5,19 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ..arrays import Integers
 from ..errors import InputError
+from ..settings import require_whole
 from .runs import Runs
-from .stroke import BACKGROUND, FAR, MAX_LABEL, Stroke, Tool
+from .stroke import BACKGROUND, FAR, MAX_ID, MAX_LABEL, Stroke, Tool
 
 
 def checked_stroke(label: object, radius: object, points: ArrayLike, tool: str) -> Stroke:
-    """From a caller's values. Raises InputError unless they make a stroke."""
+    """Return the stroke that a caller's values make, or raise InputError if they make none."""
     if tool not in list(Tool):
         raise InputError(f"tool must be one of {', '.join(Tool)}, not {tool!r}")
-    if not isinstance(label, Integral) or not (label == BACKGROUND or 0 < int(label) <= MAX_LABEL):
-        raise InputError(f"label must be BACKGROUND or from 1 to {MAX_LABEL}, not {label!r}")
+    if not isinstance(label, Integral) or not (label == BACKGROUND or 0 < int(label) <= MAX_ID):
+        raise InputError(f"label must be BACKGROUND or from 1 to {MAX_ID}, not {label!r}")
     if not isinstance(radius, Real) or radius < 0 or not radius <= FAR:
         raise InputError(f"radius must be a finite number of 0 or more, not {radius!r}")
     try:
@@ -28,8 +29,29 @@ def checked_stroke(label: object, radius: object, points: ArrayLike, tool: str) 
     return Stroke(int(label), float(radius), tuple(map(tuple, path.tolist())), Tool(tool))
 
 
-def checked_labels(name: str, labels: ArrayLike, shape: tuple[int, int], lowest: int) -> Runs:
-    """A caller's label array, which errors call `name`, as runs."""
+def checked_page(page: object) -> int:
+    """Return a caller's page number as an int. The image's reader tells if there is such a page."""
+    if not isinstance(page, Integral):
+        raise InputError(f"page must be a whole number, not {page!r}")
+    return int(page)
+
+
+def checked_id(label: object) -> int:
+    """Return a caller's object id as an int, or raise InputError if no object could have it."""
+    if not isinstance(label, Integral) or not 0 < int(label) <= MAX_ID:
+        raise InputError(f"object ids run from 1 to {MAX_ID}")
+    return int(label)
+
+
+def checked_class(class_id: object) -> int:
+    """Return a caller's class id as an int, or raise InputError if no class could have it."""
+    return require_whole("a class id", class_id, 1, MAX_ID)
+
+
+def checked_labels(
+    name: str, labels: ArrayLike, shape: tuple[int, int], lowest: int, highest: int = MAX_LABEL
+) -> Runs:
+    """Return a caller's label array as runs, or raise an InputError that calls it `name`."""
     array = np.asarray(labels)
     if array.shape != shape:
         raise InputError(f"{name} must have the image's shape {shape}, not {array.shape}")
@@ -37,12 +59,13 @@ def checked_labels(name: str, labels: ArrayLike, shape: tuple[int, int], lowest:
         raise InputError(f"{name} must be an array of integers, not of {array.dtype}")
     runs = Runs.from_dense(array)
     values = array.ravel()[runs.starts]
-    if values.min() < lowest or values.max() > MAX_LABEL:
+    if values.min() < lowest or values.max() > highest:
         found = values.min() if values.min() < lowest else values.max()
-        raise InputError(f"{name} must hold labels from {lowest} to {MAX_LABEL}, not {found}")
+        raise InputError(f"{name} must hold labels from {lowest} to {highest}, not {found}")
     return runs
 
 
-def dense_labels(labels: Runs) -> Array:
-    """A mask as callers get it: uint8, or int16 past label 255."""
-    return labels.dense(np.uint8 if labels.values.max() <= 255 else np.int16)
+def dense_labels(labels: Runs) -> Integers:
+    """Return a mask as callers get it: in the first of uint8, int16 and int32 that holds it."""
+    highest = labels.values.max()
+    return labels.dense(np.uint8 if highest < 2**8 else np.int16 if highest < 2**15 else np.int32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Bools, Doubles, Int64s
 from .components import Parts
 from .objects import split
 from .regions import connected_regions, region_labels, regions_under
@@ -12,7 +12,7 @@ SPECK_SHARE = 0.05  # of a typical region of the object: far below the spread of
 
 
 def remove_specks(mask: Runs, spared: Runs) -> Runs:
-    """The label picture without each object's tiny parts, unless they hold a `spared` pixel."""
+    """Return the picture without each object's tiny parts, unless they hold a `spared` pixel."""
     if not mask:
         return mask
     regions = connected_regions(mask)
@@ -42,7 +42,7 @@ def fill_holes(mask: Runs, spared: Runs) -> Runs:
 
 
 def separate_parts(mask: Runs) -> list[Runs]:
-    """The masks of one object's unconnected parts, largest first. Specks join the nearest part."""
+    """Return the masks of an object's separate parts, largest first. Specks join the nearest."""
     parts = Parts(mask)
     numbers = np.arange(len(parts.area))
     large = numbers[~_are_specks(parts.area)]
@@ -56,6 +56,6 @@ def separate_parts(mask: Runs) -> list[Runs]:
     return list(split(ranks).values())
 
 
-def _are_specks(areas: Array) -> Array:
-    """Which of one object's parts are tiny beside the part that its median pixel lies in."""
+def _are_specks(areas: Int64s | Doubles) -> Bools:
+    """Tell which of one object's parts are tiny beside the part that its median pixel lies in."""
     return areas < SPECK_SHARE * np.quantile(areas, 0.5, weights=areas, method="inverted_cdf")

@@ -7,15 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Box, ranges
+from ..arrays import Bools, Box, Doubles, Int32s, Int64s, ranges
 from .runs import Runs
 from .union_find import connected_parts
 
 
 class Parts:
-    """Pixels of one label that touch, at corners too if `diagonal`.
+    """The sets of pixels of one label in `picture` that touch, at corners too if `diagonal`.
 
-    All arrays but `of_span` are per part.
+    Attributes
+    ----------
+    of_span
+        The number, from 0, of the part that each of the picture's `spans` belongs to.
+    area, label
+        The number of pixels and the label of each part.
     """
 
     def __init__(self, picture: Runs, *, diagonal: bool = True) -> None:
@@ -27,7 +32,7 @@ class Parts:
         self.label[self.of_span] = values
 
     @cached_property
-    def _bounds(self) -> Array:
+    def _bounds(self) -> Int64s:
         rows, lefts, rights, _ = self.picture.spans
         bounds = np.zeros((4, len(self.area)), np.int64)
         bounds[:2] = max(self.picture.shape)
@@ -38,48 +43,49 @@ class Parts:
         return bounds
 
     @cached_property
-    def length(self) -> Array:
+    def length(self) -> Doubles:
         """The diagonal of each part's box."""
         return np.hypot(*(self._bounds[2:] - self._bounds[:2]))
 
     @property
-    def thickness(self) -> Array:
+    def thickness(self) -> Doubles:
+        """Each part's area over its `length`, which for a stroke is the width of its brush."""
         return self.area / self.length
 
-    def box(self, parts: Array) -> Box:
-        """The bounds of the parts for which `parts` is true."""
+    def box(self, parts: Bools) -> Box:
+        """Return the bounds of the parts for which `parts` is true."""
         bounds = self._bounds[:, parts]
         return Box(*bounds[:2].min(axis=1).tolist(), *bounds[2:].max(axis=1).tolist())
 
-    def gaps(self, box: Box) -> Array:
-        """The distance from each part's bounds to `box`."""
+    def gaps(self, box: Box) -> Doubles:
+        """Return the distance from each part's bounds to `box`."""
         corners = np.array(box)[:, None]
         apart = np.maximum(self._bounds[:2] - corners[2:], corners[:2] - self._bounds[2:])
         return np.hypot(*apart.clip(0))
 
     def numbered(self) -> Runs:
-        """The picture of the parts' numbers, from 1 in reading order."""
+        """Return the picture of the parts' numbers, from 1 in reading order."""
         rows, lefts, rights, _ = self.picture.spans
         return Runs.from_spans(self.picture.shape, rows, lefts, rights, self.of_span + 1)
 
-    def under(self, other: Runs) -> Array:
-        """The number of each part's pixels where `other` is not 0."""
+    def under(self, other: Runs) -> Int64s:
+        """Return the number of each part's pixels where `other` is not 0."""
         numbered = self.numbered().where(other)
         return np.bincount(numbered.values, numbered.lengths, len(self.area) + 1)[1:]
 
-    def chosen(self, parts: Array) -> Runs:
-        """The picture of the parts for which `parts` is true."""
+    def chosen(self, parts: Bools) -> Runs:
+        """Return the picture of the parts for which `parts` is true."""
         return self.picture if parts.all() else self.picture.selected(parts[self.of_span])
 
 
 def touching(changes: Runs, marks: Runs) -> Runs:
-    """The 8-connected parts of one label in `changes` that hold a pixel of `marks`."""
+    """Return the 8-connected parts of one label in `changes` that hold a pixel of `marks`."""
     parts = Parts(changes)
     return parts.chosen(parts.under(marks) > 0)
 
 
-def _adjoining(picture: Runs, diagonal: bool) -> tuple[Array, Array]:
-    """The pairs of spans of one label that touch from one row to the next, as int32 indices."""
+def _adjoining(picture: Runs, diagonal: bool) -> tuple[Int32s, Int32s]:
+    """Return the indices of the pairs of spans of one label that touch from one row to the next."""
     rows, lefts, rights, values = picture.spans
     pitch = picture.shape[1] + 1  # so that a row's end does not touch the next row's start
     starts, ends = rows * pitch + lefts, rows * pitch + rights - (not diagonal)

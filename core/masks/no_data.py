@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Pixels
 from .runs import Runs
 
 
-def no_data(pixels: Array, alpha: bool) -> Runs:
-    """1 where (H, W) or (H, W, C) `pixels` are fully transparent, or in a gap of NaN.
+def no_data(pixels: Pixels, alpha: bool) -> Runs:
+    """Return 1 where (H, W) or (H, W, C) `pixels` are fully transparent, or in a gap of NaN.
 
     A gap is NaN in every channel, and at least 3 × 3 pixels. Anything smaller is a dead pixel or
     line of a sensor, which should not make a hole in an object.

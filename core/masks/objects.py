@@ -1,67 +1,122 @@
-"""A mask for each object, and the changes to them. Objects may overlap, as imported ones do."""
+"""A mask for each object, and the changes to those masks. Objects may overlap."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Box, ranges
 from .runs import Runs, combine
 
-Masks = Mapping[int, Runs]  # by label: 1 on the object. None is empty.
-Effect = Mapping[int, Runs]  # by label: 1 where the object gained a pixel, and -1 where it lost one
-
+Masks = Mapping[int, Runs]  # by id, from back to front: 1 on the object. None is empty.
+Effect = Mapping[int, Runs]  # by id: 1 where the object gained a pixel, and -1 where it lost one
 _PIECES = 1 << 18  # painted at once, which bounds the memory however deep objects are piled
 
 
+@dataclass(frozen=True, eq=False)
+class PageMasks(Mapping[int, Runs]):
+    """The mask of every object on a page, by id, at a cost that does not grow with their number.
+
+    The objects in `front` have a mask each, and may overlap. Those `behind` them share one
+    picture of ids, which may hold tens of thousands. Their masks are cut from it on request.
+    """
+
+    front: Masks
+    behind: Runs
+
+    @classmethod
+    def of(cls, masks: Masks, shape: tuple[int, int]) -> "PageMasks":
+        return cls(masks, Runs.empty(shape))
+
+    def __getitem__(self, label: int) -> Runs:
+        if label in self.front or label not in self.behind.areas:
+            return self.front[label]
+        return self.behind.mapped(lambda ids: ids == label)
+
+    def __contains__(self, label: object) -> bool:
+        return label in self.front or label in self.behind.areas
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.areas)
+
+    def __len__(self) -> int:
+        return len(self.front) + len(self.behind.areas)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, PageMasks):
+            return NotImplemented
+        return self.behind == other.behind and [*self.front.items()] == [*other.front.items()]
+
+    @cached_property
+    def areas(self) -> dict[int, int]:
+        """The number of pixels of each object, including those that others cover."""
+        return self.behind.areas | {label: mask.area for label, mask in self.front.items()}
+
+    @cached_property
+    def picture(self) -> Runs:
+        """The id of the object that is in front at each pixel."""
+        return flatten(self.front, self.behind.shape).over(self.behind)
+
+    def each(self) -> dict[int, Runs]:
+        """Return all the masks by rising id, which is far quicker than asking for one by one."""
+        return dict(sorted({**split(self.behind), **self.front}.items()))
+
+    def only(self, labels: Collection[int]) -> "PageMasks":
+        return PageMasks(chosen(self.front, labels), self.behind.only(*labels))
+
+    def without(self, labels: Collection[int]) -> "PageMasks":
+        if not any(label in self for label in labels):
+            return self
+        kept = self.front.keys() - labels
+        return PageMasks(chosen(self.front, kept), self.behind.without(*labels))
+
+    def at(self, point: tuple[float, float]) -> list[int]:
+        """Return the ids of the objects that cover an (x, y) point, from front to back."""
+        (column, row), (height, width) = map(math.floor, point), self.behind.shape
+        if not (0 <= row < height and 0 <= column < width):
+            return []
+        pixel, flat = Box(row, column, row + 1, column + 1), np.array(row * width + column)
+        found = [n for n, mask in self.front.items() if mask.box.overlaps(pixel) and mask.at(flat)]
+        return [label for label in (*reversed(found), int(self.behind.at(flat))) if label]
+
+
 def split(labels: Runs) -> dict[int, Runs]:
-    """The mask of each label in a label picture."""
+    """Return the mask of each label in a label picture."""
     return {label: own.mapped(np.sign) for label, own in labels.by_label.items()}
 
 
 def flatten(masks: Masks, shape: tuple[int, int]) -> Runs:
-    """One label picture. Where objects overlap, the smaller shows, so that none vanishes."""
+    """Return one picture of the objects' ids. Where they overlap, the later one shows."""
     if len(masks) < 2:
         return next((mask.times(label) for label, mask in masks.items()), Runs.empty(shape))
-    labels = sorted(masks, key=lambda label: (-masks[label].area, label))
     # Cut the picture at every start and end of a run. Each run then covers a range of the pieces.
-    edges = [masks[label].edges for label in labels]
+    edges = [mask.edges for mask in masks.values()]
     cuts = np.concatenate([[0], *edges])
     order = np.argsort(cuts, kind="stable")
     place = np.empty_like(order)
     place[order] = np.arange(len(order))
     firsts, lengths = place[1::2], place[2::2] - place[1::2]
-    ranks = np.arange(1, len(labels) + 1, dtype=np.int32).repeat([len(e) // 2 for e in edges])
+    ranks = np.arange(1, len(masks) + 1, dtype=np.int32).repeat([len(e) // 2 for e in edges])
     top = np.zeros(len(cuts), np.int32)
     for part in np.array_split(np.arange(len(ranks)), lengths.sum() // _PIECES + 1):
         np.maximum.at(top, ranges(firsts[part], lengths[part]), ranks[part].repeat(lengths[part]))
-    return Runs.of(shape, cuts[order], np.array([0, *labels], np.int32)[top])
+    return Runs.of(shape, cuts[order], np.array([0, *masks], np.int32)[top])
 
 
-def objects_at(masks: Masks, point: tuple[float, float]) -> list[int]:
-    """The labels of the objects that cover an (x, y) point, from the one on top downwards."""
-    column, row = map(math.floor, point)
-    pixel = Box(row, column, row + 1, column + 1)
-    found = [
-        label
-        for label, mask in masks.items()
-        if mask.box.overlaps(pixel) and mask.at(np.array(row * mask.shape[1] + column))
-    ]
-    return sorted(found, key=lambda label: (masks[label].area, -label))
-
-
-def chosen(masks: Masks, labels: Iterable[int]) -> dict[int, Runs]:
-    """The entries for those of `labels` that have one."""
-    return {label: masks[label] for label in labels if label in masks}
+def chosen(masks: Masks, labels: Collection[int]) -> dict[int, Runs]:
+    """Return the entries of `masks` whose ids are among `labels`, in their own order."""
+    return {label: mask for label, mask in masks.items() if label in labels}
 
 
 def changed(mask: Runs, change: Runs, *, undo: bool = False) -> Runs:
-    """`mask` after one object's part of an effect, or with `undo` before it."""
+    """Return `mask` after one object's part of an effect, or with `undo` before it."""
     return combine(lambda old, new: np.where(new == 0, old, (new > 0) != undo), mask, change)
 
 
 def after(masks: Masks, effect: Effect) -> dict[int, Runs]:
-    """`masks` with `effect` applied."""
+    """Return `masks` with `effect` applied."""
     result = dict(masks)
     for label, change in effect.items():
         result[label] = changed(masks.get(label, Runs.empty(change.shape)), change)
@@ -69,7 +124,7 @@ def after(masks: Masks, effect: Effect) -> dict[int, Runs]:
 
 
 def difference(old: Masks, new: Masks) -> dict[int, Runs]:
-    """The effect that turns `old` into `new`."""
+    """Return the effect that turns `old` into `new`."""
     effect = dict(new)
     for label, mask in old.items():
         effect[label] = combine(np.subtract, new.get(label, Runs.empty(mask.shape)), mask)

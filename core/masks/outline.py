@@ -4,13 +4,13 @@ import numpy as np
 from scipy.spatial import KDTree
 from skimage.measure import find_contours
 
-from ..arrays import Array
+from ..arrays import Bools, Doubles, Int32s
 
 _CHORD = 5  # steps along an outline over which its staircase averages out to within 0.5%
 
 
-def perimeter(inside: Array, spacing: tuple[float, float]) -> float:
-    """The length of all its edges, holes too. `spacing` is a pixel's height and width."""
+def perimeter(inside: Bools, spacing: tuple[float, float]) -> float:
+    """Return the length of a region's edges, holes too. `spacing` is a pixel's height and width."""
     total = 0.0
     for ring in _rings(inside, 0.5):
         steps = min(max(len(ring) // 12, 1), _CHORD)  # long chords would cut a small ring short
@@ -18,8 +18,11 @@ def perimeter(inside: Array, spacing: tuple[float, float]) -> float:
     return float(total)
 
 
-def polygon(inside: Array) -> Array:
-    """(row, column) of edge pixels, as one ring. Holes and parts hang on zero-width bridges."""
+def polygon(inside: Bools) -> Int32s:
+    """Return the (n, 2) rows and columns of the corners of a region's edge pixels, as one ring.
+
+    Holes and separate parts hang on it by bridges of no width.
+    """
     rings = [np.rint(ring).astype(np.int32) for ring in _rings(inside, 0.99)]
     rings.sort(key=lambda ring: (ring[:, 0].min(), -len(ring)))
     points = np.concatenate(rings)
@@ -45,22 +48,22 @@ def polygon(inside: Array) -> Array:
     return _corners(points[order])
 
 
-def _rings(inside: Array, level: float) -> list[Array]:
-    """Closed contours, without the repeated last point. Diagonal neighbours are connected."""
+def _rings(inside: Bools, level: float) -> list[Doubles]:
+    """Return the contours at `level`, with no last point repeated. Diagonal neighbours connect."""
     found = find_contours(np.pad(inside, 1), level, fully_connected="high")
     return [ring[:-1] - 1 for ring in found]
 
 
-def _nearest_before(tree: KDTree, point: Array, limit: int) -> int:
-    """The nearest of the tree's first `limit` points."""
+def _nearest_before(tree: KDTree, point: Int32s, limit: int) -> int:
+    """Return the index of the nearest of the tree's first `limit` points."""
     count = 64
     while not (earlier := (found := tree.query(point, count)[1]) < limit).any():
         count *= 4
     return int(found[earlier][0])
 
 
-def _corners(ring: Array) -> Array:
-    """Only the points at which the direction changes, but never fewer than three."""
+def _corners(ring: Int32s) -> Int32s:
+    """Return the points at which the direction changes, but never fewer than three."""
     moved = ring[(ring != np.roll(ring, 1, 0)).any(axis=1)]
     corners = moved[(moved - np.roll(moved, 1, 0) != np.roll(moved, -1, 0) - moved).any(axis=1)]
     return np.resize(corners if len(corners) else ring[:1], (max(len(corners), 3), 2))

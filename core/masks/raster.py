@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Array, ranges
+from ..arrays import Doubles, Int64s, ranges
 from ..kernel import kernel
 from .runs import Runs
-from .stroke import MAX_LABEL, Stroke, Tool
+from .stroke import MAX_ID, Stroke, Tool
 
-_ERASED = MAX_LABEL + 1
+_ERASED = MAX_ID + 1
 _THINNEST = 0.71  # half a pixel's diagonal, so that no dab falls between pixel centres
 
 
@@ -18,7 +18,7 @@ _THINNEST = 0.71  # half a pixel's diagonal, so that no dab falls between pixel 
 def rasterise(
     strokes: tuple[Stroke, ...], shape: tuple[int, int], imported: Runs | None = None
 ) -> tuple[Runs, Runs]:
-    """The marks that the solver sees, and the pixels set exactly. Later strokes lie on top.
+    """Return the marks that the solver sees, and the pixels set exactly. Later strokes prevail.
 
     `imported` is a stroke picture under all the strokes. Both results hold 0 where unmarked.
     """
@@ -30,7 +30,10 @@ def rasterise(
 
 @lru_cache(maxsize=2048)
 def _layers(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> tuple[Runs, Runs]:
-    """Splitting at powers of two lets a growing list of strokes reuse its cached beginning."""
+    """Return the two pictures of `rasterise`, with `_ERASED` where earlier marks are rubbed out.
+
+    Splitting at powers of two lets a growing list of strokes reuse its cached beginning.
+    """
     if len(strokes) > 1:
         split = 1 << (len(strokes) - 1).bit_length() - 1
         early, late = _layers(strokes[:split], shape), _layers(strokes[split:], shape)
@@ -49,7 +52,7 @@ def _layers(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> tuple[Runs, 
 
 @lru_cache(maxsize=2048)
 def cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
-    """1 under the stroke."""
+    """Return a picture of `shape` that is 1 under the stroke."""
     points = np.array(stroke.points, np.float64).reshape(-1, 2) - 0.5
     if not len(points):
         return Runs.empty(shape)
@@ -60,8 +63,8 @@ def cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
     return Runs.from_intervals(shape, *_swept_intervals(points, float(radius), *shape))
 
 
-def _crossings(points: Array, height: int, width: int) -> Array:
-    """Flat indices at which a row enters or leaves the polygon."""
+def _crossings(points: Doubles, height: int, width: int) -> Int64s:
+    """Return the flat indices at which a row enters or leaves the polygon."""
     sides = np.hstack([np.roll(points, 1, axis=0), points])
     tops, bottoms = np.ceil(np.sort(sides[:, 1::2])).clip(0, height).astype(np.int64).T
     rows, (x0, y0, x1, y1) = ranges(tops, bottoms - tops), sides.repeat(bottoms - tops, axis=0).T
@@ -69,8 +72,8 @@ def _crossings(points: Array, height: int, width: int) -> Array:
     return rows * width + columns.astype(np.int64)
 
 
-def _swept_intervals(points: Array, radius: float, height: int, width: int) -> Array:
-    """The (2, n) flat starts and ends, which may overlap, of a disc swept along the path."""
+def _swept_intervals(points: Doubles, radius: float, height: int, width: int) -> Int64s:
+    """Return the (2, n) flat starts and ends, which may overlap, of a disc swept along the path."""
     segments = np.hstack([np.vstack([points[:1], points[:-1]]), points])
     ys = np.sort(segments[:, 1::2])
     rows = np.array([np.ceil(ys[:, 0] - radius), np.floor(ys[:, 1] + radius) + 1])
@@ -84,7 +87,7 @@ def _swept_intervals(points: Array, radius: float, height: int, width: int) -> A
 
 @kernel
 def _sweep(
-    segments: Array, rows: Array, radius: float, width: int, latest: Array, found: Array
+    segments: Doubles, rows: Int64s, radius: float, width: int, latest: Int64s, found: Int64s
 ) -> int:
     """Fill `found` with intervals until it is full, and return their number.
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array, Box
+from ..arrays import Bools, Box, Int32s
 from .runs import Runs
 
 
@@ -15,20 +15,20 @@ def connected_regions(mask: Runs, *, diagonal: bool = True) -> Runs:
     return Parts(mask, diagonal=diagonal).numbered()
 
 
-def each_label(mask: Runs) -> Iterator[tuple[int, Box, Array]]:
-    """Each label in ascending order, its bounds, and where it lies within them."""
+def each_label(mask: Runs) -> Iterator[tuple[int, Box, Bools]]:
+    """Yield each label in ascending order, with its bounds and where it lies within them."""
     for label, own in mask.by_label.items():
         yield label, own.box, own.crop(own.box, dtype=bool)
 
 
-def regions_under(regions: Runs, picture: Runs) -> Array:
-    """The numbers of the regions in which some pixel of `picture` is not 0."""
+def regions_under(regions: Runs, picture: Runs) -> Int32s:
+    """Return the numbers of the regions in which some pixel of `picture` is not 0."""
     found = np.unique(regions.where(picture).values)
     return found[found > 0]
 
 
-def region_labels(regions: Runs, mask: Runs) -> Array:
-    """The label in `mask` of each region, by its number."""
+def region_labels(regions: Runs, mask: Runs) -> Int32s:
+    """Return the label that `mask` has under each of the numbered `regions`, by its number."""
     labels = np.zeros(regions.values.max() + 1, np.int32)
     labels[regions.values] = mask.at(regions.starts)
     return labels

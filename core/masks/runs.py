@@ -1,17 +1,20 @@
 """Run-length coded label pictures: strokes, priors and masks, whatever the image's size."""
 
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..arrays import Array, Box
+from ..arrays import Bools, Box, Int32s, Int64s, Integers, Pixels
+
+Spans = tuple[
+    Int64s, Int64s, Int64s, Int32s
+]  # the rows, lefts, rights and values of pieces of rows
+Labels = Integers | Bools
 
 
-@dataclass(frozen=True, eq=False)
 class Runs:
     """An immutable (H, W) picture of integer labels, as runs in row-major order.
 
@@ -19,13 +22,13 @@ class Runs:
     runs differ, so equal pictures have equal runs. Build one with the class methods.
     """
 
-    shape: tuple[int, int]
-    starts: Array
-    values: Array
+    # Not a dataclass, or msgspec would save the arrays and not ask for `packed`.
+    def __init__(self, shape: tuple[int, int], starts: Int64s, values: Int32s) -> None:
+        self.shape, self.starts, self.values = shape, starts, values
 
     @classmethod
-    def of(cls, shape: tuple[int, int], starts: Array, values: Array) -> "Runs":
-        """From ascending starts that begin at 0. Empty runs and repeated values are dropped."""
+    def of(cls, shape: tuple[int, int], starts: Integers, values: Labels) -> "Runs":
+        """Build a picture from ascending starts that begin at 0. It drops needless runs."""
         kept = np.empty(len(starts), bool)
         np.less(starts[:-1], starts[1:], out=kept[:-1])
         kept[-1] = starts[-1] < shape[0] * shape[1]
@@ -43,16 +46,22 @@ class Runs:
         return cls(shape, np.zeros(1, np.int64), np.zeros(1, np.int32))
 
     @classmethod
-    def from_dense(cls, labels: Array) -> "Runs":
+    def from_dense(cls, labels: Labels) -> "Runs":
+        """Build a picture from an (H, W) array."""
         flat = labels.ravel()
         starts = _changes(flat)
         return cls((labels.shape[0], labels.shape[1]), starts, flat[starts].astype(np.int32))
 
     @classmethod
     def from_spans(
-        cls, shape: tuple[int, int], rows: Array, lefts: Array, rights: Array, values: Array | int
+        cls,
+        shape: tuple[int, int],
+        rows: Integers,
+        lefts: Integers,
+        rights: Integers,
+        values: Labels | int,
     ) -> "Runs":
-        """From disjoint pieces of rows, in row-major order. All else is 0."""
+        """Build a picture from disjoint pieces of rows, in row-major order. All else is 0."""
         starts = np.zeros(2 * len(rows) + 1, np.int64)
         starts[1::2] = rows * np.int64(shape[1]) + lefts
         starts[2::2] = rows * np.int64(shape[1]) + rights
@@ -61,8 +70,8 @@ class Runs:
         return cls.of(shape, starts, filled)
 
     @classmethod
-    def from_intervals(cls, shape: tuple[int, int], starts: Array, ends: Array) -> "Runs":
-        """1 on the union of flat intervals, which may overlap and come in any order."""
+    def from_intervals(cls, shape: tuple[int, int], starts: Integers, ends: Integers) -> "Runs":
+        """Build a picture that is 1 on flat intervals, which may overlap and come in any order."""
         if not len(starts):
             return cls.empty(shape)
         index = np.int32 if shape[0] * shape[1] < 2**31 else np.int64  # 32 bits sort twice as fast
@@ -73,7 +82,7 @@ class Runs:
 
     @classmethod
     def unpacked(cls, data: bytes, shape: tuple[int, int], lowest: int, highest: int) -> "Runs":
-        """From `packed`. Raises ValueError or zlib.error unless it is such a picture."""
+        """Read the bytes of `packed`. Raises ValueError or zlib.error unless they fit the rest."""
         pixels, inflater = shape[0] * shape[1], zlib.decompressobj()
         pairs = inflater.decompress(data, 8 * pixels + 1)  # at most one run for each pixel
         values, lengths = np.frombuffer(pairs, "<i4").reshape(-1, 2).T.astype(np.int64)
@@ -84,31 +93,39 @@ class Runs:
         return cls.of(shape, np.cumsum(lengths) - lengths, values)
 
     def __bool__(self) -> bool:
-        """Whether any pixel is not 0."""
+        """Tell whether any pixel is not 0."""
         return len(self.values) > 1 or bool(self.values[0])
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Runs) and self._key == other._key)
+        return self is other or (
+            isinstance(other, Runs)
+            and (self.shape, len(self.starts)) == (other.shape, len(other.starts))
+            and self._bytes() == other._bytes()
+        )
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return self._hash
 
     @cached_property
-    def _key(self) -> tuple[tuple[int, int], bytes, bytes]:
-        return self.shape, self.starts.tobytes(), self.values.tobytes()
+    def _hash(self) -> int:
+        return hash((self.shape, len(self.starts), zlib.crc32(self.starts.tobytes())))
+
+    def _bytes(self) -> tuple[bytes, bytes]:
+        return self.starts.tobytes(), self.values.tobytes()
 
     @cached_property
     def packed(self) -> bytes:
-        """Little-endian int32 pairs of label and length, deflated."""
+        """The runs as little-endian int32 pairs of label and length, deflated."""
         return zlib.compress(np.column_stack([self.values, self.lengths]).astype("<i4").data, 3)
 
     @property
-    def lengths(self) -> Array:
+    def lengths(self) -> Int64s:
+        """The number of pixels in each run."""
         return np.concatenate([self.starts[1:], [self.shape[0] * self.shape[1]]]) - self.starts
 
     @property
-    def edges(self) -> Array:
-        """Of a picture of 0 and 1: the flat start and end of each run of 1, in turn."""
+    def edges(self) -> Int64s:
+        """The flat start and end of each run of 1 in turn, if the picture holds only 0 and 1."""
         edges = self.starts[0 if self.values[0] else 1 :]
         return np.append(edges, self.shape[0] * self.shape[1]) if self.values[-1] else edges
 
@@ -118,15 +135,39 @@ class Runs:
         return int(self.lengths @ (self.values != 0))
 
     @cached_property
-    def areas(self) -> dict[int, int]:
-        """The number of pixels of each label but 0, in ascending order of label."""
-        labels, index = np.unique(self.values, return_inverse=True)
-        counts = np.bincount(index, self.lengths)
-        return {int(label): int(n) for label, n in zip(labels, counts, strict=True) if label}
+    def extremes(self) -> tuple[int, int]:
+        """The lowest and the highest value."""
+        return int(self.values.min()), int(self.values.max())
 
     @cached_property
-    def spans(self) -> tuple[Array, Array, Array, Array]:
-        """Row, left, right (exclusive) and value of each piece of a row that is not 0."""
+    def _census(self) -> tuple[Integers, Int64s]:
+        lowest, highest = self.extremes
+        if highest - lowest < 8 * len(self.values):  # counting is then quicker than sorting
+            labels, index = np.arange(lowest, highest + 1), self.values - np.int64(lowest)
+        else:
+            labels, index = np.unique(self.values, return_inverse=True)
+        counts = np.bincount(index, self.lengths).astype(np.int64)
+        used = (labels != 0) & (counts > 0)
+        return labels[used], counts[used]
+
+    @property
+    def labels(self) -> Integers:
+        """The labels but 0 that occur, in ascending order."""
+        return self._census[0]
+
+    @property
+    def label_areas(self) -> Int64s:
+        """The number of pixels of each of `labels`."""
+        return self._census[1]
+
+    @cached_property
+    def areas(self) -> dict[int, int]:
+        """The number of pixels of each label but 0, in ascending order of label."""
+        return dict(zip(self.labels.tolist(), self.label_areas.tolist(), strict=True))
+
+    @cached_property
+    def spans(self) -> Spans:
+        """The row, left, right (exclusive) and value of each piece of a row that is not 0."""
         width = self.shape[1]
         used = self.values != 0
         starts, values = self.starts[used], self.values[used]
@@ -150,28 +191,29 @@ class Runs:
 
     @cached_property
     def by_label(self) -> dict[int, "Runs"]:
-        """`only(label)` for every label but 0, in one pass."""
+        """The picture of each label but 0 alone, by label. All are made in one pass."""
         order = np.argsort(self.spans[3], kind="stable")
         labels, firsts = np.unique(self.spans[3][order], return_index=True)
         pieces = map(self.selected, np.split(order, firsts)[1:])
         return dict(zip(labels.tolist(), pieces, strict=True))
 
-    def at(self, flat: Array) -> Array:
-        """The labels at flat pixel indices."""
+    def at(self, flat: Integers) -> Int32s:
+        """Return the labels at flat pixel indices."""
         return self.values[np.searchsorted(self.starts, flat, side="right") - 1]
 
-    def dense(self, dtype: DTypeLike = np.int32) -> Array:
+    def dense(self, dtype: DTypeLike = np.int32) -> Pixels:
+        """Return the picture as an (H, W) array."""
         return self.crop(Box(0, 0, *self.shape), dtype=dtype)
 
-    def crop(self, box: Box, step: int = 1, dtype: DTypeLike = np.int32) -> Array:
-        """`dense()[box.slices][::step, ::step]`, at the cost of the result alone."""
+    def crop(self, box: Box, step: int = 1, dtype: DTypeLike = np.int32) -> Pixels:
+        """Return `dense()[box.slices][::step, ::step]`, at the cost of the result alone."""
         part = self.sampled(box, step)
         if not part:
             return np.zeros(part.shape, dtype)
         return np.repeat(part.values.astype(dtype), part.lengths).reshape(part.shape)
 
     def sampled(self, box: Box, step: int) -> "Runs":
-        """What `crop` gives, still as runs."""
+        """Return what `crop` gives, still as runs."""
         shape = (-(-box.shape[0] // step), -(-box.shape[1] // step))
         rows, lefts, rights, values = self._spans_in(box)
         rows, skipped = np.divmod(rows - box.top, step)
@@ -180,38 +222,38 @@ class Runs:
         return Runs.from_spans(shape, rows[kept], lefts[kept], rights[kept], values[kept])
 
     def reduced(self, step: int) -> "Runs":
-        """The label near the middle of each square of `step` pixels."""
+        """Return the picture of the label near the middle of each square of `step` pixels."""
         if step == 1:
             return self
         whole = Box(0, 0, *self.shape).reduced(step).scaled(step)
         return self.sampled(whole._replace(top=step // 2, left=step // 2), step)
 
     def clipped(self, box: Box) -> "Runs":
-        """This picture with 0 outside `box`."""
+        """Return this picture with 0 outside `box`."""
         if box.joined(self.box) == box:
             return self
         return Runs.from_spans(self.shape, *self._spans_in(box))
 
-    def _spans_in(self, box: Box) -> tuple[Array, Array, Array, Array]:
-        within = slice(*np.searchsorted(self.spans[0], [box.top, box.bottom]))
-        rows, lefts, rights, values = (column[within] for column in self.spans)
-        lefts, rights = np.maximum(lefts, box.left), np.minimum(rights, box.right)
+    def _spans_in(self, box: Box) -> Spans:
+        rows, lefts, rights, values = self.spans
+        within = slice(*np.searchsorted(rows, [box.top, box.bottom]))
+        lefts, rights = np.maximum(lefts[within], box.left), np.minimum(rights[within], box.right)
         kept = lefts < rights
-        return rows[kept], lefts[kept], rights[kept], values[kept]
+        return rows[within][kept], lefts[kept], rights[kept], values[within][kept]
 
-    def selected(self, chosen: Array) -> "Runs":
-        """The picture of the `chosen` among `spans`."""
+    def selected(self, chosen: Labels) -> "Runs":
+        """Return the picture of those `spans` that `chosen` gives as indices or as a mask."""
         return Runs.from_spans(self.shape, *(column[chosen] for column in self.spans))
 
     def placed(self, shape: tuple[int, int], box: Box) -> "Runs":
-        """A larger picture that holds this one in `box`, and 0 elsewhere."""
+        """Return a larger picture that holds this one in `box`, and 0 elsewhere."""
         if shape == self.shape:
             return self
         rows, lefts, rights, values = self.spans
         return Runs.from_spans(shape, rows + box.top, lefts + box.left, rights + box.left, values)
 
     def enlarged(self, step: int, shape: tuple[int, int]) -> "Runs":
-        """Each pixel as a square of `step`, cut off at `shape`."""
+        """Return the picture with each pixel as a square of `step`, cut off at `shape`."""
         if step == 1:
             return self
         rows, lefts, rights, values = self.spans
@@ -225,36 +267,58 @@ class Runs:
         rows = np.arange(shape[0]).repeat(counts)
         return Runs.from_spans(shape, rows, lefts[span], rights[span], values[span])
 
-    def mapped(self, function: Callable[[Array], Array]) -> "Runs":
-        """The picture whose labels are `function` of these, which it gets as an array."""
+    def mapped(self, function: Callable[[Int32s], Labels]) -> "Runs":
+        """Return the picture whose labels are `function` of these, which it gets as an array."""
         return Runs.of(self.shape, self.starts, function(self.values))
+
+    def renumbered(self, numbers: Mapping[int, int]) -> "Runs":
+        """Return the picture in which each label that `numbers` holds is replaced."""
+        if not numbers:
+            return self
+        old, new = (np.fromiter(side, np.int64) for side in (numbers, numbers.values()))
+        order = old.argsort()
+        places = order[np.searchsorted(old[order], self.values).clip(max=len(old) - 1)]
+        return self.mapped(lambda labels: np.where(old[places] == labels, new[places], labels))
 
     def times(self, factor: int) -> "Runs":
         return self.mapped(lambda values: values * factor)
 
+    def filled(self, label: int) -> "Runs":
+        """Return the picture that has `label` wherever this one is not 0."""
+        return self.mapped(lambda values: (values != 0) * np.int32(label))
+
     def only(self, *labels: int) -> "Runs":
+        """Return this picture with 0 in the place of all other labels."""
         return self._keeping(labels, True)
 
     def without(self, *labels: int) -> "Runs":
+        """Return this picture with 0 in the place of these labels."""
         return self._keeping(labels, False)
 
     def _keeping(self, labels: tuple[int, ...], listed: bool) -> "Runs":
         values = self.values * (np.isin(self.values, labels) == listed)
-        return self if (values == self.values).all() else Runs.of(self.shape, self.starts, values)
+        if (values == self.values).all():
+            return self
+        differs = np.append(True, values[1:] != values[:-1])
+        kept = Runs(self.shape, self.starts[differs], values[differs])
+        if "_census" in vars(self):  # counting again would take longer than all the rest
+            stays = np.isin(self.labels, labels) == listed
+            kept._census = self.labels[stays], self.label_areas[stays]
+        return kept
 
     def where(self, other: "Runs") -> "Runs":
-        """This picture, with 0 wherever `other` is 0."""
+        """Return this picture, with 0 wherever `other` is 0."""
         pair = self._seen_by(other), other._seen_by(self)
         return combine(lambda mine, theirs: mine * (theirs != 0), *pair)
 
     def unless(self, other: "Runs") -> "Runs":
-        """This picture, with 0 wherever `other` is not."""
+        """Return this picture, with 0 wherever `other` is not."""
         if not other:
             return self
         return combine(lambda mine, theirs: mine * (theirs == 0), self, other._seen_by(self))
 
     def _seen_by(self, other: "Runs") -> "Runs":
-        """A stand-in with fewer runs, which equals this picture wherever `other` is not 0."""
+        """Return a stand-in with fewer runs, equal to this picture wherever `other` is not 0."""
         if len(self.starts) < 2 * len(other.starts) or other.values[0] or other.values[-1]:
             return self
         first, last = self.starts.searchsorted(other.starts[[int(bool(other)), -1]], "right")
@@ -263,13 +327,13 @@ class Runs:
         )
 
     def over(self, below: "Runs") -> "Runs":
-        """This picture, with `below` showing wherever it is 0."""
+        """Return this picture, with `below` showing wherever it is 0."""
         if not self or not below:
             return self or below
         return combine(_topmost, self, below)
 
 
-def combine(function: Callable[..., Array], *pictures: Runs) -> Runs:
+def combine(function: Callable[..., Labels], *pictures: Runs) -> Runs:
     """Apply an elementwise `function` to pictures of one shape, as if they were dense."""
     starts = np.concatenate([picture.starts for picture in pictures])
     order, columns, first = starts.argsort(kind="stable"), [], 0
@@ -281,13 +345,13 @@ def combine(function: Callable[..., Array], *pictures: Runs) -> Runs:
     return Runs.of(pictures[0].shape, starts.take(order), function(*columns))
 
 
-def _changes(values: Array) -> Array:
-    """The indices at which a flat array differs from the element before, and 0."""
+def _changes(values: Labels) -> Int64s:
+    """Return the indices at which a flat array differs from the element before, and 0."""
     differs = np.empty(len(values), bool)
     differs[0] = True
     np.not_equal(values[1:], values[:-1], out=differs[1:])
     return differs.nonzero()[0]
 
 
-def _topmost(top: Array, bottom: Array) -> Array:
+def _topmost(top: Int32s, bottom: Int32s) -> Int32s:
     return np.where(top != 0, top, bottom)

@@ -3,10 +3,19 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import Annotated
+
+from msgspec import Meta
 
 BACKGROUND = -1
 MAX_LABEL = 32767  # stroke arrays are int16
+MAX_ID = 2**24  # of an object: ImageJ's widest label pictures are float32, and exact up to here
 FAR = 1e9  # pixels: beyond any drag, and well within the rasteriser's integers
+
+# The bounds are checked as saved work is read.
+Id = Annotated[int, Meta(ge=1, le=MAX_ID)]
+Coordinate = Annotated[float, Meta(ge=-FAR, le=FAR)]
+Points = tuple[tuple[Coordinate, Coordinate], ...]
 
 
 class Tool(StrEnum):
@@ -24,9 +33,9 @@ class Stroke:
     lie within `radius` of its path. `label` is BACKGROUND or an object's id; erasers ignore it.
     """
 
-    label: int
-    radius: float
-    points: tuple[tuple[float, float], ...]
+    label: Annotated[int, Meta(ge=BACKGROUND, le=MAX_ID)]
+    radius: Annotated[float, Meta(ge=0, le=FAR)]
+    points: Points
     tool: Tool = Tool.BRUSH
 
     @property

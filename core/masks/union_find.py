@@ -1,14 +1,17 @@
 """Disjoint sets, for the connected parts of pictures and of graphs."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import Int32s
 from ..kernel import kernel
+
+Parents = NDArray[np.uint32]  # each node's parent, which is itself if it is a root
 
 
 @kernel
-def find_root(parent: Array, node: np.uint32) -> np.uint32:
-    """Union-find lookup. The first hops are taken untested, as most trees are that shallow.
+def find_root(parent: Parents, node: np.uint32) -> np.uint32:
+    """Return the root of a node's set. The first hops are untested, as most trees are shallow.
 
     Parents are uint32, which spares numba's test for negative indices.
     """
@@ -19,22 +22,22 @@ def find_root(parent: Array, node: np.uint32) -> np.uint32:
     return root
 
 
-def number_roots(parent: Array) -> Array:
-    """Each node's set, numbered from 0 in the order of the sets' first nodes."""
+def number_roots(parent: Parents) -> Int32s:
+    """Return each node's set, numbered from 0 in the order of the sets' first nodes."""
     numbers = np.full(len(parent), -1, np.int32)
     _number(parent, numbers)
     return numbers
 
 
-def connected_parts(count: int, first: Array, second: Array) -> Array:
-    """The connected component of each of `count` nodes, given the int32 ends of the edges."""
+def connected_parts(count: int, first: Int32s, second: Int32s) -> Int32s:
+    """Return the connected component of each of `count` nodes, given the two ends of the edges."""
     parent = np.arange(count, dtype=np.uint32)
     _join(parent, first, second)
     return number_roots(parent)
 
 
 @kernel
-def _number(parent: Array, numbers: Array) -> None:
+def _number(parent: Parents, numbers: Int32s) -> None:
     count = 0
     for node in range(len(parent)):
         root = find_root(parent, np.uint32(node))
@@ -45,7 +48,7 @@ def _number(parent: Array, numbers: Array) -> None:
 
 
 @kernel
-def _join(parent: Array, first: Array, second: Array) -> None:
+def _join(parent: Parents, first: Int32s, second: Int32s) -> None:
     for i in range(len(first)):
         a, b = find_root(parent, np.uint32(first[i])), find_root(parent, np.uint32(second[i]))
         if a < b:

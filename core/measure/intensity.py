@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Box
+from ..arrays import Bools, Box, Pixels
 from ..image.picture import Picture
 
 
@@ -21,8 +21,8 @@ class Intensity(NamedTuple):
     std: float = math.nan
 
 
-def channel_intensities(picture: Picture, box: Box, inside: Array) -> list[Intensity]:
-    """Each channel's statistics over `inside`, a boolean array of the size of `box`.
+def channel_intensities(picture: Picture, box: Box, inside: Bools) -> list[Intensity]:
+    """Return each channel's statistics over `inside`, a boolean array of the size of `box`.
 
     NaN and transparent pixels are left out, although regionprops would count them.
     """
@@ -32,7 +32,7 @@ def channel_intensities(picture: Picture, box: Box, inside: Array) -> list[Inten
 
 
 def pooled(channels: Sequence[Intensity]) -> Intensity:
-    """The statistics of all the channels' values together. `mean` is the mean of their means."""
+    """Return the statistics of all the channels together. `mean` is the mean of their means."""
     if not (held := [channel for channel in channels if channel.pixels]):
         return Intensity()
     counts, means, sums, lows, highs, deviations = np.array(held).T
@@ -42,7 +42,7 @@ def pooled(channels: Sequence[Intensity]) -> Intensity:
     )
 
 
-def _intensity(values: Array) -> Intensity:
+def _intensity(values: Pixels) -> Intensity:
     if values.dtype.kind == "f":
         values = values[np.isfinite(values)]
     if not len(values):

@@ -1,4 +1,4 @@
-"""ImageJ label TIFFs, whose values are the `region` column of the measurements."""
+"""ImageJ label TIFFs, whose values are the objects' ids."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +18,7 @@ class LabelStackWriter(Writer):
                 f"{first.image}: its labelled pages differ in size, so they make no stack; "
                 "export them as PNG masks"
             )
-        labels = {sample.page: sample.instances for sample in samples}
+        labels = {sample.page: sample.mask for sample in samples}
         with out.open(f"{self.names.of_image(first.image)}.tif") as file:
             write_label_stack(file, labels, first.header, first.scale)
         return []

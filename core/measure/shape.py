@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Doubles, Integers
 from ..image.pixel_size import PixelSize
 from ..masks.runs import Runs
 
+_Numbers = Integers | Doubles
 _ON_THE_HULL = 1e-7  # pixels of rounding
 
 
@@ -30,14 +31,14 @@ class Shape(NamedTuple):
 class _Spans(NamedTuple):
     """Pieces of rows, sorted by region and then in reading order."""
 
-    region: Array  # numbered from 0, without gaps
-    row: Array
-    first: Array  # column
-    last: Array
+    region: Integers  # numbered from 0, without gaps
+    row: Integers
+    first: _Numbers  # column
+    last: _Numbers
 
 
 def region_shapes(regions: Runs, scale: PixelSize) -> list[Shape]:
-    """The shape of each label but 0, in ascending order of label."""
+    """Return the shape of each label but 0, in ascending order of label."""
     if not regions:
         return []
     order = np.argsort(regions.spans[3], kind="stable")
@@ -55,11 +56,11 @@ def region_shapes(regions: Runs, scale: PixelSize) -> list[Shape]:
     return [Shape(*row) for row in table.tolist()]
 
 
-def _moments(spans: _Spans, area: Array) -> tuple[Array, Array]:
-    """The (regions, 2) means and (regions, 2, 2) covariances of the pixels' x and y."""
+def _moments(spans: _Spans, area: _Numbers) -> tuple[Doubles, Doubles]:
+    """Return the (regions, 2) means and (regions, 2, 2) covariances of the pixels' x and y."""
     length = spans.last - spans.first + 1
 
-    def mean(values: Array) -> Array:
+    def mean(values: _Numbers) -> Doubles:
         return np.bincount(spans.region, length * values) / area
 
     middles = np.column_stack([(spans.first + spans.last) / 2, spans.row])
@@ -70,7 +71,7 @@ def _moments(spans: _Spans, area: Array) -> tuple[Array, Array]:
 
 
 def _convex_hulls(spans: _Spans) -> _Spans:
-    """regionprops' `image_convex` of each region, as one span a row.
+    """Return regionprops' `image_convex` of each region, as one span a row.
 
     That is the pixels whose centres lie in the hull round the middles of the region's pixel edges.
     """
@@ -84,7 +85,7 @@ def _convex_hulls(spans: _Spans) -> _Spans:
     every = np.arange(len(region))
     bounds = lines[starts][region], lines[ends][region]
 
-    def left_edge(x: Array) -> Array:
+    def left_edge(x: _Numbers) -> Doubles:
         corners = _lower_hull(spans.region[firsts], lines[firsts], x)
         above, level, below = (
             np.interp((every + step).clip(*bounds), lines[firsts][corners], x[corners])
@@ -97,9 +98,9 @@ def _convex_hulls(spans: _Spans) -> _Spans:
 
 
 def _feret_diameters(hulls: _Spans, scale: PixelSize) -> list[float]:
-    """The greatest distance between the middles of two pixel edges, in each convex region."""
+    """Return the greatest distance between the middles of two pixel edges in each hull."""
 
-    def corners(x: Array) -> list[Array]:
+    def corners(x: _Numbers) -> list[Integers]:
         kept = _lower_hull(hulls.region, hulls.row, x)
         return np.split(kept, _group_ends(hulls.region[kept])[0][1:])
 
@@ -112,8 +113,8 @@ def _feret_diameters(hulls: _Spans, scale: PixelSize) -> list[float]:
     return diameters
 
 
-def _lower_hull(group: Array, position: Array, value: Array) -> Array:
-    """The indices of the corners of each group's lower convex hull. `position` rises in each."""
+def _lower_hull(group: Integers, position: Integers, value: _Numbers) -> Integers:
+    """Return the indices of the corners of each group's lower hull. `position` rises in each."""
     kept = np.arange(len(group))
     while True:
         run, rise = np.diff(position[kept]), np.diff(value[kept])
@@ -124,7 +125,7 @@ def _lower_hull(group: Array, position: Array, value: Array) -> Array:
         kept = np.delete(kept, dents + 1)
 
 
-def _group_ends(keys: Array) -> tuple[Array, Array]:
-    """The first and the last index of each run of equal keys."""
+def _group_ends(keys: Integers) -> tuple[Integers, Integers]:
+    """Return the first and the last index of each run of equal keys."""
     breaks = np.flatnonzero(np.diff(keys))
     return np.append(0, breaks + 1), np.append(breaks, len(keys) - 1)

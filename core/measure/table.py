@@ -1,4 +1,4 @@
-"""The table of measurements: a row for each object or region of each page."""
+"""The table of measurements: a row for each object of each page."""
 
 import math
 from collections import Counter
@@ -12,7 +12,7 @@ from ..image.pixel_size import UNSCALED
 from ..io.datasets.imagej import time_and_slice
 from ..io.datasets.sample import Sample
 from ..io.datasets.staging import Staging
-from ..io.datasets.writer import Writer
+from ..io.datasets.writer import ExportRequest, Writer
 from ..io.images.reader import read_image
 from ..io.spreadsheet import csv_bytes
 from ..masks.outline import perimeter
@@ -32,16 +32,17 @@ Row = dict[str, str | int | float | None]
 def table_rows(
     samples: Iterable[Sample], picture: Picture | None = None, page: int | None = None
 ) -> list[Row]:
-    """The rows of the CSV, keyed by column. None is an empty cell.
+    """Return the rows of the CSV, keyed by column. None is an empty cell.
 
     `picture` holds the stored values (`raw=True`) of a page of the samples' image, and spares
     reading that page. With `page`, the other pages get no rows, but still count towards volumes.
     """
-    samples = [sample for sample in samples if sample.instances]
+    samples = [sample for sample in samples if sample.objects]
     voxels: dict[tuple[Path, int | None], Counter[int]] = {}
     for sample in samples:
-        whole = {label: mask.areas[1] for label, mask in _overlapped(sample).items()}
-        voxels.setdefault(_volume_key(sample), Counter()).update(sample.kept.areas | whole)
+        counts = voxels.setdefault(_volume_key(sample), Counter())
+        for label, area in sample.objects.areas.items():
+            counts[_body(sample, label)] += area
     rows: list[Row] = []
     for sample in samples:
         if page in (None, sample.page):
@@ -52,7 +53,7 @@ def table_rows(
 
 
 def table_columns(rows: Sequence[Row]) -> list[str]:
-    """Every column that some row has, in the order of the fullest row."""
+    """Return every column that some row has, in the order of the fullest row."""
     fullest = max(rows, key=len) if rows else COLUMNS
     return list(dict.fromkeys(chain(fullest, *rows)))
 
@@ -63,32 +64,39 @@ def table_csv(rows: Sequence[Row]) -> bytes:
 
 
 class TableWriter(Writer):
-    name = "measurements.csv"
+    """Writes one table for the whole folder. The user may name its file in place of a folder."""
+
+    def __init__(self, request: ExportRequest) -> None:
+        super().__init__(request)
+        self._name = "measurements.csv"
+        if request.out.suffix.lower() == ".csv":
+            self.folder = request.out.parent
+            self._name = self.kind = request.out.name
 
     def write(self, out: Staging, samples: Sequence[Sample]) -> list[Row]:
         name = self.names.in_folder(samples[0].image)
         return [row | {"file": name} for row in table_rows(samples)]
 
     def finish(self, out: Staging, results: list[Any]) -> None:
-        out.write(self.name, table_csv(results))
+        out.write(self._name, table_csv(results))
 
 
 def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterator[Row]:
     scale = sample.scale or picture.pixel_size or UNSCALED
-    (height, width), visible = sample.mask.shape, sample.instances
+    (height, width), visible = sample.mask.shape, sample.mask
     overlapped = _overlapped(sample)
     masks = dict(sorted((visible.by_label | overlapped).items()))
-    areas = visible.areas | {label: mask.areas[1] for label, mask in overlapped.items()}
-    classes = {region: sample.category(region) for region in masks}
+    areas = sample.objects.areas
+    classes = {label: sample.category(label) for label in masks}
     counts, covered = Counter(classes.values()), Counter[object]()
-    for region, category in classes.items():
-        covered[category] += visible.areas.get(region, 0)
+    for label, category in classes.items():
+        covered[category] += visible.areas.get(label, 0)
     shapes = dict(zip(visible.areas, region_shapes(visible, scale), strict=True))
     shapes |= {label: region_shapes(mask, scale)[0] for label, mask in overlapped.items()}
-    for region, mask in masks.items():
-        label, category, shape = sample.object_of(region), classes[region], shapes[region]
+    for label, mask in masks.items():
+        category, shape, stroke_label = classes[label], shapes[label], sample.infos[label].label
         box, inside = mask.box, mask.crop(mask.box, dtype=bool)
-        area = float(areas[region] * scale.area)
+        area = float(areas[label] * scale.area)
         length = perimeter(inside, (scale.height, scale.width))
         channels = channel_intensities(picture, box, inside)
         overall = pooled(channels)
@@ -97,12 +105,12 @@ def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterat
             "file": sample.image.name,
             "object": label,
             "class": category.name,
-            "pixels": areas[region],
+            "pixels": areas[label],
             "area": area,
             "unit": scale.unit,
             "perimeter": length,
             "mean_intensity": overall.mean,
-            "region": region,
+            "region": label,
             "page": sample.page + 1,
             **{f"mean_channel_{n}": channel.mean for n, channel in numbered},
             **{name: value for name, value in shape._asdict().items() if name != "solidity"},
@@ -111,27 +119,36 @@ def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterat
             "touches_border": int(0 in box[:2] or box.bottom == height or box.right == width),
             "class_count": counts[category],
             "class_share": covered[category] / (height * width),
-            **_stack_cells(sample, voxels[label]),
+            **_stack_cells(sample, voxels[_body(sample, label)]),
             **{f"{name}_intensity": getattr(overall, name) for name in _STATISTICS},
             **{f"{s}_channel_{n}": getattr(c, s) for n, c in numbered for s in _STATISTICS},
             **{f"name_channel_{n}": name for n, name in enumerate(picture.channel_names, 1)},
+            **({"label": stroke_label} if stroke_label else {}),
         }
         yield {name: _cell(name, value) for name, value in row.items()}
 
 
 def _overlapped(sample: Sample) -> dict[int, Runs]:
-    """The whole masks of the objects that others lie over. Regions never overlap."""
-    masks, visible = sample.masks if sample.regions is None else {}, sample.mask.areas
-    return {label: mask for label, mask in masks.items() if mask.areas[1] != visible.get(label)}
+    """Return the whole masks of the objects that others lie over."""
+    objects, visible = sample.objects, sample.mask.areas
+    return {n: objects[n] for n, area in objects.areas.items() if area != visible.get(n)}
+
+
+def _body(sample: Sample, label: int) -> int:
+    """Return what an object's volume is summed over, which is its value in the exported mask.
+
+    So the regions of one stroke label are one body, since the classifier does not link slices.
+    """
+    return sample.work.painted_value(sample.content, sample.infos[label])
 
 
 def _volume_key(sample: Sample) -> tuple[Path, int | None]:
-    """The image and time point: the pages that share them are slices of one volume."""
+    """Return the image and the time point, which the slices of one volume share."""
     return sample.image, time_and_slice(sample.header, sample.page)[0]
 
 
 def _stack_cells(sample: Sample, voxels: int) -> Row:
-    """Where a page lies in its stack, and the volume of an object that has these `voxels`."""
+    """Return the cells for a page's place in its stack, and for the volume of these `voxels`."""
     header, cells = sample.header, Row()
     time, depth = time_and_slice(header, sample.page)
     if time is not None:

@@ -27,8 +27,7 @@ from scipy.special import softmax
 
 from scribblecut.core import Document, Segmenter
 from scribblecut.core.arrays import Box
-from scribblecut.core.document.replay import solve
-from scribblecut.core.document.store import Store
+from scribblecut.core.document.solving import solve
 from scribblecut.core.evaluation.metrics import jaccard
 from scribblecut.core.evaluation.scribbles import generate_strokes
 from scribblecut.core.image.picture import Picture
@@ -41,6 +40,7 @@ from scribblecut.core.predictors.sam.photo import SIDE, as_photo
 from scribblecut.core.predictors.sam.query import object_query
 from scribblecut.core.predictors.sam.sam import SamPredictor
 from scribblecut.core.predictors.sam.things import separate
+from scribblecut.core.project.store import Store
 from training import user
 from training.photos import SETS, load_photos
 from training.sam.cached import FOLDS, CachedSam

@@ -14,11 +14,11 @@ from PIL import Image
 from skimage import data
 
 from scribblecut.core import Document, read_image
-from scribblecut.core.document.folder import Folder
-from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.document.regions import regions_of
+from scribblecut.core.document.suggestions import DEFAULT_SPLIT, RegionOptions
+from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.measure.instances import measured_regions
-from scribblecut.core.measure.region_options import DEFAULT_SPLIT, RegionOptions
+from scribblecut.core.project.folder import Folder
 
 COMMAND = Path(sys.executable).with_name("scribblecut")
 
@@ -52,7 +52,7 @@ def folder_exports(scratch):
         finish(
             scratch / f"in/{number}.jpg", Runs.from_dense(np.roll(flower(400, 600), number, 1) > 0)
         )
-    for name in FORMATS:
+    for name in export_formats():
         command = [COMMAND, "export", scratch / "in", "--format", name, "-o", scratch / name]
         timed(f"500 images as {name}", subprocess.check_output, command)
 
@@ -70,7 +70,10 @@ def large_folder(scratch):
 def nuclei(folder):
     truth = read_image(folder / "nuclei/instances.png").pixels
     for split in (None, DEFAULT_SPLIT):
-        count = len(measured_regions(Runs.from_dense(truth > 0), RegionOptions(split)).areas)
+        regions = regions_of(
+            Runs.from_dense(truth > 0), RegionOptions(split), Runs.empty(truth.shape)
+        )
+        count = len(regions.areas)
         print(f"regions among {len(np.unique(truth)) - 1} nuclei, split {split}: {count}")
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from scribblecut.core import BACKGROUND, read_image, segment
-from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.settings import METHODS
 from scribblecut.core.solve.segmenter import warm_up
 from tests import scenes
@@ -66,7 +66,7 @@ def features(shape, folder):
     yield "saved mask", None, ("segment", image, *run[-2:])
     for name in ("cutout", "overlay"):
         yield name, None, ("segment", image, f"--{name}", folder / f"{name}.png")
-    for name in FORMATS:
+    for name in export_formats():
         yield (
             f"export {name}",
             None,

@@ -20,8 +20,8 @@ from pathlib import Path
 import cv2
 from pycocotools.coco import COCO
 
-from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.importing import Import
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.importing import Import
 
 FEW = (7, 3, 1)  # instances on an image; COCO has 7 on average
 

@@ -12,6 +12,9 @@ import tifffile
 from skimage.measure import regionprops_table
 
 from scribblecut.core import read_image
+from scribblecut.core.document.page import Page
+from scribblecut.core.document.suggestions import Origin, Suggestions
+from scribblecut.core.document.work import Work
 from scribblecut.core.io.datasets.sample import Category, Sample
 from scribblecut.core.masks.regions import connected_regions
 from scribblecut.core.masks.runs import Runs
@@ -31,11 +34,12 @@ def main(folder):
     pixels, instances = (
         np.tile(read_image(folder / name).pixels, COPIES) for name in ("image.tif", "instances.png")
     )
-    regions, mask = connected_regions(Runs.from_dense(instances)), Runs.from_dense(instances > 0)
+    regions = connected_regions(Runs.from_dense(instances))
+    page = Page(regions.shape, suggestions=(Suggestions(Origin.CLASSIFIER, 1, regions, 1),))
     with tempfile.TemporaryDirectory() as scratch:
         tifffile.imwrite(image := Path(scratch, "a.tif"), pixels)
         classes = {1: Category(1, "nucleus", (0, 0, 0))}
-        sample = Sample(image=image, mask=mask, regions=regions, categories=classes)
+        sample = Sample(image=image, work=Work(pages={0: page}), content=page, categories=classes)
         ours, rows = timed(table_rows, [sample])
     theirs, _ = timed(regionprops_table, regions.dense(), pixels, PROPERTIES)
     print(f"{len(rows)} regions: {ours:.2f} s, regionprops {theirs:.2f} s ({theirs / ours:.1f}×)")

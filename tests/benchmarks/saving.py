@@ -13,13 +13,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from scribblecut.core.document.autosave import Autosave
-from scribblecut.core.document.page import Edit, Page
-from scribblecut.core.document.store import Store
+from scribblecut.core.document.edits import Drawn
+from scribblecut.core.document.page import Page
 from scribblecut.core.document.work import Work
 from scribblecut.core.masks.objects import difference
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
+from scribblecut.core.project.project import Project
+from scribblecut.core.project.store import Store
 
 from .timing import timed
 
@@ -33,19 +34,22 @@ def with_stroke(work):
     count, rows = len(page.edits) + 1, np.arange(SHAPE[0])
     stroke = Stroke(1, 8, tuple((n * 7.3, count + n / 7) for n in range(200)))
     mask = Runs.from_spans(SHAPE, rows, rows % 9, rows % 9 + count, 1)
-    edit = Edit(stroke, difference(page.masks, {1: mask}), stale=False)
-    return Work(pages={0: Page(SHAPE, edits=(*page.edits, edit), masks={1: mask})})
+    edit = Drawn(stroke, effect=difference(page.masks, {1: mask}))
+    return work.with_pages({0: Page(SHAPE, edits=(*page.edits, edit), masks={1: mask})})
 
 
 def draw_forever(image, drawn):
     """Each stroke follows the moment the last is saved, so a save is always under way."""
-    store, autosave = Store(image), Autosave(lambda store, error: None)
-    work = store.work
+    project = Project()
+    project.keep([image])
+    project.with_document(None, image, lambda _: None)
+    project.runner.wait()
+    history = project.documents[image].history
     while True:
-        work = with_stroke(work)
+        work = with_stroke(history.work)
         drawn.value = len(work.pages[0].edits)
-        autosave.save(store, work)
-        autosave.flush()
+        history.push(work)
+        project.flush()
 
 
 def kills(image):

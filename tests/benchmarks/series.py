@@ -15,10 +15,10 @@ import numpy as np
 
 from scribblecut.core import BACKGROUND, read_image
 from scribblecut.core.classify.classification import Classification, fit
+from scribblecut.core.document.regions import regions_of
+from scribblecut.core.document.suggestions import DEFAULT_SPLIT, RegionOptions
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.measure.instances import measured_regions
-from scribblecut.core.measure.region_options import DEFAULT_SPLIT, RegionOptions
 from scribblecut.core.settings import Settings
 from scribblecut.core.solve.segmenter import warm_up
 
@@ -46,7 +46,8 @@ class Ours:
 
     @staticmethod
     def regions(labels):
-        return measured_regions(Runs.from_dense(labels), RegionOptions(DEFAULT_SPLIT)).dense()
+        options = RegionOptions(DEFAULT_SPLIT)
+        return regions_of(Runs.from_dense(labels), options, Runs.empty(labels.shape)).dense()
 
     def solve(self, marks, refined):
         classifier = fit([self.image.examples(marks, refined=refined)], refined=refined)

@@ -2,11 +2,11 @@
 
     python -m tests.benchmarks.window [PART ...]
 
-The parts are launch, live, crowded, imported, folder, features and huge. With no names it runs them
-all. It opens a 1280 × 720 window on the current display, so use `xvfb-run -s "-screen 0
+The parts are launch, live, crowded, imported, regions, folder, features and huge. With no names it
+runs them all. It opens a 1280 × 720 window on the current display, so use `xvfb-run -s "-screen 0
 1280x720x24"` on a machine without one. It makes its own images, and keeps settings and saved work
 in a temporary folder. A stall is the longest gap between ticks of a 1 ms timer on the interface
-thread.
+thread, and "own" is the most processor time that this thread itself took in one gap.
 """
 
 import json
@@ -30,9 +30,9 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from scribblecut.app.window.dialogs import export
 from scribblecut.app.window.launch import start_application
 from scribblecut.core import BACKGROUND, Document
-from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.importing import Import
-from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.formats import export_formats
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.importing import Import
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS
 from tests import scenes
 from tests.app.window.driver import CTRL, LEFT, RIGHT, Driver, path_through, pause, wait_until
@@ -54,11 +54,11 @@ window, seen = MainWindow(QSettings(sys.argv[1], QSettings.Format.IniFormat)), {
 def look():
     if window.canvas.frame:
         seen.setdefault("drawable", time.time())
-    if window.engine.ready and seen:
+    if window.project.solver.loaded and seen:
         print(seen["drawable"], time.time())
         application.exit()
 window.canvas.painted.connect(look)
-window.engine.changed.connect(look)
+window.project.solver.progressed.add(look)
 window.show()
 window.opener.open(pathlib.Path(sys.argv[2]))
 application.exec()
@@ -83,14 +83,18 @@ def placed(shares, shape):
 
 @contextmanager
 def stalls():
-    """Yields a list that ends up holding the gaps between ticks, in milliseconds."""
-    ticks, gaps, timer = [now()], [], QTimer()
+    """Yields a list that ends up holding the gaps between ticks: (all, own) milliseconds."""
+
+    def clocks():
+        return now(), time.thread_time()
+
+    ticks, gaps, timer = [clocks()], [], QTimer()
     timer.setTimerType(Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(now()))
+    timer.timeout.connect(lambda: ticks.append(clocks()))
     timer.start(1)
     yield gaps
     timer.stop()
-    gaps.extend(1000 * np.diff([*ticks, now()]))
+    gaps.extend(1000 * np.diff([*ticks, clocks()], axis=0))
 
 
 def follow(user, steps, stamp, shown):
@@ -119,12 +123,13 @@ def follow_mask(user, steps):
     def shown(frame, waiting):
         return frame.scene.revision >= waiting[0][1]
 
-    return follow(user, steps, lambda: user.editor.image.document.snapshot.revision, shown)
+    return follow(user, steps, lambda: user.editor.image.document.history.revision, shown)
 
 
 def report(name, delays, gaps):
     median, tail = np.percentile(delays, [50, 95])
-    print(f"  {name:24} median {median:5.1f} ms   p95 {tail:5.1f} ms   stall {max(gaps):5.1f} ms")
+    stall = "stall {:5.1f} ms   own {:5.1f} ms".format(*np.max(gaps, axis=0))
+    print(f"  {name:24} median {median:5.1f} ms   p95 {tail:5.1f} ms   {stall}")
 
 
 def drag(user, corners, button):
@@ -266,7 +271,7 @@ def feature_times(user, folder, shape):
             exported(user, lambda k=kind, n=name: user.export(f"export_{k}", out / n)),
         )
     yield "copy cut-out", exported(user, lambda: user.do("copy"))
-    for name in FORMATS:
+    for name in export_formats():
         choice = export.DatasetChoice(name, out / name, only_done=False)
         with patch.object(export, "ask_dataset", return_value=choice):
             yield f"export as {name}", exported(user, lambda: user.do("export_folder"))
@@ -274,9 +279,9 @@ def feature_times(user, folder, shape):
 
 def saving(user):
     user.saved()
-    store, start = user.editor.image.store, now()
+    document, start = user.editor.image.document, now()
     user.do("done")
-    wait_until(lambda: store.work.done == user.work.done)
+    wait_until(lambda: document.store.work.done == document.work.done)
     return 1000 * (now() - start)
 
 
@@ -421,6 +426,58 @@ def imported(user, root):
     user.do("close")
 
 
+def regions(user, folder):
+    """12 MP of discs, 20 pixels apart, which "everywhere" has found."""
+    cell, window = scenes.discs((20, 20), [(10, 10)], 6)[0], user.window
+    path = Path(tempfile.mkdtemp(dir=folder)) / "discs.jpg"
+    Image.fromarray(scenes.render(np.tile(cell, (150, 200)))).save(path, quality=90)
+    document = Document.open(path)
+    document.configure(0, {"everywhere": True})
+    document.set_mask(np.tile(cell, (150, 200)))
+    document.save()
+    print(f"{len(document.page(0).objects):,} regions, on 12 MP")
+    points = [(210 + 160 * n, 310 + 100 * n) for n in range(20)]
+    repeated(user, "opening", [partial(window.opener.open, path.parent)])
+    repeated(user, "hovering", [partial(user.move, point) for point in points])
+    repeated(user, "selecting", [partial(user.draw, point, keys=CTRL) for point in points])
+    window.tools.set_size(6)
+    x, y = points[-1]
+    repeated(user, "a stroke on one", [partial(user.draw, (x, y), (x + 6, y + n)) for n in (0, 6)])
+
+    def delete(point):
+        user.draw(point, keys=CTRL)
+        pause(POINTER_SECONDS)
+        user.do("delete_object")
+
+    repeated(user, "deleting one", [partial(delete, point) for point in points[:5]])
+    repeated(user, "undo", [partial(user.do, "undo")] * 3)
+    user.do("cut")
+    cuts = [partial(user.draw, (x, y - 30), (x, y + 30)) for x, y in points[5:8]]
+    repeated(user, "cutting three", cuts)
+    user.do("brush")
+    slider = window.sidebar.regions.sliders["min_pixels"].slider
+    repeated(user, "a size limit", [partial(slider.setValue, n) for n in (10, 200, 20)])
+    with stalls() as gaps:
+        slider.setSliderDown(True)
+        delays = follow_slider(user, slider, range(40, 0, -2))
+    report("dragging a size limit", delays, gaps)
+    for command in ("names", "table", "table", "select_all", "cancel"):
+        repeated(user, command, [partial(user.do, command)])
+    user.do("names")
+    user.do("close")
+
+
+def follow_slider(user, slider, positions):
+    """Milliseconds from the release of a drag through `positions` to the finished result."""
+    for position in positions:
+        slider.setValue(position)
+        pause(POINTER_SECONDS)
+    start = now()
+    slider.setSliderDown(False)
+    user.settle()
+    return [1000 * (now() - start)]
+
+
 def features(user, folder):
     columns = [list(feature_times(user, folder, shape)) for shape in SIZES.values()]
     print(f"{'milliseconds':32}", *(f"{name:>8}" for name in SIZES))
@@ -429,14 +486,14 @@ def features(user, folder):
 
 
 def main():
-    everything = launch, live, crowded, imported, folder, features, huge
+    everything = launch, live, crowded, imported, regions, folder, features, huge
     parts = {part.__name__: part for part in everything}
     application = start_application()
     with tempfile.TemporaryDirectory() as root:
         user = Driver(Path(root) / "settings.ini")
         with stalls() as gaps:
-            wait_until(lambda: user.window.engine.ready, 600)
-        print(f"{application.platformName()}; stall while the solver loads {max(gaps):.0f} ms")
+            wait_until(lambda: user.window.project.solver.loaded, 600)
+        print(f"{application.platformName()}; stall while the solver loads {np.max(gaps):.0f} ms")
         for name in sys.argv[1:] or parts:
             parts[name](user, Path(root))
         user.close()

@@ -18,10 +18,21 @@ def label():
         document = Document.open(image)
         document.configure(page, {"everywhere": everywhere})
         document.set_mask(labels.astype(int), page)
-        for label in document.page(page).objects:
-            document.set_object(label, class_id=class_of(label))
+        for label in np.unique(labels[labels > 0]).astype(int).tolist():
+            if everywhere:
+                document.set_label_class(label, class_of(label))
+            else:
+                document.set_objects([label], page, class_id=class_of(label))
         document.set_scale(scale)
         document.set_done(page, done)
         document.save()
 
     return save
+
+
+@pytest.fixture
+def image(tmp_path):
+    path = tmp_path / "photos" / "cat é.png"
+    path.parent.mkdir()
+    Image.fromarray(np.arange(60 * 80, dtype=np.uint8).reshape(60, 80)).save(path)
+    return path

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.arrays import Box
 from scribblecut.core.image.palette import Colour
+from scribblecut.core.project.runner import Runner
 
-from ..background.worker import Failed, Worker
 from .frames import Composer, Rendering
 from .scene import Scene
 from .viewport import Point, Viewport
@@ -25,7 +25,7 @@ class Canvas(QWidget):
     moved = Signal()
     painted = Signal()
 
-    def __init__(self, failed: Failed) -> None:
+    def __init__(self, runner: Runner) -> None:
         super().__init__()
         self.setMouseTracking(True)
         self.setTabletTracking(True)
@@ -38,7 +38,7 @@ class Canvas(QWidget):
         self.frame: Rendering | None = None
         self._scene: Scene | None = None
         self._composer = Composer()
-        self._worker = Worker(self, "frames", failed)
+        self._runner = runner
         self._showing = object()  # stands for the image, so that no frame of an earlier one shows
         self._ring: tuple[QPointF, float, Colour] | None = None
         self._guide: tuple[Point, ...] = ()
@@ -47,7 +47,7 @@ class Canvas(QWidget):
     def start(self, shape: tuple[int, int] | None) -> None:
         """Turn to another image, or to none. The old frame stays until the new one is ready."""
         self._showing, self._scene = object(), None
-        self._worker.add(self._composer.forget)
+        self._runner.start("frames", lambda _: self._composer.forget())
         if shape is None:
             self.frame = None
         else:
@@ -171,8 +171,10 @@ class Canvas(QWidget):
     def _compose(self) -> None:
         if self._scene is not None:
             surround, ratio = self.palette().dark().color(), self.devicePixelRatioF()
-            job = partial(self._composer.frame, self._scene, self.viewport, surround, ratio)
-            self._worker.replace(job, partial(self._present, self._showing))
+            make = partial(self._composer.frame, self._scene, self.viewport, surround, ratio)
+            present = partial(self._present, self._showing)
+            # Posted by the job itself, so that a frame which has been started is always shown.
+            self._runner.replace("frames", lambda job: job.post(present, make()))
 
     def _present(self, showing: object, frame: Rendering) -> None:
         if showing is self._showing:

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, TypeVar, cast
 from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter
 
-from scribblecut.core.arrays import Array, Box
+from scribblecut.core.arrays import Box, Bytes
 from scribblecut.core.image.display import to_display
 from scribblecut.core.image.palette import Colour
+from scribblecut.core.masks.runs import Runs
 
 from . import layers
 from .ink import Ink
-from .scene import Backdrop, Instance, Photo, Scene
+from .scene import Backdrop, NamedMask, Photo, Scene
 from .tags import draw_tags
 from .viewport import Viewport
 
@@ -24,7 +25,6 @@ _BAND_PIXELS = 200_000  # QPainter holds the GIL, and scales this many in about 
 _CHECKER = 8, QColor("#ffffff"), QColor("#cfcfcf")
 _INK_OPACITY = 0.45  # the photo's own edges show through
 _UNSELECTED = 0.65  # of the tint's opacity
-_WHITE = {1: (255, 255, 255)}
 
 
 class Rendering(NamedTuple):
@@ -38,11 +38,11 @@ class Composer:
 
     def __init__(self) -> None:
         self._kept: dict[Callable[..., object], tuple[object, object]] = {}
-        self._ink = Ink()
+        self._ink, self._example_ink = Ink(), Ink()
 
     def frame(self, scene: Scene, viewport: Viewport, surround: QColor, ratio: float) -> Rendering:
         """`ratio` is the display's scale, which sets the width of lines."""
-        line, colours = max(round(ratio), 1), scene.colours
+        line = max(round(ratio), 1)
         photo = self._keep(_photo_layer, scene.photo, viewport)
         image = QImage(viewport.width, viewport.height, QImage.Format.Format_RGB32)
         image.fill(surround)
@@ -56,27 +56,44 @@ class Composer:
                 if scene.matte is not None:
                     photo = self._keep(_matte_layer, scene.matte, viewport)
                 else:
-                    photo = self._keep(
-                        _cut, scene.photo, scene.mask, viewport, colours, photo=photo
-                    )
+                    masks = scene.mask, scene.classified
+                    photo = self._keep(_cut, scene.photo, masks, viewport, photo=photo)
             painter.drawImage(0, 0, photo)
-            if scene.links is not None:
-                self._keep(layers.link_shades, scene.links, viewport, colours).draw(painter)
-            if scene.superpixels is not None:
-                self._keep(layers.superpixel_lines, scene.superpixels, viewport, line).draw(painter)
-            if scene.strokes or scene.imported:  # under the outlines, which the user is checking
-                _draw_faintly(painter, self._ink.layer(scene, viewport), _INK_OPACITY, area)
-            if scene.mask and scene.backdrop is None:
-                tints = self._keep(_region_colours, scene.owners, colours)
-                opacity = scene.opacity * (_UNSELECTED if scene.selected else 1)
-                self._keep(layers.tint, scene.mask, viewport, tints, opacity, line).draw(painter)
-                for layer in self._keep(_standing_out, scene.selected, viewport, opacity, line):
-                    layer.draw(painter)
-            if scene.highlight:
-                layers.tint(scene.highlight, viewport, _WHITE, 0.5, 2 * line).draw(painter)
+            self._draw_marks(painter, scene, viewport, line, area)
+            if scene.backdrop is None:
+                self._draw_masks(painter, scene, viewport, line)
             painter.setClipping(False)
             draw_tags(painter, scene, viewport, ratio)
         return Rendering(image, viewport, scene)
+
+    def _draw_marks(
+        self, painter: QPainter, scene: Scene, viewport: Viewport, line: int, area: QRect
+    ) -> None:
+        """Draw the solver's inner views and the strokes, which lie under the outlines."""
+        if scene.links is not None:
+            colours = scene.label_colours if scene.links_are_of_examples else scene.colours
+            self._keep(layers.link_shades, scene.links, viewport, colours).draw(painter)
+        if scene.superpixels is not None:
+            self._keep(layers.superpixel_lines, scene.superpixels, viewport, line).draw(painter)
+        is_loaded = scene.photo.pyramid is not None
+        for ink, drawn, colours in (
+            (self._example_ink, scene.example_ink, scene.label_colours),
+            (self._ink, scene.ink, scene.colours),
+        ):
+            if any(drawn):
+                layer = ink.layer(drawn, colours, viewport, may_rasterise=is_loaded)
+                _draw_faintly(painter, layer, _INK_OPACITY, area)
+
+    def _draw_masks(self, painter: QPainter, scene: Scene, viewport: Viewport, line: int) -> None:
+        opacity = scene.opacity * (_UNSELECTED if scene.selected else 1)
+        if scene.classified:
+            inputs = scene.classified, scene.mask, viewport, scene.label_colours, opacity, line
+            self._keep(_classified_tint, *inputs).draw(painter)
+        if scene.mask:
+            style = scene.colours, opacity, line, scene.suggested, scene.dashed
+            self._keep(layers.tint, scene.mask, viewport, *style).draw(painter)
+            for layer in self._keep(_standing_out, scene.selected, viewport, opacity, line):
+                layer.draw(painter)
 
     def forget(self) -> None:
         self._kept.clear()
@@ -87,7 +104,7 @@ class Composer:
         return cast(Part, self._kept[make][1])
 
 
-def as_qimage(pixels: Array) -> QImage:
+def as_qimage(pixels: Bytes) -> QImage:
     """A view of contiguous 8-bit RGB or RGBA pixels, which must outlive it."""
     height, width, channels = pixels.shape
     kind = QImage.Format.Format_RGB888 if channels == 3 else QImage.Format.Format_RGBA8888
@@ -131,24 +148,24 @@ def _draw_faintly(painter: QPainter, layer: QImage, opacity: float, area: QRect)
 
 
 def _standing_out(
-    selected: tuple[Instance, ...], viewport: Viewport, opacity: float, line: int
+    selected: tuple[NamedMask, ...], viewport: Viewport, opacity: float, line: int
 ) -> list[layers.Layer]:
     """A second coat of each object's tint, with a bold outline."""
     return [layers.tint(s.mask, viewport, {1: s.colour}, opacity, 2 * line) for s in selected]
 
 
-def _region_colours(owners: dict[int, int] | None, colours: dict[int, Colour]) -> dict[int, Colour]:
-    if owners is None:
-        return colours
-    return {region: colours[label] for region, label in owners.items() if label in colours}
+def _classified_tint(labels: Runs, objects: Runs | None, *inputs: Any) -> layers.Layer:
+    """Return the tint of the stroke labels, wherever no object lies in front of them."""
+    return layers.tint(labels.unless(objects) if objects else labels, *inputs)
 
 
-def _cut(_: Photo, *stencil_inputs: Any, photo: QImage) -> QImage:
+def _cut(_: Photo, masks: tuple[Runs | None, ...], viewport: Viewport, *, photo: QImage) -> QImage:
     """The photo's layer, transparent outside the mask."""
     layer = QImage(photo.size(), layers.PREMULTIPLIED)
     layer.fill(0)
     with QPainter(layer) as painter:
-        layers.stencil(*stencil_inputs).draw(painter)
+        for mask in filter(None, masks):
+            layers.stencil(mask, viewport).draw(painter)
         painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
         painter.drawImage(0, 0, photo)
     return layer

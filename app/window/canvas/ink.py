@@ -8,7 +8,7 @@ from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke, Tool
 
 from .layers import CASING, PREMULTIPLIED, marks
-from .scene import Scene
+from .scene import Marks
 from .viewport import Viewport
 
 _POINTS_AT_ONCE = 24  # QPainter holds the GIL, and a wide path that crosses itself is slow
@@ -21,33 +21,37 @@ class Ink:
         self._setting: object = None
         self._strokes: tuple[Stroke, ...] = ()
 
-    def layer(self, scene: Scene, viewport: Viewport) -> QImage:
-        setting = viewport, scene.imported, scene.colours
-        pieces = _added(self._strokes, scene.strokes) if setting == self._setting else None
+    def layer(
+        self, drawn: Marks, colours: dict[int, Colour], viewport: Viewport, *, may_rasterise: bool
+    ) -> QImage:
+        """Return the marks in `colours`. Rasterising is quicker for many, but needs the solver."""
+        setting = viewport, drawn.picture, colours
+        pieces = _added(self._strokes, drawn.strokes) if setting == self._setting else None
         marked = None
         if pieces is None:
             self._image = QImage(viewport.width, viewport.height, PREMULTIPLIED)
             self._image.fill(0)
-            marked, pieces = _from_scratch(scene)
+            marked, pieces = _from_scratch(drawn, viewport.shape, may_rasterise)
         with QPainter(self._image) as painter:
             if marked:
-                marks(marked, viewport, scene.colours).draw(painter)
+                marks(marked, viewport, colours).draw(painter)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setTransform(viewport.transform)
             for stroke in pieces:
-                _draw(painter, stroke, scene.colours.get(stroke.label), viewport.scale)
-        self._setting, self._strokes = setting, scene.strokes
+                _draw(painter, stroke, colours.get(stroke.label), viewport.scale)
+        self._setting, self._strokes = setting, drawn.strokes
         return self._image
 
 
-def _from_scratch(scene: Scene) -> tuple[Runs | None, tuple[Stroke, ...]]:
-    """Pixels to fill, and the strokes to draw over them."""
-    engine_loaded = scene.photo.pyramid is not None
-    if not engine_loaded or sum(len(stroke.points) for stroke in scene.strokes) <= _MOST_POINTS:
-        return scene.imported, scene.strokes
+def _from_scratch(
+    drawn: Marks, shape: tuple[int, int], may_rasterise: bool
+) -> tuple[Runs | None, tuple[Stroke, ...]]:
+    """Return the pixels to fill, and the strokes to draw over them."""
+    if not may_rasterise or sum(len(stroke.points) for stroke in drawn.strokes) <= _MOST_POINTS:
+        return drawn.picture, drawn.strokes
     from scribblecut.core.masks.raster import rasterise
 
-    return rasterise(scene.strokes, scene.photo.picture.shape, scene.imported)[0], ()
+    return rasterise(drawn.strokes, shape, drawn.picture)[0], ()
 
 
 def _added(old: tuple[Stroke, ...], new: tuple[Stroke, ...]) -> tuple[Stroke, ...] | None:

@@ -1,16 +1,18 @@
 """Label pictures as translucent layers, at the cost of the screen's size and not the image's."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtGui import QImage, QPainter
 
-from scribblecut.core.arrays import Array, Box
+from scribblecut.core.arrays import Bools, Box, Doubles, Integers
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import BACKGROUND
 
-from .scene import Grid
+from .scene import Grid, Group
 from .viewport import Viewport
 
 PREMULTIPLIED = QImage.Format.Format_ARGB32_Premultiplied
@@ -22,12 +24,16 @@ _GRID_LINE, _GRID_HALO = ((255, 255, 255), 0.6), ((0, 0, 0), 0.3)
 CASING = 255, 255, 255  # keeps a stroke visible on a photo of its own colour
 _STRONGEST_LINK = 0.85
 _LINK_SHADES = 32
+_DASH = 3  # screen pixels
+
+Words = NDArray[np.uint32]
+Value = TypeVar("Value", bound=np.generic)
 
 
 class Layer(NamedTuple):
     """Premultiplied ARGB words for a box of the screen."""
 
-    words: Array
+    words: Words
     box: Box
 
     def draw(self, painter: QPainter) -> None:
@@ -38,22 +44,43 @@ class Layer(NamedTuple):
 
 
 def tint(
-    mask: Runs, viewport: Viewport, colours: dict[int, Colour], opacity: float, line: int
+    mask: Runs,
+    viewport: Viewport,
+    colours: dict[int, Colour],
+    opacity: float,
+    line: int,
+    suggested: tuple[Group, ...] = (),
+    dashed: bool = False,
 ) -> Layer:
-    """Each object in its colour, with an outline `line` screen pixels wide."""
-    index, box = _sample_runs(_indexed(mask, colours), viewport, margin=line + 1)
-    table = _colour_table(colours)
+    """Return each object in its colour, with an outline `line` screen pixels wide.
+
+    The objects that `colours` lacks take theirs from `suggested`. If `dashed`, the outlines of
+    all the suggested ones are broken.
+    """
+    found = [np.array(group.objects.ids, np.int64) for group in suggested]
+    shades = [
+        np.array(g.shades)[(ids - 1) % len(g.shades)]
+        for g, ids in zip(suggested, found, strict=True)
+    ]
+    ids = np.concatenate([*found, list(colours)]).astype(np.int64)
+    table = np.concatenate([*shades, _colour_table(colours)])
+    index, box = _sample_runs(_indexed(mask, ids), viewport, margin=line + 1)
     words = _words(_vivid(table), opacity, first=0).take(index)
     pale = table + (255 - table) * _OUTLINE_WHITENESS
     edge = np.flatnonzero(np.logical_or(*_edges(index, line)))
+    if dashed and found:
+        rows, columns = np.divmod(edge, max(index.shape[1], 1))
+        is_dashed = np.append(False, np.isin(ids, np.concatenate(found)))
+        in_gap = (rows // (_DASH * line) + columns // (_DASH * line)) % 2 == 0
+        edge = edge[~(in_gap & is_dashed[index.ravel()[edge]])]
     words.ravel()[edge] = _words(pale, 1, first=_word(*_HALO))[index.ravel()[edge]]
     return Layer(words, box)
 
 
-def stencil(mask: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
-    """Opaque on the objects that are shown."""
-    index, box = _sample_runs(_indexed(mask, colours), viewport, margin=0)
-    return Layer((index != 0) * np.uint32(0xFFFFFFFF), box)
+def stencil(mask: Runs, viewport: Viewport) -> Layer:
+    """Return a layer that is opaque on the mask."""
+    inside, box = _sample_runs(mask.mapped(np.sign), viewport, margin=0)
+    return Layer((inside != 0) * np.uint32(0xFFFFFFFF), box)
 
 
 def superpixel_lines(grid: Grid, viewport: Viewport, line: int) -> Layer:
@@ -65,7 +92,7 @@ def superpixel_lines(grid: Grid, viewport: Viewport, line: int) -> Layer:
 def link_shades(grid: Grid, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
     """Each place in the colour of the label that pulls it, more opaque for a stronger pull."""
     assert grid.strength is not None
-    index = _indices(np.where(grid.labels == 0, BACKGROUND, grid.labels), colours)
+    index = _indices(np.where(grid.labels == 0, BACKGROUND, grid.labels), list(colours))
     opacities = np.linspace(0, _STRONGEST_LINK, _LINK_SHADES)
     table = np.stack([_words(_colour_table(colours), each, first=0) for each in opacities])
     shade = (np.clip(grid.strength, 0, 1) * (_LINK_SHADES - 1)).astype(np.intp)
@@ -74,45 +101,45 @@ def link_shades(grid: Grid, viewport: Viewport, colours: dict[int, Colour]) -> L
 
 def marks(picture: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
     """Marked pixels in solid colours, with a casing."""
-    index, box = _sample_runs(_indexed(picture, colours), viewport, margin=2)
+    index, box = _sample_runs(_indexed(picture, list(colours)), viewport, margin=2)
     words = _words(_colour_table(colours), 1, first=0).take(index)
     words[np.logical_or(*_edges(index, 1)) & (index == 0)] = _word(CASING, 1)
     return Layer(words, box)
 
 
-def _indexed(picture: Runs, colours: dict[int, Colour]) -> Runs:
-    return picture.mapped(lambda labels: _indices(labels, colours))
+def _indexed(picture: Runs, ids: Sequence[int] | Integers) -> Runs:
+    return picture.mapped(lambda labels: _indices(labels, ids))
 
 
-def _indices(labels: Array, colours: dict[int, Colour]) -> Array:
-    """Each label's row in the colour table, or 0 for one that is not shown."""
-    rows = np.zeros(max(int(labels.max()), *colours, 0) + 2, np.uint16)  # the last is BACKGROUND's
-    rows[list(colours)] = np.arange(1, len(colours) + 1)
+def _indices(labels: Integers, ids: Sequence[int] | Integers) -> Integers:
+    """Return each label's last place in `ids`, counting from 1, or 0 if it has none."""
+    rows = np.zeros(max(labels.max(), np.max(ids, initial=0)) + 2, np.int32)  # -1 is BACKGROUND's
+    rows[ids] = np.arange(1, len(ids) + 1)
     return rows.take(labels)
 
 
-def _colour_table(colours: dict[int, Colour]) -> Array:
+def _colour_table(colours: dict[int, Colour]) -> Doubles:
     return np.array(list(colours.values()), float).reshape(-1, 3)
 
 
-def _vivid(table: Array) -> Array:
+def _vivid(table: Doubles) -> Doubles:
     """A pale tint over its opposite colour would mix to grey, as sky blue does on a brown horse."""
     low, high = table.min(axis=1, keepdims=True), table.max(axis=1, keepdims=True)
-    vivid: Array = table - low * (high - table) / np.maximum(high - low, low + 1)
+    vivid: Doubles = table - low * (high - table) / np.maximum(high - low, low + 1)
     return vivid
 
 
-def _word(colour: Array | Colour, opacity: float) -> Array:
+def _word(colour: Doubles | Colour, opacity: float) -> Words:
     channels = (np.asarray(colour) * opacity).astype(np.uint32)
     red, green, blue = np.moveaxis(channels, -1, 0)
     return np.asarray(np.uint32(int(255 * opacity) << 24) | red << 16 | green << 8 | blue)
 
 
-def _words(table: Array, opacity: float, first: Array | int) -> Array:
+def _words(table: Doubles, opacity: float, first: Words | int) -> Words:
     return np.append(np.uint32(first), _word(table, opacity))
 
 
-def _sample_runs(picture: Runs, viewport: Viewport, margin: int) -> tuple[Array, Box]:
+def _sample_runs(picture: Runs, viewport: Viewport, margin: int) -> tuple[Integers, Box]:
     """The labels under the screen pixels, within `margin` of those that are not 0."""
     wanted = picture.box.grown(int(margin / viewport.scale) + 1, picture.shape)
     visible = viewport.visible
@@ -122,14 +149,17 @@ def _sample_runs(picture: Runs, viewport: Viewport, margin: int) -> tuple[Array,
     step = max(round(1 / viewport.scale), 1)
     # On one lattice, or outlines would shimmer as the box grows.
     box = box._replace(top=box.top // step * step, left=box.left // step * step)
-    return _sample(picture.crop(box, step, np.uint16), step, box, viewport)
+    narrow = np.uint16 if picture.values.max() < 2**16 else np.uint32
+    return _sample(picture.crop(box, step, narrow), step, box, viewport)
 
 
-def _sample(values: Array, step: int, box: Box, viewport: Viewport) -> tuple[Array, Box]:
+def _sample(
+    values: NDArray[Value], step: int, box: Box, viewport: Viewport
+) -> tuple[NDArray[Value], Box]:
     """`values` covers an image's `box`, each value for a square of `step` pixels."""
     screen = viewport.on_screen(box)
 
-    def under(first: int, last: int, origin: float, start: int) -> Array:
+    def under(first: int, last: int, origin: float, start: int) -> Integers:
         image = (np.arange(first, last) + 0.5 - origin) / viewport.scale
         return ((image - start) / step).astype(np.intp)
 
@@ -140,7 +170,7 @@ def _sample(values: Array, step: int, box: Box, viewport: Viewport) -> tuple[Arr
     return values.take(columns, 1, mode="clip").take(rows, 0, mode="clip"), screen
 
 
-def _edges(labels: Array, width: int) -> tuple[Array, Array]:
+def _edges(labels: Integers, width: int) -> tuple[Bools, Bools]:
     """The pixels just above or left of a change of label, and those just below or right of one."""
     before, after = np.zeros(labels.shape, bool), np.zeros(labels.shape, bool)
     for near, far in ((np.s_[:-width], np.s_[width:]), (np.s_[:, :-width], np.s_[:, width:])):

@@ -1,13 +1,11 @@
-"""Turning the mouse, the pen, the wheel and the touchpad into strokes and moves of the view."""
+"""Passing the mouse and the pen on to the tool in hand, and moving the view."""
 
-import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from typing import cast
 
-from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QKeyEvent,
-    QKeySequence,
     QNativeGestureEvent,
     QPointingDevice,
     QSinglePointEvent,
@@ -15,103 +13,71 @@ from PySide6.QtGui import (
 )
 
 from scribblecut.core.image.palette import Colour
-from scribblecut.core.masks.stroke import Stroke, Tool
 
-from ..tools import Guide, Tools
-from .canvas import Canvas
+from ..toolbox.painting import Eraser
+from ..toolbox.select import ADD, PICK, Select
+from ..toolbox.tool import Desk, Tool
 from .viewport import Point
 
 _NOTCH = 120  # Qt's wheel units in one click
-_SHORTEST_STEP = 1.5  # screen pixels; closer points only make the saved file longer
-_DECIMALS = 2
-_SLIP = 5  # pixels on screen, by which a hand may move while it clicks
-# On macOS the Control key is Qt's Meta. With it a click is a right click, which must not paint.
-_PICK = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.MetaModifier
-_ADD = Qt.KeyboardModifier.ShiftModifier
-_ROUND = Tool.BRUSH, Tool.ERASER, Tool.EXACT, Guide.REFINE  # the tools that have a size
-_CLOSING = Qt.Key.Key_Return, Qt.Key.Key_Enter
 _NEUTRAL = (255, 255, 255)
 _PRESSES = QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick, QEvent.Type.TabletPress
 _MOVES = QEvent.Type.MouseMove, QEvent.Type.TabletMove
 _RELEASES = QEvent.Type.MouseButtonRelease, QEvent.Type.TabletRelease
 
 
-@dataclass
-class _Drag:
-    button: Qt.MouseButton
-    tool: Tool | Guide
-    label: int
-    radius: float
-    keys: Qt.KeyboardModifier
-    points: tuple[Point, ...] = ()
-    held: bool = True  # false between the clicks of a polygon
-    is_polygon: bool = False
-
-
 class Pointer(QObject):
-    """`drawn` carries the whole stroke so far, between a `began` and an `ended`.
+    """Watches the canvas's events. `gesture` is the use of a tool that is under way, if any."""
 
-    Points are (x, y) in the image.
-    """
-
-    began = Signal(int, object)
-    drawn = Signal(object)
-    ended = Signal()
-    measured = Signal(object, object)
-    traced = Signal(object)  # with the regions tool: the points, or just one for a click
-    refined = Signal(object)  # a finished stroke of the refine brush, or of its eraser
-    picked = Signal(object, bool)  # a point, and whether its object joins the selection
-    claimed = Signal(object)  # the first point of a stroke that is for the object there
-    menu_wanted = Signal(object)  # for the object at a point
     changed = Signal()  # `hovered` or `drawing` may have
 
-    def __init__(self, canvas: Canvas, tools: Tools) -> None:
-        super().__init__(canvas)
-        self._canvas, self._tools = canvas, tools
-        self.colours: dict[int, Colour] = {}
-        self._drag: _Drag | None = None
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk.canvas)
+        self._desk, self._canvas, self._tools = desk, desk.canvas, desk.tools
+        self.colours: dict[int, Colour] = {}  # of the ring, by the label that it would paint
+        self.gesture: Tool | None = None
         self._grip: tuple[Qt.MouseButton, QPointF] | None = None
         self._position: QPointF | None = None
         self._space = False
-        canvas.installEventFilter(self)
-        tools.changed.connect(self._follow_tools)
+        self._canvas.installEventFilter(self)
+        self._tools.changed.connect(self._follow_tools)
+        desk.editor.interrupted.connect(self.abandon)
 
     @property
     def drawing(self) -> bool:
-        return self._drag is not None and self._drag.tool != Guide.SELECT
+        return self.gesture is not None and not isinstance(self.gesture, Select)
 
     @property
     def hovered(self) -> Point | None:
-        """Where the pointer is, unless it is drawing, panning or elsewhere."""
+        """Where the pointer is in the image, unless it is drawing, panning or elsewhere."""
         if self._position is None or self.drawing or self._grip:
             return None
         return self._canvas.to_image(self._position)
 
     def abandon(self) -> None:
-        """Ignore the rest of the drag under way."""
-        if self._drag is not None:
-            self._drag = None
+        """Ignore the rest of the gesture under way."""
+        if self.gesture is not None:
+            self.gesture = None
             self._canvas.set_guide(())
             self.changed.emit()
 
     def refresh(self) -> None:
-        drag, tools = self._drag, self._tools
-        tool = drag.tool if drag else tools.tool
+        """Show the cursor and the ring that suit the tool."""
+        gesture, tools = self.gesture, self._tools
+        tool = type(gesture) if gesture else tools.tool
+        shape = tool.cursor
         if self._grip or self._space:
             shape = Qt.CursorShape.ClosedHandCursor if self._grip else Qt.CursorShape.OpenHandCursor
-        elif tool == Guide.SELECT:
-            shape = Qt.CursorShape.ArrowCursor
-        else:
-            shape = Qt.CursorShape.CrossCursor
         if self._canvas.cursor().shape() != shape:
             self._canvas.setCursor(shape)
         if self._position is None or shape != Qt.CursorShape.CrossCursor:
             self._canvas.set_ring(None)
             return
-        radius = 0 if tool not in _ROUND else drag.radius if drag else tools.size / 2
-        colour = self.colours.get(drag.label if drag else tools.label(), _NEUTRAL)
-        colour = _NEUTRAL if tool in (*Guide, Tool.ERASER) else colour
-        self._canvas.set_ring((self._position, radius, colour))
+        radius, label = (
+            (gesture.radius, gesture.label) if gesture else (tools.size / 2, tools.label())
+        )
+        colour = self.colours.get(label, _NEUTRAL) if tool.paints else _NEUTRAL
+        self._canvas.set_ring((self._position, radius if tool.has_size else 0, colour))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
@@ -128,11 +94,9 @@ class Pointer(QObject):
         elif isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space:
             if not event.isAutoRepeat() and kind != QEvent.Type.ShortcutOverride:
                 self._space = kind == QEvent.Type.KeyPress
-        elif isinstance(event, QKeyEvent) and self._drag and self._drag.is_polygon:
-            if not (event.key() in _CLOSING or _takes_back(event)):
-                return False
+        elif isinstance(event, QKeyEvent) and self.gesture and self.gesture.wants_key(event):
             if kind == QEvent.Type.KeyPress:  # accepting it beforehand holds back its command
-                self._type(self._drag, event)
+                self._pass_on(lambda gesture: gesture.type(event))
         elif kind in (QEvent.Type.Leave, QEvent.Type.FocusOut):
             self._lose(kind)
             return False
@@ -143,146 +107,58 @@ class Pointer(QObject):
         event.accept()  # a pen's event left unaccepted would come again as a mouse's
         return True
 
+    def _pass_on(self, answer: Callable[[Tool], Tool | None]) -> None:
+        """Let the gesture answer an event, and go on with the gesture that it returns."""
+        if (gesture := self.gesture) is not None:
+            following = answer(gesture)
+            if self.gesture is gesture:  # or else it was abandoned meanwhile
+                self.gesture = following
+
     def _press(self, event: QSinglePointEvent) -> None:
         self._canvas.setFocus()
-        self._position, button = event.position(), event.button()
-        if self._grip or (self._drag and self._drag.held):
+        self._position, button, keys = event.position(), event.button(), event.modifiers()
+        if self._grip or (self.gesture and self.gesture.held):
             return
         if button == Qt.MouseButton.MiddleButton or self._space:
             self._grip = button, event.position()
-        elif self._drag:
-            self._add_corner(self._drag, event)
         elif button in (Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton):
-            tools, keys = self._tools, event.modifiers()
             erasing = event.pointerType() == QPointingDevice.PointerType.Eraser
-            tool = Guide.SELECT if keys & (_PICK | _ADD) else Tool.ERASER if erasing else tools.tool
-            label = tools.label(other_button=button == Qt.MouseButton.RightButton)
-            self._begin(_Drag(button, tool, label, tools.size / 2, keys), event.position())
-
-    def _begin(self, drag: _Drag, position: QPointF) -> None:
-        self._drag = drag
-        if isinstance(drag.tool, Tool):
-            self.began.emit(drag.label, drag.tool)
-        self._extend(position)
+            tool = Select if keys & (PICK | ADD) else Eraser if erasing else self._tools.tool
+            self.gesture = self.gesture or tool(self._desk, button, keys)
+            self._pass_on(lambda gesture: gesture.press(event.position(), button))
 
     def _move(self, event: QSinglePointEvent) -> None:
-        self._position, drag = event.position(), self._drag
+        self._position = event.position()
         if self._grip:
             self._canvas.pan(event.position() - self._grip[1])
             self._grip = self._grip[0], event.position()
-        elif drag and not drag.held:
-            self._show_polygon(drag)
-        elif drag and drag.tool == Guide.SELECT:
-            self._start_claimed_stroke(drag, event.position())
-        elif drag and not (drag.is_polygon and self._is_at(event.position(), drag.points[-1])):
-            self._extend(event.position())
+        else:
+            self._pass_on(lambda gesture: gesture.move(event.position()))
 
     def _release(self, event: QSinglePointEvent) -> None:
         if self._grip and self._grip[0] == event.button():
             self._grip = None
-        elif (drag := self._drag) and drag.held and drag.button == event.button():
-            if drag.tool == Tool.LASSO and not drag.is_polygon and self._is_click(drag):
-                drag.is_polygon, drag.points = True, drag.points[:1]
-            if drag.is_polygon:
-                drag.held = False
-            else:
-                self._extend(event.position())
-                self._finish()
+        elif self.gesture and self.gesture.held and self.gesture.button == event.button():
+            self._end(lambda gesture: gesture.release(event.position()))
 
-    def _start_claimed_stroke(self, drag: _Drag, position: QPointF) -> None:
-        """Ctrl+drag paints the object that it starts on, or a new one."""
-        tools, start = self._tools, drag.points[0]
-        paints = isinstance(tools.tool, Tool) and tools.tool != Tool.ERASER
-        claims = paints and drag.keys & _PICK and drag.button == Qt.MouseButton.LeftButton
-        if claims and not self._is_at(position, start):
-            self.claimed.emit(start)
-            stroke = replace(drag, tool=tools.tool, label=tools.object, points=())
-            self._begin(stroke, self._canvas.to_widget(start))
-            self._extend(position)
-
-    def _add_corner(self, drag: _Drag, event: QSinglePointEvent) -> None:
-        """A click on the first corner closes the polygon, as does a second one on the last."""
-        if any(self._is_at(event.position(), drag.points[end]) for end in (0, -1)):
-            if len(drag.points) > 2:
-                self._finish()
-        else:
-            drag.held, drag.button = True, event.button()
-            self._extend(event.position())
-
-    def _type(self, drag: _Drag, event: QKeyEvent) -> None:
-        if _takes_back(event) and len(drag.points) > 1:
-            drag.points = drag.points[:-1]
-            self._show_polygon(drag)
-        else:
-            self._finish()
-
-    def _show_polygon(self, drag: _Drag) -> None:
-        following = [] if self._position is None else [self._canvas.to_image(self._position)]
-        self._canvas.set_guide((*drag.points, *following, drag.points[0]))
-
-    def _is_at(self, position: QPointF, point: Point) -> bool:
-        return QLineF(position, self._canvas.to_widget(point)).length() < _SLIP
-
-    def _is_click(self, drag: _Drag) -> bool:
-        first = self._canvas.to_widget(drag.points[0])
-        return all(self._is_at(first, point) for point in drag.points)
-
-    def _extend(self, position: QPointF) -> None:
-        if (drag := self._drag) is None:
-            return
-        x, y = self._canvas.to_image(position)
-        if drag.tool == Tool.EXACT and drag.radius < 1:  # a one-pixel brush hits the pixel under it
-            x, y = math.floor(x) + 0.5, math.floor(y) + 0.5
-        point = round(x, _DECIMALS), round(y, _DECIMALS)
-        shortest = _SHORTEST_STEP / self._canvas.viewport.scale
-        if drag.points and math.dist(point, drag.points[-1]) < shortest:
-            return
-        drag.points = (*(drag.points[:1] if drag.tool == Guide.RULER else drag.points), point)
-        if drag.tool == Tool.LASSO:
-            self._canvas.set_guide((*drag.points, drag.points[0]))
-        elif isinstance(drag.tool, Tool):
-            self.drawn.emit(Stroke(drag.label, drag.radius, drag.points, drag.tool))
-        elif drag.tool != Guide.SELECT:
-            self._canvas.set_guide(drag.points, drag.radius if drag.tool in _ROUND else 0)
-
-    def _finish(self) -> None:
-        drag, self._drag = self._drag, None
-        if drag is None:
-            return
-        self._canvas.set_guide(())
-        other_button = drag.button == Qt.MouseButton.RightButton
-        if drag.tool == Guide.SELECT and other_button:
-            self.menu_wanted.emit(drag.points[0])
-        elif drag.tool == Guide.SELECT:
-            self.picked.emit(drag.points[0], bool(drag.keys & _ADD))
-        elif drag.tool == Guide.REFINE:
-            tool = Tool.ERASER if other_button else Tool.BRUSH
-            self.refined.emit(Stroke(1, drag.radius, drag.points, tool))
-        elif drag.tool == Guide.RULER and len(drag.points) == 2:
-            self.measured.emit(*drag.points)
-        elif drag.tool == Guide.REGIONS:
-            self.traced.emit(drag.points[:1] if self._is_click(drag) else drag.points)
-        elif drag.tool == Tool.LASSO and len(drag.points) > 2:
-            self.drawn.emit(Stroke(drag.label, drag.radius, drag.points, Tool.LASSO))
-        if isinstance(drag.tool, Tool):
-            self.ended.emit()
+    def _end(self, answer: Callable[[Tool], Tool | None]) -> None:
+        """Pass on an event that may end the gesture, and so open a dialog that takes the focus."""
+        gesture, self.gesture = self.gesture, None
+        if gesture is not None:
+            self.gesture = answer(gesture)
 
     def _follow_tools(self) -> None:
-        if self._drag and self._drag.is_polygon and self._tools.tool != Tool.LASSO:
-            self.abandon()
-            self.ended.emit()
+        """A gesture that is between two clicks is dropped when its tool is put down."""
+        if self.gesture and not self.gesture.held and type(self.gesture) is not self._tools.tool:
+            self._desk.editor.interrupt()
         self.refresh()
 
     def _lose(self, kind: QEvent.Type) -> None:
-        """Releases go elsewhere once the focus has, so a drag ends with it. A polygon waits."""
         if kind == QEvent.Type.Leave:
             self._position = None
         else:
             self._space, self._grip = False, None
-            if self._drag and self._drag.is_polygon:
-                self._drag.held = False
-            else:
-                self._finish()
+            self._end(lambda gesture: gesture.lose_focus())
         self.refresh()
         self.changed.emit()
 
@@ -302,9 +178,3 @@ class Pointer(QObject):
         if event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
             scale = self._canvas.viewport.scale * (1 + event.value())
             self._canvas.zoom_to(scale, event.position())
-
-
-def _takes_back(event: QKeyEvent) -> bool:
-    """Whether the key removes a polygon's last corner."""
-    deletes = event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete)
-    return deletes or event.matches(QKeySequence.StandardKey.Undo)

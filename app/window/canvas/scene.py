@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from scribblecut.core.arrays import Array
+from scribblecut.core.arrays import Integers, Pixels, Reals
+from scribblecut.core.document.suggestions import Suggestions
 from scribblecut.core.image.display import Contrast
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.image.picture import Picture
+from scribblecut.core.masks.objects import PageMasks
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
 
@@ -30,7 +32,7 @@ class Photo:
     channels: tuple[int, ...] | None = None
     pyramid: "Pyramid | None" = None
 
-    def level(self, level: int) -> Array:
+    def level(self, level: int) -> Pixels:
         if self.pyramid is not None:
             return self.pyramid.level(level)
         return self.picture.pixels[:: 1 << level, :: 1 << level]
@@ -40,12 +42,12 @@ class Photo:
 class Grid:
     """Values on the solver's working copy, one of whose pixels spans `step` image pixels."""
 
-    labels: Array
+    labels: Integers
     step: int
-    strength: Array | None = None
+    strength: Reals | None = None
 
 
-class Instance(NamedTuple):
+class NamedMask(NamedTuple):
     """One object, with its whole mask even where another covers it."""
 
     label: int
@@ -54,27 +56,63 @@ class Instance(NamedTuple):
     colour: Colour
 
 
+class Group(NamedTuple):
+    """Suggested objects, whose colours go round and round `shades` as their ids rise."""
+
+    objects: Suggestions
+    shades: tuple[Colour, ...]
+
+
+class Marks(NamedTuple):
+    """Strokes, over a stroke picture if there is one."""
+
+    strokes: tuple[Stroke, ...] = ()
+    picture: Runs | None = None
+
+
 @dataclass(frozen=True)
 class Scene:
-    """`colours` lists the labels to show. A `backdrop` replaces all that lies outside `mask`.
+    """All that the canvas shows.
 
-    If `mask` holds numbered regions, `owners` gives each one's object.
-    `revision` is that of the work which `mask` answers.
+    Attributes
+    ----------
+    colours, label_colours
+        Those of the objects that have a record, by id, and those of the stroke labels.
+    objects
+        The visible objects. `suggested` colours those with no record, `dashed` if unreviewed.
+    classified
+        Stroke labels that have not been divided into objects yet. They lie behind `objects`.
+    revision
+        That of the work from which the masks were made.
+    backdrop
+        Replaces all that lies outside the masks, or outside `matte` once the cut-out is made.
+    ghost
+        The opacity with which the photo shows through the backdrop.
+    selected, named
+        The objects that stand out, and those that have their titles written on them.
     """
 
     photo: Photo
     colours: dict[int, Colour] = field(default_factory=dict)
-    mask: Runs | None = None
-    owners: dict[int, int] | None = None
+    label_colours: dict[int, Colour] = field(default_factory=dict)
+    objects: PageMasks | None = None
+    suggested: tuple[Group, ...] = ()
+    dashed: bool = False
+    classified: Runs | None = None
     revision: int = 0
     opacity: float = 0.0
-    strokes: tuple[Stroke, ...] = ()
-    imported: Runs | None = None
+    ink: Marks = field(default_factory=Marks)
+    example_ink: Marks = field(default_factory=Marks)
     superpixels: Grid | None = None
     links: Grid | None = None
+    links_are_of_examples: bool = False
     backdrop: Backdrop | Colour | None = None
-    matte: Photo | None = None  # the finished cut-out, which then replaces `mask`
-    ghost: float = 0.0  # the opacity with which the photo shows through the backdrop
-    highlight: Runs | None = None  # 1 on the region of the chosen row of measurements
-    selected: tuple[Instance, ...] = ()  # these stand out
-    named: tuple[Instance, ...] = ()  # these have their titles written on them
+    matte: Photo | None = None
+    ghost: float = 0.0
+    selected: tuple[NamedMask, ...] = ()
+    named: tuple[NamedMask, ...] = ()
+
+    @property
+    def mask(self) -> Runs | None:
+        """The id of the object in front at each pixel. It is slow to make for thousands."""
+        return None if self.objects is None else self.objects.picture

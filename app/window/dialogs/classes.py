@@ -17,32 +17,32 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from scribblecut.core.document.class_list import DEFAULT_NAME, ObjectClass
-from scribblecut.core.document.classes import Classes
-from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import InputError
 from scribblecut.core.io.datasets.annotations import ImportedClass
 from scribblecut.core.io.datasets.class_pictures import read_legend
+from scribblecut.core.project.class_list import DEFAULT_NAME, ObjectClass
+from scribblecut.core.project.classes import Classes
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.project import Project
 
-from ..background.worker import Worker
 from ..icons import swatch
 from ..panels.controls import row, text_label, tipped
 from ..panels.notices import explain
 from . import paths
 from .form import Form
 
+_LANE = "classes"
 _ID = Qt.ItemDataRole.UserRole
 
 
 class ClassDialog(Form):
-    """Each change is written at once."""
+    """Each change is written at once. Undo in the main window takes back a merge or a deletion."""
 
-    def __init__(self, parent: QWidget, classes: Classes) -> None:
+    def __init__(self, parent: QWidget, project: Project, classes: Classes) -> None:
         introduction = "The whole folder shares these classes. Exports number them in this order."
         super().__init__(parent, "Classes", introduction)
-        self._classes = classes
-        self.worker = Worker(self, "classes", self._fail)
-        self.finished.connect(self.worker.close)
+        self._project, self._classes = project, classes
+        self.finished.connect(lambda: project.runner.cancel(_LANE))
         self.list = tipped(QListWidget(), "Double-click a class to rename it, or drag to move it")
         self.list.setObjectName("list")
         self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
@@ -119,7 +119,7 @@ class ClassDialog(Form):
 
     def _merge(self) -> None:
         entry = self._chosen
-        question = f"Every object of “{entry.name}” takes this class. That cannot be undone."
+        question = f"Every object of “{entry.name}” takes this class."
         self._ask_heir(entry, "Merge", question, self._others(entry))
 
     def _delete(self) -> None:
@@ -127,12 +127,11 @@ class ClassDialog(Form):
 
         def counted(counts: Counter[int]) -> None:
             if not (count := counts[entry.id]):
-                self._attempt(lambda: self._classes.remove(entry.id))
+                self._attempt(lambda: self._project.remove_class(self._classes, entry.id))
                 return
             objects = f"{count:,} objects have" if count > 1 else "One object has"
             question = (
-                f"{objects} the class “{entry.name}”. The masks stay, and take this class instead. "
-                "That cannot be undone."
+                f"{objects} the class “{entry.name}”. The masks stay, and take this class instead."
             )
             names = [name for name in (DEFAULT_NAME, *self._others(entry)) if name != entry.name]
             self._ask_heir(entry, "Delete", question, list(dict.fromkeys(names)))
@@ -152,7 +151,9 @@ class ClassDialog(Form):
         form.fields.addRow("Class", tipped(box, "The class that the objects will have"))
         if form.ask():
             classes, name = self._classes, box.currentText()
-            self._attempt(lambda: classes.remove(entry.id, into=classes.add(name).id))
+            self._attempt(
+                lambda: self._project.remove_class(classes, entry.id, classes.add(name).id)
+            )
 
     def _load(self) -> None:
         kinds = "Text files (*.txt *.names)"
@@ -176,8 +177,10 @@ class ClassDialog(Form):
 
         self._commands.setEnabled(False)
         self.problem.setText("Looking through the folder's work…")
-        folder, worker = self._classes.folder, self.worker
-        worker.add(lambda: Folder(folder).class_counts(lambda: worker.closed), done)
+        folder = self._classes.folder
+        self._project.runner.replace(
+            _LANE, lambda job: Folder(folder).class_counts(job.cancelled), done, self._fail
+        )
 
     def _fail(self, error: BaseException) -> None:
         self._commands.setEnabled(True)

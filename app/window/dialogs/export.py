@@ -1,5 +1,6 @@
 """Asking how to export a folder, and listing what an export skipped."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from scribblecut.core.cutout.layout import CutoutOptions
-from scribblecut.core.io.datasets.formats import FORMATS, TRAINING_FORMATS
+from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.datasets.split import Split
 
@@ -43,8 +44,8 @@ def ask_dataset(
     form = Form(parent, "Export Dataset", f"Write the saved work of {images}.", "Export")
     form.setMinimumWidth(480)
     formats = tipped(QComboBox(), "What to write")
-    for name, title in FORMATS.items():
-        formats.addItem(title, name)
+    for name, writes in export_formats().items():
+        formats.addItem(writes.title, name)
     out = tipped(QLineEdit(), "The folder to write into. It is made if need be")
     browse = tipped(QPushButton("Choose…", autoDefault=False), "Choose the folder to write into")
     only_done = tipped(QCheckBox("Only images marked done"), "Skip images still being worked on")
@@ -57,7 +58,7 @@ def ask_dataset(
     offered: dict[str, Path] = {}  # by the field's text, which loses any bytes that are not UTF-8
 
     def can_split() -> bool:
-        return count > 1 and formats.currentData() in TRAINING_FORMATS
+        return count > 1 and export_formats()[formats.currentData()].splits
 
     def suggest() -> None:
         form.fields.setRowVisible(split, can_split())
@@ -110,3 +111,8 @@ def show_skipped(parent: QWidget, lines: list[str]) -> None:
     text.setMinimumSize(620, 280)
     form.fields.addRow(text)
     form.ask()
+
+
+def skipped_choice(parent: QWidget, skipped: list[str]) -> dict[str, Callable[[], object]]:
+    """Return the button for a notice that lists what a job skipped, if it skipped anything."""
+    return {"List skipped": lambda: show_skipped(parent, skipped)} if skipped else {}

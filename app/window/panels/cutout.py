@@ -1,7 +1,5 @@
 """The cut-out's options, and its matted preview."""
 
-import threading
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,22 +9,21 @@ from PySide6.QtWidgets import QComboBox, QPushButton
 from scribblecut.core.cutout.layout import CutoutOptions
 from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.document.page import Page
-from scribblecut.core.document.regions import final_labels
+from scribblecut.core.errors import Stop
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.edges import MAX_FEATHER, MAX_GROWTH, EdgeKind, EdgeOptions
-from scribblecut.core.measure.region_options import RegionOptions
+from scribblecut.core.project.open_image import PageCache
 from scribblecut.core.settings import Range
 
-from ..background.worker import Failed, Worker
 from ..canvas.scene import Backdrop, Photo
 from ..commands import Actions
 from ..dialogs.cutout import ask_cutout_options, described
 from ..editor import Editor
-from ..open_image import PageCache
 from .controls import Section, control, row, text_label
 from .slider import LabelledSlider
 
+_LANE = "matte"
 _REST_MS = 60  # a slider's drag starts no matte for each of its movements
 _KINDS = (
     "<p>Automatic tells a hard edge from hair or blur, place by place. Hard draws a crisp "
@@ -48,11 +45,10 @@ class Subject(NamedTuple):
 
     source: PageCache
     page: Page
-    regions: RegionOptions
     hidden: frozenset[int]
 
     def has_masks_of(self, other: "Subject") -> bool:
-        return self._replace(page=other.page) == other and self.page.masks == other.page.masks
+        return self._replace(page=other.page) == other and self.page.objects == other.page.objects
 
 
 class CutoutSection(Section):
@@ -63,14 +59,12 @@ class CutoutSection(Section):
 
     changed = Signal()
 
-    def __init__(self, editor: Editor, actions: Actions, failed: Failed) -> None:
+    def __init__(self, editor: Editor, actions: Actions) -> None:
         super().__init__("Cut-out")
         self._editor, self._switch = editor, actions["cutout"]
-        self._worker = Worker(self, "matte", failed)
         self.matte: Photo | None = None
         self.output = CutoutOptions()
         self._wanted: Subject | None = None
-        self._outdated = threading.Event()
         self.kinds = control(QComboBox(), _KINDS)
         self.kinds.setAccessibleName("Edges")
         self.kinds.addItems([kind.capitalize() for kind in EdgeKind])
@@ -126,14 +120,14 @@ class CutoutSection(Section):
         if image and self._switch.isChecked():
             page, work = image.page, image.document.work
             self._show_edges(page.edges, enabled=image.index in work.pages)
-            if page.solved and page.masks:
-                wanted = Subject(image.shown, page, work.regions, work.hidden)
+            if page.solved and page.objects:
+                wanted = Subject(image.shown, page, work.hidden)
         if wanted == self._wanted:
             return
         if not (wanted and self._wanted and wanted.has_masks_of(self._wanted)):
             self.matte = None  # while only the edge changes, the last matte is the best stand-in
         self._wanted = wanted
-        self._outdated.set()
+        self._editor.runner.cancel(_LANE)
         self._rest.start()
         self.heading.setText("Cut-out (refining the edge…)" if wanted else "Cut-out")
         self.changed.emit()
@@ -147,26 +141,24 @@ class CutoutSection(Section):
 
     def _make(self) -> None:
         if (wanted := self._wanted) is not None:
-            outdated = self._outdated = threading.Event()
-            job = partial(_matted, wanted, lambda: outdated.is_set() or self._worker.closed)
-            self._worker.replace(job, partial(self._take, wanted))
+            reduce = wanted.source.pyramid is not None
+            make = partial(_matted, wanted.source.picture, wanted.page, wanted.hidden, reduce)
+            self._editor.runner.replace(_LANE, lambda job: make(job.cancelled), self._take)
 
-    def _take(self, made_for: Subject, matte: Photo | None) -> None:
-        if made_for == self._wanted:
-            self.matte = matte
-            self.heading.setText("Cut-out")
-            self.changed.emit()
+    def _take(self, matte: Photo | None) -> None:
+        self.matte = matte
+        self.heading.setText("Cut-out")
+        self.changed.emit()
 
 
-def _matted(subject: Subject, cancelled: Callable[[], bool]) -> Photo | None:
+def _matted(
+    picture: Picture, page: Page, hidden: frozenset[int], reduce: bool, cancelled: Stop
+) -> Photo | None:
     from scribblecut.core.cutout.cutout import cut_out
 
-    source, page, regions, hidden = subject
-    objects = PageObjects(
-        source.picture, page.masks, hidden, final_labels(page, regions), page.cutout_edges
-    )
+    objects = PageObjects(picture, page, hidden)
     if not objects.visible:
         return None
-    pixels = cut_out(source.picture, *objects.subject(), cancelled=cancelled)
-    cache = PageCache(Picture.of(pixels, alpha=True), reduce=source.pyramid is not None)
+    pixels = cut_out(picture, *objects.subject(), cancelled=cancelled)
+    cache = PageCache(Picture.of(pixels, alpha=True), reduce=reduce)
     return Photo(cache.picture, cache.contrast, None, cache.pyramid)

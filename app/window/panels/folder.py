@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,16 +11,15 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from scribblecut.core.document.classes import class_counts
-from scribblecut.core.document.folder import Folder
 from scribblecut.core.document.work import Status, Work
-from scribblecut.core.errors import Cancelled
+from scribblecut.core.errors import InputError
+from scribblecut.core.project.classes import class_counts
+from scribblecut.core.project.document import Document
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.runner import Job
 
-from ..background.thumbnails import SmallMasks, small_masks
-from ..background.worker import Worker
 from ..commands import Actions
 from ..editor import Editor
-from ..open_image import OpenImage
 from ..opener import Listing, Opener
 from ..tools import Tools
 from .controls import action_button, row, text_label
@@ -27,7 +27,9 @@ from .image_filter import ImageFilter
 from .image_list import ImageList
 from .notices import Notices
 from .pages import FrameBar
+from .thumbnails import SmallMasks, small_masks
 
+_LANE = "statuses"
 _STATUSES_AT_ONCE = 500
 _WORKS_AT_ONCE = 100  # each is read whole, for its classes
 
@@ -35,15 +37,15 @@ _WORKS_AT_ONCE = 100  # each is read whole, for its classes
 class FolderPanel(QWidget):
     """An image that stops matching the filter stays listed until the filter is chosen again."""
 
-    entered = Signal(bool)
+    entered = Signal()
 
     def __init__(
         self, editor: Editor, tools: Tools, opener: Opener, actions: Actions, notices: Notices
     ) -> None:
         super().__init__()
         self._editor, self._opener, self._actions, self._notices = editor, opener, actions, notices
-        self._worker = Worker(self, "statuses", notices.failure)
-        self.folder: Folder | None = None
+        self._project = editor.project
+        self._noted: Work | None = None  # the last change that was followed
         self._index = 0  # of the image that the user is on
         self._indices: dict[str, int] = {}  # by name
         self._having: dict[Status, set[int]] = defaultdict(set)
@@ -53,7 +55,7 @@ class FolderPanel(QWidget):
         self.frames.strip.valueChanged.connect(self._go)
         self.filter = ImageFilter()
         self.filter.changed.connect(self._apply_filter)
-        self.list = ImageList(self._small_masks, notices.failure)
+        self.list = ImageList(self._small_masks, editor.runner)
         self.list.chosen.connect(self._go)
         self.count = text_label(style="faint")
         column = QVBoxLayout(self)
@@ -64,8 +66,7 @@ class FolderPanel(QWidget):
         previous, following = action_button(actions["previous"]), action_button(actions["next"])
         column.addWidget(row(previous, following, None, action_button(actions["done"], text=True)))
         opener.folder_opened.connect(self._enter)
-        editor.committed.connect(self._note)
-        opener.saved.connect(self._note_saved)
+        self._project.changed.add(self._note)
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._follow_classes)
         actions.serve(
@@ -77,6 +78,10 @@ class FolderPanel(QWidget):
         )
 
     @property
+    def folder(self) -> Folder | None:
+        return self._project.folder
+
+    @property
     def _turning(self) -> bool:
         """Whether the user has moved on to an image or a page that is still being read."""
         editor = self._editor
@@ -85,14 +90,14 @@ class FolderPanel(QWidget):
         return bool(moved) or editor.wanted_page != editor.index
 
     def _enter(self, listing: Listing | None) -> None:
-        if listing is None and self.folder is None:
+        if listing is None and not self._indices:
             return
-        self.folder, self._indices = listing[:2] if listing else (None, {})
+        self._indices = listing.rows if listing else {}
         self._having.clear()
         self._class_ids, self._search = {}, None
         self.filter.reset()
         self.list.fill(self.folder.images if self.folder else [], list(self._indices))
-        self.entered.emit(listing is not None)
+        self.entered.emit()
         if listing is not None:
             self._go(listing.resume_at)
             self.list.scrollTo(self.list.currentIndex(), ImageList.ScrollHint.PositionAtCenter)
@@ -109,44 +114,38 @@ class FolderPanel(QWidget):
                 self._scan(folder, first + len(statuses))
 
         images = folder.images[first : first + _STATUSES_AT_ONCE]
-        self._worker.add(lambda: [folder.status(image) for image in images], take)
+        self._project.runner.start(
+            _LANE, lambda _: [folder.status(image) for image in images], take
+        )
 
     def _set_status(self, index: int, status: Status) -> None:
         self._having[self.list.statuses.get(index, status)].discard(index)
         self._having[status].add(index)
         self.list.statuses[index] = status
 
-    def _work_of(self, folder: Folder, path: Path) -> Work:
-        """On any thread. The work in memory is ahead of the disk."""
-        if kept := self._opener.kept.get(path):
-            return kept[0].document.committed
-        return (folder.may_have_work(path) and folder.store(path).work) or Work()
+    def _small_masks(self, path: Path) -> Callable[[], SmallMasks]:
+        folder, known = self.folder, self._project.works()
+        assert folder is not None
+        return lambda: small_masks(known.get(path) or folder.saved_work(path), folder.classes)
 
-    def _small_masks(self, path: Path) -> SmallMasks:
-        if (folder := self.folder) is None:
-            raise Cancelled
-        return small_masks(self._work_of(folder, path), folder.classes)
-
-    def _note(self, image: OpenImage) -> None:
-        self._note_change(image.store.image, image.document.committed.status)
-
-    def _note_saved(self, path: Path) -> None:
-        if self.folder is not None:
-            self._note_change(path, self.folder.status(path))
+    def _note(self, document: Document) -> None:
+        """Follow a change to the work of any image."""
+        path, work = document.store.image, document.committed
+        if self.folder is None or self.folder.path not in path.parents or work is self._noted:
+            return
+        self._noted = work
+        if (index := self._indices.get(self.folder.name_of(path))) is None:
+            return
+        if not document.store.problem or work.pages:
+            self._set_status(index, work.status)
+        self._class_ids.pop(index, None)
+        self.list.masks.renew(path)
+        if self.filter.is_set and index not in self.list.shown:
+            self._match(self.folder, [index], partial(self._include, self.list.shown, index))
+        if not self._editor.dragging:
             self._refresh()
 
-    def _note_change(self, path: Path, status: Status) -> None:
-        if self.folder is None or self.folder.path not in path.parents:
-            return
-        if (index := self._indices.get(self.folder.name_of(path))) is not None:
-            self._set_status(index, status)
-            self._class_ids.pop(index, None)
-            self.list.masks.renew(path)
-            if self.filter.is_set and index not in self.list.shown:
-                matches = partial(self._matcher(self.folder), index)
-                self._worker.add(matches, partial(self._include, self.list.shown, index))
-
-    def _include(self, shown: Sequence[int], index: int, matches: bool) -> None:
+    def _include(self, shown: Sequence[int], index: int, matches: list[int]) -> None:
         """List an image that has come to match, unless the filter has been chosen again since."""
         if matches and shown is self.list.shown and index not in shown:
             self.list.include(index)
@@ -160,27 +159,40 @@ class FolderPanel(QWidget):
             self._search = None
             self._show_only(range(len(self.list.images)))
 
-    def _matcher(self, folder: Folder) -> Callable[[int], bool]:
-        """Tells, on any thread, whether an image passes the filter as it is now."""
-        statuses, class_id = self.filter.statuses, self.filter.class_id
-        known_statuses, known_classes = self.list.statuses, self._class_ids
+    def _match(
+        self, folder: Folder, indices: Sequence[int], then: Callable[[list[int]], object]
+    ) -> None:
+        """Find in the background which of some images pass the filter as it is now."""
+        statuses, class_id, works = (
+            self.filter.statuses,
+            self.filter.class_id,
+            self._project.works(),
+        )
+        known = {n: (self.list.statuses.get(n), self._class_ids.get(n)) for n in indices}
 
-        def matches(index: int) -> bool:
-            path = folder.images[index]
-            status = known_statuses.get(index) or folder.status(path)
-            if status not in statuses or class_id is None:
-                return status in statuses
-            if (ids := known_classes.get(index)) is None:
-                ids = known_classes[index] = class_counts(self._work_of(folder, path))
-            return any(folder.classes[each].id == class_id for each in ids)
+        def search(_: Job) -> dict[int, Collection[int] | None]:
+            """Return the images in a wanted state, with their classes if those are asked for."""
+            found = {}
+            for index, (status, ids) in known.items():
+                path = folder.images[index]
+                if (status or folder.status(path)) in statuses:
+                    if class_id is not None and ids is None:
+                        with suppress(InputError):
+                            ids = class_counts(works.get(path) or folder.saved_work(path))
+                    found[index] = ids
+            return found
 
-        return matches
+        def take(found: dict[int, Collection[int] | None]) -> None:
+            if folder is self.folder:
+                self._class_ids |= {n: ids for n, ids in found.items() if ids is not None}
+                then([n for n, ids in found.items() if _has_class(folder, ids or (), class_id)])
+
+        self._project.runner.start(_LANE, search, take)
 
     def _find(self, folder: Folder, search: object, first: int, found: list[int]) -> None:
         """Add to `found` the matches from the image `first` on, a few at a time."""
         count = _STATUSES_AT_ONCE if self.filter.class_id is None else _WORKS_AT_ONCE
         indices = range(first, min(first + count, len(folder.images)))
-        matches = self._matcher(folder)
 
         def take(more: list[int]) -> None:
             if search is not self._search:
@@ -192,7 +204,7 @@ class FolderPanel(QWidget):
                 self._search = None
                 self._show_only(found + more)
 
-        self._worker.add(lambda: list(filter(matches, indices)), take)
+        self._match(folder, indices, take)
 
     def _show_only(self, indices: Sequence[int]) -> None:
         self.list.show_only(indices)
@@ -265,7 +277,7 @@ class FolderPanel(QWidget):
 
     def _mark_empty(self) -> None:
         page = self._editor.page
-        if page is not None and (page.masks or not page.solved):
+        if page is not None and (page.objects or not page.solved):
             self._notices.say(
                 "There are objects here. W marks them done, or Edit > Clear Strokes removes them."
             )
@@ -286,3 +298,7 @@ class FolderPanel(QWidget):
             editor.turn_to(following)
         elif done:
             self._next_unfinished()
+
+
+def _has_class(folder: Folder, ids: Collection[int], class_id: int | None) -> bool:
+    return class_id is None or any(folder.classes[each].id == class_id for each in ids)

@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import QObject, QTimer
 
-from ..background.engine import Engine
 from ..editor import Editor
 from ..preferences import Preferences
 from .notices import Notices
@@ -14,9 +13,7 @@ _PATIENCE_MS = 700
 
 
 class Guidance(QObject):
-    def __init__(
-        self, editor: Editor, engine: Engine, notices: Notices, preferences: Preferences
-    ) -> None:
+    def __init__(self, editor: Editor, notices: Notices, preferences: Preferences) -> None:
         super().__init__(editor)
         self._editor = editor
         self._notices, self._preferences = notices, preferences
@@ -24,17 +21,22 @@ class Guidance(QObject):
         self._revision = 0
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._slow.timeout.connect(
-            lambda: notices.working(_SOLVING if engine.ready else _LOADING, "solving")
+            lambda: notices.working(
+                _SOLVING if editor.project.solver.loaded else _LOADING, "solving"
+            )
         )
         editor.changed.connect(self._review)
-        engine.changed.connect(self._review)
 
     def _review(self) -> None:
         page, notices = self._editor.page, self._notices
-        if not self._has_drawn and page is not None and page.strokes:
+        if (
+            not self._has_drawn
+            and page is not None
+            and (page.strokes or (page.classification and page.classification.strokes))
+        ):
             self._has_drawn = True
             self._preferences.set("has_drawn", True)
-        if page is None or self._has_drawn or page.edits:
+        if page is None or self._has_drawn or not page.is_blank:
             notices.clear("first stroke")
         elif "first stroke" not in notices.shown:
             notices.hint(_FIRST_STROKE, "first stroke")
@@ -48,7 +50,7 @@ class Guidance(QObject):
             document is not None
             and editor.index in document.work.unsolved
             and not editor.stuck
-            and not (document.dragging and editor.revision == document.snapshot.revision)
+            and not (editor.dragging and editor.revision == document.history.revision)
         )
         if not waiting or editor.revision != self._revision:
             self._revision = editor.revision

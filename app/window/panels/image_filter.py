@@ -3,8 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
-from scribblecut.core.document.class_list import ObjectClass
 from scribblecut.core.document.work import Status
+from scribblecut.core.project.class_list import ObjectClass
 
 from ..icons import swatch
 from .controls import control

@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import (
@@ -20,12 +21,12 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from scribblecut.core.document.work import Status
+from scribblecut.core.project.runner import Runner
 
-from ..background.thumbnails import SmallMasks, Thumbnails, small_picture
-from ..background.worker import Failed
 from ..canvas.tags import PLATE
 from ..icons import ICON_SIZE, icon
 from .controls import BY_KEYBOARD
+from .thumbnails import SmallMasks, Thumbnails, small_picture
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -50,7 +51,7 @@ class ImageList(QListView):
 
     chosen = Signal(int)  # by the user
 
-    def __init__(self, masks: Callable[[Path], SmallMasks], failed: Failed) -> None:
+    def __init__(self, masks: Callable[[Path], Callable[[], SmallMasks]], runner: Runner) -> None:
         super().__init__(uniformItemSizes=True)
         self.setObjectName("list")
         self.setFocusPolicy(BY_KEYBOARD)
@@ -62,8 +63,10 @@ class ImageList(QListView):
         self.names: list[str] = []
         self.shown: list[int] = []
         self.statuses: dict[int, Status] = {}
-        self.thumbnails = Thumbnails(self, small_picture, self._on_screen, failed)
-        self.masks = Thumbnails(self, masks, self._on_screen, failed)
+        self.thumbnails = Thumbnails(
+            self, lambda path: partial(small_picture, path), self._on_screen, runner
+        )
+        self.masks = Thumbnails(self, masks, self._on_screen, runner)
         self.thumbnails.arrived.connect(self.viewport().update)
         self.masks.arrived.connect(self.viewport().update)
         self._model = QStringListModel(self)

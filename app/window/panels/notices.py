@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QElapsedTimer, QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import (
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from scribblecut.core.errors import InputError
+from scribblecut.core.project.runner import Job
 
 from ..icons import icon
 from .controls import control, text_label
@@ -83,6 +85,19 @@ class Notices(QObject):
         """Stays until it is cleared."""
         self._add(topic, text, "notice", {"Cancel": cancel} if cancel else {}, closable=False)
         self.progress(topic, 0, 0)
+
+    def follow(self, job: Job, text: str, topic: str) -> None:
+        """Show a job's progress, with a button that cancels it, until it ends."""
+        self.working(text, topic, job.cancel)
+        job.progressed.add(partial(self.progress, topic))
+        job.ended.add(partial(self.clear, topic))
+
+    def report(self, text: str, topic: str, choices: Choices) -> None:
+        """Show how a job went: as a problem if there is something to look into."""
+        if choices:
+            self.problem(text, topic, choices)
+        else:
+            self.say(text, topic)
 
     def progress(self, topic: str, done: int, total: int) -> None:
         if notice := self.shown.get(topic):

@@ -47,23 +47,23 @@ class ParameterSection(Section):
         """A default is stored as None, which keeps the work equal to one never adjusted."""
         default = name != "k" and value == getattr(METHODS[self._method], name).default
         changes, editor = {name: None if default else value}, self._editor
-        editor.drag(
-            lambda document: document.configure(editor.index, changes, [self._tools.object])
-        )
+        labels = None if self._tools.teaching else [self._tools.object]
+        editor.drag(lambda document: document.configure(editor.index, changes, labels))
 
     def _refresh(self) -> None:
         if (image := self._editor.image) is None:
             return
-        page, label = image.page, self._tools.object
-        settings, method = page.settings_of(label), METHODS[page.settings.method]
-        several = len(image.document.work.objects) > 1 and not page.all_at_once
+        page, label, work = image.page, self._tools.object, image.document.work
+        found = page.classification if self._tools.teaching else None
+        settings = found.settings if found else page.settings_of(label)
+        method, is_one = METHODS[settings.method], not (found or page.all_at_once)
+        several = is_one and len({*work.by_id, label}) + len(page.suggested.areas) > 1
         self.heading.setText(f"Mask of object {label}" if several else "Mask")
-        applied = page.settings.everywhere and not page.all_at_once  # it has nothing to solve again
-        locked = label in image.document.work.locked and not page.all_at_once
+        applied = found and not work.takes_examples(image.index, page)  # nothing is solved again
         used = {"beta": method.beta, "gamma": method.gamma, "k": not settings.classifies}
         for name, slider in self.sliders.items():
             slider.setVisible(bool(used[name]) and not applied)
-            slider.setEnabled(not locked)
+            slider.setEnabled(not (is_one and label in work.locked))
         if settings.method != self._method:
             self._method = settings.method
             self._method_label.setText(f"Method: {method.title}")

@@ -1,28 +1,21 @@
-"""What "everywhere" adds to the side panel: its regions, their count, and the channels it sees."""
+"""What "everywhere" adds to the side panel: how its pixels become objects, and what it sees."""
 
-from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from PySide6.QtCore import Signal
+from msgspec.structs import replace
 from PySide6.QtWidgets import QPushButton
 
-from scribblecut.core.document.page import Page
-from scribblecut.core.document.regions import final_labels, gesture, page_regions
-from scribblecut.core.masks.runs import Runs
-from scribblecut.core.measure.region_options import DEFAULT_SPLIT, RegionEdit, RegionOptions
-from scribblecut.core.settings import Range
+from scribblecut.core.document.suggestions import DEFAULT_SPLIT, RegionOptions
+from scribblecut.core.settings import MAX_COUNT, Range
 
-from ..background.worker import Failed, Worker
-from ..canvas.viewport import Point
 from ..commands import Actions
 from ..editor import Editor
+from ..tools import Tools
 from .channels import ChannelBoxes
-from .controls import Section, action_button, action_checkbox, control
+from .controls import Section, action_checkbox, control
 from .slider import LabelledSlider
 
-_MOST_OUTLINED = 2**16 - 2  # the canvas numbers what it outlines in 16 bits
-_SIZES, _LARGEST = Range(0, 0, 100_000), 2**31
+_SIZES = Range(0, 0, 100_000)
 _SLIDERS = {
     "split": ("Eagerness", "How readily a clump is split, in per cent."),
     "min_pixels": ("Smallest", "Regions with fewer pixels are left out."),
@@ -30,33 +23,25 @@ _SLIDERS = {
 }
 
 
-class Counted(NamedTuple):
-    regions: Runs
-    owners: dict[int, int]  # each region's object
-    areas: dict[int, int]  # each object's, in the regions that are left
-
-
 class RegionSection(Section):
-    changed = Signal()
+    """Its options belong to the folder. While a slider is dragged, only this image follows it."""
 
-    def __init__(self, editor: Editor, actions: Actions, failed: Failed) -> None:
-        super().__init__("Regions")
-        self._editor = editor
-        self._worker = Worker(self, "regions", failed)
-        self._wanted: tuple[Page, RegionOptions] | None = None
-        self._counted: Counted | None = None
-        self.heading.parentWidget().layout().addWidget(action_button(actions["regions"]))  # type: ignore[union-attr]
-        self.add(action_checkbox(actions["split"]))
+    def __init__(self, editor: Editor, tools: Tools, actions: Actions) -> None:
+        super().__init__("Regions, in the whole folder")
+        self._editor, self._tools, self._actions = editor, tools, actions
+        self._tried: RegionOptions | None = None  # in the drag under way
+        self._split = action_checkbox(actions["split"])
+        self.add(action_checkbox(actions["counted"]), self._split)
         self.sliders: dict[str, LabelledSlider] = {}
         for name, (title, tip) in _SLIDERS.items():
             if name == "split":
                 slider = LabelledSlider(title, tip, Range(100 * DEFAULT_SPLIT, 0, 100))
             else:
-                slider = LabelledSlider(title, tip, _SIZES, logarithmic=True, typed=(_LARGEST,))
+                slider = LabelledSlider(title, tip, _SIZES, logarithmic=True, typed=(MAX_COUNT,))
                 slider.field.setDecimals(0)
             slider.pressed.connect(editor.begin_drag)
             slider.released.connect(editor.end_drag)
-            slider.changed.connect(partial(self._set, name))
+            slider.changed.connect(partial(self._slide, name))
             self.sliders[name] = slider
         self.channels = ChannelBoxes("Segment on this channel", "Segment on")
         self.channels.chosen.connect(self._choose_channels)
@@ -65,84 +50,66 @@ class RegionSection(Section):
         actions["apply"].enabledChanged.connect(apply.setVisible)
         self.add(*self.sliders.values(), self.channels, apply)
         self.hide()
-        editor.changed.connect(self._review)
+        actions.serve(split=self._toggle_split, counted=self._toggle_counted)
         editor.stepped.connect(self._refresh)
+        tools.changed.connect(self._refresh)
 
     @property
-    def pieces(self) -> tuple[Runs, dict[int, int]] | None:
-        """The mask on screen as numbered regions, with each one's object, once they are counted."""
-        counted = self._counted
-        return counted[:2] if counted and len(counted.owners) <= _MOST_OUTLINED else None
+    def _options(self) -> RegionOptions:
+        return self._editor.image.document.regions if self._editor.image else RegionOptions()
 
     @property
-    def areas(self) -> dict[int, int] | None:
-        return self._counted.areas if self._counted else None
+    def _class_id(self) -> int:
+        """The class of the stroke label that is chosen."""
+        work, tools = self._editor.work, self._tools
+        return (work.label_classes if work else {}).get(tools.stroke_label, tools.class_id)
 
-    def edit(self, points: tuple[Point, ...]) -> None:
-        """Take a click or a line as an edit of the regions, unless it would change nothing."""
-        image, index = self._editor.image, self._editor.index
-
-        def keep(edit: RegionEdit | None) -> None:
-            if edit is not None and image is not None:
-                self._editor.amend(image, lambda document: document.edit_regions(index, edit))
-
-        if self._wanted is not None:
-            self._worker.add(partial(_effective_edit, *self._wanted, points), keep)
-
-    def _set(self, name: str, value: float) -> None:
+    def _slide(self, name: str, value: float) -> None:
         size = round(value) or (None if name == "max_pixels" else 0)
-        option = {name: value / 100 if name == "split" else size}
-        self._editor.drag(lambda document: document.set_regions(**option))
+        self._set(replace(self._options, **{name: value / 100 if name == "split" else size}))
+
+    def _toggle_split(self) -> None:
+        self._set(self._options.splitting(self._actions["split"].isChecked()))
+
+    def _toggle_counted(self) -> None:
+        self._set(replace(self._options, uncounted=self._options.uncounted ^ {self._class_id}))
+
+    def _set(self, options: RegionOptions) -> None:
+        self._tried = options
+        if self._editor.dragging:
+            self._editor.drag(lambda document: document.use_regions(options))
+        else:
+            self._editor.stepped.emit()
+
+    def _commit(self) -> None:
+        options, self._tried = self._tried, None
+        if options is not None and (image := self._editor.image) is not None:
+            classes = image.document.store.classes
+            try:
+                self._editor.project.set_regions(classes, options, image.document.committed.regions)
+            finally:
+                image.document.use_regions(classes.regions)
+                self._editor.stepped.emit()
 
     def _choose_channels(self, channels: tuple[int, ...] | None) -> None:
         with self._editor.editing() as document:
             document.configure(self._editor.index, {"channels": channels})
 
     def _refresh(self) -> None:
-        image = self._editor.image
-        self.setVisible(image is not None and image.page.settings.everywhere)
-        if image is not None and image.page.settings.everywhere:
-            options = image.document.work.regions
-            self.sliders["split"].setVisible(options.split is not None)
+        if not self._editor.dragging:
+            self._commit()
+        image, options = self._editor.image, self._options
+        found = image.page.classification if image else None
+        self.setVisible(found is not None)
+        self._actions.enable(found is not None, "split", "counted")
+        counted = self._class_id not in options.uncounted
+        self._actions["counted"].setChecked(counted)
+        self._actions["split"].setChecked(options.split is not None)
+        if image is not None and found is not None:
+            self._split.setVisible(counted)
+            for name, slider in self.sliders.items():
+                slider.setVisible(counted and (name != "split" or options.split is not None))
             self.sliders["split"].set_value(round(100 * (options.split or 0), 6))
             self.sliders["min_pixels"].set_value(options.min_pixels)
             self.sliders["max_pixels"].set_value(options.max_pixels or 0)
-            self.channels.show_channels(image.shown.picture, image.page.settings.channels)
-
-    def _review(self) -> None:
-        work, page, old = self._editor.work, self._editor.page, self._wanted
-        counting = work and page and page.settings.everywhere and page.solved
-        self._wanted = wanted = (page, work.regions) if counting and work and page else None
-        if wanted == old:
-            return
-        if not (wanted and old and wanted[0].masks == old[0].masks):
-            self._counted = None  # otherwise the last count is the best stand-in
-            self.changed.emit()
-        if wanted is not None:
-            self._worker.replace(partial(_count, *wanted), partial(self._take, wanted[0]))
-
-    def _take(self, page: Page, counted: Counted) -> None:
-        if self._wanted and page.masks == self._wanted[0].masks:
-            self._counted, count = counted, len(counted.owners)
-            self.heading.setText("1 region" if count == 1 else f"{count:,} regions")
-            self.changed.emit()
-
-
-def _count(page: Page, options: RegionOptions) -> Counted:
-    from scribblecut.core.masks.regions import region_labels
-
-    regions = page_regions(page, options)
-    assert regions is not None
-    objects = region_labels(regions, page.labels)
-    owners = {region: int(objects[region]) for region in regions.areas}
-    return Counted(regions, owners, final_labels(page, options).areas)
-
-
-def _effective_edit(
-    page: Page, options: RegionOptions, points: tuple[Point, ...]
-) -> RegionEdit | None:
-    regions = page_regions(page, options)
-    assert regions is not None
-    edit = gesture(regions, points)
-    edited = replace(page, region_edits=(*page.region_edits, edit))
-    return edit if page_regions(edited, options) != regions else None
+            self.channels.show_channels(image.shown.picture, found.settings.channels)

@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from ..background.worker import Failed
 from ..commands import Actions
 from ..editor import Editor
 from ..selection import Selection
@@ -23,17 +22,16 @@ _LAYOUT_MS = 20
 
 class Sidebar(QScrollArea):
     def __init__(
-        self, editor: Editor, tools: Tools, selection: Selection, actions: Actions, failed: Failed
+        self, editor: Editor, tools: Tools, selection: Selection, actions: Actions
     ) -> None:
         super().__init__(widgetResizable=True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.objects = ObjectSection(editor, tools, selection, actions)
-        self.regions = RegionSection(editor, actions, failed)
-        self.regions.changed.connect(lambda: self.objects.show_areas(self.regions.areas))
+        self.regions = RegionSection(editor, tools, actions)
         self.parameters = ParameterSection(editor, tools, actions)
-        self.cutout = CutoutSection(editor, actions, failed)
+        self.cutout = CutoutSection(editor, actions)
         self.view = ViewSection()
         self.image = ImageSection(editor, actions)
         actions["cutout"].toggled.connect(self.view.setHidden)
@@ -59,7 +57,6 @@ class Sidebar(QScrollArea):
         return QSize(_WIDTH, super().sizeHint().height())
 
     def refresh_icons(self) -> None:
-        self.objects.refresh_icons()
         for slider in self.findChildren(LabelledSlider):
             slider.refresh_icons()
 

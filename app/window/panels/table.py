@@ -1,18 +1,15 @@
-"""The measurements of the page on screen, under the picture. A row picks out its region."""
+"""The measurements of the page on screen, under the picture. A row selects its object."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtWidgets import QTableView
 
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.datasets.imagej import volume_pages
 from scribblecut.core.io.datasets.sample import Sample
-from scribblecut.core.masks.runs import Runs
 
-from ..background.worker import Failed, Worker
 from ..canvas.canvas import Canvas
 from ..commands import Actions
 from ..editor import Editor
@@ -22,6 +19,7 @@ from .image_list import Index
 if TYPE_CHECKING:
     from scribblecut.core.measure.table import Row
 
+_LANE = "table"
 _HEIGHT = 190
 _OBVIOUS = ("file", "page")  # the window says them already
 _TOP = QModelIndex()
@@ -38,9 +36,9 @@ class _Rows(QAbstractTableModel):
         self.beginResetModel()
         self.columns = [name for name in (rows[0] if rows else ()) if name not in _OBVIOUS]
         name, falling = self._order
-        self.rows = sorted(
-            rows, key=lambda row: (row.get(name) is None, row.get(name) or 0), reverse=falling
-        )
+        self.rows = rows
+        if name in self.columns:
+            rows.sort(key=lambda row: (row[name] is None, row[name] or 0), reverse=falling)
         self.endResetModel()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -68,24 +66,18 @@ class _Rows(QAbstractTableModel):
 
 
 class MeasurementTable(QTableView):
-    """`chosen` is 1 on the selected row's region."""
+    """Measures the page again whenever its finished work has changed."""
 
-    changed = Signal()
-
-    def __init__(
-        self, editor: Editor, tools: Tools, canvas: Canvas, actions: Actions, failed: Failed
-    ) -> None:
+    def __init__(self, editor: Editor, tools: Tools, canvas: Canvas, actions: Actions) -> None:
         super().__init__()
         self._editor, self._tools, self._canvas = editor, tools, canvas
-        self._switch, self._worker = actions["table"], Worker(self, "table", failed)
-        self.chosen: Runs | None = None
+        self._switch = actions["table"]
         self._wanted: object = None
-        self._regions: Runs | None = None
         self.rows = _Rows(self)
         self.setModel(self.rows)
         self.setObjectName("list")
         self.setAccessibleName("Measurements")
-        self.setToolTip("Click a row to see its region, or a heading to sort")
+        self.setToolTip("Click a row to select its object, or a heading to sort")
         self.setFixedHeight(_HEIGHT)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -97,7 +89,6 @@ class MeasurementTable(QTableView):
         self.horizontalHeader().setResizeContentsPrecision(20)
         self.hide()
         self.selectionModel().currentRowChanged.connect(self._choose)
-        self.rows.modelReset.connect(self._choose)
         self._switch.toggled.connect(self._review)
         editor.stepped.connect(self._review)
 
@@ -108,43 +99,35 @@ class MeasurementTable(QTableView):
         self.setVisible(image is not None)
         wanted = None
         if image is not None and image.page.solved:
-            work, classes = image.document.work, image.store.classes
-            wanted = image.page, work.regions, work.objects, image.scale, classes and classes.all
+            work, classes = image.document.work, image.document.store.classes
+            wanted = image.page, work.objects, image.scale, classes.all
         if wanted == self._wanted:
             return
         self._wanted = wanted
         if image is None or wanted is None:
+            self._editor.runner.cancel(_LANE)
             self.rows.fill([])
         else:
-            picture, document = image.shown.picture, image.document
-            pages = {**document.work.pages, image.index: image.page}
+            picture, document, work = image.shown.picture, image.document, image.document.work
+            pages = {**work.pages, image.index: image.page}
             solved = [n for n in volume_pages(picture) if n in pages and pages[n].solved]
-            samplers = {index: document.sampler(index, pages[index]) for index in solved}
-            job = partial(_measured, samplers, picture)
-            self._worker.replace(job, partial(self._take, wanted))
+            shown = document.sample(image.index, image.page, work)
+            samples = [replace(shown, page=index, content=pages[index]) for index in solved]
+            self._editor.runner.replace(_LANE, lambda _: _measured(samples, picture), self._take)
 
-    def _take(self, made_for: object, measured: "tuple[Runs, list[Row]]") -> None:
-        if made_for == self._wanted:
-            self._regions, rows = measured
-            self.rows.fill(rows)
-            self.resizeColumnsToContents()
+    def _take(self, rows: "list[Row]") -> None:
+        self.rows.fill(rows)
+        self.resizeColumnsToContents()
 
-    def _choose(self) -> None:
-        number, self.chosen = self.currentIndex().row(), None
-        if self._regions is not None and 0 <= number < len(self.rows.rows):
-            row = self.rows.rows[number]
-            self.chosen = self._regions.mapped(lambda region: region == row["region"])
-            self._tools.select(int(row["object"] or 1))
-            self._canvas.bring_into_view(self.chosen.box)
-        self.changed.emit()
+    def _choose(self, current: QModelIndex) -> None:
+        label = int(self.rows.rows[current.row()]["object"] or 0) if current.isValid() else 0
+        if label in self._editor.masks:
+            self._tools.select(label)
+            self._canvas.bring_into_view(self._editor.masks[label].box)
 
 
-def _measured(
-    samplers: dict[int, Callable[[], Sample]], picture: Picture
-) -> "tuple[Runs, list[Row]]":
-    """The other pages count only towards volumes."""
+def _measured(samples: list[Sample], picture: Picture) -> "list[Row]":
+    """Return the rows of the page in `picture`. The other pages count only towards volumes."""
     from scribblecut.core.measure.table import table_rows
 
-    samples = {index: sampler() for index, sampler in samplers.items()}
-    stored = None if picture.profile else picture
-    return samples[picture.page].instances, table_rows(samples.values(), stored, picture.page)
+    return table_rows(samples, None if picture.profile else picture, picture.page)

@@ -6,9 +6,11 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QSlider, QToolBar, QToolButton
 from scribblecut.core.image.palette import BACKGROUND_COLOUR, object_colour
 from scribblecut.core.settings import Range
 
+from ..colours import shown_colour
 from ..commands import Actions
 from ..editor import Editor
 from ..icons import ICON_SIZE, icon, swatch
+from ..toolbox.table import TOOLS
 from ..tools import MAX_SIZE, MIN_SIZE, Tools
 from .controls import BY_KEYBOARD, text_label
 from .slider import STEPS, Scale
@@ -58,7 +60,7 @@ class Toolbar(QToolBar):
 
         self._add("open", "open_folder", "-", "undo", "redo", "-")
         self._add("paint_object", "paint_background", "-")
-        self._add("select", "brush", "eraser", "exact", "lasso", "refine", "-")
+        self._add(*(name for name, tool in TOOLS.items() if tool.icon), "-")
         for part in (self._size, self._size_label, gap):
             self.addWidget(part)
         self._add("fit", "overlay", "cutout", "-")
@@ -97,8 +99,10 @@ class Toolbar(QToolBar):
             self._size.blockSignals(True)
             self._size.setValue(round(_SIZES.travel(tools.size) * STEPS))
             self._size.blockSignals(False)
-        item = image.document.work.item(tools.object)
-        colour = image.colour(tools.object, item.class_id if item else tools.class_id)
+        work, label = image.document.work, tools.stroke_label if tools.teaching else tools.object
+        info = None if tools.teaching else work.info(label)
+        known = work.label_classes.get(label) if tools.teaching else info and info.class_id
+        colour = shown_colour(image.document.store.classes, label, known or tools.class_id)
         if colour != self._colour:
             self._colour = colour
             self._actions["paint_object"].setIcon(swatch(colour))

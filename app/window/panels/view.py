@@ -3,11 +3,11 @@
 from PySide6.QtCore import Signal
 
 from scribblecut.core.image.display import Contrast
+from scribblecut.core.project.open_image import PageCache
 from scribblecut.core.settings import Range
 
 from ..commands import Actions
 from ..editor import Editor
-from ..open_image import PageCache
 from .channels import ChannelBoxes
 from .controls import Section
 from .slider import LabelledSlider

@@ -218,6 +218,9 @@ class _Written(NamedTuple):
 class CocoWriter(TrainingWriter):
     """Masks are uncompressed RLE: polygons are not exact, and torchvision refuses compressed."""
 
+    crowd_warning = "Most trainers skip crowds. The Objects menu can clear that mark."
+    needs_validation = False
+
     def write_page(self, out: Staging, sample: Sample, stem: str) -> _Written:
         suffix, data = training_image(sample)
         name, (height, width) = stem + suffix, sample.mask.shape
@@ -228,9 +231,9 @@ class CocoWriter(TrainingWriter):
                 "segmentation": {"size": [height, width], "counts": to_counts(mask)},
                 "area": mask.area,
                 "bbox": [mask.box.left, mask.box.top, mask.box.shape[1], mask.box.shape[0]],
-                "iscrowd": int(sample.object_of(number) in sample.crowds),
+                "iscrowd": int(sample.infos[number].crowd),
             }
-            for number, mask in sample.whole_instances.items()
+            for number, mask in sample.objects.each().items()
         ]
         image = {"file_name": name, "width": width, "height": height}
         return _Written(self.names.in_folder(sample.image), image, annotations)

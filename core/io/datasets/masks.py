@@ -116,11 +116,10 @@ def _instances(
 class MaskWriter(Writer):
     def write_page(self, out: Staging, sample: Sample, stem: str) -> list[list[object]]:
         source, name = self.names.in_folder(sample.image), f"{stem}.png"
-        out.write(name, mask_png(sample.kept))
-        return [
-            [source, name, label, sample.categories[label].name, sample.page + 1]
-            for label in sample.kept.areas
-        ]
+        painted = sample.work.painted(sample.content)
+        out.write(name, mask_png(painted))
+        classes, page = sample.work.painted_classes(sample.content), sample.page + 1
+        return [[source, name, n, sample.categories[classes[n]].name, page] for n in painted.areas]
 
     def finish(self, out: Staging, results: list[Any]) -> None:
         rows = [row for rows in results for row in rows]

@@ -1,6 +1,5 @@
 """Finding out which format a file or a folder holds."""
 
-from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
@@ -8,24 +7,11 @@ from ...errors import Ambiguous, InputError
 from ...masks.runs import Runs
 from ..images.reader import keeping_stacks_open
 from .annotations import Dataset, Instance, Source, is_unnamed
-from .coco import read_coco
-from .formats import IMPORT_FORMATS
-from .labelme import read_labelme
-from .masks import read_masks
+from .formats import import_formats
 from .matching import Candidates, find_pages, try_reading
 from .sample import IGNORE
 from .unread_formats import unread_format
-from .voc import read_voc
-from .yolo import read_yolo
 
-# Of several formats that hold the same objects the first is read, since it is the most exact.
-_READERS: dict[str, Callable[[Source], Dataset]] = {
-    "coco": read_coco,
-    "labelme": read_labelme,
-    "voc": read_voc,
-    "yolo": read_yolo,
-    "masks": read_masks,
-}
 _SAME_AREA = 0.9  # the Jaccard index from which one format counts as a conversion of another
 
 
@@ -42,17 +28,19 @@ def read_dataset(source: Source) -> Reading:
 
     Raises `Ambiguous` if formats differ in their objects, and InputError if none can be read.
     """
-    if (format := source.answers.get("format")) not in (None, *_READERS):
-        raise InputError(f"format must be one of {', '.join(_READERS)}, not {format!r}")
+    formats = import_formats()
+    if (format := source.answers.get("format")) not in (None, *formats):
+        raise InputError(f"format must be one of {', '.join(formats)}, not {format!r}")
     readings: list[Reading] = []
     questions: dict[str, Ambiguous] = {}
     problems: list[str] = []
-    for name in [format] if format else _READERS:
+    tried = [format] if format else list(formats)
+    for name in tried:
         held = [*questions, *(reading.format for reading in readings)]
         if name == "masks" and not format and not _may_hold_masks(source, held, problems):
             continue
         try:
-            dataset = _READERS[name](source)
+            dataset = formats[name].load()(source)
         except Ambiguous as question:
             questions[name] = question
         except InputError as error:
@@ -63,7 +51,8 @@ def read_dataset(source: Source) -> Reading:
             else:
                 problems += dataset.skipped
     if not readings and not questions:
-        wanted = IMPORT_FORMATS[format] if format else "COCO, labelme, VOC, YOLO or mask files"
+        *others, last = (formats[name].title for name in tried)
+        wanted = f"{', '.join(others)} or {last}" if others else last
         causes = [*problems[:1], *filter(None, [unread_format(source)])]
         raise InputError("; ".join(causes) or f"{source.path}: it holds no {wanted}")
     chosen = _choose_format(readings, questions)
@@ -90,7 +79,7 @@ def _choose_format(readings: list[Reading], questions: dict[str, Ambiguous]) -> 
         rivals = labelled[:1] + [other for other in labelled[1:] if _adds_to(labelled[0], other)]
     names = [*(reading.format for reading in rivals), *questions]
     if len(names) > 1:
-        choices = {name: IMPORT_FORMATS[name] for name in names}
+        choices = {name: import_formats()[name].title for name in names}
         cause = f"The source holds {' and '.join(choices.values())}, which are not the same"
         raise Ambiguous(cause, "format", choices)
     for question in questions.values():

@@ -27,7 +27,7 @@ _KEPT_FINGERPRINTS = 32  # enough that some outlive a clear-out of the folder
 _FINGERPRINT_BYTES = 2**16
 
 
-class Place(msgspec.Struct, frozen=True):
+class FolderAddress(msgspec.Struct, frozen=True):
     """Hashes of where a folder is. A copy made elsewhere shares none of them."""
 
     path: str
@@ -35,7 +35,7 @@ class Place(msgspec.Struct, frozen=True):
     route: str  # from the export, so it outlasts a move of the two together
 
     @classmethod
-    def of(cls, folder: Path, out: Path) -> "Place":
+    def of(cls, folder: Path, out: Path) -> "FolderAddress":
         """Describe `folder`, as seen from the export in `out`."""
         path = route = os.path.normcase(folder.resolve())
         with suppress(ValueError):  # no route leads to another drive
@@ -48,7 +48,7 @@ class Record(msgspec.Struct, frozen=True):
     """What one export wrote, and from where."""
 
     kind: str
-    place: Place
+    place: FolderAddress
     image: str | None  # the hash of its name, in an export of one image
     fingerprints: list[str]  # of some of the source images
     files: dict[str, str]  # each file's checksum, by its name within the export, as they arrived
@@ -65,8 +65,8 @@ class Record(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What is being exported. An export replaces only earlier ones of the same origin."""
+class ExportSource:
+    """What is being exported. An export replaces only earlier ones from the same source."""
 
     kind: str  # the format and its look, or the file's name where the user chose it
     folder: Path
@@ -77,7 +77,9 @@ class Origin:
         """Return a name that no other export in `out` has, and the record to write there."""
         images = [self.only] if self.only else self.images
         some = list(_fingerprints(images[:: len(images) // _KEPT_FINGERPRINTS + 1]))
-        record = Record(self.kind, Place.of(self.folder, out), self._image, some, dict(checksums))
+        record = Record(
+            self.kind, FolderAddress.of(self.folder, out), self._image, some, dict(checksums)
+        )
         # Unlike msgspec's encoder, the standard one takes names that are not UTF-8.
         return _PREFIX + secrets.token_hex(4), json.dumps(msgspec.to_builtins(record)).encode()
 
@@ -93,7 +95,7 @@ class Origin:
         names a missing file, and last the records. Raises InputError if a file in the way is not
         from this origin's earlier export, or has been changed or worked on since.
         """
-        records, here = read_records(out, list_folder(out)[0]), Place.of(self.folder, out)
+        records, here = read_records(out, list_folder(out)[0]), FolderAddress.of(self.folder, out)
         earlier = [path for path, record in records.items() if self._replaces(record, here)]
         old = {
             name: recorded
@@ -129,7 +131,7 @@ class Origin:
     def _image(self) -> str | None:
         return _text_hash(self.only.name) if self.only else None
 
-    def _replaces(self, record: Record, here: Place) -> bool:
+    def _replaces(self, record: Record, here: FolderAddress) -> bool:
         """Whether `record` is of an earlier export of this origin, whose folder is now `here`.
 
         Paths and inodes get reused, so either alone counts only with an image in common.

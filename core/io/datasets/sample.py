@@ -1,21 +1,21 @@
 """One labelled page on its way into an export."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Integers
+from ...document.page import Page
+from ...document.suggestions import Origin
+from ...document.work import ObjectInfo, Work
 from ...errors import InputError
 from ...image.palette import Colour
 from ...image.picture import Header
 from ...image.pixel_size import PixelSize
-from ...masks.edges import EdgeOptions
-from ...masks.objects import Masks, chosen, flatten, split
-from ...masks.regions import region_labels
+from ...masks.objects import PageMasks
 from ...masks.runs import Runs
 from ..images.reader import read_header
 
@@ -23,7 +23,7 @@ IGNORE = "__ignore__"  # labelme's name for the class of pixels that a trainer s
 
 
 class Category(NamedTuple):
-    """A class of objects."""
+    """A class of objects, as the formats need it."""
 
     id: int
     name: str
@@ -34,77 +34,85 @@ class Category(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    """One page's finished masks and their classes, which is all that a writer is given."""
+    """A solved page of an image's work. It is immutable, so any thread may take it.
+
+    Attributes
+    ----------
+    page
+        The page's number, and `content` its work.
+    categories
+        By the class ids in `work`.
+    own_scale, default_scale
+        The pixel sizes that the user gave: one overrules the file's, and one stands in for it.
+    void
+        1 where no object is and nothing is known.
+    """
 
     image: Path
     page: int = 0
-    mask: Runs  # of object ids
-    categories: Mapping[int, Category]  # by object id
-    scale: PixelSize | None = None  # the user's own, which overrules the file's
-    regions: Runs | None = None  # numbered, each within one object; None: the objects themselves
-    done: bool = False
-    is_frame: bool = False  # of a clip in separate files, as is known once it is propagated to
-    masks: Masks = field(default_factory=dict)  # each object whole, also where `mask` hides it
-    crowds: frozenset[int] = frozenset()  # object ids
-    hidden: frozenset[int] = frozenset()
-    edges: EdgeOptions = field(default_factory=EdgeOptions)
-    void: Runs | None = None  # 1 where no object is and nothing is known
+    work: Work
+    content: Page
+    categories: Mapping[int, Category]
+    own_scale: PixelSize | None = None
+    default_scale: PixelSize | None = None
+    void: Runs | None = None
 
     def with_void(self) -> "Sample":
-        """Return a copy in which the objects of the class IGNORE are `void`, and not objects."""
-        categories = {n: kind for n, kind in self.categories.items() if kind.name != IGNORE}
-        if len(categories) == len(self.categories):
+        """Return the sample with the objects of the class IGNORE as `void`, and not as objects."""
+        if all(category.name != IGNORE for category in self.categories.values()):
             return self
-        masks = chosen(self.masks, categories)
-        mask = flatten(masks, self.mask.shape)
-        return replace(
-            self,
-            mask=mask,
-            masks=masks,
-            categories=categories,
-            regions=self.regions and self.regions.where(self.mask.only(*categories)),
-            void=self.mask.unless(mask).mapped(np.sign),
-        )
+        ignored = [label for label in self.classes if self.category(label).name == IGNORE]
+        if not ignored:
+            return self
+        content = self.content.without(ignored)
+        return replace(self, content=content, void=self.mask.unless(content.labels).mapped(np.sign))
 
     @cached_property
     def header(self) -> Header:
         """The page's header. Raises InputError unless the page is the size of the mask."""
         header = read_header(self.image, self.page)
-        if header.shape != self.mask.shape:
-            height, width = self.mask.shape
+        if header.shape != self.content.shape:
+            height, width = self.content.shape
             raise InputError(f"{self.image}: its saved work is for {width} × {height} pixels")
         return header
 
     @property
-    def instances(self) -> Runs:
-        """The things that get an annotation or a row each, by number."""
-        return self.mask if self.regions is None else self.regions
+    def scale(self) -> PixelSize | None:
+        """The pixel size to use in place of the file's own, if any."""
+        if self.own_scale or not self.default_scale:
+            return self.own_scale
+        return None if self.header.pixel_size else self.default_scale
 
     @property
-    def whole_instances(self) -> Masks:
-        """The mask of each instance, by rising number, also where others lie over it."""
-        is_whole = self.regions is None and self.masks
-        return dict(sorted(self.masks.items())) if is_whole else split(self.instances)
-
-    @cached_property
-    def kept(self) -> Runs:
-        """The mask without the regions that were removed or filtered out."""
-        return self.mask if self.regions is None else self.mask.where(self.regions)
+    def done(self) -> bool:
+        return self.page in self.work.done
 
     @property
-    def instance_objects(self) -> list[int]:
-        """The id of each instance's object. An object that is divided into regions is repeated."""
-        if self.regions is None and self.masks:
-            return [label for label, mask in self.masks.items() if mask]
-        return list(map(self.object_of, self.instances.areas))
-
-    def object_of(self, instance: int) -> int:
-        """Return the id of the object that an instance is, or is a region of."""
-        return instance if self.regions is None else int(self._objects[instance])
-
-    def category(self, instance: int) -> Category:
-        return self.categories[self.object_of(instance)]
+    def is_frame(self) -> bool:
+        """Whether it is a clip's frame in a file of its own, which propagating to it shows."""
+        run = self.content.filled_in
+        return bool(run and run.origin == Origin.PROPAGATION and self.header.pages == 1)
 
     @cached_property
-    def _objects(self) -> Integers:
-        return region_labels(self.instances, self.mask)
+    def objects(self) -> PageMasks:
+        """Each object's whole mask, also where others lie over it."""
+        return self.content.objects
+
+    @property
+    def mask(self) -> Runs:
+        """The id of the object that is in front at each pixel."""
+        return self.objects.picture
+
+    @cached_property
+    def infos(self) -> dict[int, ObjectInfo]:
+        """The record of each object, by id."""
+        return self.work.infos_on(self.content)
+
+    @cached_property
+    def classes(self) -> dict[int, int]:
+        """The class id of each object. It is quicker to get than `infos`."""
+        return self.work.classes_on(self.content)
+
+    def category(self, label: int) -> Category:
+        """Return the class of the object that has this id."""
+        return self.categories[self.classes[label]]

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ..atomic import exchange, make_folder, naming_failures
 from ..folder_swap import swap_folder
 from ..listing import IMAGE_SUFFIXES, file_identity
-from .record import HasWork, Origin, checksum
+from .record import ExportSource, HasWork, checksum
 
 
 class Staging:
@@ -52,7 +52,7 @@ class Staging:
 
 @contextmanager
 def staged(
-    out: Path, origin: Origin, has_work: HasWork, *, confirmed: bool = False
+    out: Path, origin: ExportSource, has_work: HasWork, *, confirmed: bool = False
 ) -> Iterator[Staging]:
     """Collect files that replace the earlier exports of `origin` in `out`, if the block succeeds.
 
@@ -85,7 +85,9 @@ def staged(
                 folder.rmdir()  # only if it is empty
 
 
-def _add_record(staging: Staging, out: Path, origin: Origin, has_work: HasWork) -> Sequence[Path]:
+def _add_record(
+    staging: Staging, out: Path, origin: ExportSource, has_work: HasWork
+) -> Sequence[Path]:
     """Add the export's record to `staging`, and return the files that the export replaces.
 
     The record arrives first, so that even a killed export is known as ours and can be repeated.
@@ -98,7 +100,7 @@ def _add_record(staging: Staging, out: Path, origin: Origin, has_work: HasWork) 
     return leaving
 
 
-def _is_in_use(out: Path, origin: Origin) -> bool:
+def _is_in_use(out: Path, origin: ExportSource) -> bool:
     """Whether `out` holds the source or the working directory, and so must stay the same folder."""
     places = [origin.folder.resolve()]
     with suppress(OSError):  # the working directory may have been deleted
@@ -112,7 +114,7 @@ def _make_folder(folder: Path, made: list[Path]) -> None:
     make_folder(folder)
 
 
-def _refuse_sources(targets: list[Path], origin: Origin) -> None:
+def _refuse_sources(targets: list[Path], origin: ExportSource) -> None:
     """Raise InputError if a picture would land on or beside the images that are exported."""
     folders = {origin.folder, *(image.parent for image in origin.images)}
     taken = {file_identity(path) for path in (*folders, *origin.images)} - {None}

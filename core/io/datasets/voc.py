@@ -96,18 +96,16 @@ def _instances(
 
 class VocWriter(TrainingWriter):
     def write_page(self, out: Staging, sample: Sample, stem: str) -> tuple[str, str]:
-        if sample.instances.values.max() >= 2**16:
-            raise InputError(f"{sample.image}: a PNG cannot number so many regions; export COCO")
-        index_of = np.zeros(max(sample.categories, default=0) + 1, np.int32)
-        for label, category in sample.categories.items():
-            index_of[label] = self.positions[category.id] + 1
-        if index_of.max() >= VOID:
+        indices = {n: self.positions[sample.category(n).id] + 1 for n in sample.classes}
+        if max(indices.values(), default=0) >= VOID:
             raise InputError(f"{sample.image}: VOC holds only the first 254 classes; export COCO")
-        classes = sample.kept.mapped(lambda labels: index_of[labels])
+        classes, objects = sample.mask.renumbered(indices), sample.mask
+        if max(indices, default=0) >= VOID > len(indices):  # so that a palette holds them
+            objects = objects.renumbered({n: rank for rank, n in enumerate(sorted(indices), 1)})
         for name, data in {
             f"JPEGImages/{stem}.jpg": training_image(sample, ("JPEG",))[1],
             f"{_CLASSES}/{stem}.png": labels_png(classes, self._class_palette, sample.void),
-            f"{_OBJECTS}/{stem}.png": labels_png(sample.instances, _object_palette(), sample.void),
+            f"{_OBJECTS}/{stem}.png": labels_png(objects, _object_palette(), sample.void),
         }.items():
             out.write(f"{_ROOT}/{name}", data)
         return self.names.in_folder(sample.image), stem

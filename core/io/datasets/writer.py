@@ -1,18 +1,45 @@
 """What every export format has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from ...errors import Stop
 from .names import Names
 from .sample import Category, Sample
 from .staging import Staging
 
 
-class Writer:
-    """Writes one format. `write` runs on several threads, and `finish` gets all its results."""
+@dataclass(frozen=True)
+class ExportRequest:
+    """What a writer is made from. Each takes the fields that it needs."""
 
-    def __init__(self, names: Names) -> None:
-        self.names = names
+    format: str
+    out: Path  # as the user gave it
+    names: Names
+    categories: Callable[[], Sequence[Category]]  # reads all the folder's work
+    cancelled: Stop
+    options: object = None  # of a type that the writer defines
+
+
+class Writer:
+    """Writes one format. `write` runs on several threads, and `finish` gets all its results.
+
+    Attributes
+    ----------
+    folder
+        The folder that is written into.
+    kind
+        An export replaces an earlier one in that folder only if they are of the same kind.
+    crowd_warning
+        What the user is told if some of the objects are marked as crowds.
+    """
+
+    crowd_warning = ""
+
+    def __init__(self, request: ExportRequest) -> None:
+        self.names, self.folder, self.kind = request.names, request.out, request.format
 
     def write(self, out: Staging, samples: Sequence[Sample]) -> list[Any]:
         """Write the labelled pages of one image, and return what `finish` needs of them."""
@@ -33,8 +60,11 @@ class TrainingWriter(Writer):
     images, so it is set only just before `finish`.
     """
 
-    def __init__(self, names: Names, categories: Sequence[Category]) -> None:
-        super().__init__(names)
-        self.categories = categories
-        self.positions = {category.id: n for n, category in enumerate(categories)}
+    crowd_warning = "This format has no mark for crowds, so each is one object in it."
+    needs_validation = True  # whether its trainers insist on a list of images for validation
+
+    def __init__(self, request: ExportRequest) -> None:
+        super().__init__(request)
+        self.categories = request.categories()
+        self.positions = {category.id: n for n, category in enumerate(self.categories)}
         self.sides: dict[str, str] = {}

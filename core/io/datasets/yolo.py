@@ -240,7 +240,7 @@ class YoloWriter(TrainingWriter):
 
         suffix, data = training_image(sample)
         lines = []
-        for number, mask in sample.whole_instances.items():
+        for number, mask in sample.objects.each().items():
             # Pixel centres, because the reader truncates.
             points = (polygon(mask.crop(mask.box, dtype=bool)) + mask.box[:2] + 0.5) / mask.shape
             numbers = " ".join(f"{value:.6f}" for value in points[:, ::-1].ravel().tolist())

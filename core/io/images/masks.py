@@ -46,6 +46,8 @@ def labels_png(labels: Runs, palette: bytes, void: Runs | None = None) -> bytes:
 
     With a palette, the pixels of `void` are 255 and have VOC's colour for that.
     """
+    if labels.values.max() >= 2**16:
+        raise InputError("a PNG cannot hold ids past 65,535; export COCO or label TIFFs")
     if labels.values.max() >= WHITE:
         return _grey_png(labels.dense(np.uint16))
     if void:

@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 from scribblecut.core import Document
-from scribblecut.core.document.folder import Folder
+from scribblecut.core.project.folder import Folder
 from tests import scenes
 from tests.app.cli.test_segment import opened, run
 
@@ -33,20 +33,20 @@ def test_a_hidden_objects_refine_strokes_bring_nothing_of_it_back(document):
     document.refine([(140, 135), (200, 135)], 10)
     for hidden, alpha in ((1, 255), (2, 0)):
         for label in (1, 2):
-            document.set_object(label, hidden=label == hidden)
+            document.set_objects([label], hidden=label == hidden)
         document.save()
         assert run("segment in/a.png --cutout c.png") == 0
         assert opened("c.png")[130, 170, 3] == pytest.approx(alpha, abs=40)
 
 
 def test_a_hidden_object_is_left_out_but_stays_in_the_mask(document, capsys):
-    document.set_object(1, hidden=True)
+    document.set_objects([1], hidden=True)
     document.save()
     assert run("segment in/a.png --cutout c.png -o m.png") == run(EXPORT) == 0
     assert np.array_equal(opened("c.png"), opened("in/out/cutouts/a.png"))
     assert (opened("c.png")[70, 60, 3], opened("c.png")[90, 170, 3]) == (0, 255)
     assert opened("m.png")[70, 60]
-    document.set_object(2, hidden=True)
+    document.set_objects([2], hidden=True)
     document.save()
     assert run(EXPORT) != 0
     assert "hidden" in capsys.readouterr().err
@@ -123,7 +123,7 @@ def test_an_objects_file_never_replaces_one_that_the_user_made(capsys):
 
 def test_the_same_command_replaces_its_own_files_until_one_is_retouched(document, capsys):
     assert run(EACH) == 0
-    document.set_object(1, hidden=True)
+    document.set_objects([1], hidden=True)
     document.save()
     assert run(f"{EACH} --crop") == 0
     assert [path.name for path in Path().glob("c*")] == ["c-2.png"]

@@ -12,7 +12,7 @@ from skimage import data
 
 from scribblecut.app.cli import main
 from scribblecut.core import Document, segment
-from scribblecut.core.document.saved import decode
+from scribblecut.core.document.codec import decode
 from scribblecut.core.image.pixel_size import PixelSize
 
 PHOTO = data.coffee()[::2, ::2]

@@ -2,15 +2,17 @@
 
 import signal
 import sys
+import time
 
 import numpy as np
 import pytest
 import tifffile
 
-from scribblecut.core import Document
-from scribblecut.core.document.batches import Batch
+from scribblecut.app.cli import main
+from scribblecut.core import BACKGROUND, Document
+from scribblecut.core.project.runner import Job
+from scribblecut.core.project.store import Store
 from tests import scenes
-from tests.app.cli.test_segment import run
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGHUP")
 TRUTH = scenes.discs((64, 64), [(32, 32)], 14)[0]
@@ -34,41 +36,64 @@ def number(request):
     signal.signal(number, earlier)
 
 
-def signal_in(monkeypatch, owner, method, number, call=1):
+def signal_in(monkeypatch, owner, method, number, call=1, until_cancelled=False):
     """Sends the signal just before the given call of a method."""
     real, calls = getattr(owner, method), []
 
-    def signalled(*arguments):
+    def signalled(*arguments, **options):
         calls.append(method)
         if len(calls) == call:
             assert signal.getsignal(number) != signal.SIG_DFL  # or it would end the tests
             signal.raise_signal(number)
-        return real(*arguments)
+            while until_cancelled and not arguments[0].cancelled():
+                time.sleep(0.01)
+        return real(*arguments, **options)
 
     monkeypatch.setattr(owner, method, signalled)
+
+
+def run(command):
+    return main(command.split())
 
 
 def saved_pages():
     return len(Document.open("s.tif").work.pages)
 
 
-def test_a_stopped_run_keeps_its_pages_although_the_signal_comes_twice(monkeypatch, number):
-    signal_in(monkeypatch, Batch, "_counted", number, call=3)
-    signal_in(monkeypatch, Document, "save", number)
-    assert run("propagate s.tif") == 128 + number
+@pytest.mark.parametrize("command", ["apply", "propagate"])
+def test_a_stopped_run_keeps_its_pages_although_the_signal_comes_twice(
+    monkeypatch, number, command
+):
+    if command == "apply":
+        document = Document.open("s.tif")
+        document.clear(0)
+        document.configure(0, {"everywhere": True})
+        document.draw([(28, 32), (36, 32)], 1)
+        document.draw([(4, 4), (60, 4)], BACKGROUND)
+        document.save()
+    signal_in(monkeypatch, Job, "progress", number, call=2, until_cancelled=True)
+    signal_in(monkeypatch, Job, "cancel", number)
+    assert run(f"{command} s.tif") == 128 + number
     assert saved_pages() == 3
     assert signal.getsignal(number) == signal.SIG_DFL
 
 
 def test_a_signal_waits_until_the_pages_are_saved(monkeypatch, number):
-    signal_in(monkeypatch, Document, "save", number)
+    real = Store.save
+
+    def save(store, work, **options):
+        if len(work.pages) == 6:
+            signal.raise_signal(number)
+        real(store, work, **options)
+
+    monkeypatch.setattr(Store, "save", save)
     assert run("propagate s.tif") == 128 + number
     assert saved_pages() == 6
 
 
 def test_a_signal_that_is_ignored_stays_so(monkeypatch, number):
     signal.signal(number, signal.SIG_IGN)
-    signal_in(monkeypatch, Batch, "_counted", number)
+    signal_in(monkeypatch, Job, "progress", number)
     assert run("propagate s.tif") == 0
     assert saved_pages() == 6
 

@@ -75,7 +75,26 @@ class Driver:
     def mask(self):
         self.settle()
         assert self.page.solved
+        return self.work.painted(self.page).dense()
+
+    @property
+    def ids(self):
+        """The id of the object at each pixel, where `mask` may hold its stroke label."""
+        self.settle()
+        assert self.page.solved
         return self.page.labels.dense()
+
+    @property
+    def heading(self):
+        """The words over the list of objects."""
+        self.settle()
+        return self.window.sidebar.objects.heading.text()
+
+    def listed(self, column=0, role=Qt.ItemDataRole.DisplayRole):
+        """One column of the list of objects."""
+        self.settle()
+        rows = self.window.sidebar.objects.list.model()
+        return [rows.index(row, column).data(role) for row in range(rows.rowCount())]
 
     @property
     def notices(self):
@@ -86,7 +105,7 @@ class Driver:
 
     def saved(self):
         self.settle()
-        self.window.autosaver.settle()
+        self.window.project.flush()
 
     def open(self, path):
         self.window.opener.open(path)

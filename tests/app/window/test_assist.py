@@ -13,11 +13,11 @@ from PIL import Image
 from PySide6.QtWidgets import QCheckBox, QLabel
 
 from scribblecut.core import Document, InputError
-from scribblecut.core.document.store import Store
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.predictors import hub, models
 from scribblecut.core.predictors.contract import Prediction, Predictor
 from scribblecut.core.predictors.network.learned import LearnedPredictor
+from scribblecut.core.project.store import Store
 from tests.app.window.driver import pause, wait_until
 
 
@@ -156,7 +156,7 @@ def test_the_built_in_predictor_only_previews_while_encoding(drawn, model):
     model.may_finish.clear()
     drawn.do("assist")
     drawn.draw((160, 80), (180, 80))
-    wait_until(lambda: drawn.editor.mask.dense()[95, 170])
+    wait_until(lambda: drawn.editor.masks.picture.dense()[95, 170])
     assert (drawn.page.solved, model.predictions) == (False, 0)
     model.may_finish.set()
     drawn.settle()
@@ -270,9 +270,9 @@ def assisted_mask(user, model):
 
 def draw_while_encoding(user, model):
     user.draw(*STROKE)
-    wait_until(lambda: user.editor.mask.dense()[100, 170])  # the preview
+    wait_until(lambda: user.editor.masks.picture.dense()[100, 170])  # the preview
     pause(0.4)  # in which the built-in predictor could finish, and its mask be saved
-    saved = Store(user.editor.image.store.image).work
+    saved = Store(user.editor.image.document.store.image).work
     assert not (saved and any(page.labels.dense()[100, 170] for page in saved.pages.values()))
 
 
@@ -356,7 +356,7 @@ def test_a_page_that_is_not_on_screen_is_solved_by_the_model_too(launch, photo, 
     user.do("delete_object")
     user.saved()
     saved = Store(stack).work
-    assert not saved.unsolved
+    assert not saved.unsolved, user.notices
     assert len(model.encoded) == 3
     assert np.array_equal(Document.open(stack).mask(0), user.mask)
 

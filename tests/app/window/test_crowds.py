@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from scribblecut.core import Document
-from tests.app.window.driver import wait_until
 
 
 @pytest.fixture
@@ -15,25 +14,23 @@ def images(photo, truth):
     for image in images:
         document = Document.open(image)
         document.set_mask(labels)
-        document.set_object(2, crowd=True)
+        document.set_objects([2], crowd=True)
         document.save()
     return images
 
 
 def flags(user, images):
-    wait_until(lambda: "Changing" not in user.notices)
     user.saved()
     return [[item.crowd for item in Document.open(image).work.objects] for image in images]
 
 
 def test_the_flag_is_shown_and_changes_for_all_selected_objects_in_one_step(user, images):
     user.open(images[0])
-    rows = user.window.sidebar.objects.list
-    assert [rows.topLevelItem(n).text(0) for n in (0, 1)] == ["Object 1", "Object 2 (crowd)"]
+    assert user.listed() == ["Object 1", "Object 2 (crowd)"]
     user.key("Ctrl+A")
     user.do("crowd")
     assert flags(user, images[:2]) == [[False, False], [False, True]]
-    assert rows.topLevelItem(1).text(0) == "Object 2"
+    assert user.listed()[1] == "Object 2"
     user.do("crowd")
     assert flags(user, images[:1]) == [[True, True]]
     user.key("Ctrl+Z")
@@ -46,7 +43,7 @@ def test_a_whole_folders_flags_are_cleared_and_can_be_taken_back(user, images):
     user.do("clear_crowds")
     assert flags(user, images) == [[False, False]] * 6
     assert "Crowd flags cleared: 6." in user.notices
-    user.answer("Take back")
+    user.key("Ctrl+Z")
     assert flags(user, images) == [[False, True]] * 6
 
 

@@ -52,7 +52,7 @@ def test_the_edges_options_are_undone_saved_and_shown_again(drawn, section, phot
 def test_the_preview_is_the_export_through_every_change(drawn, section, tmp_path):
     def hide():
         with drawn.editor.editing() as document:
-            document.set_object(1, hidden=True)
+            document.set_objects([1], hidden=True)
 
     def draw_another():
         drawn.editor.drag(lambda document: document.draw([(160, 80), (180, 80)], label=2))

@@ -10,7 +10,8 @@ from PIL import Image
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QPlainTextEdit, QPushButton
 
 from scribblecut.app.window.dialogs import dataset_import, paths
-from scribblecut.core.document.classes import Classes
+from scribblecut.core import Document
+from scribblecut.core.project.classes import Classes
 from tests.app.window.driver import wait_until
 from tests.app.window.test_jobs import in_dialog
 
@@ -38,12 +39,12 @@ def imported(user, dataset):
 
 def class_on_screen(user):
     user.settle()
-    return user.editor.image.store.classes[user.work.objects[0].class_id].name
+    return user.editor.image.document.store.classes[user.work.objects[0].class_id].name
 
 
 def press(dialog, text):
     next(button for button in dialog.findChildren(QPushButton) if button.text() == text).click()
-    wait_until(lambda: not dialog.worker.busy)
+    wait_until(lambda: not dialog.problem.text().startswith("Looking"))
 
 
 def names(folder):
@@ -111,6 +112,26 @@ def test_a_class_in_use_is_deleted_only_after_a_question(imported, dataset):
     assert asked[0] == ["dog", "cat"]
     assert "One object has the class “cat”" in asked[1]
     assert (names(dataset), class_on_screen(imported)) == (["dog"], "dog")
+
+
+def test_merging_two_classes_is_undone_and_redone_for_the_whole_folder(imported, dataset):
+    def merge_into_dog(dialog):
+        in_dialog(lambda question: question.findChild(QComboBox).setCurrentText("dog"))
+        press(dialog, "Merge…")
+
+    def measured():
+        imported.saved()
+        return [Document.open(p).measure()[0]["class"] for p in sorted(dataset.rglob("*.png"))]
+
+    in_dialog(merge_into_dog)
+    imported.do("classes")
+    assert (names(dataset), measured()) == (["dog", "bird"], ["dog", "dog"])
+    imported.key("Ctrl+Z")
+    assert "Undone: the merging of “cat”." in imported.notices
+    assert (names(dataset), measured()) == (["cat", "dog", "bird"], ["cat", "dog"])
+    assert imported.listed() == ["1  cat"]
+    imported.key("Ctrl+Y")
+    assert (imported.listed(), measured()) == (["1  dog"], ["dog", "dog"])
 
 
 def test_classes_from_a_text_file_take_the_place_of_the_unused_default(user, photo, tmp_path):

@@ -31,7 +31,7 @@ def test_drawing_sliding_undoing_and_exporting_match_the_api(user, photo, truth,
     user.move((75, 80))
     wait_until(lambda: user.canvas.frame.scene.mask)
     assert user.colour_at((60, 100)) != untinted
-    assert user.editor.image.document.dragging
+    assert user.editor.image.document.history.dragging
     user.release((75, 80))
     user.draw((120, 20), (120, 140), button=RIGHT)
     before = user.mask
@@ -176,7 +176,7 @@ def test_a_locked_object_keeps_its_pixels_and_a_hidden_one_is_still_exported(dra
     drawn.draw((60, 70), (60, 90))
     drawn.key("K")  # before the mask is finished
     first = drawn.mask == 1
-    assert drawn.work.item(1).locked
+    assert drawn.work.info(1).locked
     drawn.draw((200, 20))
     assert "locked" in drawn.notices
     drawn.key("N")
@@ -224,10 +224,10 @@ def test_a_slow_refinement_yields_to_the_next_preview(drawn, monkeypatch):
 
 def test_a_refined_edge_stays_while_another_object_is_drawn(drawn, monkeypatch):
     refined = drawn.mask == 1
-    monkeypatch.setattr("scribblecut.app.window.background.solver_thread._REST_SECONDS", 60)
+    monkeypatch.setattr("scribblecut.core.project.solver_thread._REST_SECONDS", 60)
     drawn.key("2")
     drawn.press((170, 80))
-    wait_until(lambda: 2 in drawn.editor.mask.areas)
+    wait_until(lambda: 2 in drawn.editor.masks)
     assert not drawn.page.solved
-    assert np.array_equal(drawn.editor.mask.dense() == 1, refined)
+    assert np.array_equal(drawn.editor.masks.picture.dense() == 1, refined)
     drawn.release((170, 80))

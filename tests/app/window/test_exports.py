@@ -16,7 +16,7 @@ from tests.app.window.test_jobs import in_dialog
 def labelled(image, truth):
     document = Document.open(image)
     document.set_mask(truth)
-    document.set_object(2, crowd=True)
+    document.set_objects([2], crowd=True)
     document.save()
 
 

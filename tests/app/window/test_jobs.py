@@ -18,9 +18,10 @@ from PySide6.QtWidgets import (
     QTreeWidget,
 )
 
+from scribblecut.app.window.panels.object_rows import AREA
 from scribblecut.core.cutout.layout import CutoutOptions, Layout
 from tests import scenes
-from tests.app.window.driver import RIGHT, span, wait_until
+from tests.app.window.driver import RIGHT, wait_until
 
 
 @pytest.fixture
@@ -139,7 +140,7 @@ def test_a_drawn_scale_gives_real_areas_live_and_in_the_table(drawn, tmp_path):
     drawn.export("export_table", tmp_path / "areas.csv")
     drawn.settle()
     (line,) = csv.DictReader((tmp_path / "areas.csv").read_text("utf-8-sig").splitlines())
-    number, unit = drawn.window.sidebar.objects.list.topLevelItem(0).text(2).split()
+    number, unit = drawn.listed(AREA)[0].split()
     assert unit == "mm²"
     assert float(number) == pytest.approx(float(line["area"]), rel=1e-3)
     assert float(number) == pytest.approx(np.pi * 3**2, rel=0.05)
@@ -152,12 +153,12 @@ def test_touching_regions_are_counted_and_outlined_as_they_will_be_measured(user
     user.do("everywhere")
     user.draw((30, 80), (50, 80))
     user.draw((20, 20), (220, 20), button=RIGHT)
-    joined = user.screen()
-    assert user.window.sidebar.regions.heading.text() == "2 regions"
+    assert user.heading == "2 objects"
     user.do("split")
-    neck, _ = span((user.screen() != joined).any(axis=2))
-    assert user.window.sidebar.regions.heading.text() == "3 regions"
-    assert user.canvas.viewport.to_image(neck) == pytest.approx((154, 80), abs=3)
+    assert user.heading == "3 objects"
+    assert user.colour_at((130, 80)) != user.colour_at((178, 80))
+    shown = user.canvas.frame.scene.mask.dense()[80, 130:178]
+    assert 130 + np.flatnonzero(np.diff(shown)) == pytest.approx([154], abs=3)
 
 
 def test_a_file_name_is_never_read_as_markup(user, tmp_path):

@@ -9,7 +9,6 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit, QTreeWidget, QTreeWidgetItemIterator
 
 from scribblecut.app.window import commands
-from scribblecut.app.window.canvas.pointer import Pointer
 from scribblecut.app.window.dialogs.form import Form
 from scribblecut.core import Document
 from tests.app.window.driver import RIGHT
@@ -23,7 +22,7 @@ def two(new_window, photo, truth, monkeypatch):
     monkeypatch.setattr(commands, "sys", SimpleNamespace(platform="darwin"))
     document = Document.open(photo)
     document.set_mask(truth)
-    document.set_object(1, 2, class_id=document.store.classes.add("cell").id)
+    document.set_objects([1, 2], class_id=document.store.classes.add("cell").id)
     document.save()
     user = new_window()
     user.open(photo.parent)
@@ -48,10 +47,8 @@ def test_they_remove_no_object_while_a_field_is_being_typed_in(two, keys):
     assert list(two.page.masks) == [1, 2]
 
 
-def test_control_click_on_macos_asks_for_the_menu_and_paints_nothing(two):
-    asked, pointer = [], two.window.findChild(Pointer)
-    pointer.menu_wanted.disconnect()
-    pointer.menu_wanted.connect(asked.append)
+def test_control_click_on_macos_asks_for_the_menu_and_paints_nothing(two, monkeypatch):
+    monkeypatch.setattr(two.window.selection, "pick_for_menu", (asked := []).append)
     two.draw((170, 80), button=RIGHT, keys=Qt.KeyboardModifier.MetaModifier)
     two.settle()
     assert (len(asked), two.page.strokes) == (1, ())

@@ -13,9 +13,9 @@ import pathlib, sys, threading
 from scribblecut.app.window.launch import start_application
 application = start_application()
 from tests.app.window.driver import Driver, wait_until
-from scribblecut.app.window.background import engine
-go, load = threading.Event(), engine._warm_up
-engine._warm_up = lambda refined: (go.wait(), load(refined))
+from scribblecut.core.project import solver
+go, load = threading.Event(), solver.warm_up
+solver.warm_up = lambda refined: (go.wait(), load(refined))
 user = Driver(sys.argv[1])
 user.window.opener.open(pathlib.Path(sys.argv[2]))
 wait_until(lambda: user.canvas.frame)

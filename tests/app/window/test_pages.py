@@ -3,10 +3,11 @@ import pytest
 import tifffile
 from PIL import Image
 
-from scribblecut.app.window import automation
+from scribblecut.app.window import runs
 from scribblecut.core import Document, read_image
 from scribblecut.core.document.work import Status
 from tests import scenes
+from tests.app.window.driver import RIGHT
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_an_export_holds_the_page_that_was_on_screen(user, stack, tmp_path):
 
 
 def test_propagating_asks_the_way_marks_the_pages_and_is_one_step(user, stack, truth, monkeypatch):
-    monkeypatch.setattr(automation, "ask_along", lambda _: "slices")
+    monkeypatch.setattr(runs, "ask_along", lambda _: "slices")
     user.draw((45, 80), (75, 80))
     press(user, "Shift+P", "Down")
     assert scenes.overlap(user.mask, truth == 1) > 0.9
@@ -99,3 +100,23 @@ def test_propagating_through_a_folder_is_undone_and_redone_from_any_frame(user, 
     assert saved() == [True] + [False] * 6
     press(user, "Ctrl+Shift+Z")
     assert all(saved())
+
+
+def test_regions_keep_their_ids_when_they_are_propagated_through_a_stack(user, tmp_path):
+    truth, _ = scenes.drifting(4)
+    frames = np.stack([scenes.render(np.sign(page)) for page in truth])
+    tifffile.imwrite(path := tmp_path / "clip.tif", frames, photometric="rgb")
+    user.open(path)
+    user.do("everywhere")
+    user.draw((28, 35), (42, 35))
+    user.draw((20, 85), (80, 85), (80, 10), button=RIGHT)
+    ids = user.ids[[35, 65], [35, 125]]
+    assert sorted(ids) == [1, 2]
+    press(user, "Shift+P")
+    for page in (1, 2, 3):
+        press(user, "Right")
+        assert scenes.overlap(user.ids, np.array([0, *ids])[truth[page]]) > 0.8
+        assert np.array_equal(user.mask, user.ids > 0)
+    user.saved()
+    rows = Document.open(path).measure()
+    assert [row["object"] for row in rows] == [1, 2] * 4

@@ -73,13 +73,13 @@ def test_a_typed_size_does_not_pass_to_the_next_image(user, folder):
 
 
 @pytest.mark.parametrize(("ticks", "calibrated"), [(1, AT_FIRST[2]), (2, TYPED)])
-@pytest.mark.parametrize("back", ["Take back", "forget_scale"])
+@pytest.mark.parametrize("back", ["undo", "forget_scale"])
 def test_a_folders_size_overrules_files_only_on_request(user, folder, ticks, calibrated, back):
     user.open(folder / "a.png")
     type_size(user, ticks)
     assert areas(user, folder) == [TYPED, TYPED, calibrated]
     assert user.editor.image.scale.width == 2
-    (user.do if back == "forget_scale" else user.answer)(back)
+    user.do(back)
     assert areas(user, folder) == AT_FIRST
 
 

@@ -9,11 +9,11 @@ from PIL import Image
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication
 
-from scribblecut.app.window.open_image import OpenImage, PageCache
 from scribblecut.core import Segmenter
-from scribblecut.core.document.store import Store
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.objects import after
+from scribblecut.core.project.open_image import OpenImage, PageCache
+from scribblecut.core.project.store import Store
 from tests import scenes
 from tests.app.window.driver import CTRL, LEFT, NO_KEYS, RIGHT, SHIFT, pause, wait_until
 
@@ -24,15 +24,16 @@ COMMANDS = (
     *("superpixels", "links", "cutout", "fill_holes", "zoom_in", "fit", "done", "close"),
     *("select", "refine", "names", "merge_objects", "split_object", "new_object"),
     *("next", "next", "previous", "previous"),
+    *("everywhere", "everywhere", "cut", "split", "counted", "apply", "undo", "redo"),
 )
 
 
 def alive():
-    """How many of each thing that holds pixels are in memory."""
+    """The things in memory that hold pixels, by their ids."""
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
-    counts = Counter(map(type, gc.get_objects()))
-    return [counts[kind] for kind in (OpenImage, PageCache, Picture, Segmenter)]
+    kinds = OpenImage, PageCache, Picture, Segmenter
+    return {id(thing): thing for thing in gc.get_objects() if type(thing) in kinds}
 
 
 def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path, caplog):
@@ -55,6 +56,7 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
         if step % 500 == 0:  # quit in mid-solve
             if user is not None:
                 user.close()
+                wait_until(lambda: threads.issuperset(threading.enumerate()), 30)
             user, before = new_window(size=(800, 400)), alive()
             user.canvas.painted.connect(lambda user=user: watch(user))
         chance = rng.random()
@@ -70,7 +72,9 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
             user.press(point())
             user.move(point())
         elif chance < 0.5:
-            slider = rng.choice(list(user.window.sidebar.parameters.sliders.values())).slider
+            sidebar = user.window.sidebar
+            sliders = [*sidebar.parameters.sliders.values(), sidebar.regions.sliders["min_pixels"]]
+            slider = rng.choice(sliders).slider
             slider.setValue(rng.randrange(slider.maximum()))
         else:
             user.window.commands[rng.choice(COMMANDS)].trigger()
@@ -79,7 +83,8 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
             user.do("sample")
             user.saved()
             user.window.notices.clear(*user.window.notices.shown)
-            assert np.subtract(alive(), before).max() == 1  # the sample
+            new = Counter(type(thing) for key, thing in alive().items() if key not in before)
+            assert max(new.values()) == 1, new  # the sample
             counts.append(len(user.window.findChildren(QObject)))
     user.close()
 
@@ -91,3 +96,4 @@ def test_random_use_never_fails_hangs_mixes_images_or_leaks(new_window, tmp_path
         for page in Store(image).work.pages.values():
             assert page.solved
             assert page.masks == reduce(after, (edit.effect for edit in page.edits), {})
+            assert page.own.isdisjoint(page.suggested.areas)

@@ -20,7 +20,7 @@ def folder(tmp_path, truth):
         document = Document.open(folder / f"{name}.png")
         document.set_mask(truth * (truth <= len(classes)))
         for label, each in enumerate(classes, 1):
-            document.set_object(label, class_id=document.store.classes.add(each).id)
+            document.set_objects([label], class_id=document.store.classes.add(each).id)
         document.set_done(0, name == "a")
         document.save()
     return folder

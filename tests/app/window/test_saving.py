@@ -10,10 +10,11 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
 from PySide6.QtWidgets import QMessageBox
 
-from scribblecut.app.window.open_image import OpenImage
 from scribblecut.core import Document
-from scribblecut.core.document.store import Store
-from tests.app.window.driver import LEFT, wait_until
+from scribblecut.core.project import project
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.store import Store
+from tests.app.window.driver import LEFT, pause, wait_until
 
 
 def saved_file(photo):
@@ -98,7 +99,7 @@ def test_work_that_a_full_disk_refused_survives_leaving_the_image(drawn, photo, 
         disk.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Cancel)
         assert not drawn.window.close()
     drawn.answer("Try again")
-    drawn.window.autosaver.flush()
+    drawn.window.project.flush()
     assert len(Store(photo).work.pages[0].strokes) == 2
 
 
@@ -166,25 +167,28 @@ def test_what_a_key_removed_comes_back_in_the_next_launch(drawn, new_window, pho
     assert np.array_equal(later.mask, before)
 
 
-def test_a_stroke_that_is_saved_while_its_image_is_read_again_stays(drawn, photo, monkeypatch):
-    read, is_read, go_on = OpenImage.read, threading.Event(), threading.Event()
+@pytest.mark.parametrize("slow", [(Folder, "store"), (project, "read_image")])
+def test_a_stroke_drawn_while_its_image_is_read_again_stays(drawn, photo, monkeypatch, slow):
+    read, is_read, go_on = getattr(*slow), threading.Event(), threading.Event()
 
     def slowly(*arguments, **options):
-        image = read(*arguments, **options)
+        found = read(*arguments, **options)
         is_read.set()
         go_on.wait(30)
-        return image
+        return found
 
-    monkeypatch.setattr(OpenImage, "read", slowly)
+    monkeypatch.setattr(*slow, slowly)
     drawn.window.opener.open(photo.parent)
     wait_until(is_read.is_set)
     drawn.draw((160, 80), (180, 80))
-    wait_until(lambda: drawn.page.solved and not drawn.window.autosaver.holds(drawn.editor.image))
+    wait_until(lambda: drawn.page.solved)
+    pause(0.1)  # in which it is saved, unless it is the saved work that is being read
     go_on.set()
     assert drawn.mask[80, 170]
     drawn.key("Ctrl+Z")
     drawn.saved()
-    assert (drawn.mask[80, 170], drawn.window.autosaver.unsaved) == (0, {})
+    assert (drawn.mask[80, 170], drawn.notices) == (0, "")
+    assert Store(photo).work == drawn.work
 
 
 def test_no_export_overwrites_its_source(drawn, photo):

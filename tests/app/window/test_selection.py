@@ -4,8 +4,8 @@ from PySide6.QtCore import QItemSelectionModel, QPointF, Qt
 from PySide6.QtTest import QTest
 
 from scribblecut.core import Document
-from scribblecut.core.document.classes import Classes
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.project.classes import Classes
 from tests import scenes
 from tests.app.window.driver import CTRL, RIGHT, SHIFT, pause, span
 
@@ -18,14 +18,14 @@ def two(user, photo, truth):
     document = Document.open(photo)
     cell, _ = (document.store.classes.add(name).id for name in ("cell", "R&D"))
     document.set_mask(truth)
-    document.set_object(1, 2, class_id=cell)
+    document.set_objects([1, 2], class_id=cell)
     document.save()
     user.open(photo.parent)
     return user
 
 
 def class_names(user):
-    classes = user.editor.image.store.classes
+    classes = user.editor.image.document.store.classes
     return [classes[item.class_id].name for item in user.work.objects]
 
 
@@ -114,9 +114,8 @@ def test_a_ctrl_drag_paints_the_object_under_it_or_a_new_one(drawn, truth):
 
 def test_another_click_reaches_the_object_underneath(user, photo, truth):
     document = Document.open(photo)
-    masks = {1: Runs.from_dense(truth == 1), 2: Runs.from_dense(truth >= 0)}
-    document.add_object()
-    document._change({0: document.page(0).plus_masks(masks)})
+    masks = {2: Runs.from_dense(truth >= 0), 1: Runs.from_dense(truth == 1)}
+    document.history.push(document.work.with_pages({0: document.page(0).plus_masks(masks)}))
     document.save()
     user.open(photo)
     picked = []
@@ -172,7 +171,7 @@ def test_a_polygon_can_be_given_up(user, photo, key):
     user.key(key)
     QTest.keyClick(user.canvas, Qt.Key.Key_Return)
     assert not user.mask.any()
-    assert not user.editor.image.document.dragging
+    assert not user.editor.image.document.history.dragging
 
 
 def test_the_photo_shows_through_a_stroke(user, photo):
@@ -210,7 +209,7 @@ def test_the_refine_brush_belongs_to_the_cut_out_view_and_leaves_the_mask_alone(
     assert len(drawn.page.edges.refined) == 2
     assert np.array_equal(drawn.mask, mask)
     drawn.key("C")
-    assert drawn.window.tools.tool == "brush"
+    assert drawn.window.tools.tool.name == "brush"
 
 
 @pytest.mark.parametrize("key", [(Qt.Key.Key_Z, CTRL), (Qt.Key.Key_Delete,)])

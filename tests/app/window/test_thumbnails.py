@@ -3,7 +3,8 @@ import pytest
 from PIL import Image, ImageOps
 from PySide6.QtCore import QObject
 
-from scribblecut.app.window.background.thumbnails import Thumbnails, small_picture
+from scribblecut.app.window.panels.thumbnails import Thumbnails, small_picture
+from scribblecut.core.project.runner import Runner
 
 CORNERS = np.uint8([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 255)]])
 
@@ -18,10 +19,14 @@ def test_a_thumbnail_is_upright(qtbot, tmp_path, tag, orientation):
         "xmp": f'<rdf:Description tiff:Orientation="{orientation}"/>'.encode(),
     }
     image.save(path, **{tag: tags[tag]})
-    parent = QObject()
-    thumbnails = Thumbnails(parent, small_picture, lambda: [path], pytest.fail)
+    parent, runner = QObject(), Runner()
+    thumbnails = Thumbnails(
+        parent, lambda path: lambda: small_picture(path), lambda: [path], runner
+    )
     with qtbot.waitSignal(thumbnails.arrived):
         thumbnails.get(path)
+        runner.wait()
+    runner.close()
     small, wanted = thumbnails.get(path), ImageOps.exif_transpose(image)
     assert small.width() / small.height() == wanted.width / wanted.height
     assert small.pixelColor(4, 4).getRgb()[:3] == pytest.approx(wanted.getpixel((4, 4)), abs=9)

@@ -35,7 +35,7 @@ def wired(tmp_path):
 
 def alpha_of(document):
     (sample,) = document.samples([0])
-    return cut_out(document.picture(0), sample.mask, sample.edges)[..., 3]
+    return cut_out(document.picture(0), sample.mask, sample.content.cutout_edges)[..., 3]
 
 
 def refine(document):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scribblecut.core.masks.objects import after, changed, difference, flatten, objects_at, split
+from scribblecut.core.masks.objects import PageMasks, after, changed, difference, flatten, split
 from scribblecut.core.masks.runs import Runs
 
 SHAPE = 13, 17
@@ -17,15 +17,15 @@ def test_an_effect_leads_from_one_label_picture_to_another_and_back(seed):
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 7])
-def test_the_smallest_object_shows_where_objects_overlap(count, monkeypatch):
+def test_the_later_object_shows_where_objects_overlap(count, monkeypatch):
     monkeypatch.setattr("scribblecut.core.masks.objects._PIECES", 100)
     inside = np.random.default_rng(count).random((count, *SHAPE)) < 0.3
     masks = {n + 1: Runs.from_dense(mask) for n, mask in enumerate(inside)}
     wanted = np.zeros(SHAPE, int)
-    for n in np.argsort(-inside.sum(axis=(1, 2)), kind="stable"):
+    for n in range(count):
         wanted[inside[n]] = n + 1
     assert np.array_equal(flatten(masks, SHAPE).dense(), wanted)
     for (row, column), top in np.ndenumerate(wanted):
-        found = objects_at(masks, (column + 0.5, row + 0.5))
+        found = PageMasks.of(masks, SHAPE).at((column + 0.5, row + 0.5))
         assert set(found) == set(np.flatnonzero(inside[:, row, column]) + 1)
         assert [*found, 0][0] == top

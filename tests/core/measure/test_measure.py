@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import tifffile
 
-from scribblecut.core.document.export import export_folder
-from scribblecut.core.document.folder import Folder
 from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.masks.clumps import split_clumps
 from scribblecut.core.masks.outline import perimeter
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.measure.clumps import split_clumps
+from scribblecut.core.project.export import export_folder
+from scribblecut.core.project.folder import Folder
 
 ROWS, COLUMNS = np.indices((200, 260))
 

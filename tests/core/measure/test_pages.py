@@ -9,33 +9,20 @@ import pytest
 import tifffile
 from PIL import Image
 
-from scribblecut.core.document import export
-from scribblecut.core.document.folder import Folder
 from scribblecut.core.image.pixel_size import PixelSize
-from scribblecut.core.io.datasets.formats import FORMATS
-from scribblecut.core.io.datasets.sample import Category, Sample
-from scribblecut.core.masks.objects import split
-from scribblecut.core.masks.runs import Runs
+from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.measure.table import table_rows
+from scribblecut.core.project import export
+from scribblecut.core.project.folder import Folder
+from tests.samples import sample_of
 
-CELL = Category(1, "cell", (9, 9, 9))
 SQUARE = np.pad(np.ones((10, 10), int), ((5, 25), (20, 30)))
 LABELS = {1: SQUARE, 10: np.roll(SQUARE, 7, 0) * 2}
 VALUES = np.arange(12, dtype=np.uint8).reshape(3, 4, 1, 1, 1) * 10 + np.zeros((2, 40, 60), np.uint8)
 
 
 def samples(image, labels=LABELS, **fields):
-    return [
-        Sample(
-            image=image,
-            page=page,
-            mask=Runs.from_dense(mask),
-            masks=split(Runs.from_dense(mask)),
-            categories={1: CELL, 2: CELL},
-            **fields,
-        )
-        for page, mask in labels.items()
-    ]
+    return [sample_of(image, mask, page, **fields) for page, mask in labels.items()]
 
 
 @pytest.fixture
@@ -69,7 +56,7 @@ def test_the_label_stack_has_the_sources_shape_and_calibration(stack, exported):
 
 
 def test_a_drawn_scale_leaves_the_slice_spacing_in_its_own_unit(stack, exported):
-    out, _ = exported("tiff", samples(stack, scale=PixelSize(0.5, 0.5, "mm")))
+    out, _ = exported("tiff", samples(stack, own_scale=PixelSize(0.5, 0.5, "mm")))
     with tifffile.TiffFile(out / "a.tif") as tiff:
         found = tiff.imagej_metadata
     assert (found["unit"], found["spacing"], found["zunit"]) == ("mm", 2.5, "um")
@@ -134,7 +121,7 @@ def test_an_image_that_fails_on_a_later_page_leaves_none_of_its_files(stack, exp
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows limits the whole path")
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", export_formats())
 def test_the_longest_names_are_exported_again_and_again(stack, exported, format):
     groups = [samples(stack.rename(stack.with_stem("x" * 251)))]
     for name in ("y" * 247 + ".png", "y" * 247 + ".webp", "é" * 125 + "x.png"):
@@ -173,20 +160,4 @@ def test_volume_is_summed_over_the_slices_of_each_time_point(stack):
         [3, 60, 3, 100, 31.25],
     ]
     assert table_rows(pages, page=1) == rows[1:2]
-    assert table_rows(samples(stack, scale=PixelSize(1, 1, "mm")))[0]["volume"] is None
-
-
-def test_each_region_is_an_instance_and_a_removed_one_is_in_no_export(stack, exported):
-    regions = SQUARE + np.roll(SQUARE, 12, 0) * 5
-    mask = (regions > 0) + np.roll(SQUARE, 24, 0)
-    group = samples(stack, {0: mask}, regions=Runs.from_dense(regions))
-    for format in FORMATS:
-        out, _ = exported(format, group)
-    annotations = json.loads((out / "annotations.json").read_text())["annotations"]
-    assert [entry["bbox"] for entry in annotations] == [[20, 5, 10, 10], [20, 17, 10, 10]]
-    assert len((out / "labels/train/a_p01.txt").read_text().splitlines()) == 2
-    voc = out / "VOCdevkit/VOC2012"
-    assert np.array_equal(Image.open(voc / "SegmentationObject/a_p01.png"), regions)
-    assert np.array_equal(Image.open(voc / "SegmentationClass/a_p01.png"), regions > 0)
-    assert np.array_equal(Image.open(out / "a_p01.png"), 255 * (regions > 0))
-    assert np.array_equal(tifffile.imread(out / "a.tif")[0, 0], regions)
+    assert table_rows(samples(stack, own_scale=PixelSize(1, 1, "mm")))[0]["volume"] is None

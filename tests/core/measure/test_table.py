@@ -7,29 +7,21 @@ from skimage.measure import label, regionprops
 
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.image.pixel_size import PixelSize
-from scribblecut.core.io.datasets.sample import Category, Sample
-from scribblecut.core.masks.objects import flatten
-from scribblecut.core.masks.runs import Runs
 from scribblecut.core.measure.table import table_rows
+from tests.samples import sample_of
 
 RANDOM = np.random.default_rng(0)
 PIXELS = RANDOM.integers(0, 60000, (90, 120, 2), np.uint16)
 REGIONS = label(ndimage.gaussian_filter(RANDOM.normal(size=(90, 120)), 1.2) > 0.15)
 REGIONS[np.isin(REGIONS, (3, 40))] = 3  # one region in two parts
-CLASSES = {1: Category(1, "cell", (9, 9, 9)), 2: Category(2, "debris", (1, 1, 1))}
 
 
 @pytest.fixture
 def sample(tmp_path):
     planes = np.moveaxis(PIXELS, 2, 0)
     tifffile.imwrite(tmp_path / "a.tif", planes, imagej=True, metadata={"axes": "CYX"})
-    return Sample(
-        image=tmp_path / "a.tif",
-        mask=Runs.from_dense((REGIONS > 0) * (1 + REGIONS % 2)),
-        regions=Runs.from_dense(REGIONS),
-        categories=CLASSES,
-        scale=PixelSize(0.2, 0.5, "mm"),
-    )
+    scale = PixelSize(0.2, 0.5, "mm")
+    return sample_of(tmp_path / "a.tif", REGIONS, class_of=lambda n: 1 + n % 2, own_scale=scale)
 
 
 def test_the_columns_are_those_of_regionprops(sample):
@@ -71,7 +63,7 @@ def test_each_class_has_its_count_and_share(sample):
 def test_a_disc_is_round_and_a_square_less_so_in_pixels_from_memory(sample):
     rows, columns = np.indices(REGIONS.shape)
     mask = (np.hypot(rows - 40, columns - 30) < 25) + 2 * ((columns > 69) & (rows < 50))
-    plain = Sample(image=sample.image, mask=Runs.from_dense(mask), categories=CLASSES)
+    plain = sample_of(sample.image, mask)
     disc, square = table_rows([plain], Picture.of(np.full(mask.shape, 7)))
     assert (disc["circularity"], square["circularity"]) == pytest.approx((1, np.pi / 4), rel=0.05)
     assert disc["mean_intensity"] == 7
@@ -81,14 +73,10 @@ def test_an_object_is_measured_whole_where_another_lies_over_it(tmp_path):
     Image.new("L", (40, 30), 7).save(tmp_path / "a.png")
     plate, cake = np.zeros((2, 30, 40), bool)
     plate[5:25, 5:35], cake[10:20, 25:38] = True, True
-    masks = {1: Runs.from_dense(plate), 2: Runs.from_dense(cake)}
+    masks = {1: plate, 2: cake}
 
     def rows(masks):
-        categories = dict.fromkeys(masks, Category(1, "thing", (0, 0, 0)))
-        mask = flatten(masks, (30, 40))
-        return table_rows(
-            [Sample(image=tmp_path / "a.png", mask=mask, categories=categories, masks=masks)]
-        )
+        return table_rows([sample_of(tmp_path / "a.png", masks)])
 
     together, (alone,) = rows(masks), rows({1: masks[1]})
     assert [row["pixels"] for row in together] == [600, 130]

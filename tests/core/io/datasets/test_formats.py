@@ -14,12 +14,12 @@ from pycocotools.cocoeval import COCOeval
 from scipy import ndimage
 from skimage import data
 
-from scribblecut.core.document.classes import Classes
-from scribblecut.core.document.export import export_folder
-from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import Cancelled, InputError
-from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.io.datasets.names import Names
+from scribblecut.core.project.classes import Classes
+from scribblecut.core.project.export import export_folder
+from scribblecut.core.project.folder import Folder
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
@@ -241,7 +241,7 @@ def test_no_export_lands_on_its_sources(tmp_path, label, format, out):
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", export_formats())
 def test_a_cancelled_export_leaves_nothing_and_none_loads_the_solver(
     tmp_path, label, format, monkeypatch
 ):

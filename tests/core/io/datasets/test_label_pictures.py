@@ -7,11 +7,11 @@ from PIL import Image
 
 from scribblecut.app.cli import main
 from scribblecut.core import Document, InputError
-from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.importing import Import
 from scribblecut.core.errors import Ambiguous
 from scribblecut.core.io.images.masks import read_mask
 from scribblecut.core.io.images.reader import read_header
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.importing import Import
 
 # Place 1 has 100 pixels, place 2 has 60, and place 3 has 30. Place 0 has the other 1,010.
 PLACES = np.zeros((30, 40), np.uint8)

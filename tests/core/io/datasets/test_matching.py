@@ -11,10 +11,10 @@ import tifffile
 
 from scribblecut.app.cli import main
 from scribblecut.core import Document
-from scribblecut.core.document.export import export_folder
-from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import Ambiguous
-from tests.core.document.test_importing import (
+from scribblecut.core.project.export import export_folder
+from scribblecut.core.project.folder import Folder
+from tests.core.project.test_importing import (
     SIZE,
     TRIANGLE,
     assert_holds,

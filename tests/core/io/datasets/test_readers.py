@@ -11,14 +11,14 @@ from PIL import Image
 
 from scribblecut.app.cli import main
 from scribblecut.core import Document, InputError
-from scribblecut.core.document.classes import Classes
-from scribblecut.core.document.folder import Folder
 from scribblecut.core.errors import Ambiguous
 from scribblecut.core.image.picture import Header
 from scribblecut.core.io import atomic
 from scribblecut.core.io.datasets.annotations import Source
 from scribblecut.core.io.datasets.readers import read_dataset
-from tests.core.document.test_importing import (
+from scribblecut.core.project.classes import Classes
+from scribblecut.core.project.folder import Folder
+from tests.core.project.test_importing import (
     SIZE,
     TRIANGLE,
     assert_holds,

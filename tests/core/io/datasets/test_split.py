@@ -11,15 +11,15 @@ import tifffile
 import yaml
 from PIL import Image
 
+from scribblecut.app.cli import main
 from scribblecut.core import Document
-from scribblecut.core.document.batches import Batch
-from scribblecut.core.document.classes import Classes
-from scribblecut.core.document.export import export_folder
-from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.sides import add_sides
 from scribblecut.core.errors import InputError
-from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.io.datasets.split import Split
+from scribblecut.core.project.classes import Classes
+from scribblecut.core.project.export import export_folder
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.placements import add_sides
 
 SQUARE = np.pad(np.ones((8, 8), int), 6)
 VOC = "VOCdevkit/VOC2012"
@@ -203,19 +203,19 @@ def test_the_sides_that_release_2_saved_are_kept_and_follow_renames(photos):
     assert sides_by_contents(photos) == before
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", export_formats())
 def test_an_export_counts_its_crowds(photos, format):
     out = photos.with_name("out")
     assert "crowd" not in export_folder(Folder(photos), format, out).summary
     for name in ("0.png", "1.png"):
         document = Document.open(photos / name)
-        document.set_object(1, crowd=True)
+        document.set_objects([1], crowd=True)
         document.save()
     assert "2 crowds" in export_folder(Folder(photos), format, out).summary
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have only Unicode names")
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", export_formats())
 def test_names_that_are_not_utf_8_are_exported_and_kept_apart(tmp_path, label, format):
     root, out = tmp_path / os.fsdecode(b"\xe9t\xe9"), tmp_path / os.fsdecode(b"\xe0.csv")
     root.mkdir()
@@ -237,8 +237,7 @@ def test_the_frames_of_a_propagated_clip_stay_together_unless_it_is_the_only_one
         label(root / clip / f"{clip}0.png", SQUARE)
         for number in range(1, 5):
             shutil.copy(root / clip / f"{clip}0.png", root / clip / f"{clip}{number}.png")
-    batch = Batch(Folder(root))
-    batch.save(batch.propagated("both", None, lambda *_: None))
+    assert main(["propagate", str(root)]) == 0
     for image in root.glob("a/*.png"):
         document = Document.open(image)
         document.set_done(0, True)

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scribblecut.core.document.export import export_folder
-from scribblecut.core.document.folder import Folder
-from scribblecut.core.document.outputs import refuse_replacing_work
 from scribblecut.core.errors import InputError
 from scribblecut.core.io.atomic import refuse_overwriting
-from scribblecut.core.io.datasets.formats import FORMATS
+from scribblecut.core.io.datasets.formats import export_formats
+from scribblecut.core.project.export import export_folder
+from scribblecut.core.project.folder import Folder
+from scribblecut.core.project.outputs import refuse_replacing_work
 
 
 def square(at):
@@ -57,7 +57,7 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", export_formats())
 def test_a_second_export_equals_a_fresh_one_and_keeps_added_files(photos, out, label, format):
     export(photos, format, out)
     (out / "notes.txt").write_text("mine")
@@ -77,7 +77,7 @@ def test_an_unrelated_file_is_named_and_kept(photos, out):
     assert_refused(photos, "tiff", out, r"b\.tif: it is not from an earlier export")
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", export_formats())
 def test_a_copy_of_the_folder_is_another_folder(photos, out, format):
     export(photos, format, out)
     assert_refused(shutil.copytree(photos, out.with_name("copy")), format, out, "not from")
@@ -120,7 +120,7 @@ def test_a_move_keeps_them_together(photos, out, tmp_path, moved):
 
 
 def test_formats_share_a_folder(photos, out):
-    for format in FORMATS:
+    for format in export_formats():
         export(photos, format, out)
     before = visible(out)
     (photos / "a.png").unlink()
@@ -199,8 +199,8 @@ def test_a_file_in_the_place_of_a_folder_leaves_nothing(photos, out):
 KILLED_AT_EVERY_STEP = """
 import itertools, os, shutil, sys
 from pathlib import Path
-from scribblecut.core.document.export import export_folder
-from scribblecut.core.document.folder import Folder
+from scribblecut.core.project.export import export_folder
+from scribblecut.core.project.folder import Folder
 
 photos, before, scene = map(Path, sys.argv[1:])
 export_folder(Folder(photos), "yolo", scene / "fresh")

@@ -11,9 +11,9 @@ from skimage import data
 from scribblecut.core import InputError, read_image
 from scribblecut.core.cutout.cutout import cut_out
 from scribblecut.core.cutout.overlay import overlay_file
-from scribblecut.core.io.datasets.sample import Sample
 from scribblecut.core.io.datasets.training_image import training_image
 from scribblecut.core.masks.runs import Runs
+from tests.samples import sample_of
 
 RADIUS = np.hypot(*(np.indices((80, 100)) - 40))
 DISC = RADIUS < 25
@@ -21,7 +21,7 @@ CAT = data.chelsea()[100:180, 100:200]
 
 
 def exported(image, *formats):
-    sample = Sample(image=image, mask=Runs.from_dense(DISC), categories={})
+    sample = sample_of(image, DISC)
     return training_image(sample, *formats)[1]
 
 

@@ -1,1 +1,0 @@
-"""All that runs off the interface thread."""

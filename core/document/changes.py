@@ -1,0 +1,78 @@
+"""Changes that a job makes to the work of many images. Each can say how it is taken back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from msgspec.structs import replace
+
+from .page import Page
+from .work import Work
+
+
+class Change(Protocol):
+    def applied_to(self, work: Work) -> Work: ...
+
+    def reverse(self, work: Work) -> Self:
+        """Return the change that would lead back to `work` once this one is applied to it."""
+
+    def then(self, later: Self) -> Self:
+        """Return the one change that does this and then the `later` one."""
+
+
+@dataclass(frozen=True)
+class Filling:
+    """The pages that a run has filled in, by number. None takes an earlier run's page away."""
+
+    pages: Mapping[int, Page | None]
+
+    def applied_to(self, work: Work) -> Work:
+        """Return `work` with those of the pages on which the user has done nothing."""
+        own_pages = work.own_pages
+        pages = {n: page for n, page in self.pages.items() if n not in own_pages}
+        if all(work.pages.get(index) is page for index, page in pages.items()):
+            return work
+        work = replace(
+            work,
+            objects=work.objects if own_pages else (),
+            pages={n: page for n, page in work.pages.items() if n not in pages},
+            before_removal=None,
+        )
+        for index, page in sorted(pages.items()):
+            if page and page.classification:
+                regions = work.regions if own_pages else page.classification.divided_by
+                work = replace(work, regions=regions or work.regions).with_regions(index, page)
+            elif page:
+                work = work.with_pages({index: _without_deleted(page, work) if own_pages else page})
+        return work
+
+    def reverse(self, work: Work) -> "Filling":
+        return Filling({n: work.pages.get(n) for n in self.pages if n not in work.own_pages})
+
+    def then(self, later: "Filling") -> "Filling":
+        return Filling({**self.pages, **later.pages})
+
+
+@dataclass(frozen=True)
+class CrowdFlags:
+    """Whether each of some objects is to be a crowd, by id."""
+
+    flags: Mapping[int, bool]
+
+    def applied_to(self, work: Work) -> Work:
+        infos = (info for info in work.objects if info.id in self.flags)
+        return work.with_objects(replace(info, crowd=self.flags[info.id]) for info in infos)
+
+    def reverse(self, work: Work) -> "CrowdFlags":
+        return CrowdFlags({info.id: info.crowd for info in work.objects if info.id in self.flags})
+
+    def then(self, later: "CrowdFlags") -> "CrowdFlags":
+        return CrowdFlags({**self.flags, **later.flags})
+
+
+def _without_deleted(page: Page, work: Work) -> Page:
+    """Return a stack's propagated page without the objects deleted since the run began."""
+    keys = [work.pages[index] for index in work.own_pages]
+    unlisted = set(page.suggested_ids.tolist()) - work.by_id.keys()
+    gone = [label for label in unlisted if not any(key.holds_any([label]) for key in keys)]
+    return page.without(gone) if gone else page

@@ -1,0 +1,148 @@
+"""What the user can do to whole objects. Each function returns new work.
+
+They treat suggestions like any other object. One that is changed becomes the user's own.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..errors import InputError
+from ..masks.objects import Masks, flatten, split
+from ..masks.runs import Runs
+from ..masks.stroke import Points
+from .page import Page
+from .suggestions import Origin, Suggestions
+from .work import ObjectInfo, Work
+
+
+def merged(work: Work, labels: Sequence[int], index: int) -> Work:
+    """Make the objects one on every page, with the first's id and class. Their strokes go.
+
+    The merged object becomes the user's own on page `index`. On another page it stays a
+    suggestion if all its parts were.
+    """
+    first, others, pages = _changeable(work, labels)[0], set(labels) - {labels[0]}, {}
+    for number, page in work.pages.items():
+        if not page.holds_any(others):
+            continue
+        union = page.objects.only(labels).picture.filled(1)
+        if number == index or not page.own.isdisjoint(labels) or page.classification:
+            pages[number] = _replaced(work, page, labels, {first.id: union} if union else {})
+        else:
+            group = next(filter(None, map(page.group_of, labels)))
+            page = page.without(labels)
+            joined = Suggestions(group.origin, first.class_id, union.times(first.id), first.label)
+            pages[number] = replace(page, suggestions=(*page.suggestions, joined))
+    return work.with_objects([first], removed=others).with_pages(pages)
+
+
+def split_into_parts(work: Work, label: int, index: int) -> tuple[Work, list[int]]:
+    """Make an object of each separate part of one object on a page. Returns their ids too."""
+    from ..masks.cleanup import separate_parts  # loads numba
+
+    _changeable(work, [label])
+    page = work.pages.get(index)
+    parts = separate_parts(page.objects[label]) if page and label in page.objects else []
+    return _in_pieces(work, label, index, parts) if len(parts) > 1 else (work, [label])
+
+
+def cut(work: Work, points: Points, index: int) -> tuple[Work, list[int]]:
+    """Cut each object that a line crosses from edge to edge. Returns the pieces' ids too.
+
+    Locked and hidden objects are left whole.
+    """
+    from ..masks.cutting import cut_along, line_through  # loads numba and SciPy
+
+    ids: list[int] = []
+    if (page := work.pages.get(index)) is None:
+        return work, ids
+    line = line_through(points, page.shape)
+    crossed = {label for label, mask in page.masks.items() if mask.where(line)}
+    for label in sorted(
+        crossed.union(page.suggested.where(line).areas) - work.locked - work.hidden
+    ):
+        if pieces := cut_along(page.objects.only([label]).picture, points):
+            parts = sorted(split(pieces).values(), key=lambda part: -part.area)
+            work, new = _in_pieces(work, label, index, parts)
+            ids += new
+    return work, ids
+
+
+def deleted(work: Work, labels: Collection[int], index: int) -> Work:
+    """Take objects off every page, as if they had never been drawn or suggested.
+
+    Page `index` remembers them, so that no automatic run brings them back. So does any other
+    page whose classifier would find them again.
+    """
+    pages = {}
+    for number, page in work.pages.items():
+        if page.holds_any(labels):
+            remembers = page.classification or (number == index and page.filled_in)
+            rejected = page.rejected + (_as_rejected(work, page, labels) if remembers else ())
+            pages[number] = replace(page.without(labels), rejected=rejected)
+    return work.with_pages(pages).with_objects([], removed=labels)
+
+
+def with_fields(work: Work, labels: Collection[int], index: int, **fields: Any) -> Work:
+    """Change fields of the objects' records, such as `class_id`, `hidden` or `locked`.
+
+    The next run would take the change back from an object that is a suggestion on every page. So
+    it becomes the user's own on page `index`, or else on the first page that has it.
+    """
+    old = [info for label in labels if (info := work.info(label))]
+    changed = [new for info in old if (new := replace(info, **fields)) != info]
+    for number in sorted(work.pages, key=lambda number: (number != index, number)):
+        page = work.pages[number]
+        here = (info.id for info in changed if page.group_of(info.id))
+        if suggested := [label for label in here if not work.is_own_anywhere(label)]:
+            work = work.with_pages({number: page.adopting(suggested)})
+    return work.with_objects(changed)
+
+
+def _changeable(work: Work, labels: Sequence[int]) -> list[ObjectInfo]:
+    """Return the objects' records, or raise InputError if they cannot be merged or split."""
+    if not labels:
+        raise InputError("give at least one object")
+    infos = []
+    for label in labels:
+        if (info := work.info(label)) is None:
+            raise InputError(f"there is no object {label}")
+        if info.locked:
+            raise InputError(f"object {label} is locked")
+        infos.append(info)
+    return infos
+
+
+def _in_pieces(work: Work, label: int, index: int, parts: list[Runs]) -> tuple[Work, list[int]]:
+    """Replace an object on one page by `parts`. The first keeps its id, and none is a crowd."""
+    info, new_id = _changeable(work, [label])[0], work.next_id
+    ids = [label, *range(new_id, new_id + len(parts) - 1)]
+    page = _replaced(work, work.pages[index], [label], dict(zip(ids, parts, strict=True)))
+    work = work.with_objects(replace(info, id=each, crowd=False) for each in ids)
+    return work.with_pages({index: page}), ids
+
+
+def _replaced(work: Work, page: Page, labels: Collection[int], masks: Masks) -> Page:
+    """Put `masks` in the place of some objects, whose edits go.
+
+    What those edits had trimmed off is kept as rejected, or the classifier would suggest it again.
+    """
+    new = page.replaced(labels, masks)
+    if not (page.classification and (edited := page.own.intersection(labels))):
+        return new
+    kept = flatten(masks, page.shape)
+    trimmed = (replace(g, found=g.found.unless(kept)) for g in _as_rejected(work, page, edited))
+    return replace(new, rejected=(*new.rejected, *(group for group in trimmed if group.found)))
+
+
+def _as_rejected(work: Work, page: Page, labels: Collection[int]) -> tuple[Suggestions, ...]:
+    """Return some of the objects as rejected suggestions, each with all the pixels it has had."""
+    groups = [g.only(labels) for g in page.suggestions if any(label in g for label in labels)]
+    origin, own = page.filled_in.origin if page.filled_in else Origin.CLASSIFIER, set(labels)
+    for edit in page.edits:
+        for label in sorted(edit.effect.keys() & own):
+            info, gained = work.by_id[label], edit.effect[label].only(1)
+            groups.append(Suggestions(origin, info.class_id, gained.filled(label), info.label))
+    return tuple(group for group in groups if group.found)

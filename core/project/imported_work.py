@@ -1,0 +1,49 @@
+"""Turning the instances that an import has read into an image's work."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from ..document.page import Page
+from ..document.work import ObjectInfo, Work
+from ..io.datasets.annotations import Instance
+
+# A blank page with its instances from the back to the front, or None to remove the page's work.
+ImportedPage = tuple[Page, list[Instance]] | None
+
+
+def imported_work(
+    old: Work, new: Mapping[int, ImportedPage], class_id: Callable[[str], int]
+) -> Work:
+    """Return `old` with the pages in `new` made anew, so that undo brings `old` back.
+
+    An instance keeps its id unless an object of another class has it. `class_id` gives the id for
+    a class's name.
+    """
+    pages = {index: page for index, page in old.pages.items() if index not in new}
+    filled = {index: imported for index, imported in new.items() if imported}
+    infos = {label: old.by_id[label] for page in pages.values() for label in page.own}
+    for page in pages.values():
+        infos |= old.infos_on(page)
+    listed = {label for page in pages.values() for label in page.own}
+    highest = max([0, *infos, *(i.id for _, instances in filled.values() for i in instances)])
+    for index, (page, instances) in filled.items():
+        labels, taken = [0] * len(instances), {0}
+        for depth, instance in sorted(enumerate(instances), key=lambda pair: pair[1].position):
+            label, own_class = instance.id, class_id(instance.class_name)
+            if label in taken or (label in infos and infos[label].class_id != own_class):
+                label = highest = highest + 1
+            infos.setdefault(label, ObjectInfo(label, own_class, crowd=instance.crowd))
+            labels[depth] = label
+            taken.add(label)
+        listed.update(labels)
+        back_to_front = {label: i.mask for label, i in zip(labels, instances, strict=True)}
+        pages[index] = page.plus_masks(back_to_front)
+    return replace(
+        old,
+        objects=tuple(infos[label] for label in sorted(listed)),
+        pages=pages,
+        done=old.done.difference(new),
+        last_page=min(filled or new),
+        before_removal=replace(old, before_removal=None) if old.pages else old.before_removal,
+    )

@@ -1,0 +1,185 @@
+"""The runs over a folder or a stack: each reads saved work, and yields changes to it."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+from ..document.changes import Change, CrowdFlags, Filling
+from ..document.page import Page
+from ..document.work import Work
+from ..errors import Cancelled, InputError, Progress, Stop
+from ..io.images.reader import read_header
+from .document import Document
+from .folder import Folder
+from .propagation import Place, Propagation
+
+HaveSolved = Callable[[Path], object]
+
+
+class Run:
+    """A change to the images of `folder`, or to `only` one. `Project.run` carries it out.
+
+    Attributes
+    ----------
+    title
+        What the run is called when it is undone.
+    skipped
+        A line for each image that could not be used, naming it and the cause.
+    """
+
+    title = ""
+
+    def __init__(self, folder: Folder, only: Path | None = None) -> None:
+        self.folder, self.only = folder, only
+        self.skipped: list[str] = []
+
+    @property
+    def summary(self) -> str:
+        """What the run has done, in a sentence or two."""
+        raise NotImplementedError
+
+    def changes(
+        self, progress: Progress, cancelled: Stop, have_solved: HaveSolved
+    ) -> Iterator[tuple[Path, Change]]:
+        """Yield each image's change as it is worked out. This runs on a thread of its own.
+
+        A run never saves, or it could collide with the project. `have_solved` returns once the
+        project has solved and saved an image's work.
+        """
+        raise NotImplementedError
+
+
+class ClearCrowds(Run):
+    """Takes COCO's crowd flag off every object."""
+
+    title = "the clearing of crowd flags"
+    _cleared = 0
+
+    @property
+    def summary(self) -> str:
+        return f"Crowd flags cleared: {self._cleared:,}."
+
+    def changes(
+        self, progress: Progress, cancelled: Stop, have_solved: HaveSolved
+    ) -> Iterator[tuple[Path, Change]]:
+        for done, image in enumerate(self.folder.images, 1):
+            if cancelled():
+                raise Cancelled
+            try:
+                work = self.folder.saved_work(image)
+            except InputError as error:
+                self.skipped.append(str(error))
+                continue
+            if flags := {info.id: False for info in work.objects if info.crowd}:
+                self._cleared += len(flags)
+                yield image, CrowdFlags(flags)
+            progress(done, len(self.folder.images))
+
+
+class _FillingIn(Run):
+    """A run that suggests objects on the pages where the user has done nothing."""
+
+    def __init__(self, folder: Folder, only: Path | None = None, model: str | None = None) -> None:
+        super().__init__(folder, only)
+        self._model, self._name = model, only or folder.path
+        self._works: dict[Path, Work] = {}
+        self._page_counts: dict[Path, int] = {}  # of the images that can be used
+        self._doubtful: dict[Place, bool] = {}  # for each page that was filled in
+
+    @property
+    def summary(self) -> str:
+        count, doubtful = len(self._doubtful), sum(self._doubtful.values())
+        if not count:
+            return "There was nothing to fill in."
+        noun = "page" if any(self._page_counts[i] > 1 for i, _ in self._doubtful) else "image"
+        text = f"Filled in {count:,} {noun}{'s' * (count > 1)}, not yet reviewed."
+        return f"{text} {doubtful:,} look{'s' * (doubtful == 1)} doubtful." if doubtful else text
+
+    def changes(
+        self, progress: Progress, cancelled: Stop, have_solved: HaveSolved
+    ) -> Iterator[tuple[Path, Change]]:
+        if self.folder.classes.problem:
+            raise InputError(self.folder.classes.problem)
+        for image in [self.only] if self.only else self.folder.images:
+            if cancelled():
+                raise Cancelled
+            try:
+                pages = read_header(image).pages
+                if self.folder.may_have_work(image):
+                    self._works[image] = self._usable_work(image, have_solved)
+                self._page_counts[image] = pages
+            except InputError as error:
+                if self.only:
+                    raise
+                self.skipped.append(str(error))
+        for place, page in self._pages(progress, cancelled):
+            self._doubtful[place] = bool(page.filled_in and page.filled_in.doubtful)
+            yield place.image, Filling({place.page: page})
+
+    def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
+        """Yield each page as it is filled in, once the folder's work has been read."""
+        raise NotImplementedError
+
+    def _usable_work(self, image: Path, have_solved: HaveSolved) -> Work:
+        """Return an image's solved work. What is unsolved is saved first, so that its ids hold."""
+        document = self._document(image)
+        if document.work.own_pages and document.work.unsolved:
+            have_solved(image)
+            document = self._document(image)
+            document.finish()  # in case the user has changed it again, or solving has failed
+        return document.work
+
+    def _document(self, image: Path) -> Document:
+        """Read an image's work, or raise InputError if a run cannot build on it."""
+        store = self.folder.store(image)
+        if store.problem:
+            raise InputError(store.problem)
+        document = Document(store, assist=self._model or False)
+        if document.work.own_pages.intersection(document.changed_pages):
+            raise InputError(store.change_notice)
+        return document
+
+
+class Apply(_FillingIn):
+    """Learns from the pages that have examples of "everywhere", and labels the others."""
+
+    title = "Apply"
+
+    def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
+        from .classifier_run import ClassifierRun  # loads numba
+
+        run = ClassifierRun(self._works, self.folder.classes.regions, self._model, self._name)
+        return run.results(self._page_counts, progress, cancelled, self.skipped.append)
+
+
+class Propagate(_FillingIn):
+    """Carries objects through each stack, and through each subfolder's pictures as one clip."""
+
+    title = "Propagate"
+
+    def __init__(
+        self,
+        folder: Folder,
+        only: Path | None = None,
+        model: str | None = None,
+        along: str = "both",
+    ) -> None:
+        super().__init__(folder, only, model)
+        self._along = along
+
+    def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
+        works, counts = self._works, self._page_counts
+        drawn = [image for image, work in works.items() if work.own_pages]
+        stacks = [image for image in drawn if counts[image] > 1]
+        runs = [Propagation.in_stack(image, works[image], self._along) for image in stacks]
+        singles = (image for image, pages in counts.items() if pages == 1)
+        for _, clip in groupby(singles, lambda image: image.parent):
+            frames = list(clip)
+            own = {image: works[image] for image in frames if image in works}
+            if len(frames) > 1 and any(work.own_pages for work in own.values()):
+                runs.append(Propagation.through_frames(frames, own))
+        if not runs:
+            lacking = "no other page or frame" if drawn else "no work to start from"
+            raise InputError(f"{self._name}: there is {lacking}, so nothing can be propagated")
+        for run in runs:
+            yield from run.results(self._model, progress, cancelled)
