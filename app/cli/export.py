@@ -7,7 +7,7 @@ from scribblecut.core.io.datasets.formats import export_formats
 
 from .cutout_options import add_cutout_options, given_cutout_options
 from .folders import add_include_option, open_folder
-from .options import Subparsers, say, show_progress
+from .options import Subparsers, print_indented, say, show_progress
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -45,6 +45,14 @@ def add_parser(subparsers: Subparsers) -> None:
         "a split that the images came with is kept, unless this is 0",
     )
     add("--seed", type=int, default=0, help="another seed gives another split (0)")
+    add("--polygons", action="store_true", help="for coco: write polygons in place of RLE")
+    add(
+        "--tolerance",
+        type=float,
+        default=0,
+        metavar="PIXELS",
+        help="for coco and yolo: simplify the polygons, moving no edge further than this (0)",
+    )
     add_to_group = add_cutout_options(parser)
     add_to_group(
         "--type", choices=("png", "webp", "jpg"), default="png", help="the files' type (png)"
@@ -68,6 +76,8 @@ def _run(options: argparse.Namespace) -> int:
         validation=options.val,
         seed=options.seed,
         cutouts=given_cutout_options(options, f".{options.type}"),
+        polygons=options.polygons,
+        tolerance=options.tolerance,
     )
     for reason in report.skipped:
         say(f"skipped {reason}")
@@ -75,6 +85,7 @@ def _run(options: argparse.Namespace) -> int:
         say(f"{options.folder}: no image in it has work to export")
         return 1
     print(report.summary)
+    print_indented(report.class_counts)
     for warning in report.warnings:
         say(warning)
     return 0

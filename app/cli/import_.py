@@ -2,14 +2,13 @@
 
 import argparse
 import shlex
-import sys
 from pathlib import Path
 
 from scribblecut.core.errors import Ambiguous, InputError
 from scribblecut.core.io.datasets.formats import IMPORT_QUESTIONS
 
 from .folders import add_include_option, open_folder
-from .options import Subparsers, printable, say, show_progress
+from .options import Subparsers, print_indented, say, show_progress
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -59,6 +58,5 @@ def _run(options: argparse.Namespace) -> int:
     print(report.summary + " Give --replace to import over work." * bool(report.with_work))
     if report.crowds:
         print("--clear-crowds imports crowds as single objects, which CVAT's brush masks are.")
-    for line in report.class_counts:
-        print(f"  {printable(line, sys.stdout.encoding or 'utf-8')}")
+    print_indented(report.class_counts)
     return 0 if (report.imported or report.with_work) and not report.unwritten else 1

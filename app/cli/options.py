@@ -42,6 +42,12 @@ def say(message: str) -> None:
     print(f"scribblecut: {printable(message)}", file=sys.stderr)
 
 
+def print_indented(lines: Iterable[str]) -> None:
+    """Print lines that hold the user's names, such as counts by class, on standard output."""
+    for line in lines:
+        print(f"  {printable(line, sys.stdout.encoding or 'utf-8')}")
+
+
 def show_progress(done: int, total: int) -> None:
     """A counter on a terminal only. The cursor stays at its start, so the next line replaces it."""
     if sys.stderr.isatty():

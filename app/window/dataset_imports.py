@@ -16,6 +16,7 @@ from scribblecut.core.project.runner import Job
 from .commands import Actions
 from .dialogs import dataset_import
 from .dialogs.dataset_import import ImportChoice
+from .dialogs.export import list_choice, with_counts
 from .editor import Editor
 from .opener import Listing, Opener
 from .panels.notices import Choices, Notices
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 _OFFER, _RUNNING, _RESULT = "import offer", "importing", "imported"
 _LANE = "datasets"
-_CLASSES_SHOWN = 8  # in the notice, which lies over the picture
 
 
 class DatasetImports(QObject):
@@ -124,16 +124,11 @@ class DatasetImports(QObject):
 
     def _report(self, report: "ImportReport") -> None:
         """Show the counts of a finished import."""
-        counts, hidden = report.class_counts, len(report.class_counts) - _CLASSES_SHOWN
-        text = f"{report.summary}\n{', '.join(counts[:_CLASSES_SHOWN])}".strip()
-        text += f", and {hidden:,} more" if hidden > 0 else ""
-        show = partial(dataset_import.show_report, self._window, counts, report.skipped)
-        if report.skipped:
-            self._notices.problem(text, _RESULT, {"List skipped": show})
-        elif hidden > 0 or report.crowds:
-            self._notices.offer(text, _RESULT, {"List classes": show, "OK": lambda: None})
-        else:
-            self._notices.say(text, _RESULT)
+        choices = list_choice(self._window, report.skipped, report.class_counts)
+        if report.crowds:  # this news stays until it has been read
+            choices["OK"] = lambda: None
+        show = self._notices.problem if report.skipped else self._notices.say
+        show(with_counts(report.summary, report.class_counts), _RESULT, choices)
 
 
 def _look(folder: Folder) -> str:

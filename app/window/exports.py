@@ -162,6 +162,8 @@ class Exports(QObject):
                 validation=choice.split.share,
                 seed=choice.split.seed,
                 cutouts=choice.cutouts,
+                polygons=choice.polygons,
+                tolerance=choice.tolerance,
             )
 
         self._editor.interrupt()
@@ -171,12 +173,9 @@ class Exports(QObject):
     def _report(self, out: Path, report: "Report") -> None:
         text = " ".join([report.summary, *report.warnings])
         text = f"{text} See {out}" if report.exported else text
-        if report.warnings or report.skipped:
-            self._notices.problem(
-                text, _RESULT, export.skipped_choice(self._window, report.skipped)
-            )
-        else:
-            self._notices.say(text, _RESULT)
+        choices = export.list_choice(self._window, report.skipped, report.class_counts)
+        show = self._notices.problem if report.warnings or report.skipped else self._notices.say
+        show(export.with_counts(text, report.class_counts), _RESULT, choices)
 
     def _run(
         self, text: str, make: Callable[[Finished, Stop], Result], done: Callable[[Result], None]

@@ -13,7 +13,7 @@ from scribblecut.core.project.runs import Apply, ClearCrowds, Propagate, Run
 
 from .commands import Actions
 from .dialogs.along import ask_along
-from .dialogs.export import skipped_choice
+from .dialogs.export import list_choice
 from .editor import Editor
 from .panels.notices import Notices
 
@@ -79,7 +79,7 @@ class RunCommands(QObject):
         self._refresh()
 
     def _report(self, run: Run) -> None:
-        self._notices.report(run.summary, _RESULT, skipped_choice(self._window, run.skipped))
+        self._notices.report(run.summary, _RESULT, list_choice(self._window, run.skipped))
 
     def _end(self) -> None:
         self._job = None

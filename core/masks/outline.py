@@ -1,8 +1,12 @@
-"""The outline of a set of pixels: as one polygon, and as a length."""
+"""The outline of a set of pixels: as rings, as one polygon, and as a length.
+
+A ring or a polygon is an (N, 2) array of rows and columns, whose last point joins its first.
+"""
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
-from skimage.measure import find_contours
+from skimage.measure import approximate_polygon, find_contours
 
 from ..arrays import Bools, Doubles, Int32s
 
@@ -10,21 +14,52 @@ _CHORD = 5  # steps along an outline over which its staircase averages out to wi
 
 
 def perimeter(inside: Bools, spacing: tuple[float, float]) -> float:
-    """Return the length of a region's edges, holes too. `spacing` is a pixel's height and width."""
+    """Return the length of all the edges, holes too. `spacing` is a pixel's height and width."""
     total = 0.0
-    for ring in _rings(inside, 0.5):
+    for ring in _contours(inside, 0.5):
         steps = min(max(len(ring) // 12, 1), _CHORD)  # long chords would cut a small ring short
         total += np.hypot(*((np.roll(ring, steps, 0) - ring) * spacing).T).sum() / steps
     return float(total)
 
 
-def polygon(inside: Bools) -> Int32s:
-    """Return the (n, 2) rows and columns of the corners of a region's edge pixels, as one ring.
+def pixel_rings(inside: Bools) -> list[Int32s]:
+    """Return a ring through the edge pixels of each part and of each hole, as OpenCV fills it."""
+    return [np.rint(ring).astype(np.int32) for ring in _contours(inside, 0.99)]
 
-    Holes and separate parts hang on it by bridges of no width.
+
+def corner_rings(inside: Bools) -> list[list[Int32s]]:
+    """Return the rings of each separate part along its pixels' borders, as pycocotools fills them.
+
+    Pixel (0, 0) lies between the corners (0, 0) and (1, 1).
     """
-    rings = [np.rint(ring).astype(np.int32) for ring in _rings(inside, 0.99)]
-    rings.sort(key=lambda ring: (ring[:, 0].min(), -len(ring)))
+    labels, _ = ndimage.label(inside, np.ones((3, 3)))
+    parts = []
+    for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
+        rings = []
+        for contour in _contours(labels[rows, columns] == label, 0.5):
+            # A contour passes the middle of each border, and a corner lies between two of those.
+            here = contour + np.array([rows.start, columns.start]) + 0.5
+            after = np.roll(here, -1, 0)
+            rings.append(np.rint(np.where(here % 1, (here + 3 * after) / 4, here)).astype(np.int32))
+        parts.append(rings)
+    return parts
+
+
+def simplified(ring: Int32s, tolerance: float) -> Int32s:
+    """Return the points of a ring that Douglas and Peucker's method keeps at a `tolerance`.
+
+    A ring so thin that it would collapse to a line stays as it is.
+    """
+    ring = _corners(ring)
+    kept: Int32s = approximate_polygon(np.concatenate([ring, ring[:1]]), tolerance)[:-1]
+    return kept if len(kept) > 2 else ring
+
+
+def joined(rings: list[Int32s]) -> Int32s:
+    """Return several rings as one polygon, in which holes and parts hang on zero-width bridges."""
+    if len(rings) == 1:
+        return _corners(rings[0])
+    rings = sorted(rings, key=lambda ring: (ring[:, 0].min(), -len(ring)))
     points = np.concatenate(rings)
     ends = np.cumsum([len(ring) for ring in rings])
     tree = KDTree(points)
@@ -48,7 +83,7 @@ def polygon(inside: Bools) -> Int32s:
     return _corners(points[order])
 
 
-def _rings(inside: Bools, level: float) -> list[Doubles]:
+def _contours(inside: Bools, level: float) -> list[Doubles]:
     """Return the contours at `level`, with no last point repeated. Diagonal neighbours connect."""
     found = find_contours(np.pad(inside, 1), level, fully_connected="high")
     return [ring[:-1] - 1 for ring in found]

@@ -310,6 +310,11 @@ def class_counts(work: Work) -> Counter[int]:
     return Counter(classes.values())
 
 
+def describe_usage(objects: int, images: int) -> str:
+    """Return the words for how much a class is used, such as `12 objects on 3 images`."""
+    return f"{objects:,} object{'s' * (objects != 1)} on {images:,} image{'s' * (images != 1)}"
+
+
 def _checked(name: str) -> str:
     if not name.strip():
         raise InputError("a class needs a name")

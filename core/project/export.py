@@ -1,6 +1,7 @@
 """A folder's saved masks, in one of the export formats."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from ..io.datasets.sample import IGNORE, Category, Sample
 from ..io.datasets.split import TRAIN, VAL, Split
 from ..io.datasets.staging import staged
 from ..io.datasets.writer import ExportRequest, TrainingWriter
+from .classes import describe_usage
 from .document import Document
 from .folder import Folder
 from .outputs import WorkFinder
@@ -35,6 +37,9 @@ class Report:
     crowds: int = 0  # instances that are marked as crowds
     skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
     warnings: list[str] = field(default_factory=list)
+    objects: Counter[str] = field(default_factory=Counter)  # by class, once for each page
+    images: Counter[str] = field(default_factory=Counter)  # by class, those that have it
+    remark: str = ""  # what the format's writer has to add
 
     @property
     def summary(self) -> str:
@@ -42,14 +47,21 @@ class Report:
         counts = {"not marked as done": self.unfinished, "for validation": self.validation}
         counts["crowd" if self.crowds == 1 else "crowds"] = self.crowds
         notes = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
-        return f"{text} ({notes})." if notes else f"{text}."
+        text = f"{text} ({notes})." if notes else f"{text}."
+        return f"{text} {self.remark}".strip()
+
+    @property
+    def class_counts(self) -> list[str]:
+        """A text such as `cat: 12 objects on 3 images` for each class, the most frequent first."""
+        counts = self.objects.most_common()
+        return [f"{name}: {describe_usage(count, self.images[name])}" for name, count in counts]
 
 
 class _Written(NamedTuple):
     """What the export keeps of one image once its files are written."""
 
     done: bool
-    classes: set[str]
+    classes: Counter[str]  # the number of objects, by their class's name
     crowds: int
     is_frame: bool
     results: list[Any]  # for the writer's `finish`
@@ -70,13 +82,16 @@ def export_folder(
     validation: float | None = None,
     seed: int = 0,
     cutouts: CutoutOptions | None = None,
+    polygons: bool = False,
+    tolerance: float = 0,
 ) -> Report:
     """Write all or nothing into the folder `out`. For "csv", `out` may name the file itself.
 
     It replaces this folder's earlier export in that format, and no other file unless the user has
     `confirmed` that. `only` is the one image to export, if not all. For COCO, YOLO and VOC, about
     the share `validation` of the images is set apart, as drawn with `seed`. A split that the
-    images came with is kept, unless `validation` is 0.
+    images came with is kept, unless `validation` is 0. COCO's masks are `polygons` on request. A
+    `tolerance`, in pixels, asks for polygons too, and simplifies them.
 
     Raises `Cancelled`, or InputError if the output cannot be written. A bad image is skipped.
     """
@@ -86,13 +101,17 @@ def export_folder(
     if validation and not formats[format].splits:
         splitting = ", ".join(name for name, writes in formats.items() if writes.splits)
         raise InputError(f"only {splitting} can be split for validation")
+    polygons = polygons or bool(tolerance)
+    if polygons and formats[format].polygons == "never":
+        having = " and ".join(name for name, each in formats.items() if each.polygons != "never")
+        raise InputError(f"only {having} hold polygons")
     if folder.classes.problem:
         raise InputError(folder.classes.problem)
     report, results, images = Report(), [], [only] if only else folder.images
     names, split = Names(folder.path, images), Split(validation, seed)
     categories = partial(_categories, folder, cancelled)
     writer = formats[format].load()(
-        ExportRequest(format, out, names, categories, cancelled, cutouts)
+        ExportRequest(format, out, names, categories, cancelled, cutouts, polygons, tolerance)
     )
     source = ExportSource(writer.kind, folder.path, folder.images, only)
     written: dict[Path, _Written] = {}
@@ -118,6 +137,8 @@ def export_folder(
                     report.exported += 1
                     report.unfinished += not outcome.done
                     report.crowds += outcome.crowds
+                    report.objects.update(outcome.classes)
+                    report.images.update(outcome.classes.keys())
                     results += outcome.results
                 progress(report.exported + len(report.skipped), len(images))
         finally:
@@ -129,6 +150,7 @@ def export_folder(
             report.warnings += _split_warnings(writer, split, sides, written)
         if report.exported:
             writer.finish(staging, results)
+    report.remark = writer.summary
     if report.crowds and writer.crowd_warning:
         report.warnings.append(writer.crowd_warning)
     return report
@@ -138,7 +160,7 @@ def _written(samples: list[Sample], results: list[Any]) -> _Written:
     """Return what the report and the split need to know of one image's samples."""
     return _Written(
         all(sample.done for sample in samples),
-        {sample.categories[n].name for sample in samples for n in set(sample.classes.values())},
+        Counter(s.categories[n].name for s in samples for n in s.classes.values()),
         sum(o.crowd and o.id in s.classes for s in samples for o in s.work.objects),
         any(sample.is_frame for sample in samples),
         results,
@@ -152,7 +174,7 @@ def _sides(
     if split.share == 0:
         return dict.fromkeys(written, TRAIN)
     placements = current_placements(folder, cancelled, draws=bool(split.share))
-    classes = {folder.name_of(image): each.classes for image, each in written.items()}
+    classes = {folder.name_of(image): set(each.classes) for image, each in written.items()}
     frames = {folder.name_of(image) for image, each in written.items() if each.is_frame}
     sides = split.sides(classes, placements, frames)
     return {image: sides[folder.name_of(image)] for image in written}

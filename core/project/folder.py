@@ -81,14 +81,20 @@ class Folder:
 
     def class_counts(self, cancelled: Stop = never) -> Counter[int]:
         """Count the objects of each class id. This reads all the saved work."""
-        counts = Counter[int]()
+        return self.class_usage(cancelled)[0]
+
+    def class_usage(self, cancelled: Stop = never) -> tuple[Counter[int], Counter[int]]:
+        """Count the objects of each class id, and the images that have any, in the saved work."""
+        objects, images = Counter[int](), Counter[int]()
         for image in self.images:
             if cancelled():
                 raise Cancelled
             with suppress(InputError):  # an image that cannot be read
-                for class_id, number in class_counts(self.saved_work(image)).items():
-                    counts[self.classes[class_id].id] += number
-        return counts
+                counts = class_counts(self.saved_work(image))
+                for class_id, number in counts.items():
+                    objects[self.classes[class_id].id] += number
+                images.update({self.classes[class_id].id for class_id in counts})
+        return objects, images
 
     def next_unfinished(self, after: int) -> int | None:
         """Return the index of the next image that is not done, going round past the end."""

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
     QColorDialog,
     QComboBox,
@@ -13,6 +14,8 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QPushButton,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QVBoxLayout,
     QWidget,
 )
@@ -21,7 +24,7 @@ from scribblecut.core.errors import InputError
 from scribblecut.core.io.datasets.annotations import ImportedClass
 from scribblecut.core.io.datasets.class_pictures import read_legend
 from scribblecut.core.project.class_list import DEFAULT_NAME, ObjectClass
-from scribblecut.core.project.classes import Classes
+from scribblecut.core.project.classes import Classes, describe_usage
 from scribblecut.core.project.folder import Folder
 from scribblecut.core.project.project import Project
 
@@ -31,8 +34,31 @@ from ..panels.notices import explain
 from . import paths
 from .form import Form
 
-_LANE = "classes"
+_LANE, _USAGE_LANE = "classes", "class usage"
 _ID = Qt.ItemDataRole.UserRole
+_MARGIN = 8
+
+
+class _UsageDelegate(QStyledItemDelegate):
+    """Paints how much each class is used at the right of its row, since only the name is edited."""
+
+    usage: tuple[Counter[int], Counter[int]] | None = None  # as `Folder.class_usage` returns it
+
+    def paint(
+        self,
+        painter: QPainter,
+        option: Any,  # a QStyleOptionViewItem, whose fields the stubs of PySide lack
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        counts = [counter[index.data(_ID)] for counter in self.usage or ()]
+        text = describe_usage(*counts) if counts else ""
+        room = option.fontMetrics.horizontalAdvance(text) + 2 * _MARGIN
+        name: Any = QStyleOptionViewItem(option)
+        name.rect = option.rect.adjusted(0, 0, -room, 0)
+        super().paint(painter, name, index)
+        painter.setPen(option.palette.placeholderText().color())
+        right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        painter.drawText(option.rect.adjusted(0, 0, -_MARGIN, 0), right, text)
 
 
 class ClassDialog(Form):
@@ -42,10 +68,15 @@ class ClassDialog(Form):
         introduction = "The whole folder shares these classes. Exports number them in this order."
         super().__init__(parent, "Classes", introduction)
         self._project, self._classes = project, classes
-        self.finished.connect(lambda: project.runner.cancel(_LANE))
+        self._is_open = True
+        self.finished.connect(self._stop_counting)
         self.list = tipped(QListWidget(), "Double-click a class to rename it, or drag to move it")
         self.list.setObjectName("list")
         self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        self.list.setMinimumWidth(380)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.rows = _UsageDelegate(self.list)
+        self.list.setItemDelegate(self.rows)
         self.name = tipped(QLineEdit(placeholderText="New class"), "The name of a class to add")
         add = tipped(QPushButton("Add", default=True), "Add a class of that name")
         self.problem = text_label(classes.problem, "faint", wrap=True)
@@ -57,6 +88,28 @@ class ClassDialog(Form):
         self.list.itemChanged.connect(self._rename)
         self.list.model().rowsMoved.connect(lambda: self._reorder(self._listed_ids))
         self._refresh()
+        self._show_usage()
+
+    def _show_usage(self) -> None:
+        """Count each class's objects and images in the background, once all the work is saved."""
+        project, folder = self._project, self._classes.folder
+
+        def show(usage: tuple[Counter[int], Counter[int]]) -> None:
+            self.rows.usage = usage
+            self.list.viewport().update()
+
+        def count() -> None:
+            if self._is_open:
+                project.runner.replace(
+                    _USAGE_LANE, lambda job: Folder(folder).class_usage(job.cancelled), show
+                )
+
+        project.when(lambda: project.settled, count)
+
+    def _stop_counting(self) -> None:
+        self._is_open = False
+        for lane in (_LANE, _USAGE_LANE):
+            self._project.runner.cancel(lane)
 
     def _command_column(self) -> QWidget:
         holder = QWidget()
@@ -154,6 +207,7 @@ class ClassDialog(Form):
             self._attempt(
                 lambda: self._project.remove_class(classes, entry.id, classes.add(name).id)
             )
+            self._show_usage()
 
     def _load(self) -> None:
         kinds = "Text files (*.txt *.names)"

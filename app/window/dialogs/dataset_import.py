@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton, QWidget
 
 from scribblecut.core.errors import Ambiguous
 
@@ -56,16 +56,3 @@ def ask_reading(parent: QWidget, question: Ambiguous) -> str | None:
         choices.addItem(meaning, choice)
     form.fields.addRow("Choose", choices)
     return str(choices.currentData()) if form.ask() else None
-
-
-def show_report(parent: QWidget, counts: list[str], skipped: list[str]) -> None:
-    """List what an import skipped and why, and how many objects each class got."""
-    form = Form(parent, "Import Report", "")
-    for title, lines in {"Skipped": skipped, "Objects by class": counts}.items():
-        if lines:
-            text = tipped(QPlainTextEdit(readOnly=True), title)
-            text.setPlainText("\n".join(lines))
-            text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-            text.setMinimumWidth(620)
-            form.fields.addRow(title, text)
-    form.ask()

@@ -1,12 +1,13 @@
-"""Asking how to export a folder, and listing what an export skipped."""
+"""Asking how to export a folder, and showing the report of an export or another job."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
+    QDoubleSpinBox,
     QLineEdit,
     QPlainTextEdit,
     QPushButton,
@@ -20,11 +21,13 @@ from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.datasets.split import Split
 
 from ..panels.controls import row, tipped
+from ..panels.notices import Choices
 from . import paths
 from .cutout import CutoutFields
 from .form import Form
 
 _USUAL_VALIDATION = 20  # per cent
+_CLASSES_SHOWN = 8  # in a notice, which lies over the picture
 
 
 class DatasetChoice(NamedTuple):
@@ -34,6 +37,8 @@ class DatasetChoice(NamedTuple):
     confirmed: bool = False  # a save dialog has asked about replacing `out`
     split: Split = Split()
     cutouts: CutoutOptions | None = None
+    polygons: bool = False
+    tolerance: float = 0
 
 
 def ask_dataset(
@@ -55,12 +60,24 @@ def ask_dataset(
     tipped(share, "About this share of the images is kept out of training, to score the model on")
     seed = tipped(QSpinBox(prefix="Seed ", maximum=2**31 - 1), "Another seed gives another split")
     split = row(share, seed, None)
+    polygons = tipped(QCheckBox("Write masks as polygons"), "Some tools read no other COCO masks")
+    tolerance = QDoubleSpinBox(prefix="By up to ", suffix=" px", decimals=1, singleStep=0.5)
+    tolerance.setSpecialValueText("No, keep exact")
+    tipped(tolerance, "Polygons get fewer points, and no edge moves further than this")
+    simplify = row(tolerance, None)
     offered: dict[str, Path] = {}  # by the field's text, which loses any bytes that are not UTF-8
 
     def can_split() -> bool:
         return count > 1 and export_formats()[formats.currentData()].splits
 
+    def has_polygons() -> bool:
+        when = export_formats()[formats.currentData()].polygons
+        return when == "always" or (when == "on request" and polygons.isChecked())
+
     def suggest() -> None:
+        when = export_formats()[formats.currentData()].polygons
+        form.fields.setRowVisible(polygons, when == "on request")
+        form.fields.setRowVisible(simplify, has_polygons())
         form.fields.setRowVisible(split, can_split())
         fields.show(formats.currentData() == "cutouts")
         form.adjustSize()
@@ -84,10 +101,13 @@ def ask_dataset(
 
     formats.setCurrentIndex(max(formats.findData(format), 0))
     formats.currentIndexChanged.connect(suggest)
+    polygons.toggled.connect(suggest)
     browse.clicked.connect(choose)
     form.fields.addRow("Format", formats)
     form.fields.addRow("Into", row(out, browse))
     form.fields.addRow("Validation", split)
+    form.fields.addRow("", polygons)
+    form.fields.addRow("Simplify", simplify)
     fields = CutoutFields(form, cutouts, file_type=True)
     fields.changed.connect(name_folder)
     suggest()
@@ -99,20 +119,39 @@ def ask_dataset(
     target = offered.get(out.text()) or source.parent / Path(out.text()).expanduser()
     chosen = Split(share.value() / 100 if can_split() else 0, seed.value())
     return DatasetChoice(
-        formats.currentData(), target, only_done.isChecked(), split=chosen, cutouts=fields.options
+        formats.currentData(),
+        target,
+        only_done.isChecked(),
+        split=chosen,
+        cutouts=fields.options,
+        polygons=has_polygons(),
+        tolerance=tolerance.value() if has_polygons() else 0,
     )
 
 
-def show_skipped(parent: QWidget, lines: list[str]) -> None:
-    form = Form(parent, "Skipped", "These were left out.")
-    text = tipped(QPlainTextEdit(readOnly=True), "What was skipped, and why")
-    text.setPlainText("\n".join(lines))
-    text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-    text.setMinimumSize(620, 280)
-    form.fields.addRow(text)
+def show_lists(parent: QWidget, skipped: list[str], counts: Sequence[str]) -> None:
+    """List what a job skipped and why, and how many objects each class has."""
+    form = Form(parent, "Report", "")
+    for title, lines in {"Skipped": skipped, "Objects by class": counts}.items():
+        if lines:
+            text = tipped(QPlainTextEdit(readOnly=True), title)
+            text.setPlainText("\n".join(lines))
+            text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+            text.setMinimumWidth(620)
+            form.fields.addRow(title, text)
     form.ask()
 
 
-def skipped_choice(parent: QWidget, skipped: list[str]) -> dict[str, Callable[[], object]]:
-    """Return the button for a notice that lists what a job skipped, if it skipped anything."""
-    return {"List skipped": lambda: show_skipped(parent, skipped)} if skipped else {}
+def list_choice(parent: QWidget, skipped: list[str], counts: Sequence[str] = ()) -> Choices:
+    """Return the button that lists what a job's notice has no room for, if there is any such."""
+    if not skipped and len(counts) <= _CLASSES_SHOWN:
+        return {}
+    name = "List skipped" if skipped else "List classes"
+    return {name: lambda: show_lists(parent, skipped, counts)}
+
+
+def with_counts(text: str, counts: Sequence[str]) -> str:
+    """Return the `text` of a notice with a line of the first few counts by class."""
+    hidden = len(counts) - _CLASSES_SHOWN
+    text = f"{text}\n{', '.join(counts[:_CLASSES_SHOWN])}".strip()
+    return f"{text}, and {hidden:,} more" if hidden > 0 else text

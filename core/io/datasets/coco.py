@@ -16,6 +16,7 @@ from pycocotools import mask as coco_mask
 from ...arrays import Int64s
 from ...errors import InputError
 from ...image.picture import Header
+from ...masks.runs import Runs
 from .annotations import (
     BOX_ONLY,
     Dataset,
@@ -30,12 +31,13 @@ from .annotations import (
     require_fit,
     unnamed,
 )
+from .polygons import PolygonMaker, Polygons
 from .rle import decompressed, from_counts, to_counts
 from .sample import Category, Sample
 from .split import TRAIN
 from .staging import Staging
 from .training_image import training_image
-from .writer import TrainingWriter
+from .writer import ExportRequest, TrainingWriter
 
 _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_")  # beside `instances_`
 
@@ -216,10 +218,18 @@ class _Written(NamedTuple):
 
 
 class CocoWriter(TrainingWriter):
-    """Masks are uncompressed RLE: polygons are not exact, and torchvision refuses compressed."""
+    """Writes masks as polygons on request, and else as RLE, uncompressed for torchvision's sake."""
 
     crowd_warning = "Most trainers skip crowds. The Objects menu can clear that mark."
     needs_validation = False
+
+    def __init__(self, request: ExportRequest) -> None:
+        self._maker = PolygonMaker(request.tolerance, _overlap) if request.polygons else None
+        super().__init__(request)
+
+    @property
+    def summary(self) -> str:
+        return self._maker.summary if self._maker else ""
 
     def write_page(self, out: Staging, sample: Sample, stem: str) -> _Written:
         suffix, data = training_image(sample)
@@ -228,7 +238,7 @@ class CocoWriter(TrainingWriter):
         annotations = [
             {
                 "category_id": sample.category(number).id,
-                "segmentation": {"size": [height, width], "counts": to_counts(mask)},
+                "segmentation": self._segmentation(mask, sample.infos[number].crowd),
                 "area": mask.area,
                 "bbox": [mask.box.left, mask.box.top, mask.box.shape[1], mask.box.shape[0]],
                 "iscrowd": int(sample.infos[number].crowd),
@@ -237,6 +247,15 @@ class CocoWriter(TrainingWriter):
         ]
         image = {"file_name": name, "width": width, "height": height}
         return _Written(self.names.in_folder(sample.image), image, annotations)
+
+    def _segmentation(self, mask: Runs, crowd: bool) -> object:
+        """Return a polygon for each separate part, or RLE, which COCO prescribes for crowds."""
+        if crowd or not self._maker:
+            return {"size": mask.shape, "counts": to_counts(mask)}
+        from ...masks.outline import corner_rings  # loads SciPy, which reading can do without
+
+        polygons = self._maker.polygons(corner_rings(mask.crop(mask.box, dtype=bool)))
+        return _as_rings([polygon + mask.box[:2] for polygon in polygons])
 
     def finish(self, out: Staging, results: list[_Written]) -> None:
         # Ids start at 1, because pycocotools takes 0 for "not matched".
@@ -269,6 +288,20 @@ class CocoWriter(TrainingWriter):
             ],
         }
         return json.dumps(dataset, separators=(",", ":")).encode()
+
+
+def _as_rings(polygons: Polygons) -> list[list[int]]:
+    return [polygon[:, ::-1].ravel().tolist() for polygon in polygons]
+
+
+def _overlap(exact: Polygons, simplified: Polygons) -> float:
+    """Return the IoU of two versions of an object's polygons, as pycocotools fills them."""
+    size = np.concatenate(exact).max(axis=0).tolist()
+    one, other = (
+        coco_mask.merge(coco_mask.frPyObjects(_as_rings(each), *size))
+        for each in (exact, simplified)
+    )
+    return float(coco_mask.iou([one], [other], [False])[0, 0])
 
 
 def _category_ids(categories: Sequence[Category]) -> dict[int, int]:

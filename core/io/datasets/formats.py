@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 if TYPE_CHECKING:
     from .annotations import Dataset, Source
@@ -26,6 +26,7 @@ class Writes(NamedTuple):
     title: str  # as it stands in menus
     code: str
     splits: bool = False  # whether it is a `TrainingWriter`, which takes a split for validation
+    polygons: Literal["never", "on request", "always"] = "never"  # when its masks are polygons
 
     def load(self) -> "type[Writer]":
         return cast("type[Writer]", _load(self.code))
@@ -48,7 +49,7 @@ FORMATS = {
     ),
     "coco": Format(
         Reads("COCO annotations", ".coco:read_coco"),
-        Writes("COCO JSON", ".coco:CocoWriter", splits=True),
+        Writes("COCO JSON", ".coco:CocoWriter", splits=True, polygons="on request"),
     ),
     "labelme": Format(Reads("labelme files", ".labelme:read_labelme")),
     "voc": Format(
@@ -57,8 +58,9 @@ FORMATS = {
     ),
     "yolo": Format(
         Reads("YOLO labels", ".yolo:read_yolo"),
-        Writes("YOLO segmentation", ".yolo:YoloWriter", splits=True),
+        Writes("YOLO segmentation", ".yolo:YoloPolygonWriter", splits=True, polygons="always"),
     ),
+    "yolo-boxes": Format(writes=Writes("YOLO boxes", ".yolo:YoloBoxWriter", splits=True)),
     "csv": Format(writes=Writes("Measurements", "...measure.table:TableWriter")),
     "tiff": Format(writes=Writes("ImageJ label TIFFs", "...measure.label_stack:LabelStackWriter")),
     "cutouts": Format(writes=Writes("Cut-outs", "...cutout.writer:CutoutWriter")),

@@ -21,6 +21,8 @@ class ExportRequest:
     categories: Callable[[], Sequence[Category]]  # reads all the folder's work
     cancelled: Stop
     options: object = None  # of a type that the writer defines
+    polygons: bool = False  # in a format that may hold masks either way
+    tolerance: float = 0  # in pixels, by which polygons are simplified
 
 
 class Writer:
@@ -40,6 +42,11 @@ class Writer:
 
     def __init__(self, request: ExportRequest) -> None:
         self.names, self.folder, self.kind = request.names, request.out, request.format
+
+    @property
+    def summary(self) -> str:
+        """What the export's report should say of this format, once all is written."""
+        return ""
 
     def write(self, out: Staging, samples: Sequence[Sample]) -> list[Any]:
         """Write the labelled pages of one image, and return what `finish` needs of them."""

@@ -1,4 +1,4 @@
-"""YOLO segmentation labels, as Ultralytics reads them."""
+"""YOLO labels for segmentation and for detection, as Ultralytics reads them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -29,11 +29,12 @@ from .annotations import (
     unnamed,
 )
 from .contents import Contents
+from .polygons import PolygonMaker, Polygons
 from .sample import Sample
 from .split import TEST, TRAIN, VAL
 from .staging import Staging
 from .training_image import training_image
-from .writer import TrainingWriter
+from .writer import ExportRequest, TrainingWriter
 from .yolo_settings import NAME_LISTS, YAML_SUFFIXES, LabelFolder, Settings, settings_in
 
 _LABEL = re.compile(r"\s*\d+(\.0*)?([ \t]+-?[\d.]+(e-?\d+)?){4}")
@@ -234,16 +235,19 @@ def _filled(points: Doubles, shape: tuple[int, int]) -> Runs:
     return Runs.from_intervals(shape, *((rows * shape[1] + end)[kept] for end in (lefts, rights)))
 
 
-class YoloWriter(TrainingWriter):
-    def write_page(self, out: Staging, sample: Sample, stem: str) -> tuple[str, str, str]:
-        from ...masks.outline import polygon  # loads SciPy, which reading can do without
+class _YoloWriter(TrainingWriter):
+    """Writes the folders and the YAML file that Ultralytics reads for any of its tasks."""
 
+    def _points(self, sample: Sample, number: int, mask: Runs) -> Doubles:
+        """Return the (N, 2) pairs of x and y, in pixels, that describe one object."""
+        raise NotImplementedError
+
+    def write_page(self, out: Staging, sample: Sample, stem: str) -> tuple[str, str, str]:
         suffix, data = training_image(sample)
         lines = []
         for number, mask in sample.objects.each().items():
-            # Pixel centres, because the reader truncates.
-            points = (polygon(mask.crop(mask.box, dtype=bool)) + mask.box[:2] + 0.5) / mask.shape
-            numbers = " ".join(f"{value:.6f}" for value in points[:, ::-1].ravel().tolist())
+            points = self._points(sample, number, mask) / mask.shape[::-1]
+            numbers = " ".join(f"{value:.6f}" for value in points.ravel().tolist())
             lines.append(f"{self.positions[sample.category(number).id]} {numbers}\n")
         out.write(f"images/{stem}{suffix}", data)
         out.write(f"labels/{stem}.txt", "".join(lines).encode())
@@ -263,6 +267,41 @@ class YoloWriter(TrainingWriter):
             *(f"  {n}: {_quoted(category.name)}" for n, category in enumerate(self.categories)),
         ]
         out.write("data.yaml", "\n".join([*lines, ""]).encode())
+
+
+class YoloBoxWriter(_YoloWriter):
+    """Writes each object as the centre and the size of its box."""
+
+    def _points(self, sample: Sample, number: int, mask: Runs) -> Doubles:
+        top, left, bottom, right = mask.box
+        if number not in sample.content.own:  # an imported box is surer than its suggested mask
+            top, left, bottom, right = sample.content.boxes.get(number, mask.box)
+        return np.array([[(left + right) / 2, (top + bottom) / 2], [right - left, bottom - top]])
+
+
+class YoloPolygonWriter(_YoloWriter):
+    """Writes each object as one ring, through its edge pixels' centres since readers truncate."""
+
+    def __init__(self, request: ExportRequest) -> None:
+        self._maker = PolygonMaker(request.tolerance, _overlap)
+        super().__init__(request)
+
+    @property
+    def summary(self) -> str:
+        return self._maker.summary
+
+    def _points(self, sample: Sample, number: int, mask: Runs) -> Doubles:
+        from ...masks.outline import pixel_rings  # loads SciPy, which reading can do without
+
+        (ring,) = self._maker.polygons([pixel_rings(mask.crop(mask.box, dtype=bool))])
+        return (ring + np.array(mask.box[:2]) + 0.5)[:, ::-1]
+
+
+def _overlap(exact: Polygons, simplified: Polygons) -> float:
+    """Return the IoU of two versions of a ring, as trainers fill them."""
+    height, width = (exact[0].max(axis=0) + 1).tolist()
+    one, other = (_filled(r[:, ::-1].astype(float), (height, width)) for r in (*exact, *simplified))
+    return one.where(other).area / one.over(other).area
 
 
 def _quoted(text: str) -> str:

@@ -134,6 +134,21 @@ def test_merging_two_classes_is_undone_and_redone_for_the_whole_folder(imported,
     assert (imported.listed(), measured()) == (["1  dog"], ["dog", "dog"])
 
 
+def test_the_classes_dialog_counts_objects_and_images(imported):
+    found = []
+
+    def look(dialog):
+        wait_until(lambda: dialog.rows.usage)
+        found.extend(dialog.rows.usage)
+
+    imported.do("new_object")
+    imported.do("exact")
+    imported.draw((70, 50))
+    in_dialog(look)
+    imported.do("classes")
+    assert [sorted(counter.values()) for counter in found] == [[1, 2], [1, 1]]
+
+
 def test_classes_from_a_text_file_take_the_place_of_the_unused_default(user, photo, tmp_path):
     (listed := tmp_path / "names.txt").write_bytes(
         "\ufeff_background_\r\né\r\n\r\n b \r\né".encode()

@@ -1,12 +1,13 @@
 """What the window says of an export, and where it puts it."""
 
+import json
 import os
 import sys
 
 import pytest
 from PIL import Image
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox
 
 from scribblecut.app.window.dialogs.cutout import CutoutFields
 from scribblecut.core import Document
@@ -36,6 +37,26 @@ def test_an_export_says_how_many_crowds_it_holds(user, photo, truth):
     user.open(photo.parent)
     export(user, "coco")
     assert "1 crowd). Most trainers skip crowds." in user.notices
+
+
+def test_coco_can_be_written_as_simplified_polygons_and_classes_are_counted(user, photo, truth):
+    def fill(dialog):
+        formats, tolerance = dialog.findChild(QComboBox), dialog.findChild(QDoubleSpinBox)
+        formats.setCurrentIndex(formats.findData("coco"))
+        assert not tolerance.isVisible()
+        dialog.findChild(QCheckBox).click()
+        tolerance.setValue(1)
+
+    labelled(photo, truth)
+    user.open(photo.parent)
+    in_dialog(fill)
+    user.do("export_folder")
+    user.settle()
+    assert "Simplifying left" in user.notices
+    assert "object: 2 objects on 1 image" in user.notices
+    written = photo.parent.with_name(f"{photo.parent.name}-coco") / "annotations.json"
+    (polygon,) = json.loads(written.read_text())["annotations"][0]["segmentation"]
+    assert len(polygon) < 80
 
 
 def test_cut_outs_on_white_go_beside_the_transparent_set(user, photo, truth):

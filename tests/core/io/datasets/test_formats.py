@@ -14,6 +14,8 @@ from pycocotools.cocoeval import COCOeval
 from scipy import ndimage
 from skimage import data
 
+from scribblecut.app.cli import main
+from scribblecut.core import Document
 from scribblecut.core.errors import Cancelled, InputError
 from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.io.datasets.names import Names
@@ -67,12 +69,12 @@ def class_of(label):
 
 @pytest.fixture
 def exported(tmp_path, label):
-    def export(format):
+    def export(format, **options):
         (tmp_path / "in").mkdir()
         Classes(tmp_path / "in").add("leaf")
         for name, labels in SHAPES.items():
             label(tmp_path / "in" / f"{name}.png", labels, class_of)
-        report = export_folder(Folder(tmp_path / "in"), format, tmp_path / "out")
+        report = export_folder(Folder(tmp_path / "in"), format, tmp_path / "out", **options)
         assert (report.exported, report.skipped) == (len(SHAPES), [])
         return tmp_path / "out"
 
@@ -153,6 +155,90 @@ def test_yolo_polygons_fill_to_the_same_pixels(exported):
             assert filled[inside].all()
             one_piece = ndimage.label(inside, np.ones((3, 3)))[1] == 1
             assert inside.sum() / filled.sum() >= (1 if one_piece else 0.98), name
+
+
+def test_coco_polygons_are_exact_with_one_for_each_part(exported):
+    coco = COCO(exported("coco", polygons=True) / "annotations.json")
+    for image in coco.imgs.values():
+        labels, found = SHAPES[image["file_name"][:-4]], coco.imgToAnns[image["id"]]
+        assert len(found) == labels.max()
+        for number, entry in enumerate(found, 1):
+            inside = labels == number
+            assert np.array_equal(coco.annToMask(entry), inside), image["file_name"]
+            assert len(entry["segmentation"]) == ndimage.label(inside, np.ones((3, 3)))[1]
+
+
+def test_a_crowd_stays_rle_among_polygons(tmp_path, label):
+    label(image := tmp_path / "in/a.png", SHAPES["touching"])
+    document = Document.open(image)
+    document.set_objects([2], crowd=True)
+    document.save()
+    export_folder(Folder(image.parent), "coco", tmp_path / "out", polygons=True)
+    found = COCO(tmp_path / "out/annotations.json").anns.values()
+    assert [type(entry["segmentation"]) for entry in found] == [list, dict]
+
+
+def read_polygons(out, format, name):
+    """Return the number of points of an image's first object, and the pixels that they fill."""
+    if format == "coco":
+        coco = COCO(out / "annotations.json")
+        (image,) = (each for each in coco.imgs.values() if each["file_name"] == f"{name}.png")
+        entry = coco.imgToAnns[image["id"]][0]
+        return sum(map(len, entry["segmentation"])) // 2, coco.annToMask(entry) > 0
+    shape, numbers = SHAPES[name].shape, (out / f"labels/train/{name}.txt").read_text().split()
+    points = (np.array(numbers[1:], float).reshape(-1, 2) * shape[::-1]).astype(np.int32)
+    return len(points), cv2.fillPoly(np.zeros(shape, np.uint8), [points], 1) > 0
+
+
+@pytest.mark.parametrize("format", ["coco", "yolo"])
+def test_simplified_polygons_keep_holes_thin_things_and_the_tolerance(exported, format):
+    out = exported(format, tolerance=1.5)
+    for name in ("ring", "pixel", "line", "square", "diagonal", "full"):
+        (points, filled), inside = read_polygons(out, format, name), SHAPES[name] > 0
+        distances = ndimage.distance_transform_edt(inside) + ndimage.distance_transform_edt(~inside)
+        assert (points < 50, filled.any()) == (True, True), name
+        assert distances[filled != inside].max(initial=0) <= 2.5, name
+
+
+@pytest.mark.parametrize("format", ["coco", "yolo"])
+def test_the_report_counts_classes_and_what_simplifying_cost(tmp_path, label, capsys, format):
+    for name in ("ring", "twin"):
+        label(tmp_path / f"in/{name}.png", inside := SHAPES["ring"])
+    found = []
+    for tolerance in "01":
+        options = ["--format", format, "--polygons", "--tolerance", tolerance]
+        assert main(["export", str(tmp_path / "in"), "-o", str(tmp_path / "out"), *options]) == 0
+        found.append(read_polygons(tmp_path / "out", format, "ring"))
+    (before, _), (after, filled) = found
+    said = capsys.readouterr().out
+    assert f"left {2 * after} of {2 * before:,} points" in said
+    assert "  object: 2 objects on 2 images" in said
+    overlap = float(said.split("IoU of ")[1].split()[0])
+    assert overlap == pytest.approx((filled & inside).sum() / (filled | inside).sum(), abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("format", "tolerance", "words"),
+    [("voc", 1, "only coco and yolo"), ("coco", -1, "0 or more"), ("yolo", np.nan, "0 or more")],
+)
+def test_an_impossible_tolerance_is_refused(exported, format, tolerance, words):
+    with pytest.raises(InputError, match=words):
+        exported(format, tolerance=tolerance)
+
+
+def test_yolo_boxes_are_the_bounds_of_the_masks_on_both_sides_of_the_split(exported):
+    out = exported("yolo-boxes", validation=0.3)
+    settings = yaml.safe_load((out / "data.yaml").read_text())
+    assert (settings["train"], settings["val"]) == ("images/train", "images/val")
+    for name, labels in SHAPES.items():
+        (path,) = out.glob(f"labels/*/{name}.txt")
+        assert (out / "images" / path.parent.name / f"{name}.png").exists()
+        rows = np.array(path.read_text().split(), float).reshape(labels.max(), 5)
+        for number, (kind, *box) in enumerate(rows, 1):
+            x, y, width, height = np.multiply(box, labels.shape[::-1] * 2)
+            wanted = cv2.boundingRect((labels == number).astype(np.uint8))
+            assert [x - width / 2, y - height / 2, width, height] == pytest.approx(wanted, abs=0.01)
+            assert kind == class_of(number) - 1
 
 
 def test_the_table_has_a_row_for_each_object(exported):
