@@ -50,6 +50,8 @@ def with_example(work: Work, index: int, page: Page, stroke: Stroke, class_id: i
     """
     if (found := page.classification) is None:
         raise InputError(f'page {index + 1} does not use "everywhere", so it takes no examples')
+    if stroke.tool == Tool.BOX:
+        raise InputError("a box makes an object, and cannot be an example")
     if stroke.tool == Tool.ERASER:
         return with_stroke(work, index, page, stroke, class_id)
     classes = _label_classes(work, found, [stroke.label], class_id)
@@ -74,6 +76,8 @@ def is_example(work: Work, page: Page, stroke: Stroke) -> bool:
     of a locked object which the classifier did not find.
     """
     label = stroke.label
+    if stroke.tool == Tool.BOX:
+        return False
     if not page.classification or (label in work.locked and not work.by_id[label].label):
         return False
     return not (page.holds_any([label]) and label in _touched(page, stroke))

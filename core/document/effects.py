@@ -2,7 +2,8 @@
 
 An object's stroke only adds to it, and takes pixels only from the objects that it touches. A
 background stroke only removes. Both change only regions that are connected to the stroke, and
-neither overrules an earlier stroke, except right under itself.
+neither overrules an earlier stroke, except right under itself. A box adds only within itself.
+An object that loses pixels also loses the crumbs that this would leave.
 """
 
 from collections import defaultdict
@@ -16,11 +17,16 @@ from ..arrays import Box
 from ..errors import Stop
 from ..masks.components import touching
 from ..masks.objects import Effect, Masks, chosen, flatten
+from ..masks.raster import cover
 from ..masks.runs import Runs, combine
-from ..masks.stroke import BACKGROUND, Stroke, Tool
+from ..masks.stroke import BACKGROUND, Stroke, Tool, along_middle
+from ..predictors.contract import Neighbours
 from ..settings import Settings
+from ..solve.crumbs import crumbs
 from ..solve.segmenter import Segmenter
 from .page import Page
+
+_SWALLOWED = 0.75  # of a neighbour: a new object that took more would be merging with it
 
 
 @dataclass(frozen=True)
@@ -57,29 +63,26 @@ class Before:
 def stroke_effect(
     solving: Solving, before: Before, stroke: Stroke, pixels: Runs, wanted: frozenset[int]
 ) -> tuple[Effect, Box | None]:
-    """Return what a stroke over `pixels` does to the `wanted` objects, and the box heeded."""
-    label, spreads = stroke.label, stroke.tool == Tool.BRUSH
+    """Return a stroke's effect on the `wanted` objects, and the box that it heeded.
+
+    `pixels` are those that erasers have left of it. A box counts only while its outline is whole.
+    """
+    label, shape = stroke.label, pixels.shape
+    if stroke.tool == Tool.BOX:
+        if not pixels or pixels != cover(stroke, shape):
+            return {}, None
+        pixels = cover(along_middle(pixels.box), shape)
     if label in solving.locked:
         return {}, None
     if label != BACKGROUND:
         pixels = pixels.unless(solving.fixed_in(pixels.box))
     near = chosen(before.masks_in(pixels.box), wanted - {label})
     touched = {other: mask for other, mask in near.items() if mask.where(pixels)}
-    effect, heeded = {}, None
     if label == BACKGROUND:
-        for other, mask in touched.items():
-            lost = pixels.where(mask)
-            if spreads:
-                lost, box = _spread(solving, before, other, pixels.times(-1))
-                heeded = box.joined(heeded or box)
-            effect[other] = lost.times(-1)
-        return effect, heeded
-    gained = pixels.unless(before.mask(label))
-    if gained and spreads:
-        gained, heeded = _spread(solving, before, label, pixels, frozenset(touched))
-        near = dict(before.masks_in(gained.box))
-        spared = flatten(chosen(near, near.keys() - touched.keys() - {label}), pixels.shape)
-        gained = _cut_back(gained, spared.over(solving.fixed_in(gained.box)), pixels)
+        return _removal(solving, before, stroke, pixels, touched)
+    gained, heeded = pixels.unless(before.mask(label)), None
+    if stroke.tool == Tool.BOX or (gained and stroke.tool == Tool.BRUSH):
+        gained, heeded = _addition(solving, before, stroke, pixels, touched)
     effect = {other: gained.where(mask).times(-1) for other, mask in touched.items()}
     return effect | {label: gained}, heeded
 
@@ -137,23 +140,101 @@ def solved_together(solving: Solving, marks: Runs, settings: Settings, prior: Ru
     return solving.segmenter.preview(marks, settings, prior)
 
 
+def _removal(
+    solving: Solving, before: Before, stroke: Stroke, pixels: Runs, touched: Masks
+) -> tuple[Effect, Box | None]:
+    """Return what a background stroke takes from each `touched` object, and the box heeded."""
+    effect, heeded = {}, None
+    for label, mask in touched.items():
+        lost = pixels.where(mask)
+        if stroke.tool == Tool.BRUSH:
+            lost, box = _spread(solving, before, label, pixels.times(-1))
+            lost, heeded = lost.over(_crumbs(before, label, lost)), box.joined(heeded or box)
+        effect[label] = lost.times(-1)
+    return effect, heeded
+
+
+def _addition(
+    solving: Solving, before: Before, stroke: Stroke, pixels: Runs, touched: Masks
+) -> tuple[Runs, Box | None]:
+    """Return what a brush stroke or a box adds to its object, and the box heeded.
+
+    A new object takes a thing from a `touched` neighbour, but never most of that neighbour.
+    """
+    label, shape = stroke.label, pixels.shape
+    mask, neighbours = before.mask(label), _neighbours(solving, before, label, touched)
+    if stroke.tool == Tool.BOX:
+        found = solving.segmenter.box(
+            stroke.box_in(shape),
+            solving.page.settings_of(label),
+            neighbours=neighbours,
+            refined=solving.refined,
+            cancelled=solving.cancelled,
+        )
+        against = _marks_under(before, found).without(label)
+        gained, heeded = found.unless(against).unless(mask), None
+    else:
+        gained, heeded = _spread(solving, before, label, pixels, neighbours)
+    taken = {other: gained.where(theirs) for other, theirs in touched.items()}
+    rest = {n: theirs for n, theirs in touched.items() if taken[n].area <= _SWALLOWED * theirs.area}
+    if not mask and len(rest) < len(touched):
+        return _addition(solving, before, stroke, pixels, rest)
+    for other, lost in taken.items():
+        gained = gained.over(_crumbs(before, other, lost).unless(neighbours.spared))
+    return gained, heeded
+
+
+def _neighbours(solving: Solving, before: Before, label: int, touched: Masks) -> Neighbours:
+    """Return all objects but `label`, of which only the `touched` may lose pixels."""
+    whole = Box(0, 0, *solving.page.shape)
+    masks = before.masks_in(whole)
+    spared = chosen(masks, masks.keys() - touched.keys() - {label})
+    return _flattened(tuple(spared.items()), solving.fixed_in(whole), tuple(touched.items()))
+
+
+@lru_cache(maxsize=2)  # the same through a drag
+def _flattened(
+    spared: tuple[tuple[int, Runs], ...], fixed: Runs, touched: tuple[tuple[int, Runs], ...]
+) -> Neighbours:
+    shape = fixed.shape
+    return Neighbours(flatten(dict(spared), shape).over(fixed), flatten(dict(touched), shape))
+
+
+def _crumbs(before: Before, label: int, lost: Runs) -> Runs:
+    """Return the crumbs that an object would be left with if it `lost` these pixels."""
+    brush, exact = before.marks()
+    return crumbs(before.mask(label), lost, exact.only(label).over(brush.only(label)))
+
+
+def _marks_under(before: Before, change: Runs) -> Runs:
+    """Return the earlier brush marks and exact paint that a `change` would cover."""
+    brush, exact = before.marks()
+    return exact.clipped(change.box).over(brush.clipped(change.box)).where(change)
+
+
 def _spread(
-    solving: Solving, before: Before, label: int, stroke: Runs, rivals: frozenset[int] = frozenset()
+    solving: Solving, before: Before, label: int, stroke: Runs, neighbours: Neighbours | None = None
 ) -> tuple[Runs, Box]:
     """Return the pixels of one object that a brush stroke of 1 or -1 changes, and the box heeded.
 
     Earlier strokes count only round the object, or where the change would cover them. So distant
     ones cost no time, and erasing them leaves this edit alone.
     """
-    mask, (marks, exact) = before.mask(label), before.marks()
+    mask, (marks, _) = before.mask(label), before.marks()
     adds, settings = stroke.values.max() > 0, solving.page.settings_of(label)
+    rivals = frozenset(neighbours.touched.areas if neighbours else ())
     box = _surroundings(stroke.box.joined(mask.box) if mask else stroke.box, mask.shape)
     for _ in range(2):
-        earlier = earlier_strokes(marks, mask, label, rivals, box)
         change = solving.segmenter.edit(
-            mask, stroke, earlier, settings, refined=solving.refined, cancelled=solving.cancelled
+            mask,
+            stroke,
+            earlier_strokes(marks, mask, label, rivals, box),
+            settings,
+            neighbours=neighbours,
+            refined=solving.refined,
+            cancelled=solving.cancelled,
         )
-        covered = exact.clipped(change.box).over(marks.clipped(change.box)).where(change)
+        covered = _marks_under(before, change)
         fixed = (covered.without(label) if adds else covered.only(label)).unless(stroke)
         if not fixed or box.joined(fixed.box) == box:
             break

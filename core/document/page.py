@@ -229,6 +229,10 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         differing = {label: s for label, s in (old | new).items() if s != page.settings}
         return replace(page, object_settings=differing, adjusted=adjusted)
 
+    def with_beta(self, label: int, beta: float) -> "Page":
+        """Change one object's β. Unlike a slider, this leaves the settings of new objects alone."""
+        return self.configured({"beta": beta}, [label]).configured({"beta": self.settings.beta}, [])
+
     def without(self, labels: Collection[int]) -> "Page":
         """Leave the page as if those objects, or BACKGROUND, had never been on it."""
         labels = set(labels)
@@ -275,7 +279,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         """Have all that a predictor had a part in solved again, if it is `outdated`."""
 
         def is_due(edit: AnyEdit) -> bool:
-            brushed = any(stroke.tool == Tool.BRUSH for stroke in edit.drawn)
+            brushed = any(stroke.tool in (Tool.BRUSH, Tool.BOX) for stroke in edit.drawn)
             return (brushed or isinstance(edit, DrawnTogether)) and outdated(edit)
 
         page = self.with_edits(replace(e, stale=True) if is_due(e) else e for e in self.edits)

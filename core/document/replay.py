@@ -16,7 +16,7 @@ from ..errors import Cancelled
 from ..masks.objects import Effect, Masks, changed, difference, flatten, split
 from ..masks.raster import cover, rasterise
 from ..masks.runs import Runs, combine
-from ..masks.stroke import BACKGROUND, Stroke, Tool
+from ..masks.stroke import BACKGROUND, Stroke, Tool, without_boxes
 from ..solve.segmenter import Links, Segmenter
 from .edits import AnyEdit, Cleanup, Drawn, DrawnTogether, Placed, TakenBack
 from .effects import Before, Solving, earlier_strokes, labels_together, revised, stroke_effect
@@ -269,7 +269,7 @@ def _marks_of(
     edit: DrawnTogether, erasers: tuple[Stroke, ...], shape: tuple[int, int]
 ) -> tuple[Runs, Runs]:
     """Return the edit's brush marks and its exact paint, as later `erasers` have left them."""
-    return rasterise(edit.strokes + erasers, shape, edit.picture)
+    return rasterise(without_boxes(edit.strokes, shape) + erasers, shape, edit.picture)
 
 
 def _heeded(edit: AnyEdit, stroke: Stroke, marks: Runs) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ..errors import Stop
 from ..masks.raster import rasterise
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND
+from ..masks.stroke import BACKGROUND, without_boxes
 from ..solve.segmenter import Links, Segmenter
 from .effects import Solving, solved_together
 from .page import Page
@@ -53,7 +53,7 @@ def _adopting_touched(page: Page) -> Page:
     if not page.suggestions:
         return page
     strokes = tuple(stroke for edit in page.edits if edit.stale for stroke in edit.drawn)
-    marks = Runs.over(*rasterise(strokes, page.shape))
+    marks = Runs.over(*rasterise(without_boxes(strokes, page.shape), page.shape))
     return page.adopting(page.suggested.where(marks).areas)
 
 

@@ -17,6 +17,7 @@ _WHOLE_PIXELS = 320_000  # the most in the working copy of a whole image: 640 ×
 _CLOSE_PIXELS = 100_000  # and of a part, since a drag may need a new one at any moment
 _SMALLEST_SIDE = 96
 _WIDEST = 0.5  # the share of the image's area above which a part is not worth a view of its own
+_NEAR_SIDE = 0.04  # of a frame's side: about two nodes
 _REMEMBERED = 32
 
 
@@ -66,9 +67,12 @@ class Views:
         return frame if frame.level <= self.whole.frame.level else self.whole.frame
 
     def cuts_off(self, frame: Frame, box: Box) -> bool:
-        """Whether a full-size `box` reaches a side of the frame that is not the image's."""
+        """Whether a full-size `box` comes near a side of the frame that is not the image's.
+
+        A predictor that sees only a part of a thing often stops it a little short of that side.
+        """
         extent = frame.extent.grown(0, self.shape)
-        return extent.joined(box.grown(1, self.shape)) != extent
+        return extent.joined(box.grown(math.ceil(_NEAR_SIDE * frame.side), self.shape)) != extent
 
     @staticmethod
     def _frame(box: Box, most: int) -> Frame:

@@ -26,7 +26,27 @@ def checked_stroke(label: object, radius: object, points: ArrayLike, tool: str) 
         path = np.zeros(0)
     if path.shape[1:] != (2,) or not path.size or not (np.abs(path) <= FAR).all():
         raise InputError("points must be a list of one or more finite (x, y) pairs")
+    if tool == Tool.BOX and (len(path) != 2 or label == BACKGROUND):
+        raise InputError("a box needs two opposite corners, and an object's label")
     return Stroke(int(label), float(radius), tuple(map(tuple, path.tolist())), Tool(tool))
+
+
+def checked_box(label: object, box: ArrayLike, shape: tuple[int, int]) -> Stroke:
+    """Return the stroke for a caller's (left, top, right, bottom), which must hold a pixel."""
+    try:
+        corners = np.array(box, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        corners = np.zeros(0)
+    if corners.shape != (4,) or not (np.abs(corners) <= FAR).all():
+        raise InputError(
+            f"a box must be four finite numbers (left, top, right, bottom), not {box!r}"
+        )
+    stroke = checked_stroke(label, 0, corners.reshape(2, 2), Tool.BOX)
+    if (corners[:2] >= corners[2:]).any() or not min(stroke.box_in(shape).shape):
+        raise InputError(
+            f"the box (left, top, right, bottom) = {box!r} holds no pixel of the image"
+        )
+    return stroke
 
 
 def checked_page(page: object) -> int:

@@ -39,7 +39,7 @@ def _layers(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> tuple[Runs, 
         early, late = _layers(strokes[:split], shape), _layers(strokes[split:], shape)
         return late[0].over(early[0]), late[1].over(early[1])
     nothing = Runs.empty(shape)
-    if not strokes:
+    if not strokes or strokes[0].tool == Tool.BOX:
         return nothing, nothing
     (stroke,) = strokes
     covered = cover(stroke, shape)
@@ -56,6 +56,14 @@ def cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
     points = np.array(stroke.points, np.float64).reshape(-1, 2) - 0.5
     if not len(points):
         return Runs.empty(shape)
+    if stroke.tool == Tool.BOX:  # its outline, which is what an eraser rubs
+        box = stroke.box_in(shape)
+        filled = Runs.rectangle(shape, box)
+        return (
+            filled.unless(Runs.rectangle(shape, box.grown(-1, shape)))
+            if min(box.shape) > 2
+            else filled
+        )
     if stroke.tool == Tool.LASSO:
         starts = np.sort(_crossings(points, *shape))
         return Runs.of(shape, np.append(0, starts), np.arange(len(starts) + 1) % 2)

@@ -46,6 +46,12 @@ class Runs:
         return cls(shape, np.zeros(1, np.int64), np.zeros(1, np.int32))
 
     @classmethod
+    def rectangle(cls, shape: tuple[int, int], box: Box) -> "Runs":
+        """Build a picture that is 1 in a `box`, which must lie within it."""
+        rows = np.arange(box.top, box.bottom)
+        return cls.from_spans(shape, rows, 0 * rows + box.left, 0 * rows + box.right, 1)
+
+    @classmethod
     def from_dense(cls, labels: Labels) -> "Runs":
         """Build a picture from an (H, W) array."""
         flat = labels.ravel()

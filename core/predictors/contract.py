@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Doubles, Floats, Reals
+from ..arrays import Bools, Box, Doubles, Floats, Reals
 from ..errors import Stop, never
 from ..graph.view import View
 from ..masks.components import Parts
@@ -18,6 +18,17 @@ _TOUCH_UP_OF_LONGEST = 0.45
 _TOUCH_UP_OF_VIEW = 0.12
 
 OBJECT, AGAINST, OBJECT_TOUCH_UP, AGAINST_TOUCH_UP = range(4)
+
+
+class Neighbours(NamedTuple):
+    """The other objects that an edit finds, as full-size pictures. They are its cannot-links."""
+
+    spared: Runs  # not 0 on those that must keep every pixel
+    touched: Runs  # the labels of those under the stroke, from which it may take a thing
+
+    @classmethod
+    def none(cls, shape: tuple[int, int]) -> "Neighbours":
+        return cls(Runs.empty(shape), Runs.empty(shape))
 
 
 class Prompt:
@@ -45,6 +56,11 @@ class Prompt:
         The thickness and length of the `marks` on each node, over the view's side.
     mask_share : (nodes,) array or None
         Each node's share in `mask`.
+    neighbours : Neighbours
+    step : int
+        How many of its nested candidates larger than its best the predictor should go, or smaller.
+    box : Box or None
+        The box that the object fills, if the user drew one. The `marks` then only stand in for it.
     """
 
     def __init__(
@@ -57,7 +73,8 @@ class Prompt:
         self.view, self.graph = view, view.graph(k)
         self.marks, self.mask, self.whole = marks, mask, whole
         self.stroke: Runs | None = None
-        self.sign = 1
+        self.box: Box | None = None
+        self.sign, self.step, self.neighbours = 1, 0, Neighbours.none(marks.shape)
         self.mask_share = None if mask is None else view.share(self.graph, mask)
         side = view.frame.side
         parts = Parts(marks.clipped(view.frame.extent))
@@ -82,6 +99,18 @@ class Prompt:
         kind = OBJECT_TOUCH_UP if prompt.sign > 0 else AGAINST_TOUCH_UP
         prompt.cover[:, kind] = self.view.share(self.graph, stroke)
         return prompt
+
+    def among(self, neighbours: Neighbours, step: int = 0, box: Box | None = None) -> "Prompt":
+        """Return this prompt with what only an edit knows."""
+        prompt = copy(self)
+        prompt.neighbours, prompt.step, prompt.box = neighbours, step, box
+        return prompt
+
+    @property
+    def neighbour_shares(self) -> tuple[Doubles, Doubles]:
+        """Each node's share in the spared neighbours, and in the touched ones."""
+        spared, touched = (self.view.share(self.graph, each) for each in self.neighbours)
+        return spared, touched
 
     @property
     def inside(self) -> Doubles:
@@ -125,10 +154,13 @@ class Prediction(NamedTuple):
     pixel_odds : (h, w) array or None
         The same for the view's pixels, from a predictor that sees outlines inside the nodes.
         The mask follows them wherever the cut does not overrule `odds`.
+    step : int
+        As much of the prompt's `step` as the predictor has candidates for.
     """
 
     odds: Reals
     pixel_odds: Reals | None = None
+    step: int = 0
 
 
 class Predictor(ABC):

@@ -25,6 +25,7 @@ from ..image.pixel_size import PixelSize
 from ..io.datasets.sample import Category, Sample
 from ..io.images.reader import read_header, read_image
 from ..masks.checks import (
+    checked_box,
     checked_class,
     checked_id,
     checked_labels,
@@ -136,6 +137,23 @@ class Document:
         else:
             self.add_stroke(stroke, page)
         self.finish()
+
+    def box(self, box: ArrayLike, label: int = 1, page: int = 0) -> None:
+        """Give the object `label` the thing that fills a (left, top, right, bottom) box."""
+        self.add_stroke(checked_box(label, box, self.finished(page).shape), page)
+        self.finish()
+
+    def step(self, label: int, *, larger: bool = True, page: int = 0) -> bool:
+        """Move an object's β to its next `larger` or smaller mask, and tell if there was one."""
+        from ..document.stepping import next_beta  # loads numba
+
+        label, solved = checked_id(label), self.finished(page)
+        segmenter = self._segmenter_of(page, solved)
+        beta = next_beta(solved, segmenter, label, larger, self.committed.locked)
+        if beta is not None:
+            self.set_beta(label, beta, page)
+            self.finish()
+        return beta is not None
 
     def set_mask(self, labels: ArrayLike, page: int = 0) -> None:
         """Start a page again from an (H, W) array of labels. Locked objects stay."""
@@ -293,6 +311,11 @@ class Document:
         self._edit(
             drawing.configured(self.committed, checked_page(page), self.page(page), changes, labels)
         )
+
+    def set_beta(self, label: int, beta: float, page: int) -> None:
+        """Change one object's β on one page, and not the β that new objects start from."""
+        changed = self.page(page).with_beta(label, beta)
+        self._edit(self.committed.with_pages({checked_page(page): changed}))
 
     def clean_up(self, page: int, kind: type[AnyCleanup], *, wanted: bool = True) -> None:
         """Clean the masks as they are now or, unless `wanted`, take such clean-ups back."""

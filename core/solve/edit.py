@@ -1,10 +1,11 @@
 """One stroke as a local edit of one object's mask.
 
-The predictor proposes a change, the cut decides how much of it the stroke reaches, and the
+The predictor proposes a change, SNCut&MRF decides which nodes take it, and the
 pixels that are connected to the stroke are kept.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from ..graph.views import Views
 from ..masks.components import Parts, touching
 from ..masks.runs import Runs
 from ..memo import Memo
-from ..predictors.contract import Predictor, Prompt, sign_of
+from ..predictors.contract import Neighbours, Predictor, Prompt, sign_of
 from ..refine.smoothing import smoothing_sigma
-from ..settings import Settings
+from ..settings import BETA, Settings
 from .coarse import CoarseMask
 from .proposal import Proposal
+from .reach import RUNG, step_of
 from .zoom import closer, zoomed
 
 _NEAR = 0.5  # of a mask part's length: a stroke further from its box is on another thing
@@ -29,6 +31,15 @@ _WIDENING = 2.5  # of the margin, each time that a thin change runs out of its v
 _THIN = 4  # a view's pixels across a change that it cannot follow
 _SURROUNDINGS = 8  # working pixels round a change, so that its band sees no false edge
 _REMEMBERED = 32  # a slider replays an object's strokes, and a release repeats the last preview
+
+
+class Question(NamedTuple):
+    """All that an edit depends on, apart from the settings. `Segmenter.edit` describes each."""
+
+    mask: Runs
+    stroke: Runs
+    earlier: Runs
+    neighbours: Neighbours
 
 
 class EditSolver:
@@ -41,19 +52,12 @@ class EditSolver:
         self._prompts: Memo[Prompt] = Memo(_REMEMBERED)
         self._proposals: Memo[Proposal] = Memo(_REMEMBERED)
 
-    def edit(
-        self,
-        mask: Runs,
-        stroke: Runs,
-        earlier: Runs,
-        settings: Settings,
-        refined: bool,
-        cancelled: Stop,
-    ) -> Runs:
-        """Return 1 on the pixels that `stroke` changes. `Segmenter.edit` has the guarantees."""
+    def edit(self, asked: Question, settings: Settings, refined: bool, cancelled: Stop) -> Runs:
+        """Return 1 on the pixels that the stroke changes. `Segmenter.edit` has the guarantees."""
+        mask, stroke = asked.mask, asked.stroke
         if not stroke or not _lacking(stroke, mask, sign_of(stroke)):
             return Runs.empty(mask.shape)
-        proposal = self.proposal(mask, stroke, earlier, settings.k, cancelled)
+        proposal = self.proposal(asked, settings, cancelled)
         step, sign = proposal.frame.step, sign_of(stroke)
         target, zone = proposal.target(settings)
         parts, near = self._near(mask, stroke)
@@ -68,26 +72,29 @@ class EditSolver:
             zone = target.over(zone.unless(before) if sign > 0 else zone.where(before))
         zone = zone.enlarged(step, mask.shape)
         wanted = zone.where(after) if sign > 0 else zone.unless(after)
-        return self.kept(wanted, mask, stroke, earlier)
+        return self.kept(wanted, asked)
 
-    def kept(self, wanted: Runs, mask: Runs, stroke: Runs, earlier: Runs) -> Runs:
-        """Return the pixels of `wanted` that `stroke` may change, and the stroke's own.
+    def kept(self, wanted: Runs, asked: Question) -> Runs:
+        """Return the pixels of `wanted` that the stroke may change, and the stroke's own.
 
         This is what keeps an edit local, whatever was predicted. A pixel is kept only if it goes
-        the stroke's way, is connected to it, and lies under no earlier stroke of the opposite sign.
+        the stroke's way, is connected to it, and lies under no earlier stroke of the opposite sign
+        and on no spared neighbour.
         """
+        mask, stroke, earlier, neighbours = asked
         sign, own = sign_of(stroke), stroke.mapped(np.abs)
         wanted = _lacking(wanted, mask, sign).unless(self._side(earlier, -sign).clipped(wanted.box))
         if sign > 0:
-            wanted = wanted.unless(self._views.transparent)
+            wanted = wanted.unless(self._views.transparent).unless(neighbours.spared)
         own = _lacking(own, mask, sign)
         return touching(own.over(wanted), own)
 
-    def pull(self, mask: Runs, stroke: Runs, earlier: Runs, settings: Settings) -> Floats:
+    def pull(self, asked: Question, settings: Settings) -> Floats:
         """Return the edit's links on the whole view's pixels, from −1 (against) to 1 (for)."""
-        proposal = self.proposal(mask, stroke, earlier, settings.k, never)
-        pull = proposal.pull(settings.must_link_weight)
-        pull = np.where(proposal.held, 0.5, np.tanh(pull)) * sign_of(stroke)
+        mask, proposal = asked.mask, self.proposal(asked, settings, never)
+        odds, barred = proposal.links(settings.must_link_weight)
+        pull = np.where(proposal.held, 0.5, np.where(barred, -1, np.tanh(odds / 2)))
+        pull *= sign_of(asked.stroke)
         whole, frame = self._views.whole.frame, proposal.frame
         result = mask.reduced(whole.step).dense(np.float32) - np.float32(0.5)
         stride = whole.step // frame.step
@@ -97,21 +104,19 @@ class EditSolver:
         result[y : y + nodes.shape[0], x : x + nodes.shape[1]] = pull[nodes]
         return result
 
-    def proposal(
-        self, mask: Runs, stroke: Runs, earlier: Runs, k: float, cancelled: Stop
-    ) -> Proposal:
+    def proposal(self, asked: Question, settings: Settings, cancelled: Stop) -> Proposal:
         """Return the predictor's answer, in the view that suits the stroke and what it changes."""
-        key = mask, stroke, earlier, k
-        return self._proposals(key, partial(self._propose, mask, stroke, earlier, k, cancelled))
+        beta = settings.must_link_weight
+        key = asked, settings.k, max(beta, BETA.default + RUNG * step_of(beta))
+        return self._proposals(key, partial(self._propose, *key, cancelled))
 
-    def _propose(
-        self, mask: Runs, stroke: Runs, earlier: Runs, k: float, cancelled: Stop
-    ) -> Proposal:
+    def _propose(self, asked: Question, k: float, beta: float, cancelled: Stop) -> Proposal:
         """Choose a view and run the predictor in it.
 
         A fine stroke starts in a close view, which widens while the change runs out of it. Others
         use a view round the mask's nearby parts, or else the whole image.
         """
+        mask, stroke, earlier, neighbours = asked
         views, (parts, near) = self._views, self._near(mask, stroke)
         box = parts.box(near) if near.any() else None
 
@@ -126,7 +131,8 @@ class EditSolver:
                 key = frame, k, earlier, mask
                 prompt = self._prompts(key, lambda: Prompt(view, k, earlier, mask))
                 prompt = prompt.corrected_by(stroke)
-            return Proposal(prompt, stroke, self._predictor.predict(prompt, cancelled))
+            prompt = prompt.among(neighbours, step_of(beta))
+            return Proposal(prompt, stroke, self._predictor.predict(prompt, cancelled), beta)
 
         wide = closer(views, views.whole.frame, box.joined(stroke.box)) if box else None
         wide = wide or views.whole.frame

@@ -4,7 +4,7 @@ Each object is solved alone, in the view that suits it, so that a new one cannot
 others. Only objects that claim the same nodes are then solved together.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -22,13 +22,11 @@ from ..predictors.contract import Prediction, Predictor, Prompt
 from ..refine.smoothing import smoothing_sigma
 from ..settings import Settings
 from .coarse import CoarseMask, CoarseSolver, signed_marks
-from .nodes import label_nodes, node_smoothness, probabilities
+from .nodes import label_nodes, pixel_floors, probabilities
 from .zoom import zoomed
 
 # Opposed strokes within this share of the side are about a node or two apart.
 _CROWDED = 0.05
-_TRACED_SMOOTHNESS = 0.25  # of the nodes': all of it trims thin parts that the pixels have right
-_TRACED_SHARPNESS = 4  # of log-odds: a node that an outline cuts through is not in doubt
 _SPARE = 16  # results kept beyond the current objects', for undo and for sliders
 
 
@@ -165,9 +163,7 @@ def _cut(
     """
     view, graph, labels = prompts[0].view, prompts[0].graph, np.array([0, *objects], np.int16)
     traced = all(prediction.pixel_odds is not None for prediction in predictions)
-    gamma = node_smoothness(settings) * (_TRACED_SMOOTHNESS if traced else 1)
-    odds = [prediction.odds * (_TRACED_SHARPNESS if traced else 1) for prediction in predictions]
-    nodes = label_nodes(prompts, odds, replace(settings, gamma=gamma))
+    nodes = label_nodes(prompts, predictions, settings)
     stroked = np.array([prompt.inside > 0 for prompt in prompts])
     if traced:  # a neck can be thinner than a node, so the pixels say what is connected
         picture = view.placed(labels[_traced(graph.regions, nodes, predictions)])
@@ -184,11 +180,10 @@ def _cut(
 def _traced(regions: Int32s, nodes: Integers, predictions: list[Prediction]) -> Integers:
     """Return (h, w) classes that follow `pixel_odds`, except in nodes that the cut overrules."""
     pixels = np.zeros(regions.shape, np.int16)
-    for index, (odds, pixel_odds) in enumerate(predictions, start=1):
+    for index, (odds, pixel_odds, _) in enumerate(predictions, start=1):
         assert pixel_odds is not None
         chosen = nodes == index
-        floor = np.where(chosen == (odds > 0), 0, np.where(chosen, -np.inf, np.inf))
-        inside = pixel_odds > floor.astype(np.float32).take(regions)
+        inside = pixel_odds > pixel_floors(chosen, odds).astype(np.float32).take(regions)
         pixels[inside & ((pixels == 0) | chosen.take(regions)) if index > 1 else inside] = index
     return pixels
 

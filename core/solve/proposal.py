@@ -1,4 +1,4 @@
-"""What a predictor would change for one stroke, and how much of that the cut lets it reach."""
+"""What a predictor would change for one stroke, and how much of that SNCut&MRF takes."""
 
 from functools import cached_property
 
@@ -6,17 +6,15 @@ import numpy as np
 
 from ..arrays import Bools, Box, Doubles, Integers, Reals
 from ..graph.paths import shortest_paths
-from ..graph.potts import minimise_potts
 from ..graph.seeds import FREE
 from ..masks.runs import Runs
 from ..predictors.contract import OBJECT_TOUCH_UP, Prediction, Prompt
-from ..settings import BETA, Settings
-from .nodes import PINNING_SHARE, node_smoothness
+from ..settings import Settings
+from .nodes import PINNING_SHARE, cut_in_two, pixel_floors
+from .reach import FULL_REACH, doubt_allowed, reach_within
 
-_FULL_REACH = 2.5  # the β that takes the last proposed node, with room to spare at the default
-_DOUBT = 4.0  # log-odds against a node for each e-fold of β beyond the default that it needs
-_WEAKEST = 0.3  # β times a link, below which not even smoothness may change a node
-_SMOOTHNESS = 0.25  # of the nodes' Potts weight: all of it would outpull β on a flat object
+_SURE = 5.0  # log-odds against a node, beyond which not even smoothness may change it
+_CONTESTED = 1.0  # log-odds against a node of a neighbour that the stroke touches
 
 
 class Proposal:
@@ -32,10 +30,12 @@ class Proposal:
         Those that would change, and are connected to the stroke.
     """
 
-    def __init__(self, prompt: Prompt, stroke: Runs, prediction: Prediction) -> None:
+    def __init__(self, prompt: Prompt, stroke: Runs, prediction: Prediction, beta: float) -> None:
+        """A `beta` above the default adds doubtful nodes to what is proposed."""
+        doubt = doubt_allowed(reach_within(beta, prediction.step))
         self.prompt, self.graph, self.frame = prompt, prompt.graph, prompt.view.frame
-        self.odds, self._stroke = prompt.sign * prediction.odds.astype(np.float64), stroke
-        self.traced = prediction.pixel_odds is not None
+        self.odds, self._stroke = prompt.sign * prediction.odds.astype(np.float64) + doubt, stroke
+        self.traced, self._step = prediction.pixel_odds is not None, prediction.step
         if prompt.mask_share is None:
             self._stroked, room = prompt.inside, np.ones(self.graph.count)
         else:
@@ -47,7 +47,7 @@ class Proposal:
                 room * self.graph.stats.area * (~self.held & (self.odds > 0))
             )
         else:
-            self._pixel_odds = prompt.sign * prediction.pixel_odds
+            self._pixel_odds = prompt.sign * prediction.pixel_odds + doubt
             wanted = self._pixel_odds > 0
             if prompt.mask is not None:
                 now = prompt.mask.reduced(self.frame.step).crop(self.frame.box, dtype=bool)
@@ -67,13 +67,13 @@ class Proposal:
         return box.joined(picture.box.scaled(self.frame.step)) if picture else box
 
     @cached_property
-    def must_links(self) -> Doubles:
-        """Each node's link to the stroke. The cut takes a node once β times its link passes 1.
+    def _remoteness(self) -> Doubles:
+        """For each proposed node, the share of the proposal that is no further from the stroke.
 
-        A proposed node's link falls with the share of the proposal that lies nearer along paths,
-        so that the area grows in step with β however sure the predictor is.
+        Distances run along paths. With this measure the area grows in step with β, however sure
+        the predictor is.
         """
-        links = np.exp(self.odds.clip(max=0) / _DOUBT) / BETA.default * (self.odds <= 0)
+        shares = np.zeros(self.graph.count)
         if (unmarked := self.nodes & ~self._anchors).any():
             touching = self.graph.touching
             steps = np.sqrt(self.graph.stats.area) * (1 + np.exp(-self.odds.clip(0)))
@@ -81,45 +81,51 @@ class Proposal:
             path, _ = shortest_paths(touching, steps, np.flatnonzero(self._anchors))
             order = np.flatnonzero(unmarked)[np.argsort(path[unmarked], kind="stable")]
             nearer = np.cumsum(self._gain[order])
-            links[order] = nearer[-1] / (_FULL_REACH * nearer)
-        return links
+            shares[order] = nearer / nearer[-1]
+        return shares
 
-    def pull(self, beta: float) -> Doubles:
-        """Return each node's links to the stroke's label, less its links to the other label.
+    def links(self, beta: float) -> tuple[Doubles, Bools]:
+        """Return each node's log-odds of a must-link to the stroke, and whether it is barred.
 
-        An unmarked node is linked to its present label at unit weight, and a stroked one to the
-        stroke's. Predicted must-links and cannot-links weigh β.
+        A barred node has a hard cannot-link. It is out of the stroke's reach, or it belongs to a
+        neighbour that the stroke does not touch.
         """
-        cannot_links = np.tanh(-self.odds.clip(max=0)) * (self._stroked < PINNING_SHARE)
-        return np.where(self._anchors, 1 - beta * cannot_links, beta * self.must_links - 1)
+        spared, touched = self.prompt.neighbour_shares
+        odds = self.odds - _CONTESTED * touched
+        return odds, ((spared > 0.5) | self._out_of_reach(beta)) & ~self.held
 
-    def reached(self, settings: Settings) -> Bools:
-        """Tell for each node whether the cut gives it the stroke's label."""
-        pull, area, held = self.pull(settings.must_link_weight), self.graph.stats.area, self.held
-        if self.traced:  # smoothness among nodes would only roughen the pixels' outline
-            return self.graph.attached((pull > 0) | (self._anchors & self.nodes), self._anchors)
-        seeds = np.where(held | self._anchors | (pull < _WEAKEST - 1), held | (pull > 0), FREE)
-        costs = np.zeros((len(pull), 2))
-        costs[:, 1] = -pull * area / max(area[held | self.nodes].sum(), 1)
-        potts = self.graph.potts.scaled(_SMOOTHNESS * node_smoothness(settings))
-        taken = minimise_potts(costs, potts, seeds, seeds) > 0
-        return self.graph.attached(taken & (~held | self._anchors & (pull > 0)), self._anchors)
+    def _out_of_reach(self, beta: float) -> Bools:
+        if (reach := reach_within(beta, self._step)) >= FULL_REACH:
+            return np.zeros(self.graph.count, bool)
+        return ~self._anchors & (~self.nodes | (FULL_REACH * self._remoteness > reach))
 
     def target(self, settings: Settings) -> tuple[Runs, Runs]:
-        """Return two pictures at the view's level, which say what the edit changes.
+        """Cut the graph, and return two pictures at the view's level of what the edit changes.
 
         The first is 1 on the pixels that take the stroke's label. The second is 1 on the nodes
         within which refinement may move their outline.
         """
         view, graph, beta = self.prompt.view, self.graph, settings.must_link_weight
-        reached = self.reached(settings)
-        zone = graph.grown(reached | self._anchors)
+        odds, barred = self.links(beta)
+        # A node that the stroke only grazes is left alone if the predictor is against it.
+        grazed = (self._stroked < PINNING_SHARE) & (beta * np.tanh(-self.odds) >= 1)
+        stroked = self._anchors & ~grazed & ~barred
+        seeds = np.where(barred | self._anchors | (odds < -_SURE), 0, FREE)
+        seeds[self.held | stroked] = 1
+        taken = cut_in_two(graph, odds, seeds, settings)
         if not self.traced:
+            reached = graph.attached(taken & (~self.held | stroked), self._anchors)
+            zone = graph.grown(reached | self._anchors)
             # The nodes next to a change may hold both the old outline and the new one.
             mended = zone & self.held & (self.odds > 0) & (beta > 0)
             return view.paint(graph, reached | mended), view.paint(graph, zone)
-        least = np.where(reached, -_DOUBT * np.log(max(beta / BETA.default, 1)), np.inf)
+        floors = np.where(seeds == FREE, pixel_floors(taken, self.odds), 0)
+        floors[self._out_of_reach(beta)] = np.inf
         if not beta:  # with no weight on the prediction, stroked nodes stay whole
-            least[self._anchors] = -np.inf
-        pixels = self._pixel_odds > least.astype(np.float32).take(graph.regions)
-        return view.placed(pixels), view.paint(graph, zone)
+            floors[self._anchors] = -np.inf
+        pixels = self._pixel_odds > floors.astype(np.float32).take(graph.regions)
+        reached = graph.attached(
+            np.isfinite(floors) & self.nodes | taken & ~self.held, self._anchors
+        )
+        zone = graph.grown(reached | self._anchors)
+        return view.placed(pixels & zone.take(graph.regions)), view.paint(graph, zone)

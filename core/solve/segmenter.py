@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Int32s, Integers
+from ..arrays import Box, Floats, Int32s, Integers
 from ..classify.classification import Classification
 from ..errors import Stop, never
 from ..graph.views import Views
@@ -17,11 +17,13 @@ from ..masks.checks import checked_labels, dense_labels
 from ..masks.raster import cover
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, Stroke
-from ..predictors.contract import Predictor
+from ..predictors.contract import Neighbours, Predictor
 from ..predictors.hub import model_folder
 from ..predictors.models import Assist, family_of, model_name
 from ..predictors.network.learned import LearnedPredictor
 from ..settings import DEFAULT_METHOD, K, Settings
+from .box import boxed
+from .edit import Question
 from .solver import Solver
 
 Links = tuple[Int32s, Floats, int]
@@ -136,6 +138,7 @@ class Segmenter:
         earlier: Runs,
         settings: Settings,
         *,
+        neighbours: Neighbours | None = None,
         refined: bool = True,
         cancelled: Stop = never,
     ) -> Runs:
@@ -149,6 +152,8 @@ class Segmenter:
             The new stroke: all 1 to add to the object, or all −1 to remove from it.
         earlier : Runs
             Earlier strokes that agree with `mask`: 1 for the object and −1 against it.
+        neighbours : Neighbours, optional
+            The other objects, which are cannot-linked to a stroke that adds.
         refined : bool
             False leaves the outline on the superpixels, for a preview.
 
@@ -157,10 +162,39 @@ class Segmenter:
         Runs
             1 on the pixels that change, which all go the stroke's way. They include each pixel
             of the stroke that disagrees with `mask`. No other is marked the opposite way in
-            `earlier`, or is transparent and added. Each 8-connected part holds some of the stroke.
+            `earlier`, or is added though transparent or a spared neighbour's. Each 8-connected
+            part holds some of the stroke.
         """
-        solver = self._best_solver(refined)
-        return solver.edit(mask, stroke, earlier, settings, refined, cancelled)
+        asked = Question(mask, stroke, earlier, neighbours or Neighbours.none(self.shape))
+        return self._best_solver(refined).edit(asked, settings, refined, cancelled)
+
+    def box(
+        self,
+        box: Box,
+        settings: Settings,
+        *,
+        neighbours: Neighbours | None = None,
+        refined: bool = True,
+        cancelled: Stop = never,
+    ) -> Runs:
+        """Return 1 on the object that fills a `box` within the image. `edit` has the options.
+
+        The result lies inside the box, on no spared neighbour and on no transparent pixel. It may
+        have several parts. If nothing stands out in the box, it is all of the box.
+        """
+        predictor = self._best_solver(refined).predictor
+        neighbours = neighbours or Neighbours.none(self.shape)
+        return boxed(self._views, predictor, box, neighbours, settings, refined, cancelled)
+
+    def under_pointer(self, click: Stroke, settings: Settings, labels: Runs | None = None) -> Runs:
+        """Return 1 on the new object that a `click` would make, as quickly as a preview.
+
+        `labels` are the objects that the page has already.
+        """
+        dab, nothing = cover(click, self.shape), Runs.empty(self.shape)
+        under = (labels := labels or nothing).where(dab).areas
+        neighbours = Neighbours(labels.without(*under), labels.only(*under))
+        return self.edit(nothing, dab, nothing, settings, neighbours=neighbours, refined=False)
 
     @property
     def classification(self) -> Classification:
@@ -194,7 +228,9 @@ class Segmenter:
         solver, step = self._best_solver(False), self._views.whole.frame.step
         if not stroke or not solver.predicts(settings):
             return self.links(stroke.over(earlier), settings)
-        pull = solver.editor.pull(mask, stroke, earlier, settings)
+        pull = solver.editor.pull(
+            Question(mask, stroke, earlier, Neighbours.none(self.shape)), settings
+        )
         return (pull > 0).astype(np.int32), np.abs(pull), step
 
     def _best_solver(self, refined: bool) -> Solver:

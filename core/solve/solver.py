@@ -11,12 +11,12 @@ from ..masks.components import touching
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND
 from ..memo import Memo
-from ..predictors.contract import Predictor, sign_of
+from ..predictors.contract import Neighbours, Predictor, sign_of
 from ..refine.levels import obeying
 from ..settings import DEFAULT_METHOD, Settings
 from .coarse import CoarseSolver
 from .corrections import corrected, disobeyed, unprotected
-from .edit import EditSolver
+from .edit import EditSolver, Question
 from .objects import ObjectSolver
 
 _STRAYED = 0.15  # of a stroke: when less is disobeyed, it has only crossed an outline
@@ -50,7 +50,11 @@ class Solver:
         afresh = partial(
             self._afresh, marks, settings=settings, refined=refined, cancelled=cancelled
         )
-        edit = partial(self.edit, settings=settings, refined=refined, cancelled=cancelled)
+
+        def edit(mask: Runs, stroke: Runs, earlier: Runs) -> Runs:
+            asked = Question(mask, stroke, earlier, Neighbours.none(mask.shape))
+            return self.edit(asked, settings, refined, cancelled)
+
         labels = [label for label in marks.areas if label > 0]
         if not prior:
             mask = afresh(labels)
@@ -67,21 +71,14 @@ class Solver:
             mask = obeying(prior, touching(changes, disobeyed(prior, marks)))
         return obeying(mask.unless(self._views.transparent), marks)
 
-    def edit(
-        self,
-        mask: Runs,
-        stroke: Runs,
-        earlier: Runs,
-        settings: Settings,
-        refined: bool,
-        cancelled: Stop,
-    ) -> Runs:
+    def edit(self, asked: Question, settings: Settings, refined: bool, cancelled: Stop) -> Runs:
         """Return a picture that is 1 on the pixels that one stroke changes of one object."""
         if self.predicts(settings):
-            return self.editor.edit(mask, stroke, earlier, settings, refined, cancelled)
+            return self.editor.edit(asked, settings, refined, cancelled)
+        mask, stroke, earlier, _ = asked
         after = self.solve(stroke.over(earlier), settings, mask, refined, cancelled)
         wanted = after if sign_of(stroke) > 0 else mask.unless(after)
-        return self.editor.kept(wanted.mapped(np.sign), mask, stroke, earlier)
+        return self.editor.kept(wanted.mapped(np.sign), asked)
 
     def _afresh(
         self, marks: Runs, labels: list[int], settings: Settings, refined: bool, cancelled: Stop

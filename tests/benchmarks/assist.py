@@ -1,10 +1,10 @@
 """Assist beside transformers for speed, and beside SAM 2.1 as published for accuracy.
 
     uv run --group training python -m tests.benchmarks.assist DATA --only speed memory
-    uv run python -m tests.benchmarks.assist DATA --cache CACHE --adapters ADAPTERS --only accuracy
+    uv run python -m tests.benchmarks.assist DATA --cache CACHE --folds FOLDS --only accuracy
 
-ADAPTERS is the folder that `python -m training.sam` writes. With it, each photo is scored by an
-adapter that never saw it. Without it, the shipped one is used, which is fair only on other photos.
+FOLDS is the folder that `python -m training.ranking` writes. With it, each set is scored by weights
+that never saw that set. Without it, the shipped weights are used.
 """
 
 import argparse
@@ -23,76 +23,34 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 from PIL import Image
-from scipy.special import softmax
 
 from scribblecut.core import Document, Segmenter
 from scribblecut.core.arrays import Box
+from scribblecut.core.document.edits import Drawn
+from scribblecut.core.document.page import Page
 from scribblecut.core.document.solving import solve
+from scribblecut.core.document.suggestions import RegionOptions
 from scribblecut.core.evaluation.metrics import jaccard
 from scribblecut.core.evaluation.scribbles import generate_strokes
 from scribblecut.core.image.picture import Picture
-from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke
 from scribblecut.core.predictors.contract import Prediction, Predictor
 from scribblecut.core.predictors.hub import model_folder
 from scribblecut.core.predictors.models import DEFAULT_MODEL
-from scribblecut.core.predictors.sam import model, sam
-from scribblecut.core.predictors.sam.photo import SIDE, as_photo
-from scribblecut.core.predictors.sam.query import object_query
+from scribblecut.core.predictors.sam import answers, model, sam
+from scribblecut.core.predictors.sam.photo import SIDE
 from scribblecut.core.predictors.sam.sam import SamPredictor
-from scribblecut.core.predictors.sam.things import separate
-from scribblecut.core.project.store import Store
 from training import user
+from training.cached_sam import CachedSam
 from training.photos import SETS, load_photos
-from training.sam.cached import FOLDS, CachedSam
 
 from .corrections import HARM, spoilt
+from .crowds import leaving_out
 from .edits import CORRECTIONS, path_of
+from .published_sam import PromptedSam
 
 TIMED_PHOTOS = 5
 LARGE = 3000, 4000
-DISOBEDIENCE = 0.4  # off a candidate's score, for missing all the strokes of one side
-
-
-class PromptedSam:
-    """SAM as published, with the best prompts that we found: three queries for each thing.
-
-    The first has the ends of the longest stroke, and the others have points of all strokes and the
-    last answer. Candidates are weighed by their scores and by the strokes that they miss. A
-    correction adds its points to the last query. The strokes are painted over each mask.
-    """
-
-    def __init__(self, published, photo):
-        self._box = Box(0, 0, *photo.truth.shape)
-        features = published.encode(as_photo(Picture.of(photo.pixels), self._box))
-        self._ask = partial(published.candidates, features)
-        self._answer = lambda marks: published.answer(features, object_query(marks, self._box))
-
-    def segment(self, strokes):
-        things = separate(Runs.from_dense(strokes.clip(min=0)), self._answer)
-        masks = [self.start(strokes.clip(max=0) + own.dense(np.int16)) for own in things]
-        return np.any(masks, axis=0)
-
-    def start(self, strokes):
-        self._strokes, self._query = strokes, object_query(Runs.from_dense(strokes), self._box)
-        self._logits = self._ask(self._query.opening())[0][1]
-        self._again()
-        return self._again()
-
-    def correct(self, stroke):
-        self._strokes = np.where(stroke, stroke, self._strokes)
-        self._query = self._query.corrected_by(Runs.from_dense(stroke), self._box)
-        return self._again()
-
-    def _again(self):
-        strokes = self._strokes
-        logits, scores = self._ask(self._query._replace(mask=self._logits))
-        for side in (strokes > 0, strokes < 0):
-            cells = ((np.argwhere(side) + 0.5) * logits.shape[1:] / side.shape).astype(int)
-            wrong = (logits[:, *cells.T] > 0) != (strokes[side] > 0)
-            scores = scores - DISOBEDIENCE * wrong.sum(axis=1) / max(side.sum(), 1)
-        weights = softmax((scores + model.WHOLE_BONUS) / model.SCORE_SCALE)
-        self._logits = np.tensordot(weights, logits, 1).astype(np.float32)
-        return np.where(strokes, strokes > 0, cv2.resize(self._logits, strokes.shape[::-1]) > 0)
 
 
 class Assisted:
@@ -109,23 +67,11 @@ class Assisted:
         return Document.open(self._path, predictor=self._predictor)
 
 
-@cache
-def loaded(folder, adapter_file, name):
-    return CachedSam(folder, adapter_file and dict(np.load(adapter_file)), name)
-
-
-def adapted(args, index):
-    file = args.adapters / f"fold{index % FOLDS}.npz" if args.adapters else model.ADAPTER_FILE
-    return loaded(args.cache, file, args.model)
-
-
-def published(args, index=None):
-    return loaded(args.cache, None, args.model)
+loaded = cache(CachedSam)
 
 
 def chosen(args, name):
-    """The photos of one set, each with its number among all, which decides its fold."""
-    return [pair for pair in enumerate(all_photos(args.data)) if pair[1].set == name][:: args.every]
+    return [photo for photo in all_photos(args.data) if photo.set == name][:: args.every]
 
 
 all_photos = cache(load_photos)
@@ -160,26 +106,28 @@ def corrections(tool, photo):
     return jaccards[0], jaccards[:4][-1], jaccards[-1], np.mean(broke)
 
 
-def assisted(args, which, index, photo):
-    return Assisted(which(args, index), photo, args.data)
+def assisted(args, photo):
+    return Assisted(loaded(args.cache, args.model), photo, args.data)
 
 
-def at_once(make, photos):
+def published(args, photo):
+    return PromptedSam(loaded(args.cache, args.model), Picture.of(photo.pixels), whole_first=True)
+
+
+def at_once(args, make, photos):
     """The mean Jaccard from all of each photo's first strokes."""
-    return np.mean([jaccard(make(i, p).segment(first_strokes(p)), p.truth) for i, p in photos])
-
-
-def print_row(name, args, make):
-    row = [name, *(f"{at_once(make, chosen(args, each)):.3f}" for each in SETS)]
-    results = [corrections(make(*pair), pair[1]) for pair in chosen(args, SETS[0])]
-    *jaccards, broke = np.mean(results, axis=0)
-    print(*row, *(f"{value:.3f}" for value in jaccards), f"{broke:.1%}", sep=" | ", flush=True)
+    with leaving_out(args.folds, photos[0].set):
+        return np.mean([jaccard(make(args, p).segment(first_strokes(p)), p.truth) for p in photos])
 
 
 def report_accuracy(args):
-    print("Tool", *SETS, f"One stroke | After 3 | After {CORRECTIONS} | Breaking", sep=" | ")
-    print_row("assist", args, partial(assisted, args, adapted))
-    print_row("SAM as published", args, lambda _, photo: PromptedSam(published(args), photo))
+    print("Tool", *args.sets, f"One stroke | After 3 | After {CORRECTIONS} | Breaking", sep=" | ")
+    for name, make in (("assist", assisted), ("SAM as published", published)):
+        row = [name, *(f"{at_once(args, make, chosen(args, each)):.3f}" for each in args.sets)]
+        with leaving_out(args.folds, "scribbled"):
+            results = [corrections(make(args, photo), photo) for photo in chosen(args, "scribbled")]
+        *jaccards, broke = np.mean(results, axis=0)
+        print(*row, *(f"{value:.3f}" for value in jaccards), f"{broke:.1%}", sep=" | ", flush=True)
 
 
 def on_nodes(predict):
@@ -188,9 +136,7 @@ def on_nodes(predict):
 
 ABLATIONS = {
     "nothing": (),
-    "the adapter": (),
-    "the third query": ((model, "_ROUNDS", 1),),
-    "the second and third": ((model, "_ROUNDS", 0),),
+    "the second query": ((answers, "_ONE_STROKE", 99), (answers, "_STRAYED", 9)),
     "grouping": ((SamPredictor, "separate", Predictor.separate),),
     "the fallback": ((sam, "_HEEDED", 0),),
     "tracing": ((SamPredictor, "predict", on_nodes(SamPredictor.predict)),),
@@ -201,11 +147,10 @@ def report_ablation(args):
     """All strokes at once, on `scribbled` and on every fourth photo of `masked`."""
     sets = chosen(args, "scribbled"), chosen(args, "masked")[::4]
     for stage in args.stages:
-        which = published if stage == "the adapter" else adapted
         with ExitStack() as stack:
             for replacement in ABLATIONS[stage]:
                 stack.enter_context(patch.object(*replacement))
-            scores = [at_once(partial(assisted, args, which), photos) for photos in sets]
+            scores = [at_once(args, assisted, photos) for photos in sets]
         print(f"Without {stage}", *(f"{score:.3f}" for score in scores), sep=" | ", flush=True)
 
 
@@ -221,14 +166,14 @@ def mosaic(photo, others, rng):
 
 def report_small_things(args):
     """Each photo is a sixtieth of a large picture, and is given its object's stroke alone."""
-    others, scores = [p for _, p in chosen(args, "masked") if p.pixels.ndim == 3], defaultdict(list)
-    for index, photo in chosen(args, "scribbled")[::4]:
+    others, scores = [p for p in chosen(args, "masked") if p.pixels.ndim == 3], defaultdict(list)
+    for index, photo in list(enumerate(chosen(args, "scribbled")))[::4]:
         pixels, box = mosaic(photo, others, np.random.default_rng(index))
         strokes, truth = np.zeros(LARGE, np.int16), np.zeros(LARGE, np.uint8)
         strokes[box.slices], truth[box.slices] = photo.strokes.clip(min=0), photo.truth
         segmenter, closer = (
             Segmenter(pixels),
-            SamPredictor(Picture.of(pixels), adapted(args, index)),
+            SamPredictor(Picture.of(pixels), loaded(args.cache, args.model)),
         )
         for name, assistant in (
             ("built-in predictor", None),
@@ -236,22 +181,22 @@ def report_small_things(args):
             ("closer encodings", closer),
         ):
             segmenter.assistant = assistant
-            scores[name].append(jaccard(segmenter.segment(strokes), truth))
+            with leaving_out(args.folds, photo.set):
+                scores[name].append(jaccard(segmenter.segment(strokes), truth))
     for name, values in scores.items():
         print(f"Small things, {name}: {np.mean(values):.3f} on {len(values)} pictures", flush=True)
 
 
-def drag_times(document, segmenter, points, label, radius, timed):
-    """The time of each update, as the window makes it, while a stroke grows to its `points`."""
+def drag_times(page, segmenter, points, label, radius, timed):
+    """The time of each update, as the window makes it, while a stroke grows to its `points`, and
+    the page after the stroke."""
     times = []
-    document.begin()
     for end in np.linspace(1, len(points), 8).round().astype(int):
-        document.draw(points[:end], label, radius + 0.01 * len(times))  # no two updates alike
-        page = document.page(0, document.work)
-        times.append(timed(lambda page=page: solve(page, segmenter, refined=False).labels))
-    document.end()
-    document.accept(0, page := document.page(0), solve(page, segmenter))
-    return times
+        path = tuple(map(tuple, points[:end]))  # no two updates are alike
+        drawn = page.plus(Drawn(Stroke(label, radius + 0.01 * len(times), path)))
+        update = partial(solve, drawn, segmenter, RegionOptions(), refined=False)
+        times.append(timed(lambda update=update: update().labels))
+    return times, solve(drawn, segmenter, RegionOptions())
 
 
 def report_speed(args):
@@ -269,21 +214,21 @@ def report_speed(args):
 
     folder, times = model_folder(args.model), defaultdict(list)
     theirs = Sam2Model.from_pretrained(folder).eval()
-    ours = model.Sam(folder, dict(np.load(model.ADAPTER_FILE)), threads=args.threads)
+    ours = model.Sam(folder, threads=args.threads)
     batch, dots = torch.zeros(1, 3, SIDE, SIDE), SIDE * torch.rand(1, 1, 3, 2)
     decode = partial(theirs, image_embeddings=theirs.get_image_embeddings(batch), input_points=dots)
-    for _, photo in chosen(args, "scribbled")[:TIMED_PHOTOS]:
-        document = Document(Store(args.data / photo.set / "images" / photo.name), deferred=True)
-        segmenter = Segmenter(document.picture(0))
-        prepare = partial(SamPredictor, document.picture(0), ours)
+    for photo in chosen(args, "scribbled")[:TIMED_PHOTOS]:
+        picture = Picture.of(photo.pixels)
+        segmenter, prepare = Segmenter(picture), partial(SamPredictor, picture, ours)
         times["encoder"].append(timed(partial(theirs.get_image_embeddings, batch)))
         times["decoder"] += [timed(decode) for _ in range(5)]
         times["Encoding"].append(timed(prepare))
         segmenter.assistant = prepare()
         points, radius = path_of(photo.strokes > 0)
-        times["Update, first stroke"] += drag_times(document, segmenter, points, 1, radius, timed)
+        first, page = drag_times(Page(picture.shape, ""), segmenter, points, 1, radius, timed)
+        times["Update, first stroke"] += first
         across = np.linspace(points[0], np.add(points[0], (40, 25)), 8)
-        times["Update, correction"] += drag_times(document, segmenter, across, -1, radius, timed)
+        times["Update, correction"] += drag_times(page, segmenter, across, -1, radius, timed)[0]
     medians = {name: 1000 * np.median(values) for name, values in times.items()}
     print(f"On {args.threads} threads | Ours | transformers | Times as fast")
     for name in list(medians)[2:]:
@@ -314,7 +259,7 @@ print(unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 def report_memory(args):
     """The window on a folder of two 12 MP photos, with a long stroke and six on small things."""
-    photos = [photo for _, photo in chosen(args, "masked") if photo.pixels.ndim == 3]
+    photos = [photo for photo in chosen(args, "masked") if photo.pixels.ndim == 3]
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(2):
             pixels, _ = mosaic(photos[0], photos, np.random.default_rng(seed))
@@ -340,7 +285,8 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=REPORTS, default=list(REPORTS))
     parser.add_argument("--cache", type=Path, help="a folder that keeps encodings between runs")
-    parser.add_argument("--adapters", type=Path)
+    parser.add_argument("--folds", type=Path)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--stages", nargs="+", choices=ABLATIONS, default=list(ABLATIONS))
     parser.add_argument("--every", type=int, default=1, help="take every nth photo")

@@ -23,7 +23,6 @@ from scribblecut.core import Document, Segmenter
 from scribblecut.core.evaluation.metrics import jaccard
 from scribblecut.core.solve import nodes
 from scribblecut.core.solve.coarse import CoarseMask
-from scribblecut.core.solve.proposal import Proposal
 from training import user
 from training.photos import load_photos
 
@@ -34,10 +33,7 @@ CORRECTIONS = 8
 BETAS = 0, 0.25, 0.5, 1, 2, 3, 5
 KS = 20, 100, 1000
 # Without the cut, each node takes its likelier label.
-NO_CUT = (
-    (nodes, "_descend", lambda graph, probability, *_: probability.argmax(axis=1)),
-    (Proposal, "reached", lambda self, settings: self.nodes),
-)
+NO_CUT = ((nodes, "minimise", lambda graph, potts, start, *_: start),)
 NO_REFINEMENT = ((CoarseMask, "refined", lambda self, *_: self.enlarged),)
 STAGES = {
     "predictor": NO_CUT + NO_REFINEMENT,

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 
 from ...arrays import Box
 
+# SAM sees nearly every pixel of an image whose side is below this, so a closer encoding would not
+# be worth a second's wait.
+_LARGE = 1600
 _SMALLEST = 320  # pixels along a crop's side, below which enlarging shows SAM nothing new
 _STEPS = 4  # places for a crop along its own side, so that things near each other share one
 
 
 def crops_round(box: Box, shape: tuple[int, int]) -> Iterator[Box]:
-    """The whole image, then ever smaller crops that hold `box`. Each halves the side."""
+    """Yield the whole image, then ever smaller crops that hold `box`. Each halves the side."""
     yield Box(0, 0, *shape)
     side = math.isqrt(math.prod(shape)) // 2
-    while side >= _SMALLEST:
+    while side >= _SMALLEST and math.prod(shape) > _LARGE**2:
         (top, bottom), (left, right) = (
             _span(start, end, side, limit)
             for start, end, limit in zip(box[:2], box[2:], shape, strict=True)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
-from .checkpoint import INK, KINDS, Checkpoint
+from ...arrays import Box, Doubles, Floats, Int64s
+from .checkpoint import Checkpoint
 from .encoder import Embedding, z_order
-from .graph import Graph, Tensor
+from .graph import Graph, Operand, Tensor
 from .query import Query
 
 CELLS = 8  # of a mask, along a tile's side
@@ -22,70 +22,77 @@ TRANSFORMER = "mask_decoder.transformer"
 FREQUENCIES = "prompt_encoder.shared_embedding.positional_embedding"
 
 
-class Candidates(NamedTuple):
-    logits: Array  # (4, h, w), at a quarter of the encoded photo's size
-    scores: Array  # the Jaccard index that SAM expects of each
-
-
 class Decoder:
+    """Turns an embedding and a query into SAM's four candidate masks."""
+
     def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
         self._frequencies = checkpoint[FREQUENCIES]
         self._layout = cache(partial(cell_layout, self._frequencies))
         self._outputs = np.vstack([checkpoint[f"mask_decoder.{n}.weight"] for n in OUTPUT_TOKENS])
-        self._kinds = checkpoint["prompt_encoder.point_embed.weight"][[0, 1, 0, 1]]
-        self._kinds += checkpoint[KINDS]
+        self._kinds = checkpoint["prompt_encoder.point_embed.weight"]
         self._padding = checkpoint["prompt_encoder.not_a_point_embed.weight"]
         self._sessions = []
         for with_mask in (False, True):
             builder = DecoderBuilder(checkpoint)
             self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
 
-    def __call__(self, features: Embedding, query: Query) -> Candidates:
-        """SAM's four candidate masks for `query`, with their scores."""
-        layout = self._layout(features.tiles)
+    def __call__(self, features: Embedding, query: Query, window: Box) -> tuple[Floats, Floats]:
+        """Return the (4, h, w) logits in a `window`, and the Jaccard that SAM expects of each.
+
+        The window is in cells of a mask, and consists of whole tiles. The decoder sees only those
+        tiles, at their true places, so its time follows their number.
+        """
+        whole, tiles = features.tiles, window.reduced(CELLS)
+
+        def seen(rows: Floats) -> Floats:
+            by_tile = rows.reshape(*whole, -1)
+            return by_tile[tiles.slices].reshape(-1, rows.shape[1])
+
         points = fourier_code(query.points, self._frequencies) + self._kinds[query.kinds]
         inputs = {
             "tokens": np.vstack([self._outputs, points, self._padding]),
-            "places": layout.places,
-            "ink": query.ink.reshape(-1, len(layout.places)).T[layout.coarse_cells],
-            "coarse": features.coarse,
-            "finer": features.finer,
-            "finest": features.finest,
+            "places": seen(self._layout(whole).places),
+            "coarse": seen(features.coarse),
+            "finer": seen(features.finer),
+            "finest": seen(features.finest),
         }
+        rows = self._layout(whole).mask_rows[:CELLS, :CELLS]  # of the cells of one tile
+        down, across = tiles.shape
         if query.mask is not None:
-            inputs["mask"] = query.mask.take(layout.mask_cells).astype(np.float32, copy=False)
+            by_tile = query.mask[window.slices].reshape(down, CELLS, across, CELLS).swapaxes(1, 2)
+            inputs["mask"] = by_tile.reshape(-1, CELLS**2)[:, rows.argsort(axis=None)].ravel()
         logits, scores = self._sessions[query.mask is not None].run(None, inputs)
-        return Candidates(logits.take(layout.mask_rows, axis=1), scores[0])
+        by_tile = logits.reshape(_MASKS, down, across, -1).take(rows, axis=3)
+        return by_tile.swapaxes(2, 3).reshape(_MASKS, *window.shape), scores[0]
 
 
 class CellLayout(NamedTuple):
     """The maps between the Z-ordered rows of an `Embedding` and cells in row-major order."""
 
-    mask_rows: Array  # (h, w): the row of the finest features for each cell of a mask
-    mask_cells: Array  # the inverse: the flat index of each row's cell
-    coarse_cells: Array  # the same for the coarse features
-    places: Array  # and their positional code
+    mask_rows: Int64s  # (h, w): the row of the finest features for each cell of a mask
+    mask_cells: Int64s  # the inverse: the flat index of each row's cell
+    places: Floats  # the positional code of each row of coarse features
 
 
-def cell_layout(frequencies: Array, tiles: tuple[int, int]) -> CellLayout:
+def cell_layout(frequencies: Floats, tiles: tuple[int, int]) -> CellLayout:
     fine, coarse = row_of_cell(tiles, CELLS), row_of_cell(tiles, 2)
     places = fourier_code((cell_places(tiles) + 0.5) / coarse.shape, frequencies)
-    return CellLayout(fine, fine.argsort(axis=None), coarse.argsort(axis=None), places)
+    return CellLayout(fine, fine.argsort(axis=None), places)
 
 
-def cell_places(tiles: tuple[int, int]) -> Array:
+def cell_places(tiles: tuple[int, int]) -> Int64s:
     """(n, 2): the row and column in the coarse map of each row of coarse features."""
     rows = row_of_cell(tiles, 2)
     return np.column_stack(np.unravel_index(rows.argsort(axis=None), rows.shape))
 
 
-def fourier_code(points: Array, frequencies: Array) -> Array:
+def fourier_code(points: Doubles, frequencies: Floats) -> Floats:
     """The (n, 256) positional code of (n, 2) rows and columns from 0 to 1."""
     angles = (2 * np.pi * (2 * points[:, ::-1] - 1) @ frequencies).astype(np.float32)
     return np.hstack([np.sin(angles), np.cos(angles)])
 
 
-def row_of_cell(tiles: tuple[int, int], side: int) -> Array:
+def row_of_cell(tiles: tuple[int, int], side: int) -> Int64s:
     """The row of `Embedding` that holds each cell of a map with `side` cells along a tile."""
     first = np.arange(np.prod(tiles)).reshape(tiles) * side**2
     return first.repeat(side, 0).repeat(side, 1) + np.tile(z_order(side), tiles)
@@ -130,13 +137,11 @@ class DecoderBuilder:
         logits = g("Gemm", g("Concat", *filters, axis=0), self._upscaled(cells), transB=1)
         return [logits, g("Sigmoid", scores)]
 
-    def _dense_prompt(self, with_mask: bool) -> Tensor:
+    def _dense_prompt(self, with_mask: bool) -> Operand:
         g, weights, name = self.graph, self._weights, "prompt_encoder.mask_embed"
         no_memory = weights["no_memory_embedding"].ravel()
-        ink = g.input("ink", "cells", len(weights[INK]))
         if not with_mask:
-            no_mask = weights["prompt_encoder.no_mask_embed.weight"].ravel()
-            return g.linear(ink, weights[INK], no_mask + no_memory)
+            return weights["prompt_encoder.no_mask_embed.weight"].ravel() + no_memory
         values = g.input("mask", "finest cells")
         for index in (1, 2):
             weight, bias = weights.pair(f"{name}.conv{index}")
@@ -144,8 +149,7 @@ class DecoderBuilder:
             values = g.linear(g.reshape(values, -1, len(matrix)), matrix, bias)
             values = g("Gelu", self._norm(values, f"{name}.layer_norm{index}", 1e-6))
         matrix, bias = weights.linear(f"{name}.conv3")
-        matrix = np.vstack([weights[INK], matrix])
-        return g.linear(g("Concat", ink, values, axis=1), matrix, bias + no_memory)
+        return g.linear(values, matrix, bias + no_memory)
 
     def _self_attention(self, name: str, query: Tensor, tokens: Tensor) -> Tensor:
         g = self.graph
@@ -182,13 +186,13 @@ class DecoderBuilder:
         given = g("Add", given, bias / _HEADS)  # each head's shares sum to 1 in every cell
         return g("Gemm", shares, given, transA=1)
 
-    def _scaled_keys(self, layer: str) -> tuple[Array, Array]:
+    def _scaled_keys(self, layer: str) -> tuple[Floats, Floats]:
         """A projection of the cells as (channels, inputs) and (channels, 1), over √(head size)."""
         weight, bias = self._weights.pair(layer)
         scale = (len(bias) // _HEADS) ** -0.5
         return weight * scale, bias[:, None] * scale
 
-    def _folded(self, tokens: Tensor, layer: str, matrix: Array) -> Tensor:
+    def _folded(self, tokens: Tensor, layer: str, matrix: Floats) -> Tensor:
         """(heads × tokens, n): the tokens' projection, times each head's rows of `matrix`."""
         g, width = self.graph, matrix.shape[1]
         projected = g.reshape(self._linear(tokens, layer), 0, _HEADS, -1)

@@ -1,6 +1,7 @@
 """The predictor of links that asks SAM 2.1."""
 
 from collections import OrderedDict
+from collections.abc import Callable, Hashable
 from copy import copy
 from functools import partial
 from pathlib import Path
@@ -16,22 +17,24 @@ from ...image.picture import Picture
 from ...masks.components import Parts
 from ...masks.runs import Runs
 from ...memo import Memo
-from ..contract import Prediction, Predictor, Prompt, sign_of, touch_ups
+from ..contract import Neighbours, Prediction, Predictor, Prompt, touch_ups
 from ..network.learned import LearnedPredictor
+from .answers import Answer, for_box, for_correction, for_strokes
+from .candidates import LIMIT, window_round
 from .crops import crops_round
 from .encoder import Embedding
 from .maps import as_maps, grey_photo
 from .model import Sam, load
 from .photo import as_photo
-from .query import MASK_SIDE, Query, mask_query, object_query
+from .query import MASK_SIDE, samples, sides
 from .things import separate
 
 _CROPS = 4  # closer encodings that are kept, of 16 MB each
 _ANSWERS = 128  # of 256 KB each: a release repeats the last preview, and a slider all strokes
 _HEEDED = 0.3  # of a stroke: if SAM's mask obeys less, SAM has ignored it
-_CAUTION = 0.5  # log-odds: spoiling a right part of a mask is worse than leaving a wrong one
+_SNUG = 8  # cells round the last answer, in a preview's window
+_OBJECTION = 0.5  # the weight of the built-in predictor's log-odds against a correction
 _SPECK, _SURE = 200, 2.0  # cells of a mask, and log-odds
-_LIMIT = 8.0  # of log-odds, so that a node's mean is not ruled by a few sure pixels
 
 
 class SamPredictor(Predictor):
@@ -45,42 +48,50 @@ class SamPredictor(Predictor):
         self._picture, self._whole = picture, Box(0, 0, *picture.shape)
         self._sam = load(model) if isinstance(model, Path) else model
         self._encoded = OrderedDict({self._whole: self._encode(self._whole, cancelled)})
-        self._answers: Memo[Floats] = Memo(_ANSWERS)
-        self._mask_queries: Memo[Query] = Memo(_CROPS)
+        self._answers: Memo[Answer] = Memo(_ANSWERS)
         self._built_in = LearnedPredictor()
-        self._may_encode = True
+        self._finishing = True
+        self._latest: tuple[Box, Floats] | None = None  # a crop, and the last answer in it
 
     def for_previews(self) -> "SamPredictor":
         """Return a variant that shares these caches, and uses only crops that are encoded."""
         quick = copy(self)
-        quick._may_encode = False
+        quick._finishing = False
         return quick
 
     def predict(self, prompt: Prompt, cancelled: Stop = never) -> Prediction:
-        frame, graph, mask, stroke = prompt.view.frame, prompt.graph, prompt.mask, prompt.stroke
-        if mask is None and not prompt.inside.any():
+        frame, graph, stroke = prompt.view.frame, prompt.graph, prompt.stroke
+        if stroke is None and not prompt.inside.any():
             return self._built_in.predict(prompt)
         crop = self._crop(frame.extent.grown(0, self._picture.shape))
-        logits = self._answer(crop, prompt.marks, mask, stroke, prompt.whole, cancelled)
+        logits, step = self._answer(crop, prompt, cancelled)
         pixel_odds = _on_pixels(logits, crop, frame)
+        odds = np.bincount(graph.regions.ravel(), pixel_odds.ravel()) / graph.stats.area
+        if prompt.box is not None:
+            return Prediction(odds, pixel_odds)
         strokes = Parts((stroke or prompt.resolved).clipped(frame.extent))
         ignored = _obeyed(pixel_odds, frame, strokes) < _HEEDED
         own = strokes.area * (stroke is not None or strokes.label > 0)
         if own @ ignored > own.sum() / 2:
             return self._built_in.predict(prompt)
-        odds = np.bincount(graph.regions.ravel(), pixel_odds.ravel()) / graph.stats.area
         ignored &= (strokes.label < 0) & ~touch_ups(strokes, frame.side)[0]
-        if mask is None and ignored.any():  # what the built-in predictor ties to those is dropped
+        if stroke is not None:  # SAM redraws far more than a correction means, unless it is held
+            objection = np.minimum(prompt.sign * self._built_in.predict(prompt).odds, 0)
+            shift = np.float32(_OBJECTION * prompt.sign) * objection
+            return Prediction(odds + shift, pixel_odds + shift.take(graph.regions))
+        if ignored.any():  # what the built-in predictor ties to those strokes is dropped
             second = self._built_in.predict(prompt).odds
             anchors = prompt.view.share(graph, strokes.chosen(ignored)) > 0
             dropped = graph.attached((odds > 0) & (second < 0), anchors)
             odds = np.where(dropped, second, odds)
             pixel_odds = np.where(dropped[graph.regions], odds[graph.regions], pixel_odds)
-        return Prediction(odds, pixel_odds)
+        return Prediction(odds, pixel_odds, step)
 
     def separate(self, strokes: Runs) -> list[Runs]:
+        alone = Neighbours.none(strokes.shape)
         return separate(
-            strokes, partial(self._answer, self._whole, mask=None, stroke=None, quick=True)
+            strokes,
+            lambda own: self._cached(self._whole, never, for_strokes, own, alone, 0, None).logits,
         )
 
     def feature_maps(self, channels: tuple[int, ...]) -> list[Floats]:
@@ -97,34 +108,45 @@ class SamPredictor(Predictor):
     def _crop(self, extent: Box) -> Box:
         """Return the smallest crop round `extent` that is encoded, or may be encoded now."""
         crops = crops_round(extent, self._picture.shape)
-        return [crop for crop in crops if self._may_encode or crop in self._encoded][-1]
+        return [crop for crop in crops if self._finishing or crop in self._encoded][-1]
 
-    def _answer(
-        self,
-        crop: Box,
-        marks: Runs,
-        mask: Runs | None,
-        stroke: Runs | None,
-        quick: bool,
-        cancelled: Stop = never,
-    ) -> Floats:
-        """Return SAM's logits of the mask over `crop`, from the cache if it was asked before."""
+    def _answer(self, crop: Box, prompt: Prompt, cancelled: Stop) -> Answer:
+        """Return SAM's answer over `crop`, from the cache if it was asked before."""
+        marks, mask, stroke, box = prompt.marks, prompt.mask, prompt.stroke, prompt.box
+        if box is not None:
+            return self._cached(crop, cancelled, for_box, box)
+        if mask is None or stroke is None:
+            likely = self._likely_window(crop, marks) if prompt.whole and not prompt.step else None
+            question = marks, prompt.neighbours, prompt.step, likely
+            answer = self._cached(crop, cancelled, for_strokes, *question)
+            self._latest = crop, answer.logits
+            return answer
+        return self._cached(crop, cancelled, for_correction, mask, marks, stroke)
 
-        def ask() -> Floats:
-            if mask is None or stroke is None:
-                query = object_query(marks, crop)
-            else:
-                query = self._mask_queries(
-                    (crop, marks, mask), lambda: mask_query(mask, marks, crop)
-                ).corrected_by(stroke, crop)
-            logits = self._sam.answer(self._features(crop, cancelled), query, quick=quick)
-            if stroke is not None:
-                logits = logits - _CAUTION * sign_of(stroke)
-            if quick or stroke is not None:  # asked once, SAM leaves shreds where it is in doubt
-                logits = _despeckled(logits)
-            return logits.clip(-_LIMIT, _LIMIT)
+    def _likely_window(self, crop: Box, marks: Runs) -> Box | None:
+        """For a preview of a stroke that still lies on the last answer, return a window round that.
 
-        return self._answers((crop, marks, mask, stroke, quick), ask)
+        The decoder's time follows the window's area, and an object seldom grows much in a drag.
+        """
+        if self._finishing or self._latest is None or self._latest[0] != crop:
+            return None
+        found, own = self._latest[1] > 0, samples(sides(marks.clipped(crop))[0], crop)
+        if found[*(own * MASK_SIDE).astype(int).T].mean() < 0.5:
+            return None
+        rows, columns = (np.flatnonzero(found.any(axis=axis))[[0, -1]] for axis in (1, 0))
+        return window_round(np.column_stack([rows, columns]) / MASK_SIDE, 0, _SNUG)
+
+    def _cached(
+        self, crop: Box, cancelled: Stop, answer: Callable[..., Answer], *question: Hashable
+    ) -> Answer:
+        """Return what a function of `answers.py` makes of a `question`, without its specks."""
+
+        def ask() -> Answer:
+            decode = partial(self._sam.candidates, self._features(crop, cancelled))
+            logits, step = answer(decode, crop, *question)
+            return Answer(_despeckled(logits).clip(-LIMIT, LIMIT), step)
+
+        return self._answers((crop, answer, question), ask)
 
     def _features(self, crop: Box, cancelled: Stop = never) -> Embedding:
         """Return the embedding of `crop`. The whole image's and the latest few are kept."""
@@ -142,13 +164,22 @@ class SamPredictor(Predictor):
 
 def _despeckled(logits: Floats) -> Floats:
     """Return `logits` without the small islands and holes that have no confident pixel."""
+    logits, found = logits.copy(), ndimage.find_objects((logits > 0).view(np.uint8))
+    if not found:
+        return logits
+    rows, columns = found[0]
+    near = logits[
+        Box(rows.start, columns.start, rows.stop, columns.stop).grown(2, logits.shape).slices
+    ]
     for sign in (1, -1):
-        signed = sign * logits
+        signed = sign * near
         part, count = ndimage.label(signed > 0)
-        speck = np.bincount(part.ravel()) < _SPECK
+        areas = np.bincount(part.ravel())
+        speck = areas < min(_SPECK, areas[1:].max(initial=0))  # never the object, or its outside
         speck &= np.bincount(part[signed > _SURE], minlength=count + 1) == 0
         speck[0] = False
-        logits = np.where(speck.take(part), np.float32(-sign), logits)
+        if speck.any():
+            near[speck.take(part)] = -sign
     return logits
 
 

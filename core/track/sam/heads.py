@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
-from ...predictors.sam.checkpoint import INK, Checkpoint
+from ...predictors.sam.checkpoint import Checkpoint
 from ...predictors.sam.decoder import (
     FREQUENCIES,
     OUTPUT_TOKENS,
@@ -35,7 +35,6 @@ class TrackingDecoder:
         no_points = [checkpoint["prompt_encoder.not_a_point_embed.weight"]] * 2
         self._tokens = np.vstack(outputs + no_points)
         self._no_memory = checkpoint["no_memory_embedding"].ravel()
-        self._inks = len(checkpoint[INK])
         self._sessions = []
         for with_mask in (False, True):
             builder = _TrackingBuilder(checkpoint)
@@ -47,7 +46,6 @@ class TrackingDecoder:
         inputs = {
             "tokens": self._tokens,
             "places": layout.places,
-            "ink": np.zeros((len(layout.places), self._inks), np.float32),
             "coarse": features.coarse - self._no_memory,  # which the decoder adds
             "finer": features.finer,
             "finest": features.finest,

@@ -181,3 +181,48 @@ def test_an_edit_can_be_cancelled():
     truth, strokes = scenes.blob((120, 160))
     with pytest.raises(Cancelled):
         edit(Segmenter(scenes.render(truth)), 0 * truth, strokes.clip(0), cancelled=lambda: True)
+
+
+@pytest.mark.parametrize("gesture", ["first stroke", "correction", "box"])
+@pytest.mark.parametrize("traced", [False, True])
+def test_the_cut_overrules_a_weak_prediction_that_the_image_contradicts(gesture, traced):
+    """Only SNCut&MRF can mend a doubtful spot amid a flat object, since no band reaches it."""
+    truth, strokes = scenes.blob((300, 400))
+    segmenter = Segmenter(scenes.render(truth), predictor=(predictor := Certain(truth, traced)))
+    spot, sure = np.s_[118:132, 170:184], predictor.predict
+    assert truth[spot].all()
+
+    def doubtful(prompt, cancelled=None):
+        odds, pixel_odds, _ = sure(prompt)
+        weak = np.arange(len(odds)) == prompt.graph.regions[125, 177]
+        return Prediction(
+            np.where(weak, -0.02, odds),
+            np.where(weak[prompt.graph.regions], -0.02, pixel_odds) if traced else None,
+        )
+
+    predictor.predict = doubtful
+    if gesture == "box":
+        mask = segmenter.box(Runs.from_dense(truth).box, Settings(), refined=False).dense()
+    else:
+        before = truth * (np.arange(400) > 230) * (gesture == "correction")
+        mask = edit(segmenter, before, strokes.clip(0), refined=False)
+    assert mask[spot].all()
+
+
+def test_a_change_that_stops_just_short_of_its_view_is_solved_in_a_wider_one():
+    truth = np.zeros(LARGE, np.uint8)
+    truth[700:1100, 900:1500] = 1
+
+    class Shy(Predictor):
+        def predict(self, prompt, cancelled=None):
+            frame = prompt.view.frame
+            seen = Runs.from_dense(truth).reduced(frame.step).crop(frame.box)
+            pixel_odds = np.pad(20.0 * seen[2:-2, 2:-2], 2) - 10
+            return Prediction(
+                ndimage.mean(pixel_odds, prompt.graph.regions, range(prompt.graph.count)),
+                pixel_odds,
+            )
+
+    stroke = scenes.line(np.zeros(LARGE, np.int16), (1195, 900), (1205, 900), 1, 2)
+    mask = edit(Segmenter(scenes.render(truth), predictor=Shy()), 0 * truth, stroke)
+    assert scenes.overlap(mask, truth) > 0.97

@@ -12,14 +12,15 @@ from scribblecut.core import BACKGROUND, InputError, Segmenter
 from scribblecut.core.arrays import Box
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke
 from scribblecut.core.predictors.hub import model_folder
 from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.predictors.sam.checkpoint import Checkpoint
 from scribblecut.core.predictors.sam.decoder import Decoder, row_of_cell
 from scribblecut.core.predictors.sam.encoder import Encoder
 from scribblecut.core.predictors.sam.entry import SAM
-from scribblecut.core.predictors.sam.model import ADAPTER_FILE, Sam, load
-from scribblecut.core.predictors.sam.query import INK_SIDE, Query, mask_query, object_query
+from scribblecut.core.predictors.sam.model import Sam, load
+from scribblecut.core.predictors.sam.query import WHOLE, Query
 from scribblecut.core.settings import Settings
 from tests import scenes
 
@@ -73,8 +74,7 @@ def test_a_stroke_on_the_next_coin_adds_that_coin_alone(first):
 
 
 def query(points, kinds, mask=None):
-    ink = np.zeros((4, 2, INK_SIDE, INK_SIDE), np.float32)
-    return Query(np.array(points), np.array(kinds), ink, mask)
+    return Query(np.array(points), np.array(kinds), mask)
 
 
 @pytest.mark.parametrize("name", MODELS[:2])
@@ -99,7 +99,7 @@ def test_the_unquantised_graphs_equal_transformers(name, request):
     decoder, mask = Decoder(checkpoint, threads=0), None
     points, kinds = np.array([(0.4, 0.3), (0.7, 0.55), (0.1, 0.95)]), [1, 1, 0]
     for _ in range(2):
-        logits, scores = decoder(features, query(points, kinds, mask))
+        logits, scores = decoder(features, query(points, kinds, mask), WHOLE)
         reference = theirs(
             image_embeddings=embeddings,
             input_points=torch.tensor(points[:, ::-1] * 1024 - 0.5).float()[None, None],
@@ -127,21 +127,25 @@ def test_encoding_can_be_cancelled(polls):
         sam.encode(PHOTO, iter([False] * polls + [True]).__next__)
 
 
-def test_the_shipped_decoder_is_the_one_that_was_fitted():
-    import torch
+def test_a_window_gives_the_mask_that_the_whole_photo_gives():
+    sam = load(model_folder(DEFAULT_MODEL))
+    features = sam.encode(cv2.resize(np.dstack([data.coins()] * 3), (1024, 1024)))
+    asked, window = query([(0.41, 0.54)], [1]), Box(64, 96, 152, 176)
+    for _ in range(2):  # without a mask, and with one
+        whole, part = (
+            sam.candidates(features, asked, w).mixed(np.eye(4)[0]) for w in (WHOLE, window)
+        )
+        assert 300 < np.sum(whole > 0) < 1500
+        assert scenes.overlap(part > 0, whole > 0) > 0.95
+        asked = asked._replace(mask=whole)
 
-    from training.sam.network import MASK_CELLS, Network
 
-    folder, adapter = model_folder(DEFAULT_MODEL), np.load(ADAPTER_FILE)
-    network, sam = Network(Checkpoint(folder), 0), load(folder)
-    network.changes = {name: torch.tensor(adapter[name]).float() for name in network.changes}
-    truth, strokes = map(Runs.from_dense, scenes.blob((300, 400)))
-    box, features = Box(0, 0, 300, 400), sam.encode(PHOTO)
-    correction = mask_query(truth, strokes, box).corrected_by(strokes.only(-1), box)
-    for asked in (object_query(strokes, box), correction):
-        ours = sam.decoder(features, asked).logits.reshape(4, -1)[:, MASK_CELLS]
-        np.testing.assert_allclose(ours, network(features, asked)[0], atol=0.01)
-    assert not Checkpoint(model_folder(MODELS[1]), adapter).is_adapted
+def test_a_click_or_a_box_takes_one_coin():
+    segmenter = Segmenter(data.coins(), assist=True)
+    clicked = segmenter.under_pointer(Stroke(1, 2, ((205.0, 124.0),)), Settings())
+    assert all(30 < side < 50 for side in clicked.box.shape)
+    boxed = segmenter.box(clicked.box.grown(2, clicked.shape), Settings())
+    assert scenes.overlap(boxed.dense(), clicked.dense()) > 0.85
 
 
 @pytest.mark.parametrize("name", MODELS[:2])
@@ -149,7 +153,9 @@ def test_each_size_gives_its_candidates_in_one_order(name):
     sam = Sam(model_folder(name))
     features = sam.encode(cv2.resize(data.astronaut(), (1024, 1024)))
     places = (0.23, 0.44), (0.55, 0.3), (0.7, 0.4), (0.9, 0.75), (0.3, 0.8)
-    answers = np.array([sam.candidates(features, query([place], [1]))[0] for place in places])
+    answers = np.array(
+        [sam.candidates(features, query([place], [1]), WHOLE).logits for place in places]
+    )
     _, whole, small, larger = np.log((answers > 0).sum(axis=(2, 3)) + 1).mean(axis=0)
     assert whole > larger > small
 

@@ -34,14 +34,10 @@ def test_the_first_two_points_are_near_the_ends_of_the_longest_stroke():
     np.testing.assert_allclose(ends, [(100, 50), (200, 350)], atol=15)
 
 
-def test_hundreds_of_strokes_give_few_points_and_all_their_ink():
+def test_hundreds_of_strokes_give_few_points():
     strokes = np.zeros((256, 256), np.int16)
     strokes[2::16, 2::16], strokes[10::16, 10::16] = 1, -1
-    asked = query.object_query(Runs.from_dense(strokes), Box(0, 0, 256, 256))
-    assert len(asked.points) <= 12
-    for kind, label in ((query.OWN, 1), (query.AGAINST, -1)):
-        cells = (strokes == label).reshape(64, 4, 64, 4).any(axis=(1, 3))
-        assert np.array_equal(asked.ink[kind, 0], cells)
+    assert len(query.object_query(Runs.from_dense(strokes), Box(0, 0, 256, 256)).points) <= 12
 
 
 def test_a_mask_without_strokes_is_stood_for_by_a_point_deep_inside_it():
@@ -49,11 +45,9 @@ def test_a_mask_without_strokes_is_stood_for_by_a_point_deep_inside_it():
     stroke = -scenes.line(np.zeros(SHAPE, np.int16), (110, 120), (110, 180), 1, 5)
     before = query.mask_query(Runs.from_dense(ring), Runs.empty(SHAPE), WHOLE)
     asked = before.corrected_by(Runs.from_dense(stroke), WHOLE)
-    assert asked.kinds.tolist() == [query.OWN, query.REMOVING, query.REMOVING]
+    assert asked.kinds.tolist() == [query.OWN, query.AGAINST, query.AGAINST]
     assert under(cv2.erode(ring, np.ones((20, 20))), before).all()
     assert scenes.overlap(cv2.resize(asked.mask, SHAPE[::-1]) > 0, ring) > 0.97
-    assert asked.ink[query.REMOVING].any()
-    assert not before.ink.any()
 
 
 @pytest.mark.parametrize("shape", [(375, 500), (3000, 4000), (400, 30_000), (1, 1)])

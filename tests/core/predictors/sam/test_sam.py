@@ -6,10 +6,13 @@ import pytest
 from skimage import data
 
 from scribblecut.core import BACKGROUND, Segmenter
+from scribblecut.core.arrays import Box
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.predictors.sam.query import MASK_SIDE
+from scribblecut.core.predictors.contract import Neighbours
+from scribblecut.core.predictors.sam.candidates import Candidates
+from scribblecut.core.predictors.sam.query import MASK_SIDE, OWN, TOP_LEFT
 from scribblecut.core.predictors.sam.sam import SamPredictor
 from scribblecut.core.settings import Settings
 from tests import scenes
@@ -33,13 +36,18 @@ class Scripted:
         self.encodings += 1
         return np.rint(photo[..., 0] / 40).astype(int)
 
-    def answer(self, things, query, quick):
+    def candidates(self, things, query, window):
         self.calls += 1
-        points = query.points[query.kinds % 2 == 1]
+        points = query.points[query.kinds == OWN]
+        if TOP_LEFT in query.kinds:
+            points = query.points[:2].mean(axis=0, keepdims=True)
         under = things[*(points * things.shape).astype(int).T]
         mask = np.isin(things, under[under > 0]) | (len(set(under)) > 1 and np.ptp(points) > 0.5)
-        cells = cv2.resize(np.float32(mask), (MASK_SIDE,) * 2, interpolation=cv2.INTER_AREA)
-        return 20 * cells - 10
+        return Candidates(np.stack([on_cells(mask)[window.slices]] * 4), np.ones(4), window)
+
+
+def on_cells(mask):
+    return 20 * cv2.resize(np.float32(mask), (MASK_SIDE,) * 2, interpolation=cv2.INTER_AREA) - 10
 
 
 def assisted(pixels, things):
@@ -54,6 +62,13 @@ def edited(segmenter, mask, stroke, settings=None, **options):
     return segmenter.edit(
         mask, stroke, Runs.empty(mask.shape), settings or Settings(), **options
     ).dense()
+
+
+def answering(model, logits, scores=(1, 1, 1, 1)):
+    """Give the model these four candidates, whatever it is asked."""
+    model.candidates = lambda things, query, window: Candidates(
+        np.stack(logits)[:, *window.slices], np.array(scores), window
+    )
 
 
 def test_the_mask_follows_sam_where_colours_say_nothing():
@@ -105,14 +120,9 @@ def test_a_background_stroke_removes_a_neighbour_that_sam_keeps():
 
 def test_doubtful_specks_go_and_a_sure_hole_stays():
     segmenter, model = assisted(np.zeros(SHAPE, np.uint8), TRUTH)
-    answer = model.answer
-
-    def speckled(*query, quick):
-        logits = answer(*query, quick)
-        logits[104:110, 120:126], logits[144:150, 120:126] = -1, -10
-        return logits
-
-    model.answer = speckled
+    logits = on_cells(TRUTH)
+    logits[104:110, 120:126], logits[144:150, 120:126] = -1.5, -10
+    answering(model, [logits] * 4)
     mask = edited(segmenter, 0 * TRUTH, STROKES.clip(min=0), Settings(gamma=0))
     assert (mask[125, 192], mask[172, 192]) == (1, 0)
 
@@ -150,13 +160,15 @@ def test_several_objects_each_get_their_own_mask():
     assert scenes.overlap(assisted(UNRELATED, truth)[0].segment(strokes), truth) > 0.9
 
 
-def test_an_update_is_one_call_and_a_release_or_a_slider_none():
+def test_an_update_and_a_release_are_one_call_each_and_a_slider_none():
     (segmenter, model), stroke = assisted(UNRELATED, TRUTH), STROKES.clip(min=0)
     preview = edited(segmenter, 0 * TRUTH, stroke, refined=False)
     assert scenes.overlap(preview, edited(segmenter, 0 * TRUTH, stroke)) > 0.95
-    for settings in (Settings(k=1000), Settings(beta=0), Settings(gamma=2)):
+    assert model.calls <= 2
+    calls = model.calls
+    for settings in (Settings(k=1000), Settings(beta=2.9), Settings(gamma=2)):
         edited(segmenter, 0 * TRUTH, stroke, settings)
-    assert model.calls == 1
+    assert model.calls == calls
 
 
 def test_a_dab_on_a_prior_mask_adds_the_part_that_sam_sees_and_nothing_else():
@@ -164,7 +176,7 @@ def test_a_dab_on_a_prior_mask_adds_the_part_that_sam_sees_and_nothing_else():
     prior[:, 230:] = 0
     prior[10:30, 10:30] = 1
     strokes = cv2.circle(0 * STROKES, (255, 150), 6, 1, -1)
-    mask = assisted(UNRELATED, TRUTH)[0].segment(strokes, prior=prior)
+    mask = assisted(scenes.render(TRUTH), TRUTH)[0].segment(strokes, prior=prior)
     assert scenes.overlap(mask[:, 230:], TRUTH[:, 230:]) > 0.9
     assert np.array_equal(mask[:, :200], prior[:, :200])
 
@@ -199,4 +211,59 @@ def test_a_closer_encoding_can_be_cancelled(star):
     model.encode = lambda photo, cancelled: stops.append(1) or encode(photo, cancelled)
     with pytest.raises(Cancelled):
         edited(segmenter, 0 * truth, stroke, cancelled=lambda: bool(stops))
+    assert model.encodings == 1
+
+
+def disc(radius, centre=(200, 150)):
+    return cv2.circle(np.zeros(SHAPE, np.uint8), centre, radius, 1, -1)
+
+
+@pytest.fixture
+def nested():
+    """A segmenter whose model sees a part, an object and a whole, and likes the object best."""
+    (segmenter, model), masks = assisted(np.zeros(SHAPE), TRUTH), [disc(n) for n in (20, 45, 120)]
+    answering(model, [on_cells(masks[n]) for n in (1, 2, 0, 1)], (0.9, 0.1, 0.5, 0.5))
+    return segmenter, masks
+
+
+def test_beta_runs_through_the_nested_candidates(nested):
+    segmenter, (part, thing, whole) = nested
+    for beta, wanted in ((2.5, part), (3, thing), (3.5, whole), (5, whole)):
+        mask = edited(segmenter, 0 * TRUTH, disc(3), Settings(beta=beta))
+        assert scenes.overlap(mask, wanted) > 0.9
+    assert edited(segmenter, 0 * TRUTH, disc(3), Settings(beta=1)).sum() < 0.8 * part.sum()
+
+
+def test_a_candidate_that_covers_a_neighbour_gives_way_to_one_that_does_not(nested):
+    segmenter, (part, thing, _) = nested
+    neighbours = Neighbours(Runs.from_dense(thing & (1 - disc(28))), Runs.empty(SHAPE))
+    mask = edited(segmenter, 0 * TRUTH, disc(3), neighbours=neighbours)
+    assert scenes.overlap(mask, part) > 0.9
+
+
+@pytest.mark.parametrize("refined", [False, True])
+def test_a_mask_never_ends_at_the_window_that_it_was_decoded_in(refined):
+    bar = np.zeros(SHAPE, np.uint8)
+    bar[130:170, 10:390] = 1
+    segmenter = assisted(scenes.render(bar), bar)[0]
+    first = edited(segmenter, 0 * bar, disc(3), refined=refined)
+    assert scenes.overlap(first, bar) > 0.9
+    prior = bar * (np.arange(400) < 100)
+    added = edited(segmenter, prior, disc(4, (115, 150)), refined=refined)
+    assert scenes.overlap(added, bar - prior) > 0.85
+
+
+def test_a_box_takes_the_thing_that_sam_sees_in_it():
+    box = Runs.from_dense(TRUTH).box
+    found = assisted(UNRELATED, TRUTH)[0].box(box, Settings())
+    assert scenes.overlap(found.dense(), TRUTH) > 0.93
+    half = Box(box.top, box.left, box.bottom, 220)
+    assert assisted(UNRELATED, TRUTH)[0].box(half, Settings()).box.right == 220
+
+
+def test_a_small_thing_in_a_picture_of_two_megapixels_needs_no_closer_encoding():
+    truth = cv2.circle(np.zeros((1200, 1600), np.uint8), (700, 500), 20, 1, -1)
+    segmenter, model = assisted(0 * truth, truth)
+    stroke = cv2.circle(0 * truth, (700, 500), 3, 1, -1)
+    assert scenes.overlap(edited(segmenter, 0 * truth, stroke), truth) > 0.85
     assert model.encodings == 1
