@@ -35,6 +35,7 @@ class Editing(QObject):
         self._actions, self._notices = actions, notices
         self._image: OpenImage | None = None  # the one on screen, until the next has been started
         self._mode: tuple[Path, Settings, RegionOptions] | None = None  # of the last image
+        self._had_examples = False  # whether the page last shown uses "everywhere"
         editor.opened.connect(self._start)
         editor.turned.connect(self._turn)
         editor.project.changed.add(self._refresh_undo)
@@ -77,11 +78,15 @@ class Editing(QObject):
             document.preset(Work(settings=settings, regions=regions))
         page = image.page
         first = min(page.own or page.objects or document.work.by_id, default=1)
-        self._tools.start(picture.shape, first, teaching=bool(page.classification))
+        kept = self._tools.selected if self._editor.continues else []
+        self._tools.start(picture.shape, kept or [first], teaching=bool(page.classification))
 
     def _turn(self) -> None:
-        page = self._editor.page
-        self._tools.set_teaching(page is not None and bool(page.classification))
+        """The selection stays. Only on coming to "everywhere" with none is it time for examples."""
+        work, page, tools = self._editor.work, self._editor.page, self._tools
+        arrives = page and page.classification and not self._had_examples
+        if work and arrives and not work.is_own_anywhere(tools.object):
+            tools.set_teaching(True)
 
     def _refresh(self) -> None:
         actions, tools, image = self._actions, self._tools, self._editor.image
@@ -93,6 +98,7 @@ class Editing(QObject):
         if image is None:
             return
         document, page, found = image.document, image.page, image.page.classification
+        self._had_examples = bool(found)
         self._refresh_undo()
         actions.enable(not page.is_blank, "clear", *CLEANUPS)
         actions.enable(bool(document.scale or document.default_scale), "forget_scale")
@@ -116,6 +122,8 @@ class Editing(QObject):
     def _clear(self) -> None:
         with self._editor.editing() as document:
             document.clear(self._editor.index)
+        if not (self._tools.teaching or document.work.holds(self._tools.object)):
+            self._tools.select(document.work.next_id)
 
     def _set_everywhere(self) -> None:
         everywhere, tools = self._actions["everywhere"].isChecked(), self._tools

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from scribblecut.core.document.page import Page
+from scribblecut.core.document.suggestions import Origin
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
@@ -19,14 +20,16 @@ from scribblecut.core.project.solver_thread import Inspection, Sight
 from scribblecut.core.project.store import Store
 
 from .canvas.scene import Grid
+from .colours import Colourer, ObjectColours
 
 
 class Finished(NamedTuple):
-    """A page as it was when someone asked for it, once solved."""
+    """A page as it was when someone asked for it, once solved, with the means to colour it."""
 
     store: Store
     work: Work
     picture: Picture
+    colourer: Colourer
 
     @property
     def page(self) -> Page:
@@ -44,6 +47,8 @@ class Editor(QObject):
         The revision of the history that `result` was made from.
     wanted_page
         The page on screen, or else the one being read.
+    continues
+        Whether the image has the objects of the one before it, as the frames of a clip have.
     """
 
     opened = Signal()
@@ -57,7 +62,9 @@ class Editor(QObject):
         self.project, self.runner = project, project.runner
         self.image: OpenImage | None = None
         self.result: Page | None = None
+        self.colours = ObjectColours(self, project.runner)
         self.revision = self.wanted_page = 0
+        self.continues = False
         self.superpixels: Grid | None = None
         self.links: Grid | None = None
         self._sight = Sight()
@@ -98,7 +105,9 @@ class Editor(QObject):
     def show(self, image: OpenImage | None) -> None:
         if image is not self.image:
             self._leave()
+            self.continues = _are_frames(self.image, image)
             self.image = image
+            self.colours.start(afresh=not self.continues)
             self._enter(self.opened.emit)
 
     def turn_to(self, index: int) -> None:
@@ -112,6 +121,7 @@ class Editor(QObject):
                 wanted = self.wanted_page
                 self._leave()
                 image.show(shown)
+                self.colours.start(afresh=False)
                 self._enter(self.turned.emit, wanted)
 
         def refused(error: BaseException) -> None:
@@ -202,12 +212,17 @@ class Editor(QObject):
             self.links = self.links if sight.links else None
             self.project.solver.watch(self.image, sight)
 
+    def colour_by_class(self, by_class: bool) -> None:
+        self.colours.set_by_class(by_class)
+        self._announce()
+
     def when_finished(self, then: Callable[[Finished | None], object]) -> None:
         """Hand over the page on screen as it is now, once it is solved, or None if that fails."""
         if (image := self.image) is not None:
             store, picture = image.document.store, image.shown.picture
+            colourer = self.colours.colourer(image)
             self.project.solver.when_solved(
-                image, lambda work: then(Finished(store, work, picture) if work else None)
+                image, lambda work: then(Finished(store, work, picture, colourer) if work else None)
             )
 
     def _leave(self) -> None:
@@ -233,14 +248,20 @@ class Editor(QObject):
         if self.image is not None and (page := self.image.page).solved:
             self.result, self.revision = page, self.image.document.history.revision
         self._announced = self.work, self.dragging
-        self.changed.emit()
+        self.show_result()
         if not self.dragging:
             self.stepped.emit()
 
     def _take_preview(self, preview: Page, revision: int) -> None:
         if revision > self.revision:
             self.result, self.revision = preview, revision
-            self.changed.emit()
+            self.show_result()
+
+    def show_result(self) -> None:
+        """Bring the objects' colours up to date, and have the canvas drawn again."""
+        if self.image is not None and self.result is not None:
+            self.colours.follow(self.image, self.result)
+        self.changed.emit()
 
     def _take_inspection(self, views: Inspection) -> None:
         if views.sight == self._sight:
@@ -249,3 +270,11 @@ class Editor(QObject):
                 self.superpixels = superpixels and Grid(*superpixels)
             self.links = links and Grid(links[0], links[2], links[1])
             self.changed.emit()
+
+
+def _are_frames(one: OpenImage | None, other: OpenImage | None) -> bool:
+    """Tell whether two images lie in one folder, and objects were propagated to either."""
+    if one is None or other is None or one.path.parent != other.path.parent:
+        return False
+    marks = one.page.filled_in, other.page.filled_in
+    return any(mark and mark.origin == Origin.PROPAGATION for mark in marks)

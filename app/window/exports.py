@@ -21,7 +21,6 @@ from scribblecut.core.project.outputs import refuse_replacing_work, with_record
 from scribblecut.core.project.runner import Job, Result
 
 from .canvas.frames import as_qimage
-from .colours import shown_colour
 from .commands import Actions
 from .dialogs import export, paths
 from .dialogs.export import DatasetChoice
@@ -208,8 +207,7 @@ def _write_mask(path: Path, finished: Finished, _: Stop) -> None:
 def _write_overlay(path: Path, finished: Finished, _: Stop) -> None:
     from scribblecut.core.cutout.overlay import overlay_file
 
-    infos, classes = finished.work.infos_on(finished.page), finished.store.classes
-    colours = {label: shown_colour(classes, label, info.class_id) for label, info in infos.items()}
+    colours = finished.colourer(finished.work, finished.page).of(finished.page.objects)
     write_bytes(path, overlay_file(path, finished.picture, finished.page.labels, colours))
 
 

@@ -52,6 +52,7 @@ from .tools import Tools
 
 _FIRST_SIZE = 1280, 800
 _CLOSING_POLL_MS = 20
+_REMEMBERED = {"sidebar": True, "names": False, "boxes": False, "by_class": False}  # and defaults
 _NEED_NO_IMAGE = {
     *("open", "open_folder", "sample", "paste", "quit", "assist_model", "keys", "about"),
     *(f"theme:{theme}" for theme in THEMES),
@@ -165,8 +166,8 @@ class MainWindow(QMainWindow):
         self.sidebar.view.slider.set_value(
             preferences.get("opacity", self.sidebar.view.slider.value)
         )
-        actions["sidebar"].setChecked(preferences.get("sidebar", True))
-        actions["names"].setChecked(preferences.get("names", False))
+        for name, default in _REMEMBERED.items():
+            actions[name].setChecked(preferences.get(name, default))
         for name in ("overlay", "strokes", f"theme:{self._theme}"):
             if name in actions:
                 actions[name].setChecked(True)
@@ -269,8 +270,7 @@ class MainWindow(QMainWindow):
         for key, value in {
             "geometry": self.saveGeometry(),
             "columns": self._columns.saveState(),
-            "sidebar": self.commands["sidebar"].isChecked(),
-            "names": self.commands["names"].isChecked(),
+            **{name: self.commands[name].isChecked() for name in _REMEMBERED},
             "opacity": float(self.sidebar.view.slider.value),
         }.items():
             self.preferences.set(key, value)

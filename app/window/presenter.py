@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject
 
-from scribblecut.core.image.palette import Colour
+from scribblecut.core.image.palette import BACKGROUND_COLOUR, Colour
 from scribblecut.core.masks.objects import PageMasks
 from scribblecut.core.masks.stroke import BACKGROUND
 from scribblecut.core.project.open_image import OpenImage
@@ -14,7 +14,7 @@ from scribblecut.core.project.solver_thread import Sight
 from .canvas.canvas import Canvas
 from .canvas.pointer import Pointer
 from .canvas.scene import Backdrop, Marks, NamedMask, Photo, Scene
-from .colours import shown_colour, suggested_groups, title
+from .colours import example_colours, title
 from .commands import Actions
 from .editor import Editor
 from .panels.sidebar import Sidebar
@@ -43,17 +43,17 @@ class Presenter(QObject):
         self._editor, self._tools, self._actions = editor, tools, actions
         self._canvas, self._pointer = canvas, pointer
         self._view, self._image, self._cutout = sidebar.view, sidebar.image, sidebar.cutout
-        self._colours: dict[int, Colour] = {}
-        self._coloured: tuple[object, ...] = ()  # what the colours were made from
         self._pointed = self._pointing
         editor.opened.connect(self._start)
         editor.turned.connect(self._turn)
         editor.changed.connect(self.refresh)
+        editor.colours.changed.connect(self.refresh)
         tools.changed.connect(self.refresh)
+        actions["by_class"].toggled.connect(editor.colour_by_class)
         for section in (self._view, self._image, self._cutout):
             section.changed.connect(self.refresh)
         pointer.changed.connect(self._follow_pointer)
-        for name in (*_SWITCHES, "names"):
+        for name in (*_SWITCHES, "names", "boxes"):
             actions[name].toggled.connect(self.refresh)
         actions.serve(
             zoom_in=lambda: canvas.zoom_by(1),
@@ -71,11 +71,12 @@ class Presenter(QObject):
         )
         editor.inspect(Sight(None if tools.teaching else tools.object, superpixels, links))
         work, cache = image.document.work, image.shown
-        label_colours = self._update_colours(image)
+        colours, label_colours = self._stroke_colours(image)
         self._pointed = self._pointing
         scene = Scene(
             Photo(cache.picture, self._image.contrast(cache), work.channels, cache.pyramid),
-            self._colours,
+            editor.colours.shown,
+            colours,
             label_colours,
             revision=editor.revision,
             opacity=0 if links else self._view.opacity,
@@ -118,18 +119,18 @@ class Presenter(QObject):
             self.refresh()
 
     def _with_masks(self, scene: Scene, image: OpenImage) -> Scene:
-        """While examples are being drawn, their labels stand in for the objects that they make."""
+        """Stroke labels stand in for the objects that they make, until those have their colours."""
         result, work = self._editor.result or image.page, image.document.work
         found, teaching = result.classification, self._tools.teaching and self._pointer.drawing
-        if found and (found.stale or (teaching and work.takes_examples(image.index, result))):
+        teaching = teaching and work.takes_examples(image.index, result)
+        if found and (found.stale or teaching or not self._editor.colours.knows_regions_of(result)):
             own = PageMasks.of(self._visible.front, result.shape)
             return replace(scene, objects=own, classified=found.labels)
-        groups = suggested_groups(image.document.store.classes, result)
-        dashed = image.index not in work.done
-        return replace(scene, objects=self._visible, suggested=groups, dashed=dashed)
+        dashed = None if image.index in work.done else result.suggested
+        return replace(scene, objects=self._visible, dashed=dashed)
 
     def _with_names(self, scene: Scene, image: OpenImage) -> Scene:
-        """A lone object has nothing to be told from, so it is named only if all are."""
+        """Add the selection, names and boxes. A lone object is named only if all are."""
         masks, hovered, selected = self._visible, self._pointed[1], self._tools.selected
         work, classes = image.document.work, image.document.store.classes
 
@@ -137,11 +138,9 @@ class Presenter(QObject):
             wanted = [label for label in dict.fromkeys(labels) if label and label in masks]
             infos = filter(None, map(work.info, wanted[:_MOST_NAMED]))
             own = masks.each() if len(wanted) > _FEW and len(masks) <= _MOST_NAMED else masks
+            colours = scene.colouring.of(wanted[:_MOST_NAMED])
             return tuple(
-                NamedMask(
-                    o.id, title(classes, o), own[o.id], shown_colour(classes, o.id, o.class_id)
-                )
-                for o in infos
+                NamedMask(o.id, title(classes, o), own[o.id], colours[o.id]) for o in infos
             )
 
         if len(masks) > _MOST_NAMED:  # each of their masks then costs a pass over them all
@@ -152,7 +151,8 @@ class Presenter(QObject):
         if self._actions["names"].isChecked() and not scene.classified:
             everyone = masks if len(masks) <= _MOST_NAMED else masks.front
             scene = replace(scene, named=named([hovered, *selected, *sorted(everyone)]))
-        return scene
+        is_boxed = self._actions["boxes"].isChecked() and not scene.classified
+        return replace(scene, pointed=hovered, boxed=is_boxed)
 
     def _start(self) -> None:
         page = self._editor.page
@@ -163,21 +163,21 @@ class Presenter(QObject):
         if (page := self._editor.page) and page.shape != self._canvas.viewport.shape:
             self._start()
 
-    def _update_colours(self, image: OpenImage) -> dict[int, Colour]:
-        """Bring the objects' colours and the brush's up to date, and return the stroke labels'."""
-        work, tools, classes = image.document.work, self._tools, image.document.store.classes
-
-        def coloured(class_ids: dict[int, int]) -> dict[int, Colour]:
-            everything = {BACKGROUND: 1} | class_ids
-            return {n: shown_colour(classes, n, class_id) for n, class_id in everything.items()}
-
-        if (inputs := (work.objects, classes.all)) != self._coloured:
-            self._coloured = inputs
-            self._colours = coloured({o.id: o.class_id for o in work.objects if not o.hidden})
-        labels = coloured({tools.stroke_label: tools.class_id} | work.label_classes)
-        info = work.info(tools.object)
-        chosen = coloured({tools.object: info.class_id if info else tools.class_id})
+    def _stroke_colours(self, image: OpenImage) -> tuple[dict[int, Colour], dict[int, Colour]]:
+        """Return the colours of strokes by object and by stroke label, and colour the brush."""
+        tools, colours, background = (
+            self._tools,
+            self._editor.colours,
+            {BACKGROUND: BACKGROUND_COLOUR},
+        )
+        page, hidden = image.page, image.document.work.hidden
+        drawn = {stroke.label for stroke in page.strokes}.union(
+            page.picture.areas if page.picture else ()
+        )
+        objects = colours.shown.of(drawn - hidden) | background
+        labels = example_colours(image, tools.stroke_label, tools.class_id) | background
+        chosen = {tools.object: colours.of_object(image, tools.object, tools.class_id)} | background
         if (brush := labels if tools.teaching else chosen) != self._pointer.colours:
             self._pointer.colours = brush
             self._pointer.refresh()
-        return labels
+        return objects, labels

@@ -107,7 +107,9 @@ class Selection(QObject):
         if gone := {label for label in tools.others if work.info(label) is None}:
             tools.select(tools.object, *tools.others - gone)
         exists = work.info(tools.object) is not None
-        tools.set_teaching(bool(page.classification) and (tools.teaching or not exists))
+        if exists or not tools.starting:
+            tools.end_starting()
+            tools.set_teaching(bool(page.classification) and (tools.teaching or not exists))
         self._refresh()
 
     def _refresh(self) -> None:
@@ -118,7 +120,7 @@ class Selection(QObject):
         selected = set(tools.selected)
         free = work.locked.isdisjoint(selected)
         actions.enable(info is not None, "hide_object", "lock_object", "crowd")
-        actions.enable(free, "delete_object")
+        actions.enable(free and bool(info or tools.teaching or tools.starting), "delete_object")
         actions.enable(free and info is not None and bool(tools.others), "merge_objects")
         here = info is not None and image.page.holds_any([info.id])
         actions.enable(free and here and not tools.others, "split_object")
@@ -154,14 +156,12 @@ class Selection(QObject):
             following = found.index(selected[0]) + 1 if selected and selected[0] in found else 0
             self._tools.select(found[following % len(found)])
 
-    def claim(self, point: Point) -> None:
-        """Choose the object at a point for a stroke, or else name a new one for it to make."""
-        found, label, work = self._shown_at(point), self._tools.object, self._editor.work
-        if found:
-            label = label if label in found else found[0]
-        elif work and any(page.holds_any([label]) for page in work.pages.values()):
-            label = work.next_id
-        self._tools.choose(label)
+    def begin_object(self) -> None:
+        """Have the next stroke make a new object. Until then the work does not change."""
+        tools, work = self._tools, self._editor.work
+        if work is not None:
+            is_unused = not (tools.teaching or work.holds(tools.object))
+            tools.begin_object(tools.object if is_unused else work.next_id)
 
     def pick_for_menu(self, point: Point) -> None:
         if found := self._shown_at(point):
@@ -172,18 +172,16 @@ class Selection(QObject):
     def _new_object(self) -> None:
         """While examples are being drawn, what is new is another kind of them."""
         tools, work = self._tools, self._editor.work
-        if work is None:
-            return
-        if tools.teaching:
+        self._editor.interrupt()
+        if work and tools.teaching:
             tools.teach(max(work.label_classes, default=0) + 1)
-            return
-        with self._editor.editing() as document:
-            label = document.add_object(tools.class_id)
-        tools.choose(label)
+        else:
+            self.begin_object()
 
     def _delete(self) -> None:
         tools, index = self._tools, self._editor.index
         labels = tools.selected
+        tools.end_starting()
         with self._editor.editing() as document:
             pages = {n for n, page in document.work.pages.items() if page.holds_any(labels)}
             if tools.teaching:

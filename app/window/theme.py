@@ -45,6 +45,10 @@ QToolButton:checked:enabled {{ background: {chosen}; }}
 QToolButton:focus, QSlider:focus {{ border: 1px solid {accent}; }}
 QToolButton::menu-indicator {{ image: none; }}
 QToolButton#small {{ padding: 1px; }}
+QMenu {{ background: {panel}; border: 1px solid {line}; padding: 4px; }}
+QMenu::item {{ padding: 3px 20px 3px 12px; border-radius: 4px; }}
+QMenu::item:selected:enabled {{ background: {chosen}; color: {text}; }}
+QMenu::indicator, QMenu::icon {{ left: 6px; }}
 QMenu::separator {{ background: {line}; height: 1px; margin: 4px 8px; }}
 QCheckBox::indicator, QMenu::indicator:non-exclusive {{
     border: 1px solid {faint}; border-radius: 3px; background: {field}; width: 12px; height: 12px;

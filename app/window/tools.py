@@ -18,7 +18,8 @@ class Tools(QObject):
     """`object` is the one that strokes go to, and `others` are selected with it.
 
     While `teaching`, no object is selected, and strokes are examples for the `stroke_label` of
-    "everywhere". `size` is the brush's diameter in image pixels.
+    "everywhere". `size` is the brush's diameter in image pixels. `starting` is true from when the
+    user asks for a new object until it is drawn.
     """
 
     changed = Signal()
@@ -31,6 +32,7 @@ class Tools(QObject):
         self.teaching, self.stroke_label = False, 1
         self.class_id = 1  # given to new objects
         self.swapped = False
+        self._new: int | None = None
         self._share = _START_SHARE
         self._side = 1.0
 
@@ -42,16 +44,20 @@ class Tools(QObject):
     def selected(self) -> list[int]:
         return [] if self.teaching else [self.object, *sorted(self.others)]
 
+    @property
+    def starting(self) -> bool:
+        return self.selected == [self._new]
+
     def label(self, *, other_button: bool = False) -> int:
         if self.swapped != other_button:
             return BACKGROUND
         return self.stroke_label if self.teaching else self.object
 
-    def start(self, shape: tuple[int, int], first_object: int, *, teaching: bool) -> None:
+    def start(self, shape: tuple[int, int], selected: list[int], *, teaching: bool) -> None:
         """On another image the brush keeps its size on screen."""
         self._side = math.sqrt(shape[0] * shape[1])
-        self.object, self.others, self.swapped = first_object, frozenset(), False
-        self.teaching = teaching
+        self.object, self.others, self.swapped = selected[0], frozenset(selected[1:]), False
+        self.teaching, self._new = teaching, None
         self.changed.emit()
 
     def use(self, tool: type[Tool]) -> None:
@@ -62,6 +68,16 @@ class Tools(QObject):
         """Paint an object with the main button."""
         self.object, self.others, self.teaching = label, frozenset(), False
         self.paint(background=False)
+
+    def begin_object(self, label: int) -> None:
+        """Choose an id that no object has yet, so that the next stroke makes a new object."""
+        self._new = label
+        self.choose(label)
+
+    def end_starting(self) -> None:
+        if self._new is not None:
+            self._new = None
+            self.changed.emit()
 
     def teach(self, label: int) -> None:
         """Draw examples for a stroke label with the main button."""

@@ -189,6 +189,10 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
         page = self.pages.get(index)
         return page is not None and index not in self.done and bool(page.group_of(label))
 
+    def holds(self, label: int) -> bool:
+        """Tell whether an object is on some page, as the user's own or as a suggestion."""
+        return any(page.holds_any([label]) for page in self.pages.values())
+
     def is_own_anywhere(self, label: int) -> bool:
         """Tell whether the user has drawn or edited an object on some page."""
         return any(label in page.own for page in self.pages.values())

@@ -295,7 +295,9 @@ class Document:
 
     def clear(self, page: int) -> None:
         """Remove all strokes and masks from a page, but for those of locked objects."""
-        self._remove(self.committed.with_pages({checked_page(page): self._cleared(page)}))
+        work = self.committed.with_pages({checked_page(page): self._cleared(page)})
+        gone = [label for label in self.page(page).own if not work.holds(label)]
+        self._remove(work.with_objects([], removed=gone))
 
     def start_again(self, page: int) -> None:
         """Leave of a page only its done mark. Its objects are unlocked, and keep their classes."""

@@ -11,11 +11,12 @@ from scribblecut.core.arrays import Box, Bytes
 from scribblecut.core.image.display import to_display
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.project.colouring import Colouring
 
 from . import layers
 from .ink import Ink
 from .scene import Backdrop, NamedMask, Photo, Scene
-from .tags import draw_tags
+from .tags import draw_boxes, draw_tags
 from .viewport import Viewport
 
 Part = TypeVar("Part")
@@ -24,7 +25,7 @@ _SQUARE_PIXELS_FROM = 4.0  # the zoom from which single pixels are worth seeing 
 _BAND_PIXELS = 200_000  # QPainter holds the GIL, and scales this many in about a millisecond
 _CHECKER = 8, QColor("#ffffff"), QColor("#cfcfcf")
 _INK_OPACITY = 0.45  # the photo's own edges show through
-_UNSELECTED = 0.65  # of the tint's opacity
+_UNSELECTED = 0.8  # of the tint's opacity
 
 
 class Rendering(NamedTuple):
@@ -63,6 +64,8 @@ class Composer:
             if scene.backdrop is None:
                 self._draw_masks(painter, scene, viewport, line)
             painter.setClipping(False)
+            if scene.boxed and scene.objects:
+                draw_boxes(painter, scene.objects, scene.colouring, viewport, line)
             draw_tags(painter, scene, viewport, ratio)
         return Rendering(image, viewport, scene)
 
@@ -87,11 +90,11 @@ class Composer:
     def _draw_masks(self, painter: QPainter, scene: Scene, viewport: Viewport, line: int) -> None:
         opacity = scene.opacity * (_UNSELECTED if scene.selected else 1)
         if scene.classified:
-            inputs = scene.classified, scene.mask, viewport, scene.label_colours, opacity, line
-            self._keep(_classified_tint, *inputs).draw(painter)
+            style = scene.label_colours, opacity, line
+            self._keep(_label_tint, scene.classified, scene.mask, viewport, *style).draw(painter)
         if scene.mask:
-            style = scene.colours, opacity, line, scene.suggested, scene.dashed
-            self._keep(layers.tint, scene.mask, viewport, *style).draw(painter)
+            inputs = scene.mask, viewport, scene.colouring, opacity, line, scene.dashed
+            self._keep(layers.tint, *inputs).draw(painter)
             for layer in self._keep(_standing_out, scene.selected, viewport, opacity, line):
                 layer.draw(painter)
 
@@ -151,12 +154,20 @@ def _standing_out(
     selected: tuple[NamedMask, ...], viewport: Viewport, opacity: float, line: int
 ) -> list[layers.Layer]:
     """A second coat of each object's tint, with a bold outline."""
-    return [layers.tint(s.mask, viewport, {1: s.colour}, opacity, 2 * line) for s in selected]
+    return [layers.tint(s.mask, viewport, s.colour, opacity, 2 * line) for s in selected]
 
 
-def _classified_tint(labels: Runs, objects: Runs | None, *inputs: Any) -> layers.Layer:
+def _label_tint(
+    labels: Runs,
+    objects: Runs | None,
+    viewport: Viewport,
+    colours: dict[int, Colour],
+    opacity: float,
+    line: int,
+) -> layers.Layer:
     """Return the tint of the stroke labels, wherever no object lies in front of them."""
-    return layers.tint(labels.unless(objects) if objects else labels, *inputs)
+    seen = labels.unless(objects) if objects else labels
+    return layers.tint(seen, viewport, Colouring.listing(colours), opacity, line)
 
 
 def _cut(_: Photo, masks: tuple[Runs | None, ...], viewport: Viewport, *, photo: QImage) -> QImage:

@@ -11,14 +11,15 @@ from scribblecut.core.arrays import Bools, Box, Doubles, Integers
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import BACKGROUND
+from scribblecut.core.project.colouring import Colouring
 
-from .scene import Grid, Group
+from .scene import Grid
 from .viewport import Viewport
 
 PREMULTIPLIED = QImage.Format.Format_ARGB32_Premultiplied
 
-# A pale line with a dark one beside it shows on any photo.
-_OUTLINE_WHITENESS = 0.65
+# A light line with a dark one beside it shows on any photo. Any whiter, and its hue would be lost.
+_OUTLINE_WHITENESS = 0.2
 _HALO = (0, 0, 0), 0.55
 _GRID_LINE, _GRID_HALO = ((255, 255, 255), 0.6), ((0, 0, 0), 0.3)
 CASING = 255, 255, 255  # keeps a stroke visible on a photo of its own colour
@@ -46,31 +47,25 @@ class Layer(NamedTuple):
 def tint(
     mask: Runs,
     viewport: Viewport,
-    colours: dict[int, Colour],
+    colours: Colouring | Colour,
     opacity: float,
     line: int,
-    suggested: tuple[Group, ...] = (),
-    dashed: bool = False,
+    dashed: Runs | None = None,
 ) -> Layer:
     """Return each object in its colour, with an outline `line` screen pixels wide.
 
-    The objects that `colours` lacks take theirs from `suggested`. If `dashed`, the outlines of
-    all the suggested ones are broken.
+    The outlines of the objects whose ids occur in `dashed` are broken.
     """
-    found = [np.array(group.objects.ids, np.int64) for group in suggested]
-    shades = [
-        np.array(g.shades)[(ids - 1) % len(g.shades)]
-        for g, ids in zip(suggested, found, strict=True)
-    ]
-    ids = np.concatenate([*found, list(colours)]).astype(np.int64)
-    table = np.concatenate([*shades, _colour_table(colours)])
+    ids = _ids(mask)
+    table = np.array([colours] * len(ids) if isinstance(colours, tuple) else colours.colours(ids))
+    table = table.reshape(-1, 3).astype(np.float64)
     index, box = _sample_runs(_indexed(mask, ids), viewport, margin=line + 1)
     words = _words(_vivid(table), opacity, first=0).take(index)
     pale = table + (255 - table) * _OUTLINE_WHITENESS
     edge = np.flatnonzero(np.logical_or(*_edges(index, line)))
-    if dashed and found:
+    if dashed:
         rows, columns = np.divmod(edge, max(index.shape[1], 1))
-        is_dashed = np.append(False, np.isin(ids, np.concatenate(found)))
+        is_dashed = np.append(False, np.isin(ids, _ids(dashed)))
         in_gap = (rows // (_DASH * line) + columns // (_DASH * line)) % 2 == 0
         edge = edge[~(in_gap & is_dashed[index.ravel()[edge]])]
     words.ravel()[edge] = _words(pale, 1, first=_word(*_HALO))[index.ravel()[edge]]
@@ -105,6 +100,10 @@ def marks(picture: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Laye
     words = _words(_colour_table(colours), 1, first=0).take(index)
     words[np.logical_or(*_edges(index, 1)) & (index == 0)] = _word(CASING, 1)
     return Layer(words, box)
+
+
+def _ids(picture: Runs) -> Integers:
+    return np.flatnonzero(np.bincount(picture.values)[1:]) + 1
 
 
 def _indexed(picture: Runs, ids: Sequence[int] | Integers) -> Runs:

@@ -5,13 +5,13 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from scribblecut.core.arrays import Integers, Pixels, Reals
-from scribblecut.core.document.suggestions import Suggestions
 from scribblecut.core.image.display import Contrast
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.objects import PageMasks
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
+from scribblecut.core.project.colouring import Colouring
 
 if TYPE_CHECKING:
     from scribblecut.core.image.pyramid import Pyramid
@@ -56,13 +56,6 @@ class NamedMask(NamedTuple):
     colour: Colour
 
 
-class Group(NamedTuple):
-    """Suggested objects, whose colours go round and round `shades` as their ids rise."""
-
-    objects: Suggestions
-    shades: tuple[Colour, ...]
-
-
 class Marks(NamedTuple):
     """Strokes, over a stroke picture if there is one."""
 
@@ -76,10 +69,14 @@ class Scene:
 
     Attributes
     ----------
+    colouring
+        The colours of all the objects.
     colours, label_colours
-        Those of the objects that have a record, by id, and those of the stroke labels.
+        The colours of strokes: by object, and by stroke label.
     objects
-        The visible objects. `suggested` colours those with no record, `dashed` if unreviewed.
+        The visible objects. Those whose ids are also in `dashed` have broken outlines.
+    boxed
+        Whether each object has a box drawn round it.
     classified
         Stroke labels that have not been divided into objects yet. They lie behind `objects`.
     revision
@@ -90,14 +87,17 @@ class Scene:
         The opacity with which the photo shows through the backdrop.
     selected, named
         The objects that stand out, and those that have their titles written on them.
+    pointed
+        The object under the pointer.
     """
 
     photo: Photo
+    colouring: Colouring = field(default_factory=Colouring)
     colours: dict[int, Colour] = field(default_factory=dict)
     label_colours: dict[int, Colour] = field(default_factory=dict)
     objects: PageMasks | None = None
-    suggested: tuple[Group, ...] = ()
-    dashed: bool = False
+    dashed: Runs | None = None
+    boxed: bool = False
     classified: Runs | None = None
     revision: int = 0
     opacity: float = 0.0
@@ -111,6 +111,7 @@ class Scene:
     ghost: float = 0.0
     selected: tuple[NamedMask, ...] = ()
     named: tuple[NamedMask, ...] = ()
+    pointed: int | None = None
 
     @property
     def mask(self) -> Runs | None:

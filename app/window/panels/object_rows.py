@@ -9,9 +9,10 @@ from PySide6.QtGui import QFont
 
 from scribblecut.core.document.work import ObjectInfo
 from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.project.colouring import class_colour
 from scribblecut.core.project.open_image import OpenImage
 
-from ..colours import shown_colour, title
+from ..colours import ObjectColours, title
 from ..icons import icon, swatch
 from .image_list import Index
 
@@ -25,8 +26,9 @@ _EXAMPLES = "While this row is chosen, your strokes are examples of what to find
 class ObjectRows(QAbstractTableModel):
     """A row for each stroke label of "everywhere", and then one for each object by rising id."""
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, colours: ObjectColours) -> None:
         super().__init__(parent)
+        self._colours = colours
         self.stroke_labels: list[int] = []
         self.ids: Sequence[int] = []
         self._image: OpenImage | None = None
@@ -73,7 +75,7 @@ class ObjectRows(QAbstractTableModel):
             case 0, _ROLE.DisplayRole:
                 return f"Examples {label}" if entry.is_default else f"Examples of {entry.name}"
             case 0, _ROLE.DecorationRole:
-                return swatch(shown_colour(classes, label, entry.id))
+                return swatch(class_colour(classes, entry.id, label))
             case 0, _ROLE.FontRole:
                 return _font(bold=True)
             case 2, _ROLE.DisplayRole:
@@ -89,8 +91,8 @@ class ObjectRows(QAbstractTableModel):
             case 0, _ROLE.DisplayRole:
                 return title(classes, work.info(label) or ObjectInfo(label, self._new_class))
             case 0, _ROLE.DecorationRole:
-                info = work.info(label) or ObjectInfo(label, self._new_class)
-                return swatch(shown_colour(classes, label, info.class_id), hollow=suggested)
+                colour = self._colours.of_object(image, label, self._new_class)
+                return swatch(colour, hollow=suggested)
             case 1, _ROLE.DecorationRole if label in work.hidden or label in work.locked:
                 return icon("hidden" if label in work.hidden else "locked")
             case 2, _ROLE.DisplayRole:

@@ -5,6 +5,7 @@ from itertools import groupby
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QSize, Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QHeaderView, QPushButton, QSizePolicy, QTableView
 
+from ..colours import ObjectColours
 from ..commands import Actions
 from ..dialogs.classes import ClassDialog
 from ..editor import Editor
@@ -16,17 +17,17 @@ from .controls import BY_KEYBOARD, Section, control, row
 from .object_rows import AREA, NAME, STATE, ObjectRows
 
 _AREA_EVERY_MS = 100  # digits that change faster cannot be read
-_FEWEST_ROWS = 3  # to which a long list shrinks before the panel scrolls
+_FEWEST_ROWS = 5  # to which a long list shrinks before the panel scrolls
 _SELECT = QItemSelectionModel.SelectionFlag
 
 
 class _List(QTableView):
     """A list that is as tall as its rows, so far as the panel has room."""
 
-    def __init__(self) -> None:
+    def __init__(self, colours: ObjectColours) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.setTabKeyNavigation(False)
-        self.rows = ObjectRows(self)
+        self.rows = ObjectRows(self, colours)
         self.setModel(self.rows)
         self.setObjectName("list")
         self.setAccessibleName("Objects")
@@ -73,7 +74,10 @@ class _List(QTableView):
 
 
 class ObjectSection(Section):
-    """Lists the user's own objects of every page, and the suggestions of the page on screen."""
+    """Lists the user's own objects of every page, and the suggestions of the page on screen.
+
+    An object that has yet to be drawn has a row only just after the user has asked for a new one.
+    """
 
     def __init__(
         self, editor: Editor, tools: Tools, selection: Selection, actions: Actions
@@ -85,7 +89,7 @@ class ObjectSection(Section):
         self._listed_classes: object = None
         self._filling = False  # so that the list's own changes are not taken for the user's
 
-        self.list = _List()
+        self.list = _List(editor.colours)
         self.list.customContextMenuRequested.connect(
             lambda position: selection.show_menu(self.list.mapToGlobal(position))
         )
@@ -108,6 +112,7 @@ class ObjectSection(Section):
         self._area_timer = QTimer(self, singleShot=True, interval=_AREA_EVERY_MS)
         self._area_timer.timeout.connect(self._show_areas)
         editor.changed.connect(lambda: self._area_timer.isActive() or self._area_timer.start())
+        editor.colours.changed.connect(self.list.viewport().update)
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
         actions.serve(classes=self._edit_classes, choose_class=self.class_box.showPopup)
@@ -119,18 +124,21 @@ class ObjectSection(Section):
             return
         work, page = image.document.work, image.page
         labels = {*page.classification.classes, tools.stroke_label} if page.classification else ()
-        ids = sorted(
-            [*page.suggested.areas, *{*work.by_id, *tools.selected} - page.suggested.areas.keys()]
-        )
+        own = {label for each in work.pages.values() for label in each.own}
+        chosen = {label for label in tools.selected if tools.starting or work.holds(label)}
+        ids = sorted({*page.suggested.areas, *own, *chosen})
         self._filling = True
         rows.show(image, sorted(labels), ids, tools.class_id)
         if tools.teaching and labels:
             wanted = [rows.stroke_labels.index(tools.stroke_label)]
         else:
-            wanted = [rows.row_of(label) for label in tools.selected]
-        if wanted and self.list.marked != sorted(wanted):
+            wanted = [rows.row_of(label) for label in tools.selected if label in chosen]
+        if not wanted:
+            self.list.clearSelection()
+        elif self.list.marked != sorted(wanted):
             self.list.mark(wanted[0], sorted(wanted))
         self._filling = False
+        self.list.setVisible(rows.rowCount() > 0)
         count = len(page.objects)
         self.heading.setText(f"{count:,} objects" if count > 1 else "Objects")
         self._show_classes()
@@ -177,9 +185,5 @@ class ObjectSection(Section):
         classes = image.document.store.classes
         ClassDialog(self, self._editor.project, classes).ask()
         self._selection.recall_class()
-        objects = image.document.work.objects
-        # One that is not drawn yet may have lost its class.
-        if orphans := [o.id for o in objects if classes[o.class_id] not in classes.all]:
-            with self._editor.editing() as document:
-                document.set_objects(orphans, image.index, class_id=self._tools.class_id)
+        self._editor.show_result()
         self._tools.changed.emit()

@@ -39,7 +39,7 @@ class Sidebar(QScrollArea):
         content = QWidget()
         column = QVBoxLayout(content)
         column.setContentsMargins(12, 8, 10, 8)
-        column.setSpacing(16)
+        column.setSpacing(12)
         for section in (
             self.objects,
             self.parameters,

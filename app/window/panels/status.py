@@ -17,8 +17,8 @@ _OBJECTS_FOUND = (
 )
 _LINKS_HINT = "Each place has the colour that the last stroke pulls it towards."
 _INSTANCES_HINT = (
-    "Ctrl+click selects. Ctrl+drag adds to the object it starts on, or makes a new one. "
-    "Right-drag removes."
+    "Drag adds to object {}, and right-drag removes. Ctrl+drag starts a new object, and Ctrl+click "
+    "selects one."
 )
 
 
@@ -77,9 +77,11 @@ class StatusBar(QStatusBar):
             return with_platform_keys(_OBJECTS_FOUND if page.objects else _EXAMPLES_HINT)
         if page.classification:
             return "Strokes now change the selected object alone. Esc goes back to the examples."
-        labelling = len(classes.all) > 1
+        labelling, label = len(classes.all) > 1, self._tools.object
+        if page.objects and not page.holds_any([label]):
+            return f"Click or draw over object {label}."
         if len(page.objects) > (0 if labelling else 1) and not page.all_at_once:
-            return with_platform_keys(_INSTANCES_HINT)
+            return with_platform_keys(_INSTANCES_HINT.format(label))
         if page.is_blank:
             return "Draw over the object that you want to keep."
         return "Draw over anything that is missing. Right-drag over anything to leave out."

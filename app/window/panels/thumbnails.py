@@ -16,12 +16,12 @@ from scribblecut.core.image.display import to_display
 from scribblecut.core.io.images.orientation import upright
 from scribblecut.core.io.images.reader import read_header, read_image
 from scribblecut.core.project.classes import Classes
+from scribblecut.core.project.colouring import by_class
 from scribblecut.core.project.runner import Runner
 
 from ..canvas import layers
 from ..canvas.frames import as_qimage
 from ..canvas.viewport import Viewport
-from ..colours import shown_colour, suggested_groups
 
 Made = TypeVar("Made")
 
@@ -108,18 +108,16 @@ def _attempt(make: Callable[[], Made]) -> Made | None:
 
 
 def small_masks(work: Work, classes: Classes) -> SmallMasks:
-    """To lay over the image's `small_picture`."""
+    """Return the masks in their classes' colours, to lay over the image's `small_picture`."""
     count = len({label for page in work.pages.values() for label in page.objects})
     if (page := work.pages.get(0)) is None or not page.objects:
         return SmallMasks(QImage(), count)
     size = QSize(*page.shape[::-1]).scaled(_SIZE, _FIT).expandedTo(QSize(1, 1))
     viewport = Viewport(page.shape, size.width(), size.height(), size.width() / page.shape[1])
-    colours = {o.id: shown_colour(classes, o.id, o.class_id) for o in work.objects}
     picture = QImage(size, layers.PREMULTIPLIED)
     picture.fill(0)
     with QPainter(picture) as painter:
-        groups = suggested_groups(classes, page)
-        layers.tint(page.labels, viewport, colours, _TINT, 1, groups).draw(painter)
+        layers.tint(page.labels, viewport, by_class(work, page, classes), _TINT, 1).draw(painter)
     return SmallMasks(picture, count)
 
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QSlider, QToolBar, QToolButton
 from scribblecut.core.image.palette import BACKGROUND_COLOUR, object_colour
 from scribblecut.core.settings import Range
 
-from ..colours import shown_colour
+from ..colours import example_colours
 from ..commands import Actions
 from ..editor import Editor
 from ..icons import ICON_SIZE, icon, swatch
@@ -67,6 +67,7 @@ class Toolbar(QToolBar):
         self.addWidget(self._export)
         tools.changed.connect(self._refresh)
         editor.stepped.connect(self._refresh)
+        editor.colours.changed.connect(self._refresh)
         actions["paint_background"].setIcon(swatch(BACKGROUND_COLOUR))
         self._colour = object_colour(1)
         actions["paint_object"].setIcon(swatch(self._colour))
@@ -99,10 +100,10 @@ class Toolbar(QToolBar):
             self._size.blockSignals(True)
             self._size.setValue(round(_SIZES.travel(tools.size) * STEPS))
             self._size.blockSignals(False)
-        work, label = image.document.work, tools.stroke_label if tools.teaching else tools.object
-        info = None if tools.teaching else work.info(label)
-        known = work.label_classes.get(label) if tools.teaching else info and info.class_id
-        colour = shown_colour(image.document.store.classes, label, known or tools.class_id)
+        if tools.teaching:
+            colour = example_colours(image, tools.stroke_label, tools.class_id)[tools.stroke_label]
+        else:
+            colour = self._editor.colours.of_object(image, tools.object, tools.class_id)
         if colour != self._colour:
             self._colour = colour
             self._actions["paint_object"].setIcon(swatch(colour))

@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QPointF, Qt
 
+from .painting import Brush, Painting
 from .tool import Tool
 
 # On macOS the Control key is Qt's Meta. With it a click is a right click, which must not paint.
@@ -16,14 +17,16 @@ class Select(Tool):
     cursor = Qt.CursorShape.ArrowCursor
 
     def move(self, position: QPointF) -> Tool | None:
-        """Ctrl+drag goes on as a stroke for the object that it starts on, or for a new one."""
+        """Ctrl+drag goes on as a stroke for a new object, and Shift+drag for the selected one."""
         self.points = self.points or (self.point_at(position),)
         in_hand, (start,) = self.desk.tools.tool, self.points
-        claims = in_hand.paints and self.keys & PICK and not self.is_right_button
-        if not claims or self.is_at(position, start):
+        paints = in_hand.paints and self.keys & (PICK | ADD) and not self.is_right_button
+        if not paints or self.is_at(position, start):
             return self
-        self.desk.selection.claim(start)
-        stroke = in_hand(self.desk, self.button, self.keys)
+        if self.keys & PICK:
+            self.desk.selection.begin_object()
+        kind = in_hand if issubclass(in_hand, Painting) else Brush
+        stroke = kind(self.desk, self.button, self.keys)
         begun = stroke.press(self.desk.canvas.to_widget(start), self.button)
         return begun and begun.move(position)
 

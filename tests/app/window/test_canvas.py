@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 
 from scribblecut.core import read_image
-from scribblecut.core.image.palette import BACKGROUND_COLOUR, object_colour
+from scribblecut.core.image.palette import BACKGROUND_COLOUR
 from scribblecut.core.masks.raster import rasterise
 from tests.app.window.driver import LEFT, MIDDLE, NO_BUTTON, RIGHT, span
 
@@ -92,7 +92,10 @@ def test_the_cut_out_view_keeps_the_object_and_replaces_the_rest(drawn):
 def test_links_take_the_colour_of_the_label_that_pulls(drawn, photo):
     drawn.draw((120, 20), (120, 140), button=RIGHT)
     drawn.key("G")
-    for point, colour in (((60, 90), object_colour(1)), ((126, 100), BACKGROUND_COLOUR)):
+    for point, colour in (
+        ((60, 90), drawn.editor.colours.shown[1]),
+        ((126, 100), BACKGROUND_COLOUR),
+    ):
         plain, shaded = read_image(photo).pixels[point[::-1]], drawn.colour_at(point)
         assert math.dist(shaded, colour) < 0.6 * math.dist(plain, colour)
 

@@ -65,6 +65,6 @@ def test_help_and_hints_name_the_keys_of_a_mac(two, monkeypatch):
 
     monkeypatch.setattr(Form, "exec", read)
     two.key("F1")
-    assert {"⌘+drag", "Option+1 to Option+9"} <= set(texts)
+    assert {"⌘+drag / Shift+drag", "Option+1 to Option+9"} <= set(texts)
     wrong = ("Ctrl+click", "Ctrl+drag", "Ctrl+right", "Alt+")
     assert [text for text in texts if any(name in text for name in wrong)] == []

@@ -6,7 +6,6 @@ from PySide6.QtTest import QTest
 from scribblecut.core import Document
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.project.classes import Classes
-from tests import scenes
 from tests.app.window.driver import CTRL, RIGHT, SHIFT, pause, span
 
 FIRST, SECOND, BETWEEN = (60, 80), (170, 80), (115, 80)
@@ -31,7 +30,7 @@ def class_names(user):
 
 def test_instances_of_one_class_differ_and_the_selected_one_stands_out(two):
     two.leave()
-    colours = two.canvas.frame.scene.colours
+    colours = two.canvas.frame.scene.colouring
     assert np.abs(np.subtract(colours[1], colours[2])).max() > 40
     selected, unselected = two.colour_at(FIRST), two.colour_at(SECOND)
     two.draw(SECOND, keys=CTRL)
@@ -89,27 +88,6 @@ def test_the_list_selects_several_for_one_command(two):
     assert class_names(two) == ["R&D", "R&D"]
     two.key("Del")
     assert not two.mask.any()
-
-
-def test_a_long_list_takes_the_free_height(two):
-    rows = two.window.sidebar.objects.list
-    short = rows.height()
-    for _ in range(60):
-        two.key("N")
-    pause(0.05)
-    assert rows.height() > 4 * short
-    assert not two.window.sidebar.verticalScrollBar().isVisible()
-
-
-def test_a_ctrl_drag_paints_the_object_under_it_or_a_new_one(drawn, truth):
-    drawn.draw((160, 80), (180, 80), keys=CTRL)
-    assert scenes.overlap(drawn.mask, truth) > 0.9
-    drawn.draw((60, 70), (60, 90), keys=CTRL)
-    assert [stroke.label for stroke in drawn.page.strokes] == [1, 2, 1]
-    assert drawn.page.strokes[-1].points[0] == pytest.approx((60, 70), abs=0.3)
-    drawn.key("Ctrl+Z")
-    drawn.key("Ctrl+Z")
-    assert [item.id for item in drawn.work.objects] == [1]
 
 
 def test_another_click_reaches_the_object_underneath(user, photo, truth):
