@@ -1,4 +1,4 @@
-"""What `apply` and `propagate` share: opening a folder or a stack, and seeing the run through."""
+"""What the commands that start a run share: opening a folder or a stack, and seeing it through."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -17,10 +17,8 @@ def run_batch(
     options: Namespace, make_run: "Callable[[Folder, Path | None, str | None], Run]"
 ) -> int:
     """Carry out a run on the folder or stack in `options`, and return the exit status."""
-    from scribblecut.core.predictors.hub import model_folder
     from scribblecut.core.predictors.models import model_name
     from scribblecut.core.project.folder import Folder
-    from scribblecut.core.project.project import Project
     from scribblecut.core.project.saved_files import SavedFiles
 
     path = options.path
@@ -28,9 +26,19 @@ def run_batch(
     folder = Folder(path.parent, subfolders=False) if only else open_folder(path, options.include)
     if only and (notice := SavedFiles(only.parent).notice_for(only)):
         say(notice)
-    if model := model_name(options.assist):
+    model = model_name(options.assist)
+    carry_out(options, make_run(folder, only, model), model)
+    return 0
+
+
+def carry_out(options: Namespace, run: "Run", model: str | None) -> None:
+    """See a run through with progress, and print its report. Ctrl+C keeps what it has done."""
+    from scribblecut.core.predictors.hub import model_folder
+    from scribblecut.core.project.project import Project
+
+    if model:
         model_folder(model)  # any download comes first, where Ctrl+C stops it at once
-    project, run = Project(folder, undoable=False), make_run(folder, only, model)
+    project = Project(run.folder, undoable=False)
     project.solver.start(model)
     try:
         with options.signals.held() as interrupted:
@@ -41,4 +49,3 @@ def run_batch(
         for reason in run.skipped:
             say(f"skipped {reason}")
     print(run.summary)
-    return 0

@@ -7,8 +7,9 @@ from pathlib import Path
 from scribblecut.core.errors import Ambiguous, InputError
 from scribblecut.core.io.datasets.formats import IMPORT_QUESTIONS
 
+from .batch import carry_out
 from .folders import add_include_option, open_folder
-from .options import Subparsers, print_indented, say, show_progress
+from .options import Subparsers, add_assist_option, print_indented, say, show_progress
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -29,6 +30,7 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     add("--replace", action="store_true", help="also replace work; undo brings it back")
     add("--clear-crowds", action="store_true", help="import COCO's crowds as ordinary objects")
+    add_assist_option(add, "turn boxes into masks")
     questions = parser.add_argument_group("if the import stops to ask")
     for option, text in IMPORT_QUESTIONS.items():
         questions.add_argument(f"--{option}", dest=option, metavar="CHOICE", help=text)
@@ -37,7 +39,9 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
+    from scribblecut.core.predictors.models import model_name
     from scribblecut.core.project.importing import Import
+    from scribblecut.core.project.runs import FillBoxes
 
     folder = open_folder(options.folder, options.include)
     given = vars(options)
@@ -50,8 +54,12 @@ def _run(options: argparse.Namespace) -> int:
             for choice, meaning in question.choices.items()
         )
         raise InputError(f"{question}. Nothing was imported. Give {choices}.") from question
+    model = model_name(options.assist)
     report = found.run(
-        show_progress, replace_work=options.replace, clear_crowds=options.clear_crowds
+        show_progress,
+        replace_work=options.replace,
+        clear_crowds=options.clear_crowds,
+        boxes=bool(model),
     )
     for reason in report.skipped:
         say(f"skipped {reason}")
@@ -59,4 +67,12 @@ def _run(options: argparse.Namespace) -> int:
     if report.crowds:
         print("--clear-crowds imports crowds as single objects, which CVAT's brush masks are.")
     print_indented(report.class_counts)
+    if report.boxes and not model:
+        print("Give --assist to turn the boxes into masks. It downloads a model once.")
+    elif report.boxes:
+        try:
+            carry_out(options, FillBoxes(folder, model=model), model)
+        except InputError as error:
+            advice = "The boxes are saved. Once that is mended, import with --assist again."
+            raise InputError(f"{str(error).rstrip('.')}. {advice}") from error
     return 0 if (report.imported or report.with_work) and not report.unwritten else 1

@@ -74,8 +74,8 @@ def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
         raise InputError(f"{path}: cannot be written (its folder does not exist)")
 
 
-def add_assist_option(add: Callable[..., object]) -> None:
-    text = f"let {DEFAULT_FAMILY.title} predict the links; a model's name or folder may follow"
+def add_assist_option(add: Callable[..., object], task: str = "predict the links") -> None:
+    text = f"let {DEFAULT_FAMILY.title} {task}; a model's name or folder may follow"
     add("--assist", nargs="?", const=True, default=False, metavar="MODEL", help=text)
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from scribblecut.core.project.importing import ImportReport
 
 _OFFER, _RUNNING, _RESULT = "import offer", "importing", "imported"
+_BOXES = "boxes"
 _LANE = "datasets"
 
 
@@ -44,6 +45,7 @@ class DatasetImports(QObject):
         super().__init__(window)
         self._window, self._editor, self._opener = window, editor, opener
         self._notices, self._preferences = notices, preferences
+        self._fill_boxes = actions["fill_boxes"]
         self._folder: Folder | None = None  # the one last opened, even if it has no images
         self._reopening: Path | None = None
         actions.serve(import_dataset=self._ask)
@@ -54,7 +56,9 @@ class DatasetImports(QObject):
         """Look for annotations in a folder that was opened, unless an import reopened it."""
         folder = self._folder = listing.folder if listing else None
         reopening, self._reopening = self._reopening, None
-        self._notices.clear(_OFFER)
+        self._notices.clear(_OFFER, _BOXES)
+        if folder is not None:
+            self._editor.runner.replace(_BOXES, lambda _: _boxed(folder), self._offer_masks)
         if folder is not None and folder.path != reopening:
             self._notices.clear(_RESULT)
             self._editor.runner.replace(
@@ -66,6 +70,12 @@ class DatasetImports(QObject):
             start = partial(self._start, folder.path, ImportChoice(folder.path, False), {})
             choices: Choices = {"Import": start, "Not now": lambda: None}
             self._notices.offer(f"This folder holds {holdings}.", _OFFER, choices)
+
+    def _offer_masks(self, count: int) -> None:
+        if count and self._folder:
+            images = f"{count:,} images have" if count > 1 else "One image has"
+            choices: Choices = {"Make masks": self._fill_boxes.trigger, "Later": lambda: None}
+            self._notices.offer(f"{images} boxes that assist can turn into masks.", _BOXES, choices)
 
     def _ask(self) -> None:
         image = self._editor.image
@@ -88,7 +98,9 @@ class DatasetImports(QObject):
             from scribblecut.core.project.importing import Import
 
             found = Import(Folder(path), choice.source, answers)
-            return found.run(job.progress, job.cancelled, replace_work=choice.replace_work)
+            return found.run(
+                job.progress, job.cancelled, replace_work=choice.replace_work, boxes=True
+            )
 
         def reopen() -> None:
             if self._folder is opened:
@@ -129,6 +141,11 @@ class DatasetImports(QObject):
             choices["OK"] = lambda: None
         show = self._notices.problem if report.skipped else self._notices.say
         show(with_counts(report.summary, report.class_counts), _RESULT, choices)
+
+
+def _boxed(folder: Folder) -> int:
+    """Count the images that have imported boxes without masks."""
+    return sum(folder.status(image) == Status.BOXED for image in folder.images)
 
 
 def _look(folder: Folder) -> str:

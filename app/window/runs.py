@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.project.folder import Folder
 from scribblecut.core.project.runner import Job
-from scribblecut.core.project.runs import Apply, ClearCrowds, Propagate, Run
+from scribblecut.core.project.runs import Apply, ClearCrowds, FillBoxes, Propagate, Run
 
 from .commands import Actions
 from .dialogs.along import ask_along
@@ -21,19 +21,22 @@ _RUNNING, _RESULT = "filling", "filled"
 
 
 class RunCommands(QObject):
-    """Serves Apply, Propagate and Clear Crowds. One runs at a time, and the user can work on."""
+    """Serves the commands that start a `Run`. One runs at a time, and the user can work on."""
 
     def __init__(self, window: QWidget, editor: Editor, actions: Actions, notices: Notices) -> None:
         super().__init__(window)
         self._window, self._editor, self._project = window, editor, editor.project
         self._actions, self._notices = actions, notices
         self._job: Job | None = None
+        self._awaiting_model: Folder | None = None  # whose boxes are filled once assist is on
         actions.serve(
             apply=lambda: self._start("Applying…", partial(Apply, model=self._model)),
             propagate=self._propagate,
+            fill_boxes=self._fill_boxes,
             clear_crowds=partial(self._start, "Clearing the crowd flags…", ClearCrowds),
         )
         editor.stepped.connect(self._refresh)
+        self._project.runner.ended.add(self._go_on_with_boxes)
 
     @property
     def running(self) -> bool:
@@ -53,7 +56,19 @@ class RunCommands(QObject):
         stack = image is not None and image.shown.picture.pages > 1
         several = image is not None and (stack or (folder is not None and len(folder.images) > 1))
         self._actions.enable(several and not self.running, "apply", "propagate")
-        self._actions.enable(folder is not None and not self.running, "clear_crowds")
+        self._actions.enable(folder is not None and not self.running, "clear_crowds", "fill_boxes")
+
+    def _fill_boxes(self) -> None:
+        """Make the masks as soon as assist is on. Switching it on offers the model's download."""
+        self._awaiting_model = self._project.folder
+        if not self._model and not self._actions["assist"].isChecked():
+            self._actions["assist"].trigger()
+        self._go_on_with_boxes()
+
+    def _go_on_with_boxes(self) -> None:
+        if self._model and self._awaiting_model and self._awaiting_model is self._project.folder:
+            self._awaiting_model = None
+            self._start("Making masks from boxes…", partial(FillBoxes, model=self._model))
 
     def _propagate(self) -> None:
         image = self._editor.image

@@ -6,8 +6,12 @@ from typing import Protocol, Self
 
 from msgspec.structs import replace
 
+from ..masks.runs import Runs
 from .page import Page
+from .suggestions import Origin, Suggestions
 from .work import Work
+
+_SAME_OBJECT = 0.5  # the Jaccard index above which two masks match, as benchmarks have it
 
 
 class Change(Protocol):
@@ -68,6 +72,48 @@ class CrowdFlags:
 
     def then(self, later: "CrowdFlags") -> "CrowdFlags":
         return CrowdFlags({**self.flags, **later.flags})
+
+
+@dataclass(frozen=True)
+class BoxMasks:
+    """The masks that a run has made from boxes, by page and id. None takes one away again."""
+
+    pages: Mapping[int, Mapping[int, Runs | None]]
+
+    def applied_to(self, work: Work) -> Work:
+        """Return `work` with those masks as suggestions, on the pages that are not done."""
+        for index in self.pages.keys() & work.pages.keys() - work.done:
+            work = work.with_pages({index: self._filled(work, index)})
+        return work
+
+    def _filled(self, work: Work, index: int) -> Page:
+        """Return one page with its masks. The box of what the user has drawn meanwhile goes."""
+        page, masks = work.pages[index], self.pages[index]
+        gone = {label for label, mask in masks.items() if mask is None}
+        groups = [g for g in page.suggestions if g.origin != Origin.BOX or g.ids[0] not in gone]
+        drawn = [page.masks[n] for n in {s.label for s in page.strokes} & page.masks.keys()]
+        repeated = []
+        for label, mask in masks.items():
+            if not mask or label not in page.bare_boxes or page.classification:
+                continue
+            if any(mask.where(own).area > _SAME_OBJECT * mask.over(own).area for own in drawn):
+                repeated.append(label)
+            else:
+                groups.append(
+                    Suggestions(Origin.BOX, work.by_id[label].class_id, mask.times(label))
+                )
+        page = replace(page, suggestions=tuple(groups))
+        return page.without(repeated) if repeated else page
+
+    def reverse(self, work: Work) -> "BoxMasks":
+        def before(index: int, label: int) -> Runs | None:
+            group = work.pages[index].group_of(label) if index in work.pages else None
+            return group.mask if group else None
+
+        return BoxMasks({i: {n: before(i, n) for n in masks} for i, masks in self.pages.items()})
+
+    def then(self, later: "BoxMasks") -> "BoxMasks":
+        return BoxMasks({**self.pages, **later.pages})
 
 
 def _without_deleted(page: Page, work: Work) -> Page:

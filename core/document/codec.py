@@ -194,7 +194,7 @@ def _check_records(saved: Saved) -> None:
             raise ValueError("two objects have one number")
         if not work.done <= work.pages.keys():
             raise ValueError("a page that is done is missing")
-        own = frozenset[int]().union(*(page.own for page in work.pages.values()))
+        own = frozenset[int]().union(*({*p.own, *p.bare_boxes} for p in work.pages.values()))
         if unlisted := own - work.by_id.keys():
             raise ValueError(f"object {min(unlisted)} is not listed")
         work = work.before_removal

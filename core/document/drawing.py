@@ -147,7 +147,7 @@ def cleaned(page: Page, kind: type[AnyCleanup], wanted: bool) -> Page:
 
 def cleared(page: Page, locked: Collection[int]) -> Page:
     """Return a page with nothing left on it but its settings and its `locked` objects."""
-    found = page.classification
+    found, page = page.classification, replace(page, boxes={})
     return replace(
         page.adopting(locked).without({BACKGROUND, *page.own}.difference(locked)),
         edges=dataclasses.replace(page.edges, refined=()),

@@ -23,6 +23,7 @@ def with_examples(work: Work, index: int, page: Page) -> tuple[Work, Page]:
     Objects that are locked, or that did not begin with strokes, stay the user's own. Whatever
     a run had suggested on the page gives way to the classifier's suggestions.
     """
+    page = page.adopting(page.boxes)
     placed = {label for edit in page.edits if isinstance(edit, Placed) for label in edit.effect}
     kept = {n for n in page.own if n in placed or n in work.locked or n > MAX_LABEL}
     labels = page.own - kept

@@ -28,7 +28,7 @@ def merged(work: Work, labels: Sequence[int], index: int) -> Work:
         if not page.holds_any(others):
             continue
         union = page.objects.only(labels).picture.filled(1)
-        if number == index or not page.own.isdisjoint(labels) or page.classification:
+        if number == index or not page.own.isdisjoint(labels) or page.classification or page.boxes:
             pages[number] = _replaced(work, page, labels, {first.id: union} if union else {})
         else:
             group = next(filter(None, map(page.group_of, labels)))
@@ -79,7 +79,7 @@ def deleted(work: Work, labels: Collection[int], index: int) -> Work:
     pages = {}
     for number, page in work.pages.items():
         if page.holds_any(labels):
-            remembers = page.classification or (number == index and page.filled_in)
+            remembers = page.classification or page.boxes or (number == index and page.filled_in)
             rejected = page.rejected + (_as_rejected(work, page, labels) if remembers else ())
             pages[number] = replace(page.without(labels), rejected=rejected)
     return work.with_pages(pages).with_objects([], removed=labels)

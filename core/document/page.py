@@ -20,7 +20,7 @@ from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, Id, Stroke, Tool
 from ..settings import DEFAULT_METHOD, Settings
 from .edits import AnyCleanup, AnyEdit, Cleanup, Drawn, DrawnTogether, Placed, TakenBack
-from .suggestions import Classification, FilledIn, Suggestions
+from .suggestions import Classification, FilledIn, Origin, Suggestions
 
 Side = Annotated[int, Meta(ge=1, le=2**31)]
 # The masks of the pages last asked about. A history holds hundreds, so not each keeps its own.
@@ -49,7 +49,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     classification
         The examples of "everywhere", if the page uses it.
     boxes
-        By object, a box that is known to hold it.
+        By object, the box that it was imported with.
     order
         The ids of `masks` in their order, which JSON need not keep. Only saved files have it.
     """
@@ -89,7 +89,8 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def is_blank(self) -> bool:
         examples = self.classification is not None and not self.classification.is_blank
-        return not (self.edits or self.suggestions or self.rejected or self.filled_in or examples)
+        found = self.suggestions or self.rejected or self.filled_in or self.boxes
+        return not (self.edits or found or examples)
 
     @property
     def is_edited(self) -> bool:
@@ -119,12 +120,25 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def objects(self) -> PageMasks:
         """The mask of every object here, the user's own and the suggested alike."""
-        suggested = self.suggested
+        groups = tuple((g.found, g.removed) for g in self.suggestions if g.origin != Origin.BOX)
+        front, behind = self._whole_masks, _joined(self.shape, groups)
         for known in _recent.copy():
-            if known.front is self.masks and known.behind is suggested:
+            if known.front is front and known.behind is behind:
                 return known
-        _recent.append(found := PageMasks(self.masks, suggested))
+        _recent.append(found := PageMasks(front, behind))
         return found
+
+    @cached_property
+    def _whole_masks(self) -> Masks:
+        """The objects that may overlap: those suggested from boxes, behind the user's own."""
+        boxed = {int(g.ids[0]): g.mask for g in self.suggestions if g.origin == Origin.BOX}
+        return boxed | self.masks if boxed else self.masks
+
+    @cached_property
+    def bare_boxes(self) -> dict[int, Box]:
+        """Those of `boxes` whose objects have no mask here yet."""
+        filled = self.own.union(self.suggested_ids.tolist()) if self.boxes else frozenset()
+        return {label: box for label, box in self.boxes.items() if label not in filled}
 
     @property
     def labels(self) -> Runs:
@@ -150,8 +164,8 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         return frozenset(found - {BACKGROUND})
 
     def holds_any(self, labels: Iterable[int]) -> bool:
-        """Tell whether one of those objects is here, as the user's own or as a suggestion."""
-        return any(label in self.own or self.group_of(label) for label in labels)
+        """Tell whether one of those objects is here: the user's own, suggested, or as a box."""
+        return any(n in self.own or n in self.boxes or self.group_of(n) for n in labels)
 
     def group_of(self, label: int) -> Suggestions | None:
         """Return the group of suggestions that holds an object, if it is suggested here."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated
 
 import numpy as np
@@ -26,9 +26,10 @@ class Origin(StrEnum):
 
     CLASSIFIER = "classifier"
     PROPAGATION = "propagation"
+    BOX = "box"  # a group of this origin is one object, so that such objects may overlap
 
 
-class Suggestions(Struct, frozen=True, omit_defaults=True):
+class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
     """Suggested objects of one class that do not overlap, as one picture of their ids.
 
     A page may have tens of thousands, so they get no record each.
@@ -65,6 +66,11 @@ class Suggestions(Struct, frozen=True, omit_defaults=True):
     def picture(self) -> Runs:
         """The id of the object that is still suggested at each pixel."""
         return self.found.without(*self.removed) if self.removed else self.found
+
+    @cached_property
+    def mask(self) -> Runs:
+        """1 on all the objects that are still suggested."""
+        return self.picture.filled(1)
 
     def only(self, labels: Iterable[int]) -> "Suggestions":
         """Return a group with a picture of its own, of those of `labels` that are suggested."""

@@ -24,8 +24,9 @@ Positive = Annotated[float, Meta(gt=0)]
 
 
 class Status(StrEnum):
-    """The state of a page or an image. The three in the middle have not been reviewed."""
+    """The state of a page or an image. Doubtful, propagated and applied are unreviewed."""
 
+    BOXED = "boxed"  # some imported boxes have no masks yet
     STARTED = "started"
     DOUBTFUL = "doubtful"
     PROPAGATED = "propagated"
@@ -108,6 +109,10 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
             return Status.NEW
         if index in self.done:
             return Status.DONE
+        if page.bare_boxes:
+            return Status.BOXED
+        if any(group.origin == Origin.BOX for group in page.suggestions):
+            return Status.APPLIED
         if page.is_edited or page.filled_in is None:
             return Status.STARTED
         if page.filled_in.doubtful:
@@ -118,6 +123,11 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
     def own_pages(self) -> frozenset[int]:
         """The pages that the user has worked on or marked as done, which no run may replace."""
         return self.done | {index for index, page in self.pages.items() if page.is_edited}
+
+    @property
+    def bare_boxes(self) -> int:
+        """The number of imported boxes that have no mask yet, on the pages that are not done."""
+        return sum(len(self.pages[index].bare_boxes) for index in self.pages.keys() - self.done)
 
     @property
     def is_untouched(self) -> bool:

@@ -304,7 +304,8 @@ class Classes:
 
 def class_counts(work: Work) -> Counter[int]:
     """Count the objects of each class id, leaving out those that were never drawn."""
-    classes = {label: work.by_id[label].class_id for p in work.pages.values() for label in p.own}
+    listed = (label for page in work.pages.values() for label in (*page.own, *page.bare_boxes))
+    classes = {label: work.by_id[label].class_id for label in listed}
     for page in work.pages.values():
         classes |= work.classes_on(page)
     return Counter(classes.values())

@@ -63,6 +63,7 @@ class _Written(NamedTuple):
     done: bool
     classes: Counter[str]  # the number of objects, by their class's name
     crowds: int
+    bare_boxes: int
     is_frame: bool
     results: list[Any]  # for the writer's `finish`
 
@@ -150,6 +151,8 @@ def export_folder(
             report.warnings += _split_warnings(writer, split, sides, written)
         if report.exported:
             writer.finish(staging, results)
+    if bare := sum(each.bare_boxes for each in written.values()):
+        report.warnings.append(f"Imported boxes that have no mask yet were left out: {bare:,}.")
     report.remark = writer.summary
     if report.crowds and writer.crowd_warning:
         report.warnings.append(writer.crowd_warning)
@@ -162,6 +165,7 @@ def _written(samples: list[Sample], results: list[Any]) -> _Written:
         all(sample.done for sample in samples),
         Counter(s.categories[n].name for s in samples for n in s.classes.values()),
         sum(o.crowd and o.id in s.classes for s in samples for o in s.work.objects),
+        sum(len(sample.content.bare_boxes) for sample in samples if not sample.done),
         any(sample.is_frame for sample in samples),
         results,
     )
@@ -234,4 +238,10 @@ def _samples(
         raise InputError(f"{image}: it is not marked as done")
     if not allow_changed and any(index in pages for index in document.changed_pages):
         raise InputError(store.change_notice)
-    return [sample.with_void() for sample in document.samples(pages)]
+    # A page that has nothing but boxes must not pass for a negative example.
+    samples = [
+        s for s in document.samples(pages) if s.done or s.objects or not s.content.bare_boxes
+    ]
+    if not samples:
+        raise InputError(f"{image}: its imported boxes have no masks yet")
+    return [sample.with_void() for sample in samples]

@@ -8,8 +8,9 @@ from ..document.page import Page
 from ..document.work import ObjectInfo, Work
 from ..io.datasets.annotations import Instance
 
-# A blank page with its instances from the back to the front, or None to remove the page's work.
-ImportedPage = tuple[Page, list[Instance]] | None
+# A blank page with its masks and its boxes, each from the back to the front, or None to remove the
+# page's work.
+ImportedPage = tuple[Page, list[Instance], list[Instance]] | None
 
 
 def imported_work(
@@ -22,12 +23,15 @@ def imported_work(
     """
     pages = {index: page for index, page in old.pages.items() if index not in new}
     filled = {index: imported for index, imported in new.items() if imported}
-    infos = {label: old.by_id[label] for page in pages.values() for label in page.own}
+    listed = {n for page in pages.values() for n in (*page.own, *page.boxes) if n in old.by_id}
+    infos = {label: old.by_id[label] for label in listed}
     for page in pages.values():
         infos |= old.infos_on(page)
-    listed = {label for page in pages.values() for label in page.own}
-    highest = max([0, *infos, *(i.id for _, instances in filled.values() for i in instances)])
-    for index, (page, instances) in filled.items():
+    highest = max(
+        [0, *infos, *(i.id for _, masks, boxes in filled.values() for i in masks + boxes)]
+    )
+    for index, (page, masks, boxes) in filled.items():
+        instances = masks + boxes
         labels, taken = [0] * len(instances), {0}
         for depth, instance in sorted(enumerate(instances), key=lambda pair: pair[1].position):
             label, own_class = instance.id, class_id(instance.class_name)
@@ -37,8 +41,9 @@ def imported_work(
             labels[depth] = label
             taken.add(label)
         listed.update(labels)
-        back_to_front = {label: i.mask for label, i in zip(labels, instances, strict=True)}
-        pages[index] = page.plus_masks(back_to_front)
+        numbered = [(label, i.mask) for label, i in zip(labels, instances, strict=True)]
+        page = replace(page, boxes={label: mask.box for label, mask in numbered[len(masks) :]})
+        pages[index] = page.plus_masks(dict(numbered[: len(masks)]))
     return replace(
         old,
         objects=tuple(infos[label] for label in sorted(listed)),

@@ -33,6 +33,7 @@ class ImportReport:
     imported: int = 0  # images
     by_class: Counter[str] = field(default_factory=Counter)  # objects, by their class's name
     crowds: int = 0  # objects that are marked as crowds
+    boxes: int = 0  # annotations that have only a box, and no mask yet
     with_work: int = 0  # images that were skipped because they have work
     unwritten: int = 0  # images whose work could not be saved
     skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
@@ -45,6 +46,8 @@ class ImportReport:
     def summary(self) -> str:
         """A sentence for each of the counts that matters, except those by class."""
         text = f"Imported {_counted(self.objects, 'object')} on {_counted(self.imported, 'image')}."
+        if self.boxes:
+            text += f" Annotations with only a box, which need a mask: {self.boxes:,}."
         if self.crowds:
             text += f" Marked as crowds, which trainers leave out: {self.crowds:,}."
         if self.with_work:
@@ -94,11 +97,14 @@ class Import:
         *,
         replace_work: bool = False,
         clear_crowds: bool = False,
+        boxes: bool = False,
     ) -> ImportReport:
         """Save each image's annotations as its work. If it raises `Cancelled`, those done stay.
 
         An image that has work is skipped, unless told to `replace_work`. Undo then brings it back.
         With `clear_crowds`, what the source marks as a crowd becomes an ordinary object.
+        An image that has only boxes is imported if told to take `boxes`. They are saved without
+        masks, which the run `FillBoxes` then makes.
         """
         report = ImportReport(self.format, skipped=self._dataset.skipped + self._unmatched)
         images, first_saved = self._entries | self._extracted(report), None
@@ -111,8 +117,12 @@ class Import:
                 store = self._folder.store(image)
                 if store.work and store.work.pages and not replace_work:
                     report.with_work += 1
+                    report.boxes += store.work.bare_boxes
                     raise InputError(f"{image}: it has work already")
-                if pages := _read_pages(store, entries, clear_crowds, report.skipped):
+                pages = _read_pages(store, entries, clear_crowds, report.skipped)
+                report.boxes += sum(len(page[2]) for page in pages.values() if page)
+                pages = {n: p for n, p in pages.items() if boxes or not p or p[1] or not p[2]}
+                if pages:
                     self._save(store, pages, report)
                     first_saved = first_saved or store.path
             except InputError as error:
@@ -155,7 +165,7 @@ class Import:
             if old.pages and old.before_removal and not old.includes(old.before_removal):
                 store.keep_copy()  # undo reaches one step back, and this would be the second
             store.save(work, durable=store.work is not None)
-        instances = [instance for page in pages.values() if page for instance in page[1]]
+        instances = [instance for page in pages.values() if page for instance in page[1] + page[2]]
         report.imported += 1
         report.by_class.update(instance.class_name or DEFAULT_NAME for instance in instances)
         report.crowds += sum(instance.crowd for instance in instances)
@@ -193,17 +203,21 @@ def _read_pages(
         for index, entry in entries.items():
             header = read_header(store.image, index)
             try:
-                instances, left_out = entry.read(header)
+                instances, left_out, rectangles = entry.read(header)
             except InputError as error:
                 raise InputError(entry.describe(error)) from error
-            drawn = [i._replace(crowd=False) if clear_crowds else i for i in instances if i.mask]
-            causes = left_out + [NO_PIXELS] * (len(instances) - len(drawn))
+            drawn, boxes = (
+                [i._replace(crowd=False) if clear_crowds else i for i in each if i.mask]
+                for each in (instances, rectangles)
+            )
+            causes = left_out + [NO_PIXELS for i in (*instances, *rectangles) if not i.mask]
             for kind, count in Counter(causes).items():
                 skipped.append(entry.describe(f"{_counted(count, 'annotation')} {kind}"))
             # An empty image is a negative example, but a label stack has a page for every slice.
-            if drawn or not (causes or header.pages > 1):
+            if drawn or boxes or not (causes or header.pages > 1):
                 # A checksum costs a decoding, and the file's digest does for new work.
-                pages[index] = Page(header.shape, store.checksum(index) if old else ""), drawn
+                checksum = store.checksum(index) if old else ""
+                pages[index] = Page(header.shape, checksum), drawn, boxes
             elif index in old and not causes:
                 pages[index] = None
     return pages

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from ..document.changes import Change, CrowdFlags, Filling
+from ..document.changes import BoxMasks, Change, CrowdFlags, Filling
 from ..document.page import Page
-from ..document.work import Work
+from ..document.work import Status, Work
 from ..errors import Cancelled, InputError, Progress, Stop
-from ..io.images.reader import read_header
+from ..io.images.reader import read_header, read_image
+from ..masks.runs import Runs
+from ..settings import Settings
 from .document import Document
 from .folder import Folder
 from .propagation import Place, Propagation
@@ -18,6 +20,8 @@ HaveSolved = Callable[[Path], object]
 
 class Run:
     """A change to the images of `folder`, or to `only` one. `Project.run` carries it out.
+
+    `model` names the assist model, if one is to be used.
 
     Attributes
     ----------
@@ -29,8 +33,8 @@ class Run:
 
     title = ""
 
-    def __init__(self, folder: Folder, only: Path | None = None) -> None:
-        self.folder, self.only = folder, only
+    def __init__(self, folder: Folder, only: Path | None = None, model: str | None = None) -> None:
+        self.folder, self.only, self._model = folder, only, model
         self.skipped: list[str] = []
 
     @property
@@ -47,6 +51,63 @@ class Run:
         project has solved and saved an image's work.
         """
         raise NotImplementedError
+
+    def _document(self, image: Path) -> Document:
+        """Read an image's work, or raise InputError if a run cannot build on it."""
+        store = self.folder.store(image)
+        if store.problem:
+            raise InputError(store.problem)
+        document = Document(store, assist=self._model or False)
+        if document.work.own_pages.intersection(document.changed_pages):
+            raise InputError(store.change_notice)
+        return document
+
+
+class FillBoxes(Run):
+    """Suggests a mask for each imported box that has none, so that a stopped run can go on."""
+
+    title = "the masks from boxes"
+    _masks = 0
+
+    @property
+    def summary(self) -> str:
+        if not self._masks:
+            return "No box was waiting for a mask."
+        return f"Made {self._masks:,} mask{'s' * (self._masks > 1)} from boxes, not yet reviewed."
+
+    def changes(
+        self, progress: Progress, cancelled: Stop, have_solved: HaveSolved
+    ) -> Iterator[tuple[Path, Change]]:
+        images = [self.only] if self.only else self.folder.images
+        images = [image for image in images if self.folder.status(image) == Status.BOXED]
+        for done, image in enumerate(images):
+            progress(done, len(images))
+            try:
+                work = self._document(image).work
+                for index in sorted(work.pages.keys() - work.done):
+                    if work.pages[index].bare_boxes:
+                        masks = self._filled(Place(image, index), work.pages[index], cancelled)
+                        self._masks += len(masks)
+                        yield image, BoxMasks({index: masks})
+            except InputError as error:
+                self.skipped.append(str(error))
+        if images:
+            progress(len(images), len(images))
+
+    def _filled(self, place: Place, page: Page, cancelled: Stop) -> dict[int, Runs]:
+        """Return a mask for each bare box, the largest first so that it hides no other."""
+        from ..solve.segmenter import Segmenter  # loads numba
+
+        if cancelled():
+            raise Cancelled
+        if page.classification:
+            raise InputError(f'{place.image}: its boxes get no masks while it uses "everywhere"')
+        segmenter = Segmenter(read_image(*place), assist=self._model or False)
+        if segmenter.assistant:  # which then encodes no closer crop, at a second each
+            segmenter.assistant = segmenter.assistant.for_previews()
+        boxes = page.bare_boxes.items()
+        masks = [(n, segmenter.box(box, Settings(), cancelled=cancelled)) for n, box in boxes]
+        return dict(sorted(masks, key=lambda pair: -pair[1].area))
 
 
 class ClearCrowds(Run):
@@ -80,8 +141,8 @@ class _FillingIn(Run):
     """A run that suggests objects on the pages where the user has done nothing."""
 
     def __init__(self, folder: Folder, only: Path | None = None, model: str | None = None) -> None:
-        super().__init__(folder, only)
-        self._model, self._name = model, only or folder.path
+        super().__init__(folder, only, model)
+        self._name = only or folder.path
         self._works: dict[Path, Work] = {}
         self._page_counts: dict[Path, int] = {}  # of the images that can be used
         self._doubtful: dict[Place, bool] = {}  # for each page that was filled in
@@ -128,16 +189,6 @@ class _FillingIn(Run):
             document = self._document(image)
             document.finish()  # in case the user has changed it again, or solving has failed
         return document.work
-
-    def _document(self, image: Path) -> Document:
-        """Read an image's work, or raise InputError if a run cannot build on it."""
-        store = self.folder.store(image)
-        if store.problem:
-            raise InputError(store.problem)
-        document = Document(store, assist=self._model or False)
-        if document.work.own_pages.intersection(document.changed_pages):
-            raise InputError(store.change_notice)
-        return document
 
 
 class Apply(_FillingIn):

@@ -11,7 +11,7 @@ from ..panels.controls import row, tipped
 from . import paths
 from .form import Form
 
-_KINDS = "COCO, labelme or YOLO (*.json *.yaml *.yml)"
+_KINDS = "COCO, labelme, YOLO or VOC (*.json *.yaml *.yml *.xml)"
 
 
 class ImportChoice(NamedTuple):

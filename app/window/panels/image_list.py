@@ -40,6 +40,7 @@ STATES = {
     Status.APPLIED: "Not reviewed",
     Status.PROPAGATED: "Not reviewed",
     Status.DOUBTFUL: "Doubtful",
+    Status.BOXED: "Boxes to fill",
 }
 
 

@@ -23,6 +23,7 @@ _COLOURS = {
     Status.DONE: QColor(0, 158, 115),
     Status.PROPAGATED: QColor(150, 205, 240),
     Status.APPLIED: QColor(150, 205, 240),
+    Status.BOXED: QColor(150, 150, 150),
     Status.DOUBTFUL: QColor(230, 159, 0),
 }
 _LEGEND = (

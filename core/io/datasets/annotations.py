@@ -27,7 +27,6 @@ LONGEST_OUTLINES = 40_000_000  # of one image together
 _MOST_UNNAMED = 256
 # The escape of a byte that is not UTF-8, as Python writes it into a file's name in JSON.
 _STRAY_BYTE = re.compile(r"(?<!\\u[dD][89abAB]..)\\udc([89a-f][0-9a-f])")
-BOX_ONLY = "with only a box"
 NO_PIXELS = "with no pixel in the image"
 
 
@@ -53,7 +52,8 @@ class Instances(NamedTuple):
     """The instances of one page, and a few words on each annotation that was left out."""
 
     found: list[Instance]  # from the back to the front
-    left_out: list[str]  # such as BOX_ONLY
+    left_out: list[str]  # such as NO_PIXELS
+    boxes: Sequence[Instance] = ()  # those that have only a box, which their masks fill
 
 
 class Entry(NamedTuple):
@@ -191,6 +191,16 @@ def read_table(path: Path, number: str, *columns: str) -> list[tuple[int, list[s
     except (IndexError, ValueError, OverflowError, csv.Error) as error:
         wanted = f"the columns {', '.join(columns)} and {number}, and a number for each {number}"
         raise InputError(f"{path}, line {lines.line_num}: the table needs {wanted}") from error
+
+
+def box_mask(left: float, top: float, right: float, bottom: float, shape: tuple[int, int]) -> Runs:
+    """Return 1 on the part of a box that is in the image. Its sides go to the nearest borders."""
+    if not math.isfinite(left + top + right + bottom):
+        raise InputError("a box has a side that is not a number")
+    sides = np.clip([top, left, bottom, right], 0, shape * 2) + 0.5
+    top, left, bottom, right = sides.astype(int).tolist()
+    starts = np.arange(top, bottom if left < right else top) * shape[1]
+    return Runs.from_intervals(shape, starts + left, starts + right)
 
 
 def fitted(mask: Runs, header: Header) -> Runs:

@@ -18,14 +18,15 @@ from ...errors import InputError
 from ...image.picture import Header
 from ...masks.runs import Runs
 from .annotations import (
-    BOX_ONLY,
     Dataset,
     Entry,
     ImportedClass,
     Instance,
     Instances,
     Source,
+    box_mask,
     fitted,
+    largest_first,
     read_json_text,
     require_drawable,
     require_fit,
@@ -64,6 +65,7 @@ class _Annotation(msgspec.Struct, gc=False):
     image_id: int | str
     category_id: int
     segmentation: msgspec.Raw = msgspec.Raw(b"null")  # decoded when its image's turn comes
+    bbox: msgspec.Raw = msgspec.Raw(b"null")  # read only if there is no segmentation
     iscrowd: float | bool | None = None
 
 
@@ -76,6 +78,7 @@ class _File(msgspec.Struct):
 
 _Rings = list[list[float]]  # the polygons of one instance, each as x, y, x, y and so on
 _LIST = re.compile(r"\s*\[")  # other tools' files are lists, and may have the same keys
+_BBOX = msgspec.json.Decoder(tuple[float, float, float, float], strict=False)
 _SEGMENTATION = msgspec.json.Decoder(_Rle | list[list[float] | float] | None, strict=False)
 
 
@@ -146,24 +149,40 @@ def _instances(
 ) -> Instances:
     size = image.height or header.shape[0], image.width or header.shape[1]
     require_fit(size, header)
-    pairs = [(a, shape) for a in annotations if (shape := _decoded(a.segmentation))]
-    shapes = [shape for _, shape in pairs]
+    every = [_decoded(annotation.segmentation) for annotation in annotations]
+    masked = [n for n, shape in enumerate(every) if shape]
+    boxed = {n: box for n, a in enumerate(annotations) if not every[n] and (box := _sides(a.bbox))}
+    shapes = [every[n] for n in masked]
     rings = [ring for shape in shapes if isinstance(shape, list) for ring in shape]
     if size != header.shape and all(isinstance(shape, list) for shape in shapes):
-        size = _frame_of(rings, size, is_label_studio)
+        size = _frame_of([*rings, *boxed.values()], size, is_label_studio)
     require_drawable(rings, size)
     coded = [_counts(shape, size) for shape in shapes]
     texts = [counts for counts in coded if isinstance(counts, bytes)]
     unpacked = iter(decompressed(texts) if texts else ())
     counts = [next(unpacked) if isinstance(own, bytes) else own for own in coded]
     masks = from_counts(counts, size) if counts else []
-    found = [
-        Instance(fitted(mask, header), classes[a.category_id].name, bool(a.iscrowd), 0, position)
-        for position, ((a, _), mask) in enumerate(zip(pairs, masks, strict=True))
-    ]
-    areas = [np.add.reduce(own[1::2]) for own in counts]  # cheaper than the masks' own
-    found.sort(key=lambda instance: -areas[instance.position])
-    return Instances(found, [BOX_ONLY] * (len(annotations) - len(found)))
+
+    def instance(position: int, mask: Runs) -> Instance:
+        annotation = annotations[position]
+        name = classes[annotation.category_id].name
+        return Instance(fitted(mask, header), name, bool(annotation.iscrowd), 0, position)
+
+    # The areas are cheaper to get from the counts than from the masks.
+    areas = {n: np.add.reduce(own[1::2]) for n, own in zip(masked, counts, strict=True)}
+    found = sorted(map(instance, masked, masks), key=lambda each: -areas[each.position])
+    boxes = [instance(n, box_mask(x, y, x2, y2, size)) for n, (x, y, x2, y2) in boxed.items()]
+    shapeless = ["with no mask and no box"] * (len(annotations) - len(found) - len(boxes))
+    return Instances(found, shapeless, largest_first(boxes))
+
+
+def _sides(bbox: msgspec.Raw) -> list[float]:
+    """Return the left, top, right and bottom of a `bbox`, or nothing unless it is four numbers."""
+    try:
+        x, y, width, height = _BBOX.decode(bbox)
+    except msgspec.DecodeError:
+        return []
+    return [x, y, x + width, y + height]
 
 
 def _decoded(text: msgspec.Raw) -> _Rle | _Rings:

@@ -61,6 +61,7 @@ FORMATS = {
         Writes("YOLO segmentation", ".yolo:YoloPolygonWriter", splits=True, polygons="always"),
     ),
     "yolo-boxes": Format(writes=Writes("YOLO boxes", ".yolo:YoloBoxWriter", splits=True)),
+    "voc-boxes": Format(Reads("Pascal VOC boxes", ".voc_boxes:read_voc_boxes")),
     "csv": Format(writes=Writes("Measurements", "...measure.table:TableWriter")),
     "tiff": Format(writes=Writes("ImageJ label TIFFs", "...measure.label_stack:LabelStackWriter")),
     "cutouts": Format(writes=Writes("Cut-outs", "...cutout.writer:CutoutWriter")),

@@ -30,7 +30,7 @@ _SERVER_PARTS = re.compile(r"^.*(\?d=|[/\\]upload[/\\]\d+[/\\])|\?[\w-]+=.*")
 _KIND = re.compile(
     r"(|(jpeg)?image|img|photo|picture|pic|frame|rgb|raw|input|original|data(set)?|file|obj|"
     r"label(me)?|mask|ann(ot|otation)?|gt|ground|(ground)?truth|seg(ment)?|segmentation.*|instance|"
-    r"output|out|export|result|run|pred(ict|iction)?|json|txt|png|jpg|tiff?|coco|yolo|voc.*)s?"
+    r"output|out|export|result|run|pred(ict|iction)?|json|txt|xml|png|jpg|tiff?|coco|yolo|voc.*)s?"
 )
 _SIDE = re.compile(r"(train(ing|val)?|val(id|idation)?|test(ing)?)(20\d\d|annot)?")
 _LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}  # for bytes that are not UTF-8

@@ -88,19 +88,21 @@ def try_reading(entry: Entry, image: Path, page: int) -> Instances:
 def _best_entries(source: Source, image: Path, page: int, entries: list[Entry]) -> list[Entry]:
     """Of several entries for one page, return those to import.
 
-    One with objects beats one with only boxes or faults, and that beats an empty one. Then one that
-    the dataset lists beats others. If those that remain differ, the user decides.
+    Masks beat boxes, boxes beat faults, and those beat an empty entry. Then one that the dataset
+    lists beats others. If those that remain differ, the user decides.
     """
     read = [(entry, try_reading(entry, image, page)) for entry in entries]
 
     def rank(entry: Entry, instances: Instances) -> tuple[int, bool]:
-        return 2 if instances.found else int(bool(instances.left_out)), entry.is_listed
+        found, left_out, boxes = instances
+        return 3 if found else 2 if boxes else int(bool(left_out)), entry.is_listed
 
     top = max(rank(*pair) for pair in read)
     by_content: dict[object, Entry] = {}
     for entry, instances in read:
         if rank(entry, instances) == top:
-            content = frozenset((found.mask, found.class_name) for found in instances.found)
+            objects = instances.found or instances.boxes
+            content = frozenset((found.mask, found.class_name) for found in objects)
             by_content.setdefault(content, entry)
     first, *others = best = list(by_content.values())
     if not others:
@@ -121,7 +123,8 @@ def _best_entries(source: Source, image: Path, page: int, entries: list[Entry]) 
 def _read_all(entries: list[Entry], header: Header) -> Instances:
     parts = [entry.read(header) for entry in entries]
     found = largest_first([instance for part in parts for instance in part.found])
-    return Instances(found, [cause for part in parts for cause in part.left_out])
+    boxes = largest_first([instance for part in parts for instance in part.boxes])
+    return Instances(found, [cause for part in parts for cause in part.left_out], boxes)
 
 
 def source_sides(

@@ -1,18 +1,22 @@
 """Finding out which format a file or a folder holds."""
 
+from collections.abc import Callable, Sequence
 from functools import reduce
+from operator import attrgetter
 from typing import NamedTuple
 
 from ...errors import Ambiguous, InputError
 from ...masks.runs import Runs
 from ..images.reader import keeping_stacks_open
-from .annotations import Dataset, Instance, Source, is_unnamed
+from .annotations import Dataset, Instance, Instances, Source, is_unnamed
 from .formats import import_formats
 from .matching import Candidates, find_pages, try_reading
 from .sample import IGNORE
 from .unread_formats import unread_format
 
 _SAME_AREA = 0.9  # the Jaccard index from which one format counts as a conversion of another
+_Objects = Callable[[Instances], Sequence[Instance]]  # picks an entry's masks, or its boxes
+_MASKS, _BOXES = attrgetter("found"), attrgetter("boxes")
 
 
 class Reading(NamedTuple):
@@ -71,12 +75,18 @@ def _may_hold_masks(source: Source, formats: list[str], problems: list[str]) -> 
 
 
 def _choose_format(readings: list[Reading], questions: dict[str, Ambiguous]) -> Reading:
-    """Return the reading that has all the objects. `questions` are those of further formats."""
+    """Return the reading that has all the masks or, if none has any, all the boxes.
+
+    A format that has only boxes adds the pages that the chosen one lacks. `questions` are those of
+    further formats.
+    """
     if len(readings) == 1 and not questions:
         return readings[0]
     with keeping_stacks_open():
-        labelled = list(filter(_has_objects, readings))
-        rivals = labelled[:1] + [other for other in labelled[1:] if _adds_to(labelled[0], other)]
+        masked = [reading for reading in readings if _has(_MASKS, reading)]
+        boxed = [r for r in readings if all(r is not other for other in masked) and _has(_BOXES, r)]
+        objects, labelled = (_MASKS, masked) if masked else (_BOXES, boxed)
+        rivals = labelled[:1] + [r for r in labelled[1:] if _adds_to(objects, labelled[0], r)]
     names = [*(reading.format for reading in rivals), *questions]
     if len(names) > 1:
         choices = {name: import_formats()[name].title for name in names}
@@ -84,26 +94,30 @@ def _choose_format(readings: list[Reading], questions: dict[str, Ambiguous]) -> 
         raise Ambiguous(cause, "format", choices)
     for question in questions.values():
         raise question
-    return max(rivals or readings, key=lambda reading: bool(reading.candidates.pages))
+    chosen = max(rivals or readings, key=lambda reading: bool(reading.candidates.pages))
+    for reading in boxed:
+        for page, entries in reading.candidates.pages.items():
+            chosen.candidates.pages.setdefault(page, entries)
+    return chosen
 
 
-def _has_objects(reading: Reading) -> bool:
+def _has(objects: _Objects, reading: Reading) -> bool:
     candidates = reading.candidates
     return bool(candidates.embedded) or any(
-        try_reading(entry, *page).found
+        objects(try_reading(entry, *page))
         for page, entries in candidates.pages.items()
         for entry in entries
     )
 
 
-def _adds_to(first: Reading, other: Reading) -> bool:
+def _adds_to(objects: _Objects, first: Reading, other: Reading) -> bool:
     """Whether `other` gives any page a class or an area that `first` does not give it."""
     for page in other.candidates.pages:
         theirs, ours = (
             [
                 instance
                 for entry in reading.candidates.pages.get(page, [])
-                for instance in try_reading(entry, *page).found
+                for instance in objects(try_reading(entry, *page))
                 if instance.class_name != IGNORE
             ]
             for reading in (other, first)

@@ -13,7 +13,6 @@ _USE_LABELS = "save a label picture for each image"
 # Each format's suffix, a pattern that its files hold, its name, and what the user can do.
 _FORMATS = (
     (".xml", rb"<annotations[\s>]", "CVAT's XML", "export COCO 1.0 from CVAT"),
-    (".xml", rb"<annotation[\s>]", "Pascal VOC's XML of boxes", "it holds no masks"),
     (".xml", rb"<(ASAP_)?Annotations[\s>]", "a slide viewer's XML", _USE_LABELS),
     (".roi", rb"^Iout", "an ImageJ ROI", _USE_LABELS),
     (".zip", rb"\.roi", "an ImageJ ROI set", _USE_LABELS),

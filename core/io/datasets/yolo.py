@@ -16,13 +16,13 @@ from ...masks.runs import Runs
 from ...masks.stroke import MAX_LABEL
 from ..listing import absolute
 from .annotations import (
-    BOX_ONLY,
     Dataset,
     Entry,
     ImportedClass,
     Instance,
     Instances,
     Source,
+    box_mask,
     largest_first,
     read_text,
     require_drawable,
@@ -175,7 +175,7 @@ def _has_track_ids(source: Source, paths: list[Path]) -> bool:
 
 
 def _instances(names: dict[int, str], has_ids: bool, path: Path, header: Header) -> Instances:
-    """Fill the polygons of one label file. `has_ids` is the answer of `_has_track_ids`."""
+    """Fill the shapes of one label file. `has_ids` is the answer of `_has_track_ids`."""
     lines = {n: line.split() for n, line in enumerate(read_text(path).splitlines(), 1)}
     lines = {n: words for n, words in lines.items() if words}
     rows = {n: _parsed(n, words, has_ids) for n, words in lines.items()}
@@ -184,13 +184,17 @@ def _instances(names: dict[int, str], has_ids: bool, path: Path, header: Header)
     odd = [n for n in polygons if len(lines[n]) % 2 == 0]
     if odd and len(odd) < len(polygons):
         raise InputError(f"line {odd[0]} is not a class followed by pairs of x and y")
-    rings = [points * header.shape[::-1] for _, points, _ in polygons.values()]
-    require_drawable([ring.ravel().tolist() for ring in rings], header.shape)
-    found = [
-        Instance(_filled(ring, header.shape), names.get(index, unnamed(index)), False, track, n)
-        for (n, (index, _, track)), ring in zip(polygons.items(), rings, strict=True)
-    ]
-    return Instances(largest_first(found), [BOX_ONLY] * (len(rows) - len(found)))
+    shape, found, boxes = header.shape, list[Instance](), list[Instance]()
+    rings = [points * shape[::-1] for _, points, _ in polygons.values()]
+    require_drawable([ring.ravel().tolist() for ring in rings], shape)
+    for n, (index, shares, track) in rows.items():
+        points, name = shares * shape[::-1], names.get(index, unnamed(index))
+        if n in polygons:
+            found.append(Instance(_filled(points, shape), name, False, track, n))
+        else:
+            (left, top), (right, bottom) = points[0] - points[1] / 2, points[0] + points[1] / 2
+            boxes.append(Instance(box_mask(left, top, right, bottom, shape), name, False, track, n))
+    return Instances(largest_first(found), [], largest_first(boxes))
 
 
 def _parsed(number: int, words: list[str], has_ids: bool) -> tuple[int, Doubles, int]:

@@ -18,6 +18,7 @@ from scribblecut.core.predictors import hub, models
 from scribblecut.core.predictors.contract import Prediction, Predictor
 from scribblecut.core.predictors.network.learned import LearnedPredictor
 from scribblecut.core.project.store import Store
+from scribblecut.core.solve import segmenter
 from tests.app.window.driver import pause, wait_until
 
 
@@ -61,7 +62,8 @@ def model(monkeypatch):
     family = replace(models.DEFAULT_FAMILY, load_code=lambda: StandIn)
     monkeypatch.setattr(models, "FAMILIES", [family])
     monkeypatch.setattr(models, "DEFAULT_FAMILY", family)
-    monkeypatch.setattr(hub, "model_folder", Path)
+    for module in (hub, segmenter):
+        monkeypatch.setattr(module, "model_folder", Path)
     monkeypatch.setattr(hub, "is_downloaded", lambda _: state.downloaded)
     monkeypatch.setattr(hub, "download", download)
     return state
@@ -85,6 +87,25 @@ def launch(new_window):
 
 def is_on(user):
     return user.window.commands["assist"].isChecked()
+
+
+def test_imported_boxes_lead_to_the_download_and_then_to_masks(launch, photo, model):
+    model.downloaded = False
+    photo.with_suffix(".txt").write_text("0 0.25 0.5 0.3 0.45")
+    user = launch()
+    user.answer("No thanks")
+    user.open(photo.parent)
+    user.answer("Import")
+    user.settle()
+    assert ("need a mask: 1." in user.notices, model.downloads) == (True, 0)
+    for answer in ("Make masks", "Download 156 MB"):
+        user.answer(answer)
+        user.settle()
+    assert ("Made 1 mask" in user.notices, user.work.is_suggestion(1, 0)) == (True, True)
+    user.do("undo")
+    user.saved()
+    user.open(photo.parent)
+    assert "One image has boxes" in user.notices
 
 
 def test_one_click_on_the_first_launch_leads_to_an_assisted_mask(launch, photo, model):

@@ -202,7 +202,7 @@ def test_a_path_from_elsewhere_is_only_looked_up_in_the_folder(tmp_path, name):
 @pytest.mark.parametrize(
     ("dataset", "words"),
     [
-        (coco([[]]), "1 annotation with only a box"),
+        (coco([[]]), "1 annotation with no mask and no box"),
         (coco([[[70, 70, 80, 70, 80, 80]]]), "with no pixel"),
         (coco([[[0, 0, 9, 9, 1e12, 9]]]), "far outside"),
         (coco([[[0, 0, 9, 9, 5, 9, 3]]]), "odd number"),
@@ -252,7 +252,6 @@ def test_yolo_labels_fill_as_the_trainer_fills_them(tmp_path):
     write(tmp_path / "labels/val/b.txt", "0 10 10 30 10 30 30")
     report = run(tmp_path / "images", tmp_path / "data.yaml")
     assert [line.split(": ")[1] for line in report.skipped] == [
-        "1 annotation with only a box",
         "line 1 has coordinates that are not between 0 and 1",
     ]
     ((name, mask),) = instances(tmp_path / "images/train/a.jpg")

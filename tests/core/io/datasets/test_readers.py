@@ -125,9 +125,9 @@ def test_the_labels_that_a_yaml_file_lists_beat_others(tmp_path):
 )
 def test_a_confidence_and_a_track_id_are_no_corner(tmp_path, ending, label):
     image = yolo(tmp_path, f"0 {SQUARE} {ending}\n0 .5 .5 .2 .2 {ending}")
-    (line,) = run(tmp_path).skipped
+    assert run(tmp_path).boxes == 1
     assert_holds(image, ("class 0", FILLED))
-    assert ("only a box" in line, list(Document.open(image).page(0).masks)) == (True, [label])
+    assert list(Document.open(image).page(0).masks) == [label]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +226,6 @@ def test_an_import_that_could_not_save_everything_fails(tmp_path, capsys):
     ("name", "content", "words"),
     [
         ("a.xml", '<?xml version="1.0"?>\n<annotations>\n<version>1.1</version>', "CVAT's XML"),
-        ("a.xml", "<annotation><object><bndbox/></object></annotation>", "VOC's XML of boxes"),
         ("a.roi", "Iout\0", "an ImageJ ROI"),
         ("RoiSet.zip", "", "an ImageJ ROI set"),
         ("p.json", [{"annotations": [{"completed_by": 1}], "images": []}], "Label Studio's own"),
