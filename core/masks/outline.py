@@ -11,6 +11,7 @@ from skimage.measure import approximate_polygon, find_contours
 from ..arrays import Bools, Doubles, Int32s
 
 _CHORD = 5  # steps along an outline over which its staircase averages out to within 0.5%
+_MOST_MOVED = 0.1  # of a ring's shorter side. Without it, 2 pixels took two thirds of some objects.
 
 
 def perimeter(inside: Bools, spacing: tuple[float, float]) -> float:
@@ -48,8 +49,9 @@ def corner_rings(inside: Bools) -> list[list[Int32s]]:
 def simplified(ring: Int32s, tolerance: float) -> Int32s:
     """Return the points of a ring that Douglas and Peucker's method keeps at a `tolerance`.
 
-    A ring so thin that it would collapse to a line stays as it is.
+    A small ring gets a smaller tolerance, and one that would collapse to a line stays as it is.
     """
+    tolerance = min(tolerance, _MOST_MOVED * int(np.ptp(ring, axis=0).min()))
     ring = _corners(ring)
     kept: Int32s = approximate_polygon(np.concatenate([ring, ring[:1]]), tolerance)[:-1]
     return kept if len(kept) > 2 else ring

@@ -72,8 +72,8 @@ def voc_boxes(size=SIZE):
 
 def yolo_boxes():
     return "".join(
-        f"{n % 2} {(x + x2) / 120:.6f} {(y + y2) / 80:.6f} {(x2 - x) / 60:.6f} {(y2 - y) / 40:.6f}\n"
-        for n, (y, x, y2, x2) in enumerate(BOXES.values())
+        f"{n % 2} {(x + r) / 120:.6f} {(y + b) / 80:.6f} {(r - x) / 60:.6f} {(b - y) / 40:.6f}\n"
+        for n, (y, x, b, r) in enumerate(BOXES.values())
     )
 
 
