@@ -87,23 +87,24 @@ class BoxMasks:
         return work
 
     def _filled(self, work: Work, index: int) -> Page:
-        """Return one page with its masks. The box of what the user has drawn meanwhile goes."""
+        """Return one page with its masks. A box goes if it is empty, or the user has drawn it."""
         page, masks = work.pages[index], self.pages[index]
         gone = {label for label, mask in masks.items() if mask is None}
         groups = [g for g in page.suggestions if g.origin != Origin.BOX or g.ids[0] not in gone]
         drawn = [page.masks[n] for n in {s.label for s in page.strokes} & page.masks.keys()]
-        repeated = []
+        needless = []
         for label, mask in masks.items():
-            if not mask or label not in page.bare_boxes or page.classification:
+            if mask is None or label not in page.bare_boxes or page.classification:
                 continue
-            if any(mask.where(own).area > _SAME_OBJECT * mask.over(own).area for own in drawn):
-                repeated.append(label)
+            same = (mask.where(own).area > _SAME_OBJECT * mask.over(own).area for own in drawn)
+            if not mask or any(same):
+                needless.append(label)
             else:
                 groups.append(
                     Suggestions(Origin.BOX, work.by_id[label].class_id, mask.times(label))
                 )
         page = replace(page, suggestions=tuple(groups))
-        return page.without(repeated) if repeated else page
+        return page.without(needless) if needless else page
 
     def reverse(self, work: Work) -> "BoxMasks":
         def before(index: int, label: int) -> Runs | None:

@@ -108,9 +108,17 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def suggested(self) -> Runs:
         """The ids of all the suggested objects, as one picture."""
-        return _joined(
-            self.shape, tuple((id(g.found), g.found, g.removed) for g in self.suggestions)
-        )
+        return _joined(self.shape, self._pictured, tuple(self._from_boxes.items()))
+
+    @property
+    def _pictured(self) -> tuple[tuple[int, Runs, frozenset[int]], ...]:
+        """The picture and the removed ids of each group that does not come from a box."""
+        groups = (group for group in self.suggestions if group.origin != Origin.BOX)
+        return tuple((id(group.found), group.found, group.removed) for group in groups)
+
+    @cached_property
+    def _from_boxes(self) -> Masks:
+        return {int(g.ids[0]): g.mask for g in self.suggestions if g.origin == Origin.BOX}
 
     @cached_property
     def suggested_ids(self) -> Int64s:
@@ -120,8 +128,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def objects(self) -> PageMasks:
         """The mask of every object here, the user's own and the suggested alike."""
-        groups = tuple((g.found, g.removed) for g in self.suggestions if g.origin != Origin.BOX)
-        front, behind = self._whole_masks, _joined(self.shape, groups)
+        front, behind = self._whole_masks, _joined(self.shape, self._pictured, ())
         for known in _recent.copy():
             if known.front is front and known.behind is behind:
                 return known
@@ -131,8 +138,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     @cached_property
     def _whole_masks(self) -> Masks:
         """The objects that may overlap: those suggested from boxes, behind the user's own."""
-        boxed = {int(g.ids[0]): g.mask for g in self.suggestions if g.origin == Origin.BOX}
-        return boxed | self.masks if boxed else self.masks
+        return {**self._from_boxes, **self.masks} if self._from_boxes else self.masks
 
     @cached_property
     def bare_boxes(self) -> dict[int, Box]:
@@ -313,13 +319,17 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
 
 
 @lru_cache(maxsize=8)  # not kept with each page, since a history holds hundreds
-def _joined(shape: tuple[int, int], groups: tuple[tuple[int, Runs, frozenset[int]], ...]) -> Runs:
-    """Return one picture of several groups, each given as its picture and its removed ids.
+def _joined(
+    shape: tuple[int, int],
+    groups: tuple[tuple[int, Runs, frozenset[int]], ...],
+    masks: tuple[tuple[int, Runs], ...],
+) -> Runs:
+    """Return one picture of some masks with their ids, over groups with their removed ids.
 
-    Each picture comes after its `id`, so that the cache never compares two of them run by run.
+    Each group's picture comes after its `id`, so that the cache never compares two run by run.
     """
     pictures = (found.without(*gone) if gone else found for _, found, gone in groups[::-1])
-    return reduce(Runs.over, pictures, Runs.empty(shape))
+    return reduce(Runs.over, pictures, flatten(dict(masks), shape))
 
 
 def changed_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:

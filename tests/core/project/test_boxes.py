@@ -80,7 +80,7 @@ def yolo_boxes():
 def dataset(path, names="a", mask=None):
     for name in names:
         photo(path / f"{name}.jpg")
-        write(path / f"{name}_val.json", coco_boxes(f"{name}.jpg", mask))
+        write(path / f"instances_val20{ord(name)}.json", coco_boxes(f"{name}.jpg", mask))
     return path / "a.jpg"
 
 
@@ -119,6 +119,7 @@ def test_boxes_become_suggestions_with_their_classes_and_order(tmp_path, encoded
 
 def test_overlapping_masks_leave_whole_with_their_crowd_flags_and_split(tmp_path, encoded):
     dataset(tmp_path / "in", mask=(mask := box(0, 50, 9, 60)))
+    photo(tmp_path / "in/b.jpg"), write(tmp_path / "in/train.json", coco_boxes("b.jpg"))
     assisted(tmp_path / "in")
     assert Document.open(tmp_path / "in/a.jpg").page(0).own == {4}
     export_folder(Folder(tmp_path / "in"), "coco", tmp_path / "out")
