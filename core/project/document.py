@@ -18,7 +18,7 @@ from ..document.history import History
 from ..document.page import Page, changed_settings
 from ..document.steps import building_step, removing_step
 from ..document.suggestions import Classification, RegionOptions
-from ..document.work import ObjectInfo, Work
+from ..document.work import Work
 from ..errors import InputError
 from ..image.picture import Picture
 from ..image.pixel_size import PixelSize
@@ -341,12 +341,6 @@ class Document:
 
     def set_scale(self, scale: PixelSize | None) -> None:
         self._change(replace(self.committed, scale=scale))
-
-    def add_object(self, class_id: int = 1) -> int:
-        """List a new object that has yet to be drawn, and return its id."""
-        info = ObjectInfo(self.committed.next_id, checked_class(class_id))
-        self._change(self.committed.with_objects([info]))
-        return info.id
 
     def delete_objects(self, labels: Collection[int], page: int) -> None:
         self._remove(objects.deleted(self.committed, labels, page))

@@ -67,7 +67,6 @@ def test_undo_and_redo_walk_through_every_kind_of_edit(document):
         lambda: document.set_scale(PixelSize(2, 2, "mm")),
         lambda: document.set_done(0, True),
         lambda: document.delete([2]),
-        document.add_object,
         lambda: document.set_mask(RIGHT * 4),
         lambda: document.clear(0),
     ]

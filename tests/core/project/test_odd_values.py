@@ -50,7 +50,6 @@ CALLS = {
     "scale unit": lambda d, v: d.set_scale(PixelSize(1, 1, v)),
     "regions split": lambda d, v: d.use_regions(RegionOptions(split=v)),
     "regions limits": lambda d, v: d.use_regions(RegionOptions(None, v, v)),
-    "add_object": lambda d, v: d.add_object(v),
     "delete label": lambda d, v: d.delete([v]),
     "delete page": lambda d, v: d.delete([1], v),
     "cut points": lambda d, v: d.cut([(5, 0), (v, 12)]),
