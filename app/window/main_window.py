@@ -26,6 +26,7 @@ from .editing import Editing
 from .editor import Editor
 from .event_loop import EventLoopRunner
 from .exports import Exports
+from .hover import Hover
 from .icons import logo
 from .imports import Imports
 from .opener import Opener
@@ -46,6 +47,7 @@ from .runs import RunCommands
 from .save_notices import SaveNotices
 from .scales import Scales
 from .selection import Selection
+from .stepping import Stepping
 from .theme import THEMES, apply_theme
 from .toolbox.tool import Desk
 from .tools import Tools
@@ -86,15 +88,17 @@ class MainWindow(QMainWindow):
             self, editor, tools, actions, notices, self.preferences
         )
         scales = Scales(self, editor, tools, actions, notices)
-        pointer = Pointer(Desk(editor, tools, self.canvas, notices, selection, scales))
+        desk = Desk(editor, tools, self.canvas, notices, selection, scales)
+        pointer = Pointer(desk)
         Editing(editor, tools, actions, notices)
+        Stepping(editor, tools, actions, notices)
         self.page_bar = PageBar(editor, actions, self.canvas)
         self.toolbar = Toolbar(editor, tools, actions)
         self.folder_panel = FolderPanel(editor, tools, self.opener, actions, notices)
         sidebar = self.sidebar = Sidebar(editor, tools, selection, actions)
         self.status = StatusBar(editor, tools, self.canvas, actions)
         self.table = MeasurementTable(editor, tools, self.canvas, actions)
-        Presenter(editor, tools, self.canvas, pointer, actions, sidebar)
+        Presenter(editor, tools, self.canvas, pointer, Hover(desk, pointer), actions, sidebar)
         self.runs = RunCommands(self, editor, actions, notices)
         Guidance(editor, notices, self.preferences)
         Assist(self, editor, actions, notices, self.preferences)

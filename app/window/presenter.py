@@ -17,6 +17,7 @@ from .canvas.scene import Backdrop, Marks, NamedMask, Photo, Scene
 from .colours import example_colours, title
 from .commands import Actions
 from .editor import Editor
+from .hover import Hover
 from .panels.sidebar import Sidebar
 from .toolbox.guides import RefineBrush
 from .tools import Tools
@@ -36,12 +37,13 @@ class Presenter(QObject):
         tools: Tools,
         canvas: Canvas,
         pointer: Pointer,
+        hover: Hover,
         actions: Actions,
         sidebar: Sidebar,
     ) -> None:
         super().__init__(canvas)
         self._editor, self._tools, self._actions = editor, tools, actions
-        self._canvas, self._pointer = canvas, pointer
+        self._canvas, self._pointer, self._hover = canvas, pointer, hover
         self._view, self._image, self._cutout = sidebar.view, sidebar.image, sidebar.cutout
         self._pointed = self._pointing
         editor.opened.connect(self._start)
@@ -50,7 +52,7 @@ class Presenter(QObject):
         editor.colours.changed.connect(self.refresh)
         tools.changed.connect(self.refresh)
         actions["by_class"].toggled.connect(editor.colour_by_class)
-        for section in (self._view, self._image, self._cutout):
+        for section in (self._view, self._image, self._cutout, hover):
             section.changed.connect(self.refresh)
         pointer.changed.connect(self._follow_pointer)
         for name in (*_SWITCHES, "names", "boxes"):
@@ -83,6 +85,7 @@ class Presenter(QObject):
             superpixels=editor.superpixels,
             links=editor.links,
             links_are_of_examples=tools.teaching,
+            foreseen=self._hover.mask,
         )
         if overlay or cutout:
             scene = self._with_masks(scene, image)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..document.page import Page
 from ..document.work import Work
+from ..masks.runs import Runs
+from ..masks.stroke import Stroke
 from .document import Document
 from .open_image import OpenImage, PageCache, screen_pyramid
 from .runner import Job, Listeners, Runner
@@ -58,6 +60,8 @@ class Solver:
         The page that the user is likely to turn to, which the model encodes ahead.
     previewed, inspected
         Give the page on screen with quick masks and its history's revision, and its inner views.
+    foreseen
+        Gives the mask that `foresee` asked for.
     progressed
         Tells that the solver has loaded, encoded or reduced something, or has ended a job.
     failed
@@ -73,6 +77,7 @@ class Solver:
         self.upcoming: PageCache | None = None
         self.previewed: Listeners[[Page, int]] = Listeners()
         self.inspected: Listeners[[Inspection]] = Listeners()
+        self.foreseen: Listeners[[Runs]] = Listeners()
         self.progressed: Listeners[[]] = Listeners()
         self.failed: Listeners[[BaseException, bool]] = Listeners()
         self._thread = SolverThread()
@@ -81,6 +86,7 @@ class Solver:
         self._request: _Request | None = None
         self._orders: list[_Order] = []
         self._background: Job | None = None
+        self._foresight: tuple[Stroke, Task, Job] | None = None
         self._encoding: PageCache | None = None
         self._stuck: list[Page] = []  # the pages on which solving has failed
 
@@ -141,12 +147,46 @@ class Solver:
             self._orders.append(_Order(image.document, work, image.shown, then))
             self.review()
 
+    def foresee(self, click: Stroke | None) -> None:
+        """Work out the new object that a `click` on screen would make, in place of any earlier.
+
+        That needs the assist model, and is done only while there is nothing else to solve.
+        """
+        task, old = self._request and self._request.task, self._foresight
+        if old and old[:2] == (click, task):
+            return
+        self._stop_foreseeing()
+        if click and task and task.assistant and task.page.solved and not self.pending:
+
+            def take(mask: Runs) -> None:
+                if not job.cancelled():
+                    self.foreseen(mask)
+
+            foresee = partial(self._thread.foresee, task, click)
+            # A fault shows at the click itself.
+            job = self._runner.start(_SOLVER, foresee, take, failed=bool)
+            self._foresight = click, task, job
+
+    def next_beta(
+        self, image: OpenImage, label: int, larger: bool, then: Callable[[float | None], object]
+    ) -> Job:
+        """Find the β of an object's next `larger` or smaller mask, on a solved page on screen."""
+        task = self._task(image.document, image.document.committed, image.index, image.shown)
+        return self._runner.start(
+            _SOLVER, partial(self._thread.next_beta, task, label, larger), then
+        )
+
     def review(self) -> None:
         """Start whatever is due."""
         if self.loaded:
             self._encode_next()
             self._request_shown()
             self._finish_next()
+
+    def _stop_foreseeing(self) -> None:
+        if self._foresight:
+            self._foresight[2].cancel()
+        self._foresight = None
 
     def _move_on(self) -> None:
         self.review()
@@ -199,6 +239,7 @@ class Solver:
                 lambda views: job.post(if_shown, self.inspected, views),
             )
 
+        self._stop_foreseeing()
         if self._background:
             self._background.cancel()
         take, fail = partial(self._take, document, task), partial(self._fail, task)

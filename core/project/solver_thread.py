@@ -16,6 +16,8 @@ from ..document.suggestions import RegionOptions
 from ..errors import InputError, Stop, never
 from ..image.picture import Picture
 from ..io.images.reader import read_image
+from ..masks.runs import Runs
+from ..masks.stroke import Stroke
 from ..predictors import hub
 from ..predictors.family import Family, MakePredictor
 from ..predictors.models import family_of
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 # A hand that rests this long has stopped, whereas a moving pointer reports every 8 to 16 ms.
 _REST_SECONDS = 0.1
+_HOVER_SECONDS = 0.03  # so that a pointer on its way to a stroke starts nothing that would delay it
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +114,19 @@ class SolverThread:
             self._segmenter(task).superpixels(_settings(page, sight))
             marks_before(page, len(page.edits))
         return None
+
+    def foresee(self, task: Task, click: Stroke, job: Job) -> Runs:
+        """Return the new object that a `click` would make on a solved page, once the hand rests."""
+        job.rest(_HOVER_SECONDS)
+        page = task.page
+        return self._segmenter(task).under_pointer(click, page.settings, page.labels, job.cancelled)
+
+    def next_beta(self, task: Task, label: int, larger: bool, job: Job) -> float | None:
+        from ..document.stepping import next_beta
+
+        return next_beta(
+            task.page, self._segmenter(task), label, larger, task.locked, job.cancelled
+        )
 
     def finish(self, task: Task, job: Job) -> Page:
         """Return a task's page fully solved, with no preview."""

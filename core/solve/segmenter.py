@@ -186,7 +186,9 @@ class Segmenter:
         neighbours = neighbours or Neighbours.none(self.shape)
         return boxed(self._views, predictor, box, neighbours, settings, refined, cancelled)
 
-    def under_pointer(self, click: Stroke, settings: Settings, labels: Runs | None = None) -> Runs:
+    def under_pointer(
+        self, click: Stroke, settings: Settings, labels: Runs | None = None, cancelled: Stop = never
+    ) -> Runs:
         """Return 1 on the new object that a `click` would make, as quickly as a preview.
 
         `labels` are the objects that the page has already.
@@ -194,7 +196,15 @@ class Segmenter:
         dab, nothing = cover(click, self.shape), Runs.empty(self.shape)
         under = (labels := labels or nothing).where(dab).areas
         neighbours = Neighbours(labels.without(*under), labels.only(*under))
-        return self.edit(nothing, dab, nothing, settings, neighbours=neighbours, refined=False)
+        return self.edit(
+            nothing,
+            dab,
+            nothing,
+            settings,
+            neighbours=neighbours,
+            refined=False,
+            cancelled=cancelled,
+        )
 
     @property
     def classification(self) -> Classification:

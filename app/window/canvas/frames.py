@@ -25,6 +25,7 @@ _SQUARE_PIXELS_FROM = 4.0  # the zoom from which single pixels are worth seeing 
 _BAND_PIXELS = 200_000  # QPainter holds the GIL, and scales this many in about a millisecond
 _CHECKER = 8, QColor("#ffffff"), QColor("#cfcfcf")
 _INK_OPACITY = 0.45  # the photo's own edges show through
+_FORESEEN = (255, 255, 255), 0.3  # a colour that no object has, and its opacity
 _UNSELECTED = 0.8  # of the tint's opacity
 
 
@@ -63,6 +64,8 @@ class Composer:
             self._draw_marks(painter, scene, viewport, line, area)
             if scene.backdrop is None:
                 self._draw_masks(painter, scene, viewport, line)
+            if scene.foreseen:
+                layers.tint(scene.foreseen, viewport, *_FORESEEN, 2 * line).draw(painter)
             painter.setClipping(False)
             if scene.boxed and scene.objects:
                 draw_boxes(painter, scene.objects, scene.colouring, viewport, line)

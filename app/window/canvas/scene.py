@@ -89,6 +89,8 @@ class Scene:
         The objects that stand out, and those that have their titles written on them.
     pointed
         The object under the pointer.
+    foreseen
+        The mask that a click would give.
     """
 
     photo: Photo
@@ -112,6 +114,7 @@ class Scene:
     selected: tuple[NamedMask, ...] = ()
     named: tuple[NamedMask, ...] = ()
     pointed: int | None = None
+    foreseen: Runs | None = None
 
     @property
     def mask(self) -> Runs | None:

@@ -42,6 +42,10 @@ class Viewport:
         """The image pixels that are at least partly on screen."""
         return self.under(Box(0, 0, self.height, self.width))
 
+    def holds(self, point: Point) -> bool:
+        """Tell whether a point in the image's coordinates lies in the image."""
+        return 0 <= point[0] < self.shape[1] and 0 <= point[1] < self.shape[0]
+
     def under(self, screen: Box) -> Box:
         """The image pixels that lie at least partly under a box of the screen."""
         left, top = self.to_image((screen.left, screen.top))

@@ -20,6 +20,9 @@ _INSTANCES_HINT = (
     "Drag adds to object {}, and right-drag removes. Ctrl+drag starts a new object, and Ctrl+click "
     "selects one."
 )
+_LABELLING_HINT = (
+    "Draw over an object. Or press O, and then click each object or drag a box round it."
+)
 
 
 class StatusBar(QStatusBar):
@@ -79,9 +82,11 @@ class StatusBar(QStatusBar):
             return "Strokes now change the selected object alone. Esc goes back to the examples."
         labelling, label = len(classes.all) > 1, self._tools.object
         if page.objects and not page.holds_any([label]):
-            return f"Click or draw over object {label}."
+            return f"Click or draw over object {label}. O takes up the tool for boxes and clicks."
         if len(page.objects) > (0 if labelling else 1) and not page.all_at_once:
             return with_platform_keys(_INSTANCES_HINT.format(label))
+        if page.is_blank and labelling:
+            return _LABELLING_HINT
         if page.is_blank:
             return "Draw over the object that you want to keep."
         return "Draw over anything that is missing. Right-drag over anything to leave out."

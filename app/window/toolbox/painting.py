@@ -6,10 +6,10 @@ from typing import ClassVar
 from PySide6.QtCore import QPointF, Qt
 
 from scribblecut.core.masks import stroke
-from scribblecut.core.masks.stroke import Stroke
+from scribblecut.core.masks.stroke import BACKGROUND, Stroke
 
 from ..canvas.viewport import Point
-from .tool import Tool
+from .tool import Desk, Tool
 
 
 class Painting(Tool):
@@ -19,16 +19,10 @@ class Painting(Tool):
     paints = True
 
     def press(self, position: QPointF, button: Qt.MouseButton) -> Tool | None:
-        editor, tools, notices = self.desk.editor, self.desk.tools, self.desk.notices
-        notices.move_on()
-        notices.clear("unreadable")
-        is_for_object = self.paints and not tools.teaching
-        info = editor.work.info(self.label) if editor.work and is_for_object else None
-        if info is not None and (info.locked or info.hidden):
-            state, key = ("locked", "K unlocks") if info.locked else ("hidden", "H shows")
-            notices.say(f"Object {self.label} is {state}. {key} it, and N starts a new object.")
+        is_for_object = self.paints and not self.desk.tools.teaching
+        if not may_paint(self.desk, self.label if is_for_object else BACKGROUND):
             return None
-        editor.begin_drag()
+        self.desk.editor.begin_drag()
         return self.move(position)
 
     def follow(self) -> None:
@@ -39,22 +33,18 @@ class Painting(Tool):
 
     def draw(self) -> None:
         """Put the whole stroke so far into the work, in place of its shorter self."""
-        tools, image = self.desk.tools, self.desk.editor.image
-        if image is None:
-            return
-        drawn, document = Stroke(self.label, self.radius, self.points, self.kind), image.document
-        if tools.teaching:
-            document.add_example(drawn, image.index, tools.class_id)
-        else:
-            classes = document.work.label_classes if image.page.classification else {}
-            class_id = classes.get(tools.stroke_label, tools.class_id)
-            document.add_stroke(drawn, image.index, class_id, tools.stroke_label)
+        draw(self.desk, Stroke(self.label, self.radius, self.points, self.kind))
 
 
 class Brush(Painting):
     name, text, key, icon = "brush", "&Brush", "B", "brush"
     tip = "Brush: draw a stroke, and the mask spreads from it"
     kind, has_size = stroke.Tool.BRUSH, True
+
+    @classmethod
+    def new_object_click(cls, desk: Desk, point: Point) -> Stroke | None:
+        tools = desk.tools
+        return Stroke(tools.object, tools.size / 2, (point,)) if tools.starting else None
 
 
 class Eraser(Painting):
@@ -76,3 +66,29 @@ class ExactBrush(Painting):
             return super().point_at(position)
         x, y = self.desk.canvas.to_image(position)
         return math.floor(x) + 0.5, math.floor(y) + 0.5
+
+
+def may_paint(desk: Desk, label: int) -> bool:
+    """Tell whether a stroke may begin for an object. If not, a notice says why."""
+    desk.notices.move_on()
+    desk.notices.clear("unreadable")
+    info = desk.editor.work.by_id.get(label) if desk.editor.work else None
+    if info is not None and (info.locked or info.hidden):
+        state, key = ("locked", "K unlocks") if info.locked else ("hidden", "H shows")
+        desk.notices.say(f"Object {label} is {state}. {key} it, and N starts a new object.")
+        return False
+    return True
+
+
+def draw(desk: Desk, drawn: Stroke) -> None:
+    """Put a stroke into the work on screen, as an example or for an object."""
+    tools, image = desk.tools, desk.editor.image
+    if image is None:
+        return
+    document = image.document
+    if tools.teaching:
+        document.add_example(drawn, image.index, tools.class_id)
+    else:
+        classes = document.work.label_classes if image.page.classification else {}
+        class_id = classes.get(tools.stroke_label, tools.class_id)
+        document.add_stroke(drawn, image.index, class_id, tools.stroke_label)

@@ -1,5 +1,6 @@
 """The table of tools, in the order of the menu and the toolbar."""
 
+from .box import BoxTool
 from .guides import Cut, RefineBrush, Ruler
 from .lasso import Lasso
 from .painting import Brush, Eraser, ExactBrush
@@ -10,6 +11,7 @@ TOOLS: dict[str, type[Tool]] = {
     tool.name: tool
     for tool in (
         Select,
+        BoxTool,
         Brush,
         Eraser,
         ExactBrush,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QKeyEvent
 
-from scribblecut.core.masks.stroke import Points
+from scribblecut.core.masks.stroke import Points, Stroke
 
 from ..canvas.viewport import Point
 
@@ -75,6 +75,11 @@ class Tool:
         self.points: Points = ()
         self.held = True  # a gesture of several clicks sets this false between them
 
+    @classmethod
+    def new_object_click(cls, desk: Desk, point: Point) -> Stroke | None:
+        """Return the stroke of a click at `point`, if that would find a new object there."""
+        return None
+
     def press(self, position: QPointF, button: Qt.MouseButton) -> "Tool | None":
         return self.move(position)
 
@@ -114,8 +119,7 @@ class Tool:
         return None
 
     def point_at(self, position: QPointF) -> Point:
-        x, y = self.desk.canvas.to_image(position)
-        return round(x, _DECIMALS), round(y, _DECIMALS)
+        return image_point(self.desk.canvas.to_image(position))
 
     def is_at(self, position: QPointF, point: Point) -> bool:
         """Tell whether a position in the widget is as good as at a point of the image."""
@@ -125,3 +129,8 @@ class Tool:
     def is_click(self) -> bool:
         first = self.desk.canvas.to_widget(self.points[0])
         return all(self.is_at(first, point) for point in self.points)
+
+
+def image_point(point: Point) -> Point:
+    """Return a point as strokes hold it."""
+    return round(point[0], _DECIMALS), round(point[1], _DECIMALS)

@@ -17,8 +17,10 @@ from scribblecut.core.errors import Cancelled
 from scribblecut.core.predictors import hub, models
 from scribblecut.core.predictors.contract import Prediction, Predictor
 from scribblecut.core.predictors.network.learned import LearnedPredictor
+from scribblecut.core.project import solver_thread
 from scribblecut.core.project.store import Store
 from scribblecut.core.solve import segmenter
+from tests import scenes
 from tests.app.window.driver import pause, wait_until
 
 
@@ -392,3 +394,48 @@ def test_switching_off_while_a_stroke_waits_gives_the_built_in_mask(launch, phot
     user.do("assist")
     assert user.mask[100, 170]
     assert (tmp_path / "mask.png").exists()
+
+
+def foreseen(user, point):
+    user.move(point)
+    user.settle()
+    return user.canvas.frame.scene.foreseen
+
+
+def test_the_mask_under_the_pointer_shows_before_the_click_and_is_not_saved(launch, photo, model):
+    user = launch()
+    user.open(photo)
+    assert foreseen(user, (60, 80)) is None  # the brush shows none, unless after N
+    plain = user.colour_at((60, 95))
+    user.key("O")
+    mask = foreseen(user, (61, 80)).dense() > 0
+    assert user.colour_at((60, 95)) != plain
+    user.saved()
+    assert user.work.is_untouched
+    assert list(photo.parent.iterdir()) == [photo]
+    user.draw((61, 80))
+    assert scenes.overlap(user.mask > 0, mask) > 0.9
+    assert foreseen(user, (62, 80)) is None
+    assert foreseen(user, (170, 80)).dense()[80, 170]
+    user.leave()
+    user.settle()
+    assert user.canvas.frame.scene.foreseen is None
+
+
+def test_a_stroke_straight_after_a_movement_waits_for_no_foresight(
+    launch, photo, model, monkeypatch
+):
+    monkeypatch.setattr(solver_thread, "_HOVER_SECONDS", 1000)
+    user = launch()
+    user.open(photo)
+    user.key("N")
+    user.move((45, 80))
+    assert user.window.busy
+    user.draw((45, 80), (75, 80))
+    assert user.mask[95, 60] == 1
+
+
+def test_without_assist_nothing_is_foreseen(user, photo):
+    user.open(photo)
+    user.key("O")
+    assert foreseen(user, (60, 80)) is None

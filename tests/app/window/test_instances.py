@@ -162,3 +162,34 @@ def test_a_long_list_takes_the_free_height(user, team):
     rows = user.window.sidebar.objects.list
     assert rows.height() > 10 * rows.rowHeight(0)
     assert not user.window.sidebar.verticalScrollBar().isVisible()
+
+
+def test_a_selected_region_stays_selected_on_pages_with_examples(user, tmp_path, truth):
+    tifffile.imwrite(path := tmp_path / "stack.tif", [scenes.render(truth)] * 2, photometric="rgb")
+    user.open(path)
+    user.do("everywhere")
+    user.draw((45, 80), (75, 80))
+    user.settle()
+    user.draw((170, 80), keys=CTRL)
+    selected = user.window.tools.selected
+    for key in ("Right", "Left"):
+        user.key(key)
+        user.settle()
+    assert user.window.tools.selected == selected == [user.page.labels.dense()[80, 170]]
+
+
+def test_the_frames_of_a_clip_keep_the_selection_and_the_colours(user, tmp_path, truth):
+    (folder := tmp_path / "clip").mkdir()
+    for number in range(3):
+        Image.fromarray(scenes.render(truth, seed=number)).save(folder / f"{number}.png")
+    user.open(folder)
+    user.draw((45, 80), (75, 80))
+    user.draw((160, 80), (180, 80), keys=CTRL)
+    user.settle()
+    user.do("propagate")
+    user.settle()
+    shown = user.editor.colours.shown.of([1, 2])
+    user.key("D")
+    user.settle()
+    assert user.editor.image.name == "1.png"
+    assert (user.window.tools.selected, user.editor.colours.shown.of([1, 2])) == ([2], shown)

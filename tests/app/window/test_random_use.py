@@ -24,6 +24,7 @@ COMMANDS = (
     *("superpixels", "links", "cutout", "fill_holes", "zoom_in", "fit", "done", "close"),
     *("select", "refine", "names", "merge_objects", "split_object", "new_object"),
     *("next", "next", "previous", "previous"),
+    *("box", "box", "grow_object", "shrink_object", "by_class", "boxes"),
     *("everywhere", "everywhere", "cut", "split", "counted", "apply", "undo", "redo"),
 )
 
