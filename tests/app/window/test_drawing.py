@@ -205,9 +205,9 @@ def test_a_failure_in_the_solver_is_a_message_and_drawing_goes_on(drawn, monkeyp
 def test_a_slow_refinement_yields_to_the_next_preview(drawn, monkeypatch):
     started, edit = threading.Event(), Segmenter.edit
 
-    def endless(*arguments, refined, cancelled):
+    def endless(*arguments, refined, cancelled, **options):
         if not refined:
-            return edit(*arguments, refined=False)
+            return edit(*arguments, refined=False, **options)
         started.set()
         while not cancelled():
             threading.Event().wait(0.001)

@@ -170,12 +170,12 @@ def test_a_selected_region_stays_selected_on_pages_with_examples(user, tmp_path,
     user.do("everywhere")
     user.draw((45, 80), (75, 80))
     user.settle()
-    user.draw((170, 80), keys=CTRL)
+    user.draw((60, 80), keys=CTRL)
     selected = user.window.tools.selected
     for key in ("Right", "Left"):
         user.key(key)
         user.settle()
-    assert user.window.tools.selected == selected == [user.page.labels.dense()[80, 170]]
+    assert user.window.tools.selected == selected == [user.page.labels.dense()[80, 60]]
 
 
 def test_the_frames_of_a_clip_keep_the_selection_and_the_colours(user, tmp_path, truth):
