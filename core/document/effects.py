@@ -149,7 +149,8 @@ def _removal(
         lost = pixels.where(mask)
         if stroke.tool == Tool.BRUSH:
             lost, box = _spread(solving, before, label, pixels.times(-1))
-            lost, heeded = lost.over(_crumbs(before, label, lost)), box.joined(heeded or box)
+            lost = lost.over(_crumbs(solving, before, label, lost))
+            heeded = box.joined(heeded or box)
         effect[label] = lost.times(-1)
     return effect, heeded
 
@@ -180,7 +181,7 @@ def _addition(
     if not mask and len(rest) < len(touched):
         return _addition(solving, before, stroke, pixels, rest)
     for other, lost in taken.items():
-        gained = gained.over(_crumbs(before, other, lost).unless(neighbours.spared))
+        gained = gained.over(_crumbs(solving, before, other, lost).unless(neighbours.spared))
     return gained, heeded
 
 
@@ -200,8 +201,13 @@ def _flattened(
     return Neighbours(flatten(dict(spared), shape).over(fixed), flatten(dict(touched), shape))
 
 
-def _crumbs(before: Before, label: int, lost: Runs) -> Runs:
-    """Return the crumbs that an object would be left with if it `lost` these pixels."""
+def _crumbs(solving: Solving, before: Before, label: int, lost: Runs) -> Runs:
+    """Return the crumbs that an object would be left with if it `lost` these pixels.
+
+    A preview has none, since they are too small to see in a drag and slow to find.
+    """
+    if not solving.refined:
+        return Runs.empty(lost.shape)
     brush, exact = before.marks()
     return crumbs(before.mask(label), lost, exact.only(label).over(brush.only(label)))
 

@@ -10,6 +10,7 @@ from ..arrays import Array, Box
 from ..image.blur import blur
 from ..kernel import kernel
 from ..masks.runs import Runs
+from ..memo import Memo
 from ..settings import K
 from ..superpixels.edges import SortedEdges, sorted_edges
 from ..superpixels.partition import merge_regions
@@ -62,6 +63,7 @@ class View:
         self._level_shape = Box(0, 0, *shape).reduced(frame.step).shape
         self._sharp, self._smooth = colours, blur(colours, _SIGMA)
         self._graph: tuple[float, NodeGraph] | None = None
+        self._shares: Memo[Array] = Memo(2)
 
     @cached_property
     def _edges(self) -> SortedEdges:
@@ -93,6 +95,10 @@ class View:
     def share(self, graph: NodeGraph, picture: Runs) -> Array:
         """The share of each node where `picture` is not 0."""
         return self.cover(graph, picture, np.ones((len(picture.spans[0]), 1)))[:, 0]
+
+    def lasting_share(self, graph: NodeGraph, picture: Runs) -> Array:
+        """Return the `share` of a picture that stays the same through a drag. Do not change it."""
+        return self._shares((graph, picture), lambda: self.share(graph, picture))
 
     def paint(self, graph: NodeGraph, labels: Array) -> Runs:
         """Paint (nodes,) `labels` into a picture of the whole image, at this view's level."""

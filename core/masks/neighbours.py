@@ -18,13 +18,17 @@ def label_boxes(labels: Runs) -> tuple[Int64s, Int64s]:
     return ids.astype(np.int64), boxes
 
 
-def neighbouring_pairs(labels: Runs, distances: Sequence[int]) -> Int64s:
+def neighbouring_pairs(
+    labels: Runs, distances: Sequence[int], spans: Int64s | slice = slice(None)
+) -> Int64s:
     """Return the (n, 2) pairs of ids that are neighbours, each once and with the lower id first.
 
     Objects are neighbours if one lies at one of the `distances` above, below or beside the end of a
     row of the other. With the one distance 1, those are exactly the objects that share an edge.
+    The search can be kept to some of the picture's `spans`.
     """
-    (height, width), (rows, lefts, rights, values) = labels.shape, labels.spans
+    height, width = labels.shape
+    rows, lefts, rights, values = (column[spans] for column in labels.spans)
     ones, others = [], []
     for far in distances:
         beside = (rows, lefts - far), (rows, rights - 1 + far)

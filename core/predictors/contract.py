@@ -109,7 +109,7 @@ class Prompt:
     @property
     def neighbour_shares(self) -> tuple[Doubles, Doubles]:
         """Each node's share in the spared neighbours, and in the touched ones."""
-        spared, touched = (self.view.share(self.graph, each) for each in self.neighbours)
+        spared, touched = (self.view.lasting_share(self.graph, each) for each in self.neighbours)
         return spared, touched
 
     @property

@@ -22,9 +22,8 @@ _NEAR = 0.2, 0.6, 1.5  # of the median object's size: where near neighbours are 
 _NEAR_WEIGHT = 0.4  # against touching ones, since a gap itself helps to tell objects apart
 _TINT = 0.35  # about the opacity with which the window tints objects
 _TINTED = 0.55  # the share of a difference between two colours that such a tint keeps on grey
-_SURROUND = (
-    1 / 200
-)  # of the image's longer side: how far outside an object its surroundings are sampled
+_SURROUND = 0.005  # of the image's longer side: how far outside an object it is compared
+_SAMPLED = 64  # of an object's spans, which tell its colour and its near neighbours well enough
 _SCATTER = 2654435761  # Knuth's multiplicative hash, which orders ids as if at random
 _NO_IDS = np.zeros(0, np.int64)
 _PALETTE = np.array(INSTANCE_COLOURS, np.uint8)
@@ -106,14 +105,16 @@ def by_instance(page: Page, picture: Picture, contrast: Contrast, earlier: Colou
     ids, owners = np.unique(labels.spans[3].astype(np.int64), return_inverse=True)
     former = _former_ids(page, ids, owners, earlier.regions)
     choices, is_known = earlier.choices_of(former), np.isin(former, earlier.ids)
-    under, around = _mean_colours(labels, owners, picture, contrast)
+    spans = _sampled_spans(owners)
+    under, around = _mean_colours(labels, spans, owners[spans], picture, contrast)
     # Yellow over blue and blue over yellow are both green, so tints are compared as well.
     tints = perceptual((1 - _TINT) * under[:, None] + _TINT * _PALETTE) / _TINTED
     from_photo = np.linalg.norm(perceptual(np.stack([under, around]))[:, :, None] - _SEEN, axis=3)
     clarity = from_photo.min(axis=0)
     size = np.sqrt(np.median(np.bincount(owners, labels.spans[2] - labels.spans[1])))
     distances = [2 + round(share * size) for share in _NEAR]
-    touching, near = (np.searchsorted(ids, neighbouring_pairs(labels, d)) for d in ([1], distances))
+    touching = np.searchsorted(ids, neighbouring_pairs(labels, [1]))
+    near = np.searchsorted(ids, neighbouring_pairs(labels, distances, spans))
 
     is_open = ~is_known | (clarity[np.arange(len(ids)), choices] < _TOLERABLE)
     lower, higher = touching.T
@@ -137,14 +138,21 @@ def _former_ids(page: Page, ids: Int64s, owners: Int64s, regions: Runs | None) -
     return np.where(np.isin(ids, page.suggested_ids) & (there > 0), there, ids)
 
 
+def _sampled_spans(owners: Int64s) -> Int64s:
+    """Return the indices of evenly chosen spans of each object, given each span's owner."""
+    counts, order = np.bincount(owners), np.argsort(owners, kind="stable")
+    rank = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.sort(order[rank % np.repeat(counts // _SAMPLED + 1, counts) == 0])
+
+
 def _mean_colours(
-    labels: Runs, owners: Int64s, picture: Picture, contrast: Contrast
+    labels: Runs, spans: Int64s, owners: Int64s, picture: Picture, contrast: Contrast
 ) -> tuple[Doubles, Doubles]:
     """Return the picture's (n, 3) mean colours on screen: under each object, and round it.
 
-    `owners` has the object's number for each of the spans of `labels`.
+    They are taken at some of the `spans` of `labels`, each of which has its object in `owners`.
     """
-    (_, width), (rows, lefts, rights, _) = labels.shape, labels.spans
+    width, (rows, lefts, rights, _) = labels.shape[1], (each[spans] for each in labels.spans)
 
     def mean(columns: list[Int64s], weights: Int64s) -> Doubles:
         pixels = picture.pixels[rows, np.clip(columns, 0, width - 1)]
