@@ -15,11 +15,12 @@ import numpy as np
 
 from ..arrays import Box
 from ..errors import Stop
+from ..masks.boxes import along_middle, box_between
 from ..masks.components import touching
 from ..masks.objects import Effect, Masks, chosen, flatten
 from ..masks.raster import cover
 from ..masks.runs import Runs, combine
-from ..masks.stroke import BACKGROUND, Stroke, Tool, along_middle
+from ..masks.stroke import BACKGROUND, Stroke, Tool
 from ..predictors.contract import Neighbours
 from ..settings import Settings
 from ..solve.crumbs import crumbs
@@ -166,7 +167,7 @@ def _addition(
     mask, neighbours = before.mask(label), _neighbours(solving, before, label, touched)
     if stroke.tool == Tool.BOX:
         found = solving.segmenter.box(
-            stroke.box_in(shape),
+            box_between(stroke.points, shape),
             solving.page.settings_of(label),
             neighbours=neighbours,
             refined=solving.refined,

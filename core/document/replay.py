@@ -13,10 +13,11 @@ from msgspec.structs import replace
 
 from ..arrays import Box
 from ..errors import Cancelled
+from ..masks.boxes import without_boxes
 from ..masks.objects import Effect, Masks, changed, difference, flatten, split
 from ..masks.raster import cover, rasterise
 from ..masks.runs import Runs, combine
-from ..masks.stroke import BACKGROUND, Stroke, Tool, without_boxes
+from ..masks.stroke import BACKGROUND, Stroke, Tool
 from ..solve.segmenter import Links, Segmenter
 from .edits import AnyEdit, Cleanup, Drawn, DrawnTogether, Placed, TakenBack
 from .effects import Before, Solving, earlier_strokes, labels_together, revised, stroke_effect

@@ -5,9 +5,10 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from ..errors import Stop
+from ..masks.boxes import without_boxes
 from ..masks.raster import rasterise
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, without_boxes
+from ..masks.stroke import BACKGROUND
 from ..solve.segmenter import Links, Segmenter
 from .effects import Solving, solved_together
 from .page import Page

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Integers
 from ..errors import InputError
 from ..settings import require_whole
+from .boxes import box_between
 from .runs import Runs
 from .stroke import BACKGROUND, FAR, MAX_ID, MAX_LABEL, Stroke, Tool
 
@@ -42,7 +43,7 @@ def checked_box(label: object, box: ArrayLike, shape: tuple[int, int]) -> Stroke
             f"a box must be four finite numbers (left, top, right, bottom), not {box!r}"
         )
     stroke = checked_stroke(label, 0, corners.reshape(2, 2), Tool.BOX)
-    if (corners[:2] >= corners[2:]).any() or not min(stroke.box_in(shape).shape):
+    if (corners[:2] >= corners[2:]).any() or not min(box_between(stroke.points, shape).shape):
         raise InputError(
             f"the box (left, top, right, bottom) = {box!r} holds no pixel of the image"
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Doubles, Int64s, ranges
 from ..kernel import kernel
+from .boxes import box_between
 from .runs import Runs
 from .stroke import MAX_ID, Stroke, Tool
 
@@ -57,7 +58,7 @@ def cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
     if not len(points):
         return Runs.empty(shape)
     if stroke.tool == Tool.BOX:  # its outline, which is what an eraser rubs
-        box = stroke.box_in(shape)
+        box = box_between(stroke.points, shape)
         filled = Runs.rectangle(shape, box)
         return (
             filled.unless(Runs.rectangle(shape, box.grown(-1, shape)))

@@ -154,7 +154,7 @@ def _mean_colours(
     """
     width, (rows, lefts, rights, _) = labels.shape[1], (each[spans] for each in labels.spans)
 
-    def mean(columns: list[Int64s], weights: Int64s) -> Doubles:
+    def mean(columns: list[Integers], weights: Integers) -> Doubles:
         pixels = picture.pixels[rows, np.clip(columns, 0, width - 1)]
         shown = to_display(picture, pixels, contrast)[..., :3].mean(axis=0)
         sums = np.column_stack([np.bincount(owners, level * weights) for level in shown.T])

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QPointF, Qt
 
 from scribblecut.core.masks import stroke
+from scribblecut.core.masks.boxes import box_between
 from scribblecut.core.masks.stroke import BACKGROUND, Stroke
 
 from ..canvas.viewport import Point
@@ -52,4 +53,4 @@ class BoxTool(Tool):
         """Tell whether the click lies in the image, or the box holds some of its pixels."""
         if self.is_click:
             return self.desk.canvas.viewport.holds(self.points[0])
-        return min(Stroke(1, 0, self.points).box_in(shape).shape) > 0
+        return min(box_between(self.points, shape).shape) > 0

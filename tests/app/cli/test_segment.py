@@ -144,7 +144,8 @@ def test_a_saved_folder_is_exported_with_its_classes(capsys):
     capsys.readouterr()
     assert run("export . --format coco -o out") == 0
     said = capsys.readouterr()
-    assert (said.out, "skipped s.png" in said.err) == ("Exported 1 of 2 images.\n", True)
+    assert said.out == "Exported 1 of 2 images.\n  cup: 1 object on 1 image\n"
+    assert "skipped s.png" in said.err
     coco = json.loads(Path("out/annotations.json").read_text())
     (category,) = coco["categories"]
     assert (category["id"], category["name"]) == (coco["annotations"][0]["category_id"], "cup")
