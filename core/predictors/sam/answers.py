@@ -14,7 +14,7 @@ from scipy.special import softmax
 from ...arrays import Box, Doubles, Floats
 from ...masks.runs import Runs
 from ..contract import Neighbours, sign_of
-from .candidates import Candidates, window_round
+from .candidates import LIMIT, Candidates, window_round
 from .query import (
     NO_POINTS,
     WHOLE,
@@ -43,6 +43,7 @@ _SCORE_SCALE = 0.03  # a difference in SAM's score that makes a candidate e time
 _WHOLE_BONUS = 0, 0.1, 0, 0  # to the score of the candidate that is a whole object and not a part
 _MISSING = 0.4  # off that score, for missing all the strokes of one side
 _CAUTION = 0.5  # log-odds: spoiling a right part of a mask is worse than leaving a wrong one
+_SWELLING = 0.5  # log-odds: SAM redraws a small mask a little larger than it was given
 _FILLING = 0.5  # log-odds: SAM's masks stop a little short of their boxes
 
 
@@ -59,11 +60,18 @@ class _Ranked(NamedTuple):
 
 
 def for_strokes(
-    decode: Decode, crop: Box, marks: Runs, neighbours: Neighbours, step: int, likely: Box | None
+    decode: Decode,
+    crop: Box,
+    marks: Runs,
+    neighbours: Neighbours,
+    step: int,
+    likely: Box | None,
+    finishing: bool,
 ) -> Answer:
     """Answer with the object that has these signed `marks`, or one `step` candidates from it.
 
-    `likely` is a window that the object will probably fit in, if one is known.
+    `likely` is a window that the object will probably fit in, if one is known. When `finishing`,
+    SAM is shown its own answer to a stroke, and the two answers are averaged.
     """
     query, (own, against) = object_query(marks, crop), _sampled(marks, crop)
     opening = query.opening()
@@ -75,11 +83,14 @@ def for_strokes(
 
     first, best = _uncut(decode, opening, likely or window_round(own, STROKE_MARGIN), ranked)
     logits = _generous(first.mixed(np.eye(4)[best]))
-    if len(query.points) > _ONE_STROKE or _missed(first, own, against)[best] > _STRAYED:
+    is_poor = len(query.points) > _ONE_STROKE or _missed(first, own, against)[best] > _STRAYED
+    if is_poor or (finishing and len(query.points) > 1):
         window = first.window.joined(window_round(query.points, _POINTS_MARGIN))
         scores = partial(_scores, own=own, against=against)
         again, _ = _uncut(decode, query._replace(mask=logits), window, scores)
-        logits = again.mixed(softmax(scores(again) / _SCORE_SCALE))
+        second = again.mixed(softmax(scores(again) / _SCORE_SCALE))
+        mean = (logits.clip(-LIMIT, LIMIT) + second.clip(-LIMIT, LIMIT)) / 2
+        logits = second if is_poor else mean - np.float32(_SWELLING * (1 - _largeness(logits)))
     if not step:
         return Answer(logits)
     pool = first, decode(query, first.window), decode(opening, WHOLE)
@@ -137,7 +148,12 @@ def _scores(candidates: Candidates, own: Doubles, against: Doubles) -> Doubles:
 
 def _generous(logits: Floats) -> Floats:
     """Raise the `logits` of a large mask, where doubt mostly falls on parts of the object."""
-    return logits + np.float32(_GENEROSITY * min(np.count_nonzero(logits > 0) / _LARGE, 1))
+    return logits + np.float32(_GENEROSITY * _largeness(logits))
+
+
+def _largeness(logits: Floats) -> float:
+    """Return how large a mask is, from 0 to 1."""
+    return min(int(np.count_nonzero(logits > 0)) / _LARGE, 1)
 
 
 def _stepped(best: Floats, others: list[_Ranked], step: int) -> Answer:

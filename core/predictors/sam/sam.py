@@ -91,7 +91,9 @@ class SamPredictor(Predictor):
         alone = Neighbours.none(strokes.shape)
         return separate(
             strokes,
-            lambda own: self._cached(self._whole, never, for_strokes, own, alone, 0, None).logits,
+            lambda own: (
+                self._cached(self._whole, never, for_strokes, own, alone, 0, None, False).logits
+            ),
         )
 
     def feature_maps(self, channels: tuple[int, ...]) -> list[Floats]:
@@ -117,7 +119,7 @@ class SamPredictor(Predictor):
             return self._cached(crop, cancelled, for_box, box)
         if mask is None or stroke is None:
             likely = self._likely_window(crop, marks) if prompt.whole and not prompt.step else None
-            question = marks, prompt.neighbours, prompt.step, likely
+            question = marks, prompt.neighbours, prompt.step, likely, self._finishing
             answer = self._cached(crop, cancelled, for_strokes, *question)
             self._latest = crop, answer.logits
             return answer
