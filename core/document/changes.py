@@ -46,6 +46,8 @@ class Filling:
             if page and page.classification:
                 regions = work.regions if own_pages else page.classification.divided_by
                 work = replace(work, regions=regions or work.regions).with_regions(index, page)
+            elif page and page.filled_in and page.filled_in.origin == Origin.FIND:
+                work = work.with_regions(index, page)
             elif page:
                 work = work.with_pages({index: _without_deleted(page, work) if own_pages else page})
         return work

@@ -79,7 +79,7 @@ def deleted(work: Work, labels: Collection[int], index: int) -> Work:
     pages = {}
     for number, page in work.pages.items():
         if page.holds_any(labels):
-            remembers = page.classification or page.boxes or (number == index and page.filled_in)
+            remembers = page.classification or page.boxes or (number == index and _origin(page))
             rejected = page.rejected + (_as_rejected(work, page, labels) if remembers else ())
             pages[number] = replace(page.without(labels), rejected=rejected)
     return work.with_pages(pages).with_objects([], removed=labels)
@@ -137,10 +137,17 @@ def _replaced(work: Work, page: Page, labels: Collection[int], masks: Masks) -> 
     return replace(new, rejected=(*new.rejected, *(group for group in trimmed if group.found)))
 
 
+def _origin(page: Page) -> Origin | None:
+    """Return the tool that has filled a page in or searched it, if one has."""
+    if page.filled_in:
+        return page.filled_in.origin
+    return next((group.origin for group in (*page.suggestions, *page.rejected)), None)
+
+
 def _as_rejected(work: Work, page: Page, labels: Collection[int]) -> tuple[Suggestions, ...]:
     """Return some of the objects as rejected suggestions, each with all the pixels it has had."""
     groups = [g.only(labels) for g in page.suggestions if any(label in g for label in labels)]
-    origin, own = page.filled_in.origin if page.filled_in else Origin.CLASSIFIER, set(labels)
+    origin, own = _origin(page) or Origin.CLASSIFIER, set(labels)
     for edit in page.edits:
         for label in sorted(edit.effect.keys() & own):
             info, gained = work.by_id[label], edit.effect[label].only(1)

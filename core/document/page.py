@@ -126,6 +126,12 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         return np.sort(np.concatenate([np.zeros(0, np.int64), *(g.ids for g in self.suggestions)]))
 
     @property
+    def least_sure(self) -> list[int]:
+        """The ids of the suggested objects that have a confidence, the least sure first."""
+        rated = {n: c for g in self.suggestions for n, c in g.confidences.items() if n in g}
+        return sorted(rated, key=rated.__getitem__)
+
+    @property
     def objects(self) -> PageMasks:
         """The mask of every object here, the user's own and the suggested alike."""
         front, behind = self._whole_masks, _joined(self.shape, self._pictured, ())

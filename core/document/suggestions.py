@@ -19,12 +19,14 @@ from .edits import AnyCleanup
 DEFAULT_SPLIT = 0.5  # the eagerness with which splitting starts, once it is switched on
 
 StrokeLabel = Annotated[int, Meta(ge=0, le=MAX_LABEL)]  # 0 is none
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Origin(StrEnum):
     """The automatic tool that a suggestion comes from."""
 
     CLASSIFIER = "classifier"
+    FIND = "find"
     PROPAGATION = "propagation"
     BOX = "box"  # a group of this origin is one object, so that such objects may overlap
 
@@ -50,7 +52,7 @@ class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
     class_id: Id
     found: Runs
     label: StrokeLabel = 0
-    confidences: dict[Id, Annotated[float, Meta(ge=0, le=1)]] = {}
+    confidences: dict[Id, Share] = {}
     removed: frozenset[Id] = frozenset()
 
     def __contains__(self, label: int) -> bool:
@@ -96,14 +98,16 @@ class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
 class FilledIn(Struct, frozen=True, omit_defaults=True):
     """The mark of a page whose suggestions were made from other pages, by Apply or Propagate.
 
-    `basis` is a hash of the key pages that it was propagated from, and `last` marks the page at
-    which that run over its span ended. With them, a later run knows what it need not do again.
+    `basis` is a hash of the pages that it was propagated or learnt from, and `last` marks the page
+    at which a propagation over its span ended. With them, a later run knows what it need not do
+    again. `sureness` is the share of its objects that a search expects to need no correction.
     """
 
     origin: Origin
     doubtful: bool = False
     basis: str = ""
     last: bool = False
+    sureness: Share | None = None
 
 
 class RegionOptions(Struct, frozen=True, omit_defaults=True):

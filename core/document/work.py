@@ -117,7 +117,7 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
             return Status.STARTED
         if page.filled_in.doubtful:
             return Status.DOUBTFUL
-        return Status.APPLIED if page.filled_in.origin == Origin.CLASSIFIER else Status.PROPAGATED
+        return Status.PROPAGATED if page.filled_in.origin == Origin.PROPAGATION else Status.APPLIED
 
     @cached_property
     def own_pages(self) -> frozenset[int]:

@@ -11,6 +11,7 @@ from ..errors import Stop, never
 from ..graph.view import View
 from ..masks.components import Parts
 from ..masks.runs import Runs
+from .proposer import Proposer
 
 # A stroke this much shorter than the longest one, and than the view, is a touch-up: it speaks
 # for its surroundings and not for the whole image.
@@ -180,6 +181,10 @@ class Predictor(ABC):
     def feature_maps(self, channels: tuple[int, ...]) -> list[Floats]:
         """Return (h, w, n) feature maps of these image channels, for the pixel classifier."""
         return []
+
+    def proposer(self, crop: Box, cancelled: Stop = never) -> Proposer | None:
+        """Encode a `crop` for finding objects, on any thread. None says that it cannot find any."""
+        return None
 
     def for_previews(self) -> "Predictor":
         """Return a variant that never does slow work, so its answers may depend on its caches."""

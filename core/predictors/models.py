@@ -5,9 +5,15 @@ The window imports this at launch, so neither it nor an entry may load numba, Sc
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ..errors import Stop, never
 from .family import Family, Release
 from .sam.entry import SAM
+
+if TYPE_CHECKING:
+    from ..image.picture import Picture
+    from .contract import Predictor
 
 FAMILIES: list[Family] = [
     SAM,
@@ -35,3 +41,10 @@ def family_of(model: str) -> Family:
         if model in family.releases or (is_folder and family.recognises(Path(model))):
             return family
     return DEFAULT_FAMILY
+
+
+def load_predictor(picture: "Picture", model: str, cancelled: Stop = never) -> "Predictor":
+    """Return the predictor of a model for one picture, after a download if one is needed."""
+    from .hub import model_folder  # which imports this module
+
+    return family_of(model).load_code()(picture, model_folder(model), cancelled)

@@ -37,6 +37,17 @@ class _Source(NamedTuple):
         return {n: c for n, c in sorted(self.found.classes.items()) if n in self.marks.areas}
 
 
+def sources_in(works: Mapping[Path, Work]) -> list[_Source]:
+    """Return the pages that have "everywhere" strokes to learn from."""
+    return [
+        _Source(Place(image, index), work, found, marks)
+        for image, work in works.items()
+        for index in sorted(work.own_pages)
+        if (found := work.pages[index].classification)
+        and (marks := teaching_marks(work, work.pages[index]))
+    ]
+
+
 class ClassifierRun:
     """One classifier, which learns from every page of `works` that has "everywhere" strokes.
 
@@ -53,13 +64,7 @@ class ClassifierRun:
         name: Path,
     ) -> None:
         self._works, self._regions, self._model = works, regions, model
-        self._sources = [
-            _Source(Place(image, index), work, found, marks)
-            for image, work in works.items()
-            for index in sorted(work.own_pages)
-            if (found := work.pages[index].classification)
-            and (marks := teaching_marks(work, work.pages[index]))
-        ]
+        self._sources = sources_in(works)
         each = [source.classes for source in self._sources]
         if not any(each):
             raise InputError(

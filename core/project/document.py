@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from ..arrays import Integers
-from ..document import drawing, objects
+from ..document import drawing, finding, objects
 from ..document.changes import Filling
 from ..document.edits import AnyCleanup, AnyEdit
 from ..document.examples import with_label_class, without_label
@@ -20,6 +20,7 @@ from ..document.steps import building_step, removing_step
 from ..document.suggestions import Classification, RegionOptions
 from ..document.work import Work
 from ..errors import InputError
+from ..find.examples import DEFAULT_EAGERNESS
 from ..image.picture import Picture
 from ..image.pixel_size import PixelSize
 from ..io.datasets.sample import Category, Sample
@@ -36,7 +37,7 @@ from ..masks.checks import (
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_ID, Stroke, Tool
 from ..predictors.models import Assist, model_name
-from ..settings import Settings, checked_channels
+from ..settings import Settings, checked_channels, require_number
 from .propagation import Propagation
 from .store import Store
 
@@ -236,6 +237,26 @@ class Document:
         self.finish()
         self.delete_objects({checked_id(label) for label in labels}, self._existing(page))
         self.finish()
+
+    def find(self, page: int = 0, *, eagerness: float = DEFAULT_EAGERNESS) -> list[int]:
+        """Suggest more objects like the page's own, of each of their classes, and return their ids.
+
+        It needs assist. `eagerness` runs from 0 for the fewest to 1 for the most. What an earlier
+        search suggested for those classes is replaced, and no other object changes.
+        """
+        from ..find.search import Search  # loads numba
+
+        if require_number("eagerness", eagerness) > 1:
+            raise InputError(f"eagerness must lie between 0 and 1, not {eagerness!r}")
+        old, index = self.finished(page), checked_page(page)
+        finding.require_searchable(self.committed, index)
+        segmenter = self._segmenter_of(index, old)
+        search = Search(old.shape, segmenter.assistant or self._predictor)
+        search.learn(finding.examples_on(self.committed, index))
+        search.finish()
+        found = search.found(finding.occupied(old, search.classes), eagerness)
+        self._edit(finding.with_found(self.committed, index, search.classes, found))
+        return [n for n in self.page(index).suggested_ids.tolist() if not old.group_of(n)]
 
     def mask(self, page: int = 0) -> Integers:
         """Return the finished (H, W) labels: 0 for background, as uint8 or wider past 255."""

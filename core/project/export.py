@@ -33,6 +33,7 @@ class Report:
 
     exported: int = 0
     unfinished: int = 0  # of those exported, the ones not marked as done
+    suggestions: int = 0  # objects in them that the program suggested, and nobody has reviewed
     validation: int = 0  # of those exported, the ones set apart
     crowds: int = 0  # instances that are marked as crowds
     skipped: list[str] = field(default_factory=list)  # a line each, naming the file and the cause
@@ -46,6 +47,7 @@ class Report:
         text = f"Exported {self.exported} of {self.exported + len(self.skipped)} images"
         counts = {"not marked as done": self.unfinished, "for validation": self.validation}
         counts["crowd" if self.crowds == 1 else "crowds"] = self.crowds
+        counts[f"unreviewed suggestion{'s' * (self.suggestions != 1)}"] = self.suggestions
         notes = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
         text = f"{text} ({notes})." if notes else f"{text}."
         return f"{text} {self.remark}".strip()
@@ -64,6 +66,7 @@ class _Written(NamedTuple):
     classes: Counter[str]  # the number of objects, by their class's name
     crowds: int
     bare_boxes: int
+    suggestions: int
     is_frame: bool
     results: list[Any]  # for the writer's `finish`
 
@@ -140,6 +143,7 @@ def export_folder(
                     report.crowds += outcome.crowds
                     report.objects.update(outcome.classes)
                     report.images.update(outcome.classes.keys())
+                    report.suggestions += outcome.suggestions
                     results += outcome.results
                 progress(report.exported + len(report.skipped), len(images))
         finally:
@@ -166,6 +170,7 @@ def _written(samples: list[Sample], results: list[Any]) -> _Written:
         Counter(s.categories[n].name for s in samples for n in s.classes.values()),
         sum(o.crowd and o.id in s.classes for s in samples for o in s.work.objects),
         sum(len(sample.content.bare_boxes) for sample in samples if not sample.done),
+        sum(len(sample.content.suggested_ids) for sample in samples if not sample.done),
         any(sample.is_frame for sample in samples),
         results,
     )

@@ -71,6 +71,14 @@ class Folder:
         path = self._files(image.parent).find(image)
         return Status.NEW if path is None else _status(path)
 
+    def sureness(self, image: Path) -> float | None:
+        """Return how sure Apply was of an image's least sure page that awaits review, if any."""
+        with suppress(InputError):
+            work = self.saved_work(image)
+            marks = (page.filled_in for n, page in work.pages.items() if n not in work.done)
+            return min((m.sureness for m in marks if m and m.sureness is not None), default=None)
+        return None
+
     def unused_work(self) -> list[str]:
         """Return messages on the saved work that no image opens, each saying how to get it back.
 

@@ -15,6 +15,7 @@ from ..image.pixel_size import PixelSize
 from ..io.images.reader import read_header, read_image
 from .classes import Classes
 from .document import Document
+from .finder import Finder
 from .folder import Folder
 from .folder_history import FolderHistory, FolderStep
 from .open_image import OpenImage, PageCache, Stamp, file_stamp
@@ -66,6 +67,7 @@ class Project:
         self.steps = FolderHistory()
         self.changed: Listeners[[Document]] = Listeners()
         self.solver = Solver(self.runner, self.documents.values())
+        self.finder = Finder(self.runner, lambda: self.solver.model)
         self.saver = Saver(self.runner, self.documents.values(), self._review)
         self._open: dict[Path, OpenImage] = {}
         self._reading: dict[Path, Job] = {}
@@ -87,6 +89,8 @@ class Project:
     def keep(self, images: Collection[Path]) -> None:
         """Hold the pixels of these images once they are read, and let go of all others."""
         self._wanted = images
+        if self.finder.path not in images:
+            self.finder.end()
         self._open = {path: image for path, image in self._open.items() if path in images}
         for path in self._reading.keys() - images:
             self._reading[path].cancel()
@@ -241,7 +245,7 @@ class Project:
 
         A run that is cancelled or fails keeps what it has done.
         """
-        steps = self.steps if self._undoable else None
+        steps = self.steps if self._undoable and run.title else None
         edit = RunEdit(run, partial(self.with_document, run.folder), self._await_saving, steps)
         return self.start("runs", edit.carry_out, done, failed)
 
@@ -404,6 +408,7 @@ class Project:
     def _review(self, document: Document) -> None:
         """Follow up any change to a document's work or to its saved file."""
         self.solver.review()
+        self.finder.review()
         self.saver.review(document)
         self.changed(document)
         if not document.history.dragging:

@@ -1,8 +1,9 @@
 """The runs over a folder or a stack: each reads saved work, and yields changes to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..document.changes import BoxMasks, Change, CrowdFlags, Filling
 from ..document.page import Page
@@ -15,6 +16,10 @@ from .document import Document
 from .folder import Folder
 from .propagation import Place, Propagation
 
+if TYPE_CHECKING:
+    from ..find.lesson import Lesson
+    from .find_run import Teacher
+
 HaveSolved = Callable[[Path], object]
 
 
@@ -26,7 +31,7 @@ class Run:
     Attributes
     ----------
     title
-        What the run is called when it is undone.
+        What the run is called when it is undone. One with no title is no undo step.
     skipped
         A line for each image that could not be used, naming it and the cause.
     """
@@ -167,7 +172,7 @@ class _FillingIn(Run):
             try:
                 pages = read_header(image).pages
                 if self.folder.may_have_work(image):
-                    self._works[image] = self._usable_work(image, have_solved)
+                    self._note(image, self._usable_work(image, have_solved))
                 self._page_counts[image] = pages
             except InputError as error:
                 if self.only:
@@ -176,6 +181,10 @@ class _FillingIn(Run):
         for place, page in self._pages(progress, cancelled):
             self._doubtful[place] = bool(page.filled_in and page.filled_in.doubtful)
             yield place.image, Filling({place.page: page})
+
+    def _note(self, image: Path, work: Work) -> None:
+        """Keep what the run needs to know of one image's work."""
+        self._works[image] = work
 
     def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
         """Yield each page as it is filled in, once the folder's work has been read."""
@@ -192,15 +201,74 @@ class _FillingIn(Run):
 
 
 class Apply(_FillingIn):
-    """Learns from the pages that have examples of "everywhere", and labels the others."""
+    """Learns from the pages that the user has worked on, and labels the others.
+
+    It learns from their "everywhere" strokes if there are any, and otherwise from their objects,
+    which takes a model.
+
+    Attributes
+    ----------
+    lesson
+        What it has learnt from objects, if anything, for `Finder.start`.
+    """
 
     title = "Apply"
 
-    def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
-        from .classifier_run import ClassifierRun  # loads numba
+    def __init__(self, folder: Folder, only: Path | None = None, model: str | None = None) -> None:
+        super().__init__(folder, only, model)
+        self.lesson: Lesson | None = None
+        self._teachers: list[Teacher] = []
 
+    def _note(self, image: Path, work: Work) -> None:
+        from .find_run import teachers_in  # loads numba
+
+        self._teachers += teachers_in(image, work)
+        if work.own_pages:
+            self._works[image] = work
+
+    def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
+        from .classifier_run import ClassifierRun, sources_in  # loads numba
+
+        if self._teachers and not sources_in(self._works):
+            return self._found(self._page_counts, progress, cancelled)
         run = ClassifierRun(self._works, self.folder.classes.regions, self._model, self._name)
         return run.results(self._page_counts, progress, cancelled, self.skipped.append)
+
+    def _found(
+        self, pages: Mapping[Path, int], progress: Progress, cancelled: Stop
+    ) -> Iterator[tuple[Place, Page]]:
+        from .find_run import FindRun
+
+        if self._model is None:
+            raise InputError(
+                f'{self._name}: there are no "everywhere" strokes to learn from, '
+                "and learning from objects needs assist"
+            )
+        self._works = {}
+        run = FindRun(self._teachers, self._model, self._document)
+        self.lesson = run.lesson(cancelled)
+        return run.results(self.lesson, pages, progress, cancelled, self.skipped.append)
+
+
+class Prepare(Apply):
+    """Suggests objects on the one `image` that the user will turn to next. That is no undo step.
+
+    It does nothing in a folder that has "everywhere" strokes, or no object to learn from.
+    """
+
+    title = ""
+
+    def __init__(self, folder: Folder, image: Path, model: str) -> None:
+        super().__init__(folder, None, model)
+        self._image = image
+
+    def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
+        from .classifier_run import sources_in
+
+        count = self._page_counts.get(self._image)
+        if not (count and self._teachers) or sources_in(self._works):
+            return iter(())
+        return self._found({self._image: count}, progress, cancelled)
 
 
 class Propagate(_FillingIn):

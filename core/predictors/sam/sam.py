@@ -19,6 +19,7 @@ from ...masks.runs import Runs
 from ...memo import Memo
 from ..contract import Neighbours, Prediction, Predictor, Prompt, touch_ups
 from ..network.learned import LearnedPredictor
+from ..proposer import Proposer
 from .answers import Answer, for_box, for_correction, for_strokes
 from .candidates import LIMIT, window_round
 from .crops import crops_round
@@ -26,7 +27,7 @@ from .encoder import Embedding
 from .maps import as_maps, grey_photo
 from .model import Sam, load
 from .photo import as_photo
-from .query import MASK_SIDE, samples, sides
+from .query import MASK_SIDE, OWN, Query, samples, sides
 from .things import separate
 
 _CROPS = 4  # closer encodings that are kept, of 16 MB each
@@ -106,6 +107,15 @@ class SamPredictor(Predictor):
         if len(channels) == picture.channels and (picture.channels == 1 or picture.is_colour):
             return as_maps(self._features(self._whole))
         return as_maps(self._sam.encode(grey_photo(picture, channels)))
+
+    def proposer(self, crop: Box, cancelled: Stop = never) -> Proposer:
+        features = self._encoded.get(crop) or self._encode(crop, cancelled)
+
+        def masks_at(place: Doubles, window: Box) -> tuple[Floats, Floats]:
+            found = self._sam.candidates(features, Query(place[None], np.array([OWN])), window)
+            return found.logits[1:], found.scores[1:]  # the first is meant for several points
+
+        return Proposer(as_maps(features), masks_at)
 
     def _crop(self, extent: Box) -> Box:
         """Return the smallest crop round `extent` that is encoded, or may be encoded now."""

@@ -1,0 +1,1 @@
+"""Finding the other objects that are like some examples."""

@@ -1,0 +1,23 @@
+"""What a search is told about one page, and what it answers. Importing this loads no solver."""
+
+from typing import NamedTuple
+
+from ..masks.runs import Runs
+
+NO_CLASS = 0  # the class of what is known not to be wanted
+DEFAULT_EAGERNESS = 0.5  # from 0 for the fewest suggestions to 1 for the most
+
+
+class Example(NamedTuple):
+    """The mask of an object of the user's or, with NO_CLASS, of a suggestion that was deleted."""
+
+    mask: Runs
+    class_id: int
+
+
+class Found(NamedTuple):
+    """One suggested object, with the probability that it is wanted."""
+
+    mask: Runs
+    class_id: int
+    confidence: float

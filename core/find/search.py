@@ -1,0 +1,177 @@
+"""The search of one image for more objects like some examples."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from ..arrays import Box
+from ..errors import Cancelled, InputError, Stop, never
+from ..masks.runs import Runs
+from ..memo import Memo
+from ..predictors.contract import Predictor
+from ..predictors.proposer import Proposer
+from .examples import DEFAULT_EAGERNESS, NO_CLASS, Example, Found
+from .lesson import Lesson, Weights, shipped_weights
+from .looks import LENGTH, PIXELS, SHARE, Looks, cells_of
+from .overlaps import Placed
+from .tiles import Tile, crops_for
+
+# The log-odds at which F1 is highest. A confidence counts from here, so that a half is the default.
+THRESHOLD = -1.0
+_EAGERNESS = 6  # log-odds, from the fewest suggestions to the most
+_ENCODINGS = 4  # that are kept, of 32 MB each
+_MOST_EXAMPLES, _MOST_LEFT_OUT = 50, 100  # of each class, and of what a finished page leaves out
+_LEFT_OUT, _AGAIN = (
+    0.4,
+    0.3,
+)  # the Jaccard with an object, and with a deleted one, of the same thing
+_NOTHING = 0.5  # objects' worth of sureness, which is all there is where nothing is in doubt
+
+
+class Search:
+    """Finds objects in an image of `shape` with a `predictor`. Use it from one thread at a time.
+
+    Call `learn`, then `explore` until it is done, and `found` at any time. The candidates are
+    kept, so that `found` is quick after other examples. `taught` comes from other images.
+
+    Attributes
+    ----------
+    tiles
+        The crops that are searched, which the sizes of the first examples decide.
+    lesson
+        What has been learnt, from the examples and from other images.
+    """
+
+    lesson: Lesson
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        predictor: Predictor | None,
+        taught: Lesson | None = None,
+        weights: Weights | None = None,
+    ) -> None:
+        self._shape, self._predictor, self._taught = shape, predictor, taught
+        self._weights = weights or shipped_weights()
+        self.tiles: list[Tile] = []
+        self.classes: list[int] = []
+        self._proposers: Memo[Proposer] = Memo(_ENCODINGS)
+        self._looks: dict[Runs, Looks] = {}
+        self._deleted: list[Runs] = []
+        self._gathering: dict[tuple[Tile, int], Iterator[float]] = {}
+        self._done = defaultdict[tuple[Tile, int], float](float)  # of each tile and class
+
+    @property
+    def progress(self) -> float:
+        """The share of the exploring that is done, for the classes that are wanted now."""
+        done = [self._done[tile, class_id] for tile in self.tiles for class_id in self.classes]
+        return sum(done) / len(done) if done else 1.0
+
+    def learn(self, examples: Sequence[Example], cancelled: Stop = never) -> None:
+        """Take these `examples` from the image in place of any earlier ones."""
+        taught = [self._taught] if self._taught else []
+        if not (taught or any(example.class_id != NO_CLASS for example in examples)):
+            self.classes = []
+            return
+        self.tiles = self.tiles or [Tile(crop, self._shape) for crop in self._crops(examples)]
+        self._deleted = [mask for mask, class_id in examples if class_id == NO_CLASS]
+        chosen = []
+        for class_id in {example.class_id for example in examples}:
+            chosen += [each for each in examples if each.class_id == class_id][-_MOST_EXAMPLES:]
+        self._describe([mask for mask, _ in chosen], cancelled)
+        own = [Lesson(self._looks[mask], np.array([class_id])) for mask, class_id in chosen]
+        self.lesson = Lesson.joined(taught + own)
+        self.classes = self.lesson.wanted
+
+    def explore(self, cancelled: Stop = never) -> bool:
+        """Look at a few more points, and tell whether there were any left."""
+        if cancelled():
+            raise Cancelled
+        tasks = ((tile, class_id) for tile in self.tiles for class_id in self.classes)
+        if (task := next((task for task in tasks if self._done[task] < 1), None)) is None:
+            return False
+        if task not in self._gathering:
+            tile, class_id = task
+            proposer = self._proposer(tile.crop, cancelled)
+            self._gathering[task] = tile.gather(proposer, self.lesson.of_class(class_id))
+        self._done[task] = next(self._gathering[task])
+        if self._done[task] == 1:
+            del self._gathering[task]  # which holds an encoding
+        return True
+
+    def finish(self, cancelled: Stop = never) -> None:
+        while self.explore(cancelled):
+            pass
+
+    def found(
+        self, objects: Sequence[Runs] = (), eagerness: float = DEFAULT_EAGERNESS
+    ) -> list[Found]:
+        """Return the suggestions, the surest first. They share no pixel, nor any with `objects`."""
+        shift = _EAGERNESS * (eagerness - DEFAULT_EAGERNESS) - THRESHOLD
+        chosen = [
+            Found(tile.mask(candidate), class_id, float(expit(odds - THRESHOLD)))
+            for tile in (self.tiles if self.classes else [])
+            for candidate, class_id, odds in tile.decided(self.lesson, self._weights, shift)
+        ]
+        placed, deleted, found = Placed(objects), Placed(self._deleted), []
+        for each in sorted(chosen, key=lambda each: -each.confidence):
+            if deleted.jaccard(each.mask) < _AGAIN and (mask := placed.add(each.mask)):
+                found.append(each._replace(mask=mask))
+        return found
+
+    def sureness(self) -> float:
+        """Return the expected share of right ones among the suggestions and the missed objects."""
+        suggested = [each.confidence for each in self.found()]
+        missed = sum(each.confidence for each in self.found(eagerness=0.8)[len(suggested) :])
+        return (sum(suggested) + _NOTHING) / (len(suggested) + missed + _NOTHING)
+
+    def finished_lesson(self, objects: Sequence[Runs], cancelled: Stop = never) -> Lesson:
+        """Return the lesson of a page that holds these `objects` and lacks none.
+
+        It adds the other candidates, as things that are not wanted. Those come first that were
+        proposed first, since they are the most like the objects.
+        """
+        self.finish(cancelled)
+        placed, lessons = Placed(objects), [self.lesson]
+        for tile in self.tiles:
+            overlaps = np.array([placed.jaccard(tile.mask(each)) for each in tile.candidates])
+            rows = np.flatnonzero(overlaps < _LEFT_OUT)[
+                : math.ceil(_MOST_LEFT_OUT / len(self.tiles))
+            ]
+            if len(rows):
+                lessons.append(Lesson(tile.looks.rows(rows), np.full(len(rows), NO_CLASS), True))
+        return Lesson.joined(lessons)
+
+    def _crops(self, examples: Sequence[Example]) -> list[Box]:
+        """Return the crops that suit the objects on this image or, if it has none, on the others."""
+        if masks := [mask for mask, class_id in examples if class_id != NO_CLASS]:
+            areas, lengths = np.array([(mask.area, max(mask.box.shape)) for mask in masks], float).T
+        else:
+            assert self._taught
+            shapes = np.exp(self._taught.looks.shape[self._taught.classes != NO_CLASS])
+            areas = np.minimum(shapes[:, PIXELS], shapes[:, SHARE] * math.prod(self._shape))
+            lengths = np.sqrt(areas) * shapes[:, LENGTH]
+        return crops_for(self._shape, areas, lengths)
+
+    def _describe(self, masks: Sequence[Runs], cancelled: Stop) -> None:
+        """Note the looks of those `masks` that are new, each in the tile that it lies deepest in."""
+
+        def crop_of(mask: Runs) -> Box:
+            crops = (tile.crop for tile in self.tiles)
+            return max(crops, key=lambda crop: (np.subtract(mask.box, crop) * (1, 1, -1, -1)).min())
+
+        for crop, mask in sorted(((crop_of(m), m) for m in masks), key=lambda pair: pair[0]):
+            if mask not in self._looks:
+                maps = self._proposer(crop, cancelled).maps
+                self._looks[mask] = Looks.of([cells_of(mask, crop)], maps, crop, self._shape)
+
+    def _proposer(self, crop: Box, cancelled: Stop) -> Proposer:
+        def encode() -> Proposer:
+            if proposer := self._predictor and self._predictor.proposer(crop, cancelled):
+                return proposer
+            raise InputError("finding objects needs assist, with a model such as SAM 2.1")
+
+        return self._proposers(crop, encode)

@@ -1,0 +1,195 @@
+"""Finding the rest of the objects on the page that is shown, while the user goes on working."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..document.finding import examples_on, occupied, require_searchable, with_found
+from ..document.steps import building_step
+from ..document.work import Work
+from ..errors import InputError
+from ..find.examples import DEFAULT_EAGERNESS, Example, Found
+from ..predictors.models import load_predictor
+from .open_image import OpenImage, PageCache
+from .runner import Failed, Job, Listeners, Runner
+
+if TYPE_CHECKING:
+    from ..find.lesson import Lesson
+    from ..find.search import Search
+
+_LANE = "finder"
+_SHOWING_SECONDS = 0.3  # of searching, between two showings of what has been found
+
+
+class _Question(NamedTuple):
+    """All that decides which of a search's candidates are suggested."""
+
+    examples: tuple[Example, ...]
+    eagerness: float
+
+
+@dataclass(eq=False)
+class _Session:
+    """One page's search. Only the finder's thread touches `search`.
+
+    `step` is the time of the undo step that the first suggestions made.
+    """
+
+    image: OpenImage
+    shown: PageCache
+    model: str
+    taught: "Lesson | None"
+    failed: Failed
+    search: "Search | None" = None
+    question: _Question | None = None
+    step: int | None = None
+    explores: bool = True  # until the user cancels
+
+
+class Finder:
+    """Searches one page, and keeps its suggestions in line with the user's edits until it ends.
+
+    Use it from the runner's owner. All that a search suggests is one undo step, and undoing that
+    step ends the search. `model` tells which assist model is in use, if any.
+
+    Attributes
+    ----------
+    eagerness
+        From 0 for the fewest suggestions to 1 for the most.
+    searching
+        Whether more candidates are still being looked for.
+    progress
+        The share of the search that is done.
+    changed
+        Tells that one of those, or `active`, has changed.
+    """
+
+    def __init__(self, runner: Runner, model: Callable[[], str | None]) -> None:
+        self._runner, self._model = runner, model
+        self.eagerness, self.searching, self.progress = DEFAULT_EAGERNESS, False, 0.0
+        self.changed: Listeners[[]] = Listeners()
+        self._session: _Session | None = None
+
+    @property
+    def active(self) -> bool:
+        """Whether a search has candidates, so that edits and `set_eagerness` update the page."""
+        return self._session is not None
+
+    @property
+    def path(self) -> Path | None:
+        """The image that is being searched, if any."""
+        return self._session.image.path if self._session else None
+
+    def start(
+        self, image: OpenImage, failed: Failed | None = None, taught: "Lesson | None" = None
+    ) -> None:
+        """Search the page that `image` shows, also for what other images have `taught`.
+
+        Raises InputError if there is no model, or if the page cannot be searched.
+        """
+        if (model := self._model()) is None:
+            raise InputError("finding objects needs the assist model")
+        require_searchable(image.document.committed, image.index, is_taught=taught is not None)
+        self._session = _Session(image, image.shown, model, taught, failed or self._runner.failed)
+        self.searching, self.progress = True, 0.0
+        self._runner.cancel(_LANE)
+        self.review()
+        self.changed()
+
+    def cancel(self) -> None:
+        """Look no further. The suggestions stay, and go on following edits and the eagerness."""
+        if self._session and self.searching:
+            self.searching = self._session.explores = False
+            self._runner.cancel(_LANE)
+            self.changed()
+
+    def end(self) -> None:
+        """Leave the suggestions as they are, and let go of the candidates."""
+        if self._session:
+            self._session, self.searching = None, False
+            self._runner.cancel(_LANE)
+            self.changed()
+
+    def set_eagerness(self, eagerness: float) -> None:
+        """Suggest fewer or more of the candidates, from now on. That is no undo step."""
+        self.eagerness = eagerness
+        self.review()
+
+    def review(self) -> None:
+        """Follow up any change to the work. A page that is unsolved or being dragged on waits."""
+        if (session := self._session) is None:
+            return
+        history, index = session.image.document.history, session.image.index
+        page = history.work.pages.get(index)
+        is_undone = session.step is not None and (history.undo_time or 0) < session.step
+        is_left = session.image.shown is not session.shown or index in history.work.done
+        if is_undone or is_left or page is None or page.classification:
+            self.end()
+        elif history.dragging or not page.solved:
+            session.question = None
+            self._runner.cancel(_LANE)
+        elif (question := _Question(examples_on(history.work, index), self.eagerness)) != (
+            session.question
+        ):
+            session.question = question
+            answer = partial(self._answer, session, question, history.work, session.explores)
+            self._runner.replace(_LANE, answer, failed=partial(self._fail, session))
+
+    def _answer(
+        self, session: _Session, question: _Question, work: Work, searching: bool, job: Job
+    ) -> None:
+        """On the finder's thread: report on the candidates so far, and then look for more."""
+        from ..find.search import Search  # loads numba
+
+        picture = session.shown.picture
+        if (search := session.search) is None:
+            predictor = session.shown.assistants.get(session.model)
+            predictor = predictor or load_predictor(picture, session.model, job.cancelled)
+            search = session.search = Search(picture.shape, predictor, session.taught)
+        search.learn(question.examples, job.cancelled)
+        classes, is_first = search.classes, not search.progress
+        taken = occupied(work.pages[picture.page], classes)
+        while True:
+            if not is_first:  # with no candidates yet, it would only take earlier suggestions away
+                found = search.found(taken, question.eagerness)
+                job.post(self._take, job, session, question, classes, found, search.progress)
+            if not searching or (search.progress == 1 and not is_first):
+                return
+            due, is_first = time.monotonic() + _SHOWING_SECONDS, False
+            while search.explore(job.cancelled) and time.monotonic() < due:
+                pass
+
+    def _take(
+        self,
+        job: Job,
+        session: _Session,
+        question: _Question,
+        classes: list[int],
+        found: list[Found],
+        progress: float,
+    ) -> None:
+        """Put what was found into every step since the search began that has the same examples."""
+        if job.cancelled():
+            return
+        history, index = session.image.document.history, session.image.index
+
+        def updated(work: Work) -> Work:
+            page = work.pages.get(index)
+            if page is None or not page.solved or examples_on(work, index) != question.examples:
+                return work
+            return with_found(work, index, classes, found)
+
+        if session.step is not None:
+            history.rewrite(updated, session.step)
+        elif (work := updated(history.work)) is not history.work:
+            history.push(building_step(history.work, work))
+            session.step = history.undo_time
+        self.progress, self.searching = progress, session.explores and progress < 1
+        self.changed()
+
+    def _fail(self, session: _Session, error: BaseException) -> None:
+        self.end()
+        session.failed(error)
