@@ -22,7 +22,7 @@ def examples_on(work: Work, index: int) -> tuple[Example, ...]:
     drawn on most of it, since it was then the outline that was wrong.
     """
     page = work.pages[index]
-    masks, infos = page.objects.each if index in work.done else page.masks, work.infos_on(page)
+    masks, infos = page.objects.each() if index in work.done else page.masks, work.infos_on(page)
     own = [Example(m, infos[n].class_id) for n, m in masks.items() if m and not infos[n].crowd]
     drawn = flatten(masks, page.shape)
     deleted = (mask for group in page.rejected for mask in split(group.found).values())
@@ -42,7 +42,7 @@ def require_searchable(work: Work, index: int, *, is_taught: bool = False) -> No
 
 def occupied(page: Page, classes: Collection[int]) -> list[Runs]:
     """Return the masks of the objects that stay when those `classes` are searched for."""
-    return list(replace(page, suggestions=_kept(page, classes)).objects.each.values())
+    return list(replace(page, suggestions=_kept(page, classes)).objects.each().values())
 
 
 def with_found(work: Work, index: int, classes: Collection[int], found: Sequence[Found]) -> Work:

@@ -74,7 +74,7 @@ class FindRun:
             document.finish()
             search = Search(picture.shape, load_predictor(picture, self._model, cancelled))
             search.learn(examples_on(document.work, index), cancelled)
-            objects = list(document.work.pages[index].objects.each.values())
+            objects = list(document.work.pages[index].objects.each().values())
             return search.finished_lesson(objects, cancelled) if teacher.is_done else search.lesson
 
         return Lesson.joined(

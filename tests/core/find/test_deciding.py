@@ -17,7 +17,7 @@ def test_a_doubtful_candidate_follows_those_that_it_is_like():
     assert decide(points, odds, APART, known).tolist() == [1] * 6 + [0] * 6
 
 
-def test_sure_odds_outweigh_likeness():
+def test_a_candidate_that_is_like_no_other_follows_its_odds():
     points, odds, known = two_groups()
-    odds[0] = -5
-    assert decide(points, odds, APART, known).tolist() == [0] + [1] * 5 + [0] * 6
+    points[0], points[6], odds[0], odds[6] = 10, 20, -1, 1
+    assert decide(points, odds, APART, known).tolist() == [0] + [1] * 6 + [0] * 5
