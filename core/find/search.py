@@ -146,7 +146,7 @@ class Search:
         return Lesson.joined(lessons)
 
     def _crops(self, examples: Sequence[Example]) -> list[Box]:
-        """Return the crops that suit the objects on this image or, if it has none, on the others."""
+        """Return the crops that suit the objects on this image, or else those on the others."""
         if masks := [mask for mask, class_id in examples if class_id != NO_CLASS]:
             areas, lengths = np.array([(mask.area, max(mask.box.shape)) for mask in masks], float).T
         else:
@@ -157,7 +157,7 @@ class Search:
         return crops_for(self._shape, areas, lengths)
 
     def _describe(self, masks: Sequence[Runs], cancelled: Stop) -> None:
-        """Note the looks of those `masks` that are new, each in the tile that it lies deepest in."""
+        """Note the looks of the `masks` that are new, each in the tile that it lies deepest in."""
 
         def crop_of(mask: Runs) -> Box:
             crops = (tile.crop for tile in self.tiles)

@@ -42,7 +42,7 @@ def sources_in(works: Mapping[Path, Work]) -> list[_Source]:
     return [
         _Source(Place(image, index), work, found, marks)
         for image, work in works.items()
-        for index in sorted(work.own_pages)
+        for index in sorted(work.own_pages.intersection(work.pages))
         if (found := work.pages[index].classification)
         and (marks := teaching_marks(work, work.pages[index]))
     ]

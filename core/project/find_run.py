@@ -36,7 +36,7 @@ class Teacher(NamedTuple):
 
 def teachers_in(image: Path, work: Work) -> Iterator[Teacher]:
     """Yield the pages of an image's solved `work` that a search can learn from."""
-    for index in sorted(work.own_pages):
+    for index in sorted(n for n in work.own_pages if not work.pages[n].classification):
         examples, is_done = examples_on(work, index), index in work.done
         classes = frozenset(example.class_id for example in examples) - {NO_CLASS}
         basis = zlib.crc32(f"{work.pages[index].checksum} {is_done}".encode())

@@ -1,17 +1,20 @@
 """Finding the rest of the objects on the page that is shown, while the user goes on working."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..document.finding import examples_on, occupied, require_searchable, with_found
+from ..document.page import Page
 from ..document.steps import building_step
-from ..document.work import Work
+from ..document.suggestions import Suggestions
+from ..document.work import ObjectInfo, Work
 from ..errors import InputError
-from ..find.examples import DEFAULT_EAGERNESS, Example, Found
+from ..find.examples import DEFAULT_EAGERNESS, Found
+from ..masks.objects import Masks
 from ..predictors.models import load_predictor
 from .open_image import OpenImage, PageCache
 from .runner import Failed, Job, Listeners, Runner
@@ -27,13 +30,19 @@ _SHOWING_SECONDS = 0.3  # of searching, between two showings of what has been fo
 class _Question(NamedTuple):
     """All that decides which of a search's candidates are suggested."""
 
-    examples: tuple[Example, ...]
+    masks: Masks
+    rejected: tuple[Suggestions, ...]
+    objects: tuple[ObjectInfo, ...]
     eagerness: float
+
+    @classmethod
+    def of(cls, work: Work, page: Page, eagerness: float) -> "_Question":
+        return cls(page.masks, page.rejected, work.objects, eagerness)
 
 
 @dataclass(eq=False)
 class _Session:
-    """One page's search. Only the finder's thread touches `search`.
+    """One page's search. Only the finder's thread touches `search` and its `classes`.
 
     `step` is the time of the undo step that the first suggestions made.
     """
@@ -44,6 +53,7 @@ class _Session:
     taught: "Lesson | None"
     failed: Failed
     search: "Search | None" = None
+    classes: frozenset[int] = frozenset()
     question: _Question | None = None
     step: int | None = None
     explores: bool = True  # until the user cancels
@@ -131,9 +141,7 @@ class Finder:
         elif history.dragging or not page.solved:
             session.question = None
             self._runner.cancel(_LANE)
-        elif (question := _Question(examples_on(history.work, index), self.eagerness)) != (
-            session.question
-        ):
+        elif (question := _Question.of(history.work, page, self.eagerness)) != session.question:
             session.question = question
             answer = partial(self._answer, session, question, history.work, session.explores)
             self._runner.replace(_LANE, answer, failed=partial(self._fail, session))
@@ -149,8 +157,10 @@ class Finder:
             predictor = session.shown.assistants.get(session.model)
             predictor = predictor or load_predictor(picture, session.model, job.cancelled)
             search = session.search = Search(picture.shape, predictor, session.taught)
-        search.learn(question.examples, job.cancelled)
-        classes, is_first = search.classes, not search.progress
+        search.learn(examples_on(work, picture.page), job.cancelled)
+        # An example that is given another class takes its suggestions along.
+        session.classes = session.classes.union(search.classes)
+        classes, is_first = session.classes if search.classes else (), not search.progress
         taken = occupied(work.pages[picture.page], classes)
         while True:
             if not is_first:  # with no candidates yet, it would only take earlier suggestions away
@@ -167,7 +177,7 @@ class Finder:
         job: Job,
         session: _Session,
         question: _Question,
-        classes: list[int],
+        classes: Collection[int],
         found: list[Found],
         progress: float,
     ) -> None:
@@ -178,9 +188,9 @@ class Finder:
 
         def updated(work: Work) -> Work:
             page = work.pages.get(index)
-            if page is None or not page.solved or examples_on(work, index) != question.examples:
-                return work
-            return with_found(work, index, classes, found)
+            if page and page.solved and _Question.of(work, page, question.eagerness) == question:
+                return with_found(work, index, classes, found)
+            return work
 
         if session.step is not None:
             history.rewrite(updated, session.step)

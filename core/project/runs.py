@@ -223,8 +223,9 @@ class Apply(_FillingIn):
         from .find_run import teachers_in  # loads numba
 
         self._teachers += teachers_in(image, work)
-        if work.own_pages:
-            self._works[image] = work
+        if work.own_pages:  # of most images, it is enough to know which pages to leave alone
+            is_classified = any(page.classification for page in work.pages.values())
+            self._works[image] = work if is_classified else Work(done=work.own_pages)
 
     def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
         from .classifier_run import ClassifierRun, sources_in  # loads numba
@@ -244,7 +245,6 @@ class Apply(_FillingIn):
                 f'{self._name}: there are no "everywhere" strokes to learn from, '
                 "and learning from objects needs assist"
             )
-        self._works = {}
         run = FindRun(self._teachers, self._model, self._document)
         self.lesson = run.lesson(cancelled)
         return run.results(self.lesson, pages, progress, cancelled, self.skipped.append)

@@ -78,7 +78,7 @@ def test_finding_again_adds_nothing_and_a_deleted_one_stays_away_after_reopening
     document.delete(ids[:1])
     document.save()
     again = Document.open(document.store.image, assist=model)
-    assert again.find(eagerness=1) is not None
+    again.find(eagerness=1)
     assert not again.mask()[mask == ids[0]].any()
 
 
@@ -125,17 +125,11 @@ def test_what_is_missing_is_named(document, path):
         document.find()
 
 
-def test_the_finder_follows_edits_and_the_slider_and_one_undo_ends_it(user):
+def test_the_finder_follows_edits_and_one_undo_ends_it(user):
     finder, document = user.project.finder, user.document
     search(user)
     assert (covered(document), finder.searching, finder.progress) == ([1, 2, 3, 4, 5], False, 1)
     mask = document.mask()
-    finder.set_eagerness(0)
-    user.runner.wait()
-    assert len(covered(document)) <= 5
-    finder.set_eagerness(0.5)
-    user.runner.wait()
-    assert covered(document) == [1, 2, 3, 4, 5]
     gone = int(document.mask()[LABELS[0] == 2].max())
     document.delete([gone])
     user.runner.wait()
@@ -148,6 +142,21 @@ def test_the_finder_follows_edits_and_the_slider_and_one_undo_ends_it(user):
     assert (covered(document), finder.active) == ([1], False)
 
 
+def test_the_slider_gives_fewer_or_more_within_the_same_undo_step(user, path):
+    pixels, labels = discs(np.linspace(RED, BLUE, 12).astype(int))
+    Image.fromarray(pixels).save(path / "1.png")
+    user.open(1).set_mask(labels == 1)
+    search(user)
+    counts = []
+    for eagerness in (0, 0.5, 1):
+        user.project.finder.set_eagerness(eagerness)
+        user.runner.wait()
+        counts.append(len(covered(user.document, labels)))
+    assert counts[0] < counts[1] < counts[2]
+    user.document.undo()
+    assert covered(user.document, labels) == [1]
+
+
 def test_an_object_of_a_new_class_is_searched_for_too(user):
     search(user)
     work, blue = user.document.committed, Runs.from_dense(1 * (LABELS[0] == 6))
@@ -155,6 +164,14 @@ def test_an_object_of_a_new_class_is_searched_for_too(user):
     user.document.set_objects([20], class_id=2)
     user.runner.wait()
     assert covered(user.document) == list(range(1, 9))
+
+
+def test_suggestions_follow_their_example_to_another_class(user):
+    search(user)
+    user.document.set_objects([1], class_id=2)
+    user.runner.wait()
+    assert [group.class_id for group in user.document.page(0).suggestions] == [2]
+    assert covered(user.document) == [1, 2, 3, 4, 5]
 
 
 def test_a_search_that_is_cancelled_at_once_changes_nothing(user):
