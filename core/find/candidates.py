@@ -16,6 +16,7 @@ from ..predictors.proposer import SIDE, WINDOW_STEP, Proposer
 _GRID = SIDE, SIDE
 _SAME = 0.8  # the Jaccard index above which two masks are one candidate
 _SPECK = 0.1  # of a mask's largest part, below which another part is dropped
+_PINHOLE = 0.003  # of a mask, below which a hole in it is filled
 _REACH, _LEAST_REACH = 1.25, 24  # of a window round its point: in examples' lengths, and in cells
 _SPACING = 0.3  # between points, in examples' sides
 _SURE = 0.8  # the model's score for a mask under which no more points are needed
@@ -66,7 +67,7 @@ class Candidate:
         if min(box.shape) < 1:
             return Runs.empty(shape)
         source = (pixels / scale - origin).clip(0, self.box.shape)[:, ::-1].ravel()
-        logits = Image.fromarray(self.logits)
+        logits = Image.fromarray(_without_pinholes(self.logits))
         logits = logits.resize(box.shape[::-1], Image.Resampling.BILINEAR, tuple(source))
         return Runs.from_dense(np.asarray(logits) > 0).placed(shape, box)
 
@@ -156,3 +157,10 @@ def _despeckled(logits: Floats) -> tuple[Floats, Box | None]:
         logits = np.where(is_speck[parts], -logits, logits)
     rows, columns = (np.flatnonzero((logits > 0).any(axis=axis)) for axis in (1, 0))
     return logits, Box(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1)
+
+
+def _without_pinholes(logits: Floats) -> Floats:
+    """Return `logits` without the tiny holes that the model leaves where it is in doubt."""
+    gaps, _ = ndimage.label(np.pad(logits <= 0, 1, constant_values=True))
+    areas = np.bincount(gaps.ravel())
+    return np.where((areas < _PINHOLE * areas[0])[gaps[1:-1, 1:-1]], np.abs(logits) + 1, logits)
