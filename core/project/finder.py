@@ -182,9 +182,12 @@ class Finder:
         progress: float,
     ) -> None:
         """Put what was found into every step since the search began that has the same examples."""
+        history, index = session.image.document.history, session.image.index
         if job.cancelled():
             return
-        history, index = session.image.document.history, session.image.index
+        if history.dragging:  # it would become a part of the drag, so it is asked for again after
+            self.review()
+            return
 
         def updated(work: Work) -> Work:
             page = work.pages.get(index)

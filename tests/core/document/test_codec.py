@@ -104,7 +104,7 @@ CLASSIFIED = Page(
 PROPAGATED = Page(
     (30, 40),
     suggestions=(Suggestions(Origin.PROPAGATION, 1, MASKS[1]),),
-    filled_in=FilledIn(Origin.PROPAGATION, True, "0123456789abcdef", True),
+    filled_in=FilledIn(Origin.PROPAGATION, True, "0123456789abcdef", True, 0.25),
 )
 # Records with nothing but their defaults, which the file leaves out.
 BARE = Page(

@@ -174,6 +174,16 @@ def test_suggestions_follow_their_example_to_another_class(user):
     assert covered(user.document) == [1, 2, 3, 4, 5]
 
 
+def test_suggestions_wait_for_the_end_of_a_drag(user):
+    user.project.finder.start(user.image)
+    user.document.history.begin()
+    user.runner.wait()
+    assert covered(user.document) == [1]
+    user.document.history.end()
+    user.runner.wait()
+    assert covered(user.document) == [1, 2, 3, 4, 5]
+
+
 def test_a_search_that_is_cancelled_at_once_changes_nothing(user):
     before = user.document.committed
     user.project.finder.start(user.image)
