@@ -225,7 +225,10 @@ def test_names_that_are_not_utf_8_are_exported_and_kept_apart(tmp_path, label, f
     add_sides(Folder(root), dict(zip(images, ("train", "val", "test"), strict=True)))
     for _ in range(2):
         report = export_folder(Folder(root), format, out)
-        assert (report.exported, report.validation) == (3, format in ("coco", "yolo", "voc"))
+        assert (report.exported, report.validation) == (
+            3,
+            format in ("coco", "yolo", "yolo-boxes", "voc"),
+        )
     if format == "csv":
         files = {line.split(",")[0] for line in out.read_text().splitlines()[1:]}
         assert files == {r"\xe9.png", r"\xe8.png", r"\xfc/a.png"}
