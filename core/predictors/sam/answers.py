@@ -4,7 +4,6 @@ Each answer is the (MASK_SIDE, MASK_SIDE) logits of one mask over an encoded cro
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -81,12 +80,14 @@ def for_strokes(
         merit -= _DISOBEDIENCE * candidates.covered(against)
         return merit - _TRESPASS * _trespass(candidates, neighbours, crop)
 
+    def scores(candidates: Candidates) -> Doubles:
+        return _scores(candidates, own, against) - _trespass(candidates, neighbours, crop)
+
     first, best = _uncut(decode, opening, likely or window_round(own, STROKE_MARGIN), ranked)
     logits = _generous(first.mixed(np.eye(4)[best]))
     is_poor = len(query.points) > _ONE_STROKE or _missed(first, own, against)[best] > _STRAYED
     if is_poor or (finishing and len(query.points) > 1):
         window = first.window.joined(window_round(query.points, _POINTS_MARGIN))
-        scores = partial(_scores, own=own, against=against)
         again, _ = _uncut(decode, query._replace(mask=logits), window, scores)
         second = again.mixed(softmax(scores(again) / _SCORE_SCALE))
         mean = (logits.clip(-LIMIT, LIMIT) + second.clip(-LIMIT, LIMIT)) / 2

@@ -130,9 +130,13 @@ def test_the_longest_names_are_exported_again_and_again(stack, exported, format)
     exported(format, *groups)
     out, report = exported(format, *groups)
     assert (report.exported, report.skipped) == (4, [])
-    assert len(list(out.rglob("[xyé]*.*"))) == {"csv": 0, "tiff": 4, "yolo": 10, "voc": 15}.get(
-        format, 5
-    )
+    assert len(list(out.rglob("[xyé]*.*"))) == {
+        "csv": 0,
+        "tiff": 4,
+        "yolo": 10,
+        "yolo-boxes": 10,
+        "voc": 15,
+    }.get(format, 5)
 
 
 def test_a_channel_with_no_data_leaves_the_mean_to_the_others(tmp_path):

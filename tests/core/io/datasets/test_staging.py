@@ -120,8 +120,10 @@ def test_a_move_keeps_them_together(photos, out, tmp_path, moved):
 
 
 def test_formats_share_a_folder(photos, out):
-    for format in export_formats():
+    for format in sorted(export_formats().keys() - {"yolo-boxes"}):
         export(photos, format, out)
+    with pytest.raises(InputError, match="another kind of export"):  # its files have the same names
+        export(photos, "yolo-boxes", out)
     before = visible(out)
     (photos / "a.png").unlink()
     export(photos, "yolo", out)

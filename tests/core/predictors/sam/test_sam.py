@@ -160,11 +160,12 @@ def test_several_objects_each_get_their_own_mask():
     assert scenes.overlap(assisted(UNRELATED, truth)[0].segment(strokes), truth) > 0.9
 
 
-def test_an_update_and_a_release_are_one_call_each_and_a_slider_none():
+def test_an_update_is_one_call_a_release_two_and_a_slider_none():
     (segmenter, model), stroke = assisted(UNRELATED, TRUTH), STROKES.clip(min=0)
     preview = edited(segmenter, 0 * TRUTH, stroke, refined=False)
+    assert model.calls == 1
     assert scenes.overlap(preview, edited(segmenter, 0 * TRUTH, stroke)) > 0.95
-    assert model.calls <= 2
+    assert model.calls == 3
     calls = model.calls
     for settings in (Settings(k=1000), Settings(beta=2.9), Settings(gamma=2)):
         edited(segmenter, 0 * TRUTH, stroke, settings)
