@@ -6,7 +6,7 @@ A ring or a polygon is an (N, 2) array of rows and columns, whose last point joi
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
-from skimage.measure import approximate_polygon, find_contours
+from skimage.measure import find_contours
 
 from ..arrays import Bools, Doubles, Int32s
 
@@ -51,6 +51,8 @@ def simplified(ring: Int32s, tolerance: float) -> Int32s:
 
     A small ring gets a smaller tolerance, and one that would collapse to a line stays as it is.
     """
+    from skimage.measure import approximate_polygon  # loads scipy.signal, which takes a second
+
     tolerance = min(tolerance, _MOST_MOVED * int(np.ptp(ring, axis=0).min()))
     ring = _corners(ring)
     kept: Int32s = approximate_polygon(np.concatenate([ring, ring[:1]]), tolerance)[:-1]
