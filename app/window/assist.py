@@ -1,5 +1,6 @@
 """The assist switch: looking for the model, offering it and downloading it."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer
@@ -19,9 +20,10 @@ from .panels.notices import Choices, Notices, explain
 from .preferences import Preferences
 
 _TOPIC, _LANE = "assist", "model"
+_GENERAL_REASON = "Assist finds objects far better, with"
 _OFFER = (
-    "Assist finds objects far better, with {0.publisher}’s {0.title} model. Download it once from "
-    "huggingface.co? Your images stay on this computer."
+    "{reason} {0.publisher}’s {0.title} model. Download it once from huggingface.co? Your images "
+    "stay on this computer."
 )
 
 
@@ -46,6 +48,8 @@ class Assist(QObject):
         self._name_model()
         self._saved_pages: list[Page] = []  # as the image on screen was opened
         self._switched_on = False  # and the strokes drawn before that are yet to be solved again
+        # The title of a command that waits for the model, and what it will then do.
+        self._waiting: tuple[str, Callable[[], object]] | None = None
         actions.serve(assist=self._toggle, assist_model=self._choose_model)
         editor.opened.connect(self._note_saved_pages)
         editor.stepped.connect(self._review)
@@ -54,6 +58,19 @@ class Assist(QObject):
         if not preferences.get("assist_off", False):
             offer, self._solver.paused = not preferences.get("assist_offered", False), True
             QTimer.singleShot(0, self, partial(self._look_for_model, offer=offer))
+
+    def require(self, title: str, then: Callable[[], object]) -> None:
+        """Call `then` as soon as assist is on, for the command of that `title`.
+
+        This switches assist on, which offers the download if the model is missing. The command is
+        dropped if the user declines, or gives another that needs the model.
+        """
+        if self._solver.model:
+            then()
+            return
+        self._waiting = title, then
+        if not self._switch.isChecked():
+            self._switch.trigger()
 
     def _name_model(self) -> None:
         """Put the model's family into the switch's short text, which the side panel shows."""
@@ -87,6 +104,7 @@ class Assist(QObject):
     def _stop(self) -> None:
         self._restart()
         self._switch.setChecked(False)
+        self._waiting = None
 
     def _take_failure(self, error: BaseException, assisted: bool) -> None:
         (self._fail if assisted else self._notices.failure)(error)
@@ -106,13 +124,17 @@ class Assist(QObject):
             self._switch.setChecked(found)
             self._switched_on = found
             self._solver.use_model(model if found else None)
-            if not found and model not in releases():
+            if found and self._waiting:
+                (_, then), self._waiting = self._waiting, None
+                then()
+            elif not found and model not in releases():
                 self._fail(InputError(f"{model}: the model’s folder is gone."))
             elif not found and offer:
                 self._preferences.set("assist_offered", True)
                 accept = f"Download {releases()[model].size / 1e6:.0f} MB"
                 choices: Choices = {accept: self._download, "No thanks": self._stop}
-                self._notices.offer(_OFFER.format(family_of(model)), _TOPIC, choices)
+                reason = f"{self._waiting[0]} needs" if self._waiting else _GENERAL_REASON
+                self._notices.offer(_OFFER.format(family_of(model), reason=reason), _TOPIC, choices)
 
         self._editor.runner.replace(_LANE, lambda _: hub.is_downloaded(model), looked, self._fail)
 

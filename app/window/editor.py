@@ -98,6 +98,13 @@ class Editor(QObject):
         return self.image is not None and self.image.document.history.dragging
 
     @property
+    def has_others(self) -> bool:
+        """Whether the stack or the folder has other pages or images than the one on screen."""
+        image, folder = self.image, self.project.folder
+        is_stack = image is not None and image.shown.picture.pages > 1
+        return is_stack or (image is not None and folder is not None and len(folder.images) > 1)
+
+    @property
     def stuck(self) -> bool:
         """Whether the solver has failed on the page as it is now."""
         return self.image is not None and self.project.solver.is_stuck(self.image.page)

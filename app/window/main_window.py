@@ -26,6 +26,7 @@ from .editing import Editing
 from .editor import Editor
 from .event_loop import EventLoopRunner
 from .exports import Exports
+from .finding import Finding
 from .hover import Hover
 from .icons import logo
 from .imports import Imports
@@ -90,6 +91,8 @@ class MainWindow(QMainWindow):
         scales = Scales(self, editor, tools, actions, notices)
         desk = Desk(editor, tools, self.canvas, notices, selection, scales)
         pointer = Pointer(desk)
+        # Before `Editing` has dropped the gesture, since Esc stops a search only if there is none.
+        actions.serve(cancel=lambda: None if pointer.gesture else project.finder.cancel())
         Editing(editor, tools, actions, notices)
         Stepping(editor, tools, actions, notices)
         self.page_bar = PageBar(editor, actions, self.canvas)
@@ -99,9 +102,10 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(editor, tools, self.canvas, actions)
         self.table = MeasurementTable(editor, tools, self.canvas, actions)
         Presenter(editor, tools, self.canvas, pointer, Hover(desk, pointer), actions, sidebar)
-        self.runs = RunCommands(self, editor, actions, notices)
         Guidance(editor, notices, self.preferences)
-        Assist(self, editor, actions, notices, self.preferences)
+        assist = Assist(self, editor, actions, notices, self.preferences)
+        self.runs = RunCommands(self, editor, actions, notices, assist)
+        Finding(desk, actions, assist, self.runs, self.folder_panel.upcoming)
         Imports(self, editor, tools, actions, notices)
         DatasetImports(self, editor, self.opener, actions, notices, self.preferences)
         self.exports = Exports(self, editor, sidebar.cutout, actions, notices, self.preferences)
@@ -248,6 +252,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         """Closing waits, with the window alive, for the last mask, the last save and any export."""
         self.runs.stop()
+        self.project.finder.end()
         self.editor.interrupt()
         solver = self.project.solver
         if self.exports.under_way or self.runs.running or (solver.pending and solver.loaded):

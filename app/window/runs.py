@@ -3,19 +3,33 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
+from scribblecut.core.document.work import Status
 from scribblecut.core.project.folder import Folder
 from scribblecut.core.project.runner import Job
-from scribblecut.core.project.runs import Apply, ClearCrowds, FillBoxes, Propagate, Run
+from scribblecut.core.project.runs import (
+    Apply,
+    ClearCrowds,
+    FillBoxes,
+    NeedsModel,
+    Prepare,
+    Propagate,
+    Run,
+)
 
+from .assist import Assist
 from .commands import Actions
 from .dialogs.along import ask_along
 from .dialogs.export import list_choice
 from .editor import Editor
 from .panels.notices import Notices
+
+if TYPE_CHECKING:
+    from scribblecut.core.find.lesson import Lesson
 
 _RUNNING, _RESULT = "filling", "filled"
 
@@ -23,52 +37,97 @@ _RUNNING, _RESULT = "filling", "filled"
 class RunCommands(QObject):
     """Serves the commands that start a `Run`. One runs at a time, and the user can work on."""
 
-    def __init__(self, window: QWidget, editor: Editor, actions: Actions, notices: Notices) -> None:
+    def __init__(
+        self, window: QWidget, editor: Editor, actions: Actions, notices: Notices, assist: Assist
+    ) -> None:
         super().__init__(window)
         self._window, self._editor, self._project = window, editor, editor.project
-        self._actions, self._notices = actions, notices
+        self._actions, self._notices, self._assist = actions, notices, assist
         self._job: Job | None = None
-        self._awaiting_model: Folder | None = None  # whose boxes are filled once assist is on
+        self._preparing: tuple[Path, Job] | None = None  # since the image on screen was opened
+        self._learner: Apply | None = None  # the run that has learnt the most lately
         actions.serve(
-            apply=lambda: self._start("Applying…", partial(Apply, model=self._model)),
+            apply=self._apply,
             propagate=self._propagate,
-            fill_boxes=self._fill_boxes,
+            fill_boxes=partial(self._with_model, "Make Masks from Boxes", self._fill_boxes),
             clear_crowds=partial(self._start, "Clearing the crowd flags…", ClearCrowds),
         )
         editor.stepped.connect(self._refresh)
-        self._project.runner.ended.add(self._go_on_with_boxes)
+        editor.opened.connect(self._stop_preparing)
 
     @property
     def running(self) -> bool:
         return self._job is not None
 
+    @property
+    def lesson(self) -> "Lesson | None":
+        """What was last learnt from the objects of the open folder or stack, with this model."""
+        run, image = self._learner, self._editor.image
+        if run is None or image is None or run.model != self._model:
+            return None
+        return run.lesson if run.folder is self._project.folder or run.only == image.path else None
+
     def stop(self) -> None:
-        """What has been done so far stays."""
+        """Cancel the run under way. What it has done so far stays."""
         if self._job is not None:
             self._job.cancel()
+
+    def prepare(self, image: Path, status: Status) -> None:
+        """Suggest objects on another `image` in the background, once for each image on screen.
+
+        A new one is left to any run that is under way, or undoing that run would not clear it.
+        """
+        folder, model = self._project.folder, self._model
+        if folder is None or model is None or (self.running and status == Status.NEW):
+            return
+        if self._preparing and self._preparing[0] == image:
+            return
+        self._stop_preparing()
+        run = Prepare(folder, image, model)
+
+        def keep_lesson() -> None:
+            self._learner = run if run.lesson else self._learner
+
+        self._preparing = image, self._project.run(run)
+        self._preparing[1].ended.add(keep_lesson)
+
+    def _stop_preparing(self) -> None:
+        """Cancel the preparation, unless it is of the image on screen and that is still blank."""
+        preparing, self._preparing, shown = self._preparing, None, self._editor.image
+        if preparing and not (shown and shown.path == preparing[0] and shown.page.is_blank):
+            preparing[1].cancel()
 
     @property
     def _model(self) -> str | None:
         return self._project.solver.model
 
     def _refresh(self) -> None:
-        image, folder = self._editor.image, self._project.folder
-        stack = image is not None and image.shown.picture.pages > 1
-        several = image is not None and (stack or (folder is not None and len(folder.images) > 1))
-        self._actions.enable(several and not self.running, "apply", "propagate")
-        self._actions.enable(folder is not None and not self.running, "clear_crowds", "fill_boxes")
+        is_idle, page = not self.running, self._editor.page
+        self._actions.enable(is_idle and self._editor.has_others, "apply", "propagate")
+        in_folder = self._project.folder is not None
+        self._actions.enable(is_idle and in_folder, "clear_crowds", "fill_boxes")
+        if page is not None and page.filled_in is None:  # as when Apply has just been undone
+            self._stop_preparing()
+
+    def _with_model(self, title: str, command: Callable[[], object]) -> None:
+        """Give a `command` once there is a model, unless the user has left for other work."""
+        place = self._project.folder or self._editor.image
+
+        def if_still_here() -> None:
+            if place is (self._project.folder or self._editor.image):
+                command()
+
+        self._assist.require(title, if_still_here)
+
+    def _apply(self) -> None:
+        def make(folder: Folder, only: Path | None) -> Apply:
+            self._learner = Apply(folder, only, self._model)
+            return self._learner
+
+        self._start("Applying…", make)
 
     def _fill_boxes(self) -> None:
-        """Make the masks as soon as assist is on. Switching it on offers the model's download."""
-        self._awaiting_model = self._project.folder
-        if not self._model and not self._actions["assist"].isChecked():
-            self._actions["assist"].trigger()
-        self._go_on_with_boxes()
-
-    def _go_on_with_boxes(self) -> None:
-        if self._model and self._awaiting_model and self._awaiting_model is self._project.folder:
-            self._awaiting_model = None
-            self._start("Making masks from boxes…", partial(FillBoxes, model=self._model))
+        self._start("Making masks from boxes…", partial(FillBoxes, model=self._model))
 
     def _propagate(self) -> None:
         image = self._editor.image
@@ -87,7 +146,7 @@ class RunCommands(QObject):
         self._editor.interrupt()
         only = image.path if folder is None or alone else None
         run = make(folder or Folder(image.path.parent, subfolders=False), only)
-        self._job = self._project.run(run, self._report)
+        self._job = self._project.run(run, self._report, self._fail)
         self._job.ended.add(self._end)
         self._notices.clear(_RESULT)
         self._notices.follow(self._job, text, _RUNNING)
@@ -95,6 +154,13 @@ class RunCommands(QObject):
 
     def _report(self, run: Run) -> None:
         self._notices.report(run.summary, _RESULT, list_choice(self._window, run.skipped))
+
+    def _fail(self, error: BaseException) -> None:
+        """Only once Apply has read the folder is it known to need the model, which is then got."""
+        if isinstance(error, NeedsModel):
+            self._project.runner.post(self._with_model, "Applying objects", self._apply)
+        else:
+            self._project.runner.failed(error)
 
     def _end(self) -> None:
         self._job = None

@@ -52,6 +52,7 @@ class _Session:
     model: str
     taught: "Lesson | None"
     failed: Failed
+    following: bool
     search: "Search | None" = None
     classes: frozenset[int] = frozenset()
     question: _Question | None = None
@@ -94,16 +95,25 @@ class Finder:
         return self._session.image.path if self._session else None
 
     def start(
-        self, image: OpenImage, failed: Failed | None = None, taught: "Lesson | None" = None
+        self,
+        image: OpenImage,
+        failed: Failed | None = None,
+        taught: "Lesson | None" = None,
+        *,
+        following: bool = False,
     ) -> None:
         """Search the page that `image` shows, also for what other images have `taught`.
 
+        A search that is `following` the user's last edit is part of that edit's undo step, and
+        leaves the page's suggestions alone until it has looked everywhere.
         Raises InputError if there is no model, or if the page cannot be searched.
         """
         if (model := self._model()) is None:
             raise InputError("finding objects needs the assist model")
         require_searchable(image.document.committed, image.index, is_taught=taught is not None)
-        self._session = _Session(image, image.shown, model, taught, failed or self._runner.failed)
+        failed, step = failed or self._runner.failed, image.document.history.undo_time
+        self._session = _Session(image, image.shown, model, taught, failed, following)
+        self._session.step = step if following else None
         self.searching, self.progress = True, 0.0
         self._runner.cancel(_LANE)
         self.review()
@@ -111,7 +121,9 @@ class Finder:
 
     def cancel(self) -> None:
         """Look no further. The suggestions stay, and go on following edits and the eagerness."""
-        if self._session and self.searching:
+        if self._session and self.searching and self._session.following:
+            self.end()  # with only some of the candidates, it would take good suggestions away
+        elif self._session and self.searching:
             self.searching = self._session.explores = False
             self._runner.cancel(_LANE)
             self.changed()
@@ -195,11 +207,12 @@ class Finder:
                 return with_found(work, index, classes, found)
             return work
 
-        if session.step is not None:
+        if session.step is None:
+            if (work := updated(history.work)) is not history.work:
+                history.push(building_step(history.work, work))
+                session.step = history.undo_time
+        elif progress == 1 or not session.following:
             history.rewrite(updated, session.step)
-        elif (work := updated(history.work)) is not history.work:
-            history.push(building_step(history.work, work))
-            session.step = history.undo_time
         self.progress, self.searching = progress, session.explores and progress < 1
         self.changed()
 

@@ -247,7 +247,8 @@ class Project:
         """
         steps = self.steps if self._undoable and run.title else None
         edit = RunEdit(run, partial(self.with_document, run.folder), self._await_saving, steps)
-        return self.start("runs", edit.carry_out, done, failed)
+        lane = "runs" if run.title else "preparing"  # which must not wait for a long run
+        return self.start(lane, edit.carry_out, done, failed)
 
     def wait(self, job: Job, interrupted: Stop = never) -> None:
         """See a job through where there is no event loop, and then end the project's threads.

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 HaveSolved = Callable[[Path], object]
 
 
+class NeedsModel(InputError):
+    """A run has turned out to need the assist model, and has changed nothing."""
+
+
 class Run:
     """A change to the images of `folder`, or to `only` one. `Project.run` carries it out.
 
@@ -39,7 +43,7 @@ class Run:
     title = ""
 
     def __init__(self, folder: Folder, only: Path | None = None, model: str | None = None) -> None:
-        self.folder, self.only, self._model = folder, only, model
+        self.folder, self.only, self.model = folder, only, model
         self.skipped: list[str] = []
 
     @property
@@ -62,7 +66,7 @@ class Run:
         store = self.folder.store(image)
         if store.problem:
             raise InputError(store.problem)
-        document = Document(store, assist=self._model or False)
+        document = Document(store, assist=self.model or False)
         if document.work.own_pages.intersection(document.changed_pages):
             raise InputError(store.change_notice)
         return document
@@ -107,7 +111,7 @@ class FillBoxes(Run):
             raise Cancelled
         if page.classification:
             raise InputError(f'{place.image}: its boxes get no masks while it uses "everywhere"')
-        segmenter = Segmenter(read_image(*place), assist=self._model or False)
+        segmenter = Segmenter(read_image(*place), assist=self.model or False)
         if segmenter.assistant:  # which then encodes no closer crop, at a second each
             segmenter.assistant = segmenter.assistant.for_previews()
         boxes = page.bare_boxes.items()
@@ -232,7 +236,7 @@ class Apply(_FillingIn):
 
         if self._teachers and not sources_in(self._works):
             return self._found(self._page_counts, progress, cancelled)
-        run = ClassifierRun(self._works, self.folder.classes.regions, self._model, self._name)
+        run = ClassifierRun(self._works, self.folder.classes.regions, self.model, self._name)
         return run.results(self._page_counts, progress, cancelled, self.skipped.append)
 
     def _found(
@@ -240,12 +244,12 @@ class Apply(_FillingIn):
     ) -> Iterator[tuple[Place, Page]]:
         from .find_run import FindRun
 
-        if self._model is None:
-            raise InputError(
+        if self.model is None:
+            raise NeedsModel(
                 f'{self._name}: there are no "everywhere" strokes to learn from, '
                 "and learning from objects needs assist"
             )
-        run = FindRun(self._teachers, self._model, self._document)
+        run = FindRun(self._teachers, self.model, self._document)
         self.lesson = run.lesson(cancelled)
         return run.results(self.lesson, pages, progress, cancelled, self.skipped.append)
 
@@ -301,4 +305,4 @@ class Propagate(_FillingIn):
             lacking = "no other page or frame" if drawn else "no work to start from"
             raise InputError(f"{self._name}: there is {lacking}, so nothing can be propagated")
         for run in runs:
-            yield from run.results(self._model, progress, cancelled)
+            yield from run.results(self.model, progress, cancelled)

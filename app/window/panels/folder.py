@@ -1,8 +1,7 @@
 """Going through a folder, and marking what is done."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -11,6 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from scribblecut.core.document.suggestions import Origin
 from scribblecut.core.document.work import Status, Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.project.classes import class_counts
@@ -28,6 +28,8 @@ from .image_list import ImageList
 from .notices import Notices
 from .pages import FrameBar
 from .thumbnails import SmallMasks, small_masks
+
+Matches = dict[int, float]  # the images that pass the filter, each with its rank in the list
 
 _LANE = "statuses"
 _STATUSES_AT_ONCE = 500
@@ -80,6 +82,20 @@ class FolderPanel(QWidget):
     @property
     def folder(self) -> Folder | None:
         return self._project.folder
+
+    def upcoming(self) -> tuple[Path, Status] | None:
+        """Return the other image that marking this one as done leads to, if any, and its status."""
+        statuses, unreadable = self.list.statuses, self.list.thumbnails.unreadable
+        for index in self._onward():
+            path, status = self.list.images[index], statuses.get(index, Status.NEW)
+            if status != Status.DONE and path not in unreadable:
+                return None if index == self._index or self._turning else (path, status)
+        return None
+
+    def _onward(self) -> Iterator[int]:
+        """Yield the listed images after the user's, and then those from the top of the list."""
+        shown, row = self.list.shown, self.list.rows_round(self._index)[1]
+        return chain(shown[row:], shown[:row])
 
     @property
     def _turning(self) -> bool:
@@ -145,22 +161,22 @@ class FolderPanel(QWidget):
         if not self._editor.dragging:
             self._refresh()
 
-    def _include(self, shown: Sequence[int], index: int, matches: list[int]) -> None:
+    def _include(self, shown: Sequence[int], index: int, matches: Matches) -> None:
         """List an image that has come to match, unless the filter has been chosen again since."""
         if matches and shown is self.list.shown and index not in shown:
-            self.list.include(index)
+            self.list.include(index, matches[index])
             self._refresh()
 
     def _apply_filter(self) -> None:
         self._search = search = object()
         if self.folder is not None and self.filter.is_set:
-            self._find(self.folder, search, 0, [])
+            self._find(self.folder, search, 0, {})
         else:
             self._search = None
-            self._show_only(range(len(self.list.images)))
+            self._show_only(dict.fromkeys(range(len(self.list.images)), 0))
 
     def _match(
-        self, folder: Folder, indices: Sequence[int], then: Callable[[list[int]], object]
+        self, folder: Folder, indices: Sequence[int], then: Callable[[Matches], object]
     ) -> None:
         """Find in the background which of some images pass the filter as it is now."""
         statuses, class_id, works = (
@@ -170,46 +186,52 @@ class FolderPanel(QWidget):
         )
         known = {n: (self.list.statuses.get(n), self._class_ids.get(n)) for n in indices}
 
-        def search(_: Job) -> dict[int, Collection[int] | None]:
-            """Return the images in a wanted state, with their classes if those are asked for."""
-            found = {}
+        by_sureness = self.filter.by_sureness
+
+        def search(_: Job) -> tuple[Matches, dict[int, Collection[int]]]:
+            """Return the images in a wanted state, and their classes if those are asked for."""
+            found, class_ids = {}, {}
             for index, (status, ids) in known.items():
                 path = folder.images[index]
-                if (status or folder.status(path)) in statuses:
+                if (status := status or folder.status(path)) in statuses:
                     if class_id is not None and ids is None:
                         with suppress(InputError):
                             ids = class_counts(works.get(path) or folder.saved_work(path))
-                    found[index] = ids
-            return found
+                    if ids is not None:
+                        class_ids[index] = ids
+                    found[index] = _sureness(folder, path, status) if by_sureness else 0
+            return found, class_ids
 
-        def take(found: dict[int, Collection[int] | None]) -> None:
+        def take(result: tuple[Matches, dict[int, Collection[int]]]) -> None:
+            found, ids = result
             if folder is self.folder:
-                self._class_ids |= {n: ids for n, ids in found.items() if ids is not None}
-                then([n for n, ids in found.items() if _has_class(folder, ids or (), class_id)])
+                self._class_ids |= ids
+                then({n: found[n] for n in found if _has_class(folder, ids.get(n, ()), class_id)})
 
-        self._project.runner.start(_LANE, search, take)
+        # Sureness is read from the saved files, so that search waits until they are written.
+        (self._project if by_sureness else self._project.runner).start(_LANE, search, take)
 
-    def _find(self, folder: Folder, search: object, first: int, found: list[int]) -> None:
+    def _find(self, folder: Folder, search: object, first: int, found: Matches) -> None:
         """Add to `found` the matches from the image `first` on, a few at a time."""
         count = _STATUSES_AT_ONCE if self.filter.class_id is None else _WORKS_AT_ONCE
         indices = range(first, min(first + count, len(folder.images)))
 
-        def take(more: list[int]) -> None:
+        def take(more: Matches) -> None:
             if search is not self._search:
                 return
             if indices.stop < len(folder.images):
                 self.count.setText(f"Searching… {indices.stop / len(folder.images):.0%}")
-                self._find(folder, search, indices.stop, found + more)
+                self._find(folder, search, indices.stop, found | more)
             else:
                 self._search = None
-                self._show_only(found + more)
+                self._show_only(found | more)
 
         self._match(folder, indices, take)
 
-    def _show_only(self, indices: Sequence[int]) -> None:
-        self.list.show_only(indices)
-        if indices and self._index not in indices:
-            self._go(indices[0])
+    def _show_only(self, matches: Matches) -> None:
+        self.list.show_only(matches)
+        if matches and (self._index not in matches or self.filter.by_sureness):
+            self._go(self.list.shown[0])
         self.list.highlight(self._index)
         self._refresh()
 
@@ -228,7 +250,8 @@ class FolderPanel(QWidget):
             self.count.setText(
                 f"{len(shown):,} of {count:,} listed" if self.filter.is_set else done
             )
-        is_clip = self._having[Status.PROPAGATED] or self._having[Status.DOUBTFUL]
+        mark = self._editor.page and self._editor.page.filled_in
+        is_clip = self._having[Status.PROPAGATED] or (mark and mark.origin == Origin.PROPAGATION)
         is_stack = self._editor.image is not None and self._editor.image.shown.picture.pages > 1
         self.frames.setVisible(bool(is_clip) and not is_stack)
         self.frames.show_frames(self.list.statuses, count, self._index)
@@ -239,8 +262,8 @@ class FolderPanel(QWidget):
 
     def _neighbour(self, way: int) -> int | None:
         """The listed image after the user's, or with a `way` of -1 before it."""
-        shown = self.list.shown
-        row = bisect_right(shown, self._index) if way > 0 else bisect_left(shown, self._index) - 1
+        shown, (before, after) = self.list.shown, self.list.rows_round(self._index)
+        row = after if way > 0 else before
         return shown[row] if 0 <= row < len(shown) else None
 
     def _go(self, index: int) -> None:
@@ -258,9 +281,8 @@ class FolderPanel(QWidget):
     def _next_unfinished(self) -> None:
         if self.folder is None:
             return
-        images, known, shown = self.folder.images, self.list.statuses, self.list.shown
-        row = bisect_right(shown, self._index)
-        for index in chain(shown[row:], shown[:row]):
+        images, known = self.folder.images, self.list.statuses
+        for index in self._onward():
             if index not in known:
                 self._set_status(index, self.folder.status(images[index]))
             if known[index] != Status.DONE and images[index] not in self.list.thumbnails.unreadable:
@@ -298,6 +320,12 @@ class FolderPanel(QWidget):
             editor.turn_to(following)
         elif done:
             self._next_unfinished()
+
+
+def _sureness(folder: Folder, image: Path, status: Status) -> float:
+    """Return an image's sureness. Tools that give none only tell whether it is doubtful."""
+    sureness = folder.sureness(image)
+    return float(status != Status.DOUBTFUL) if sureness is None else sureness
 
 
 def _has_class(folder: Folder, ids: Collection[int], class_id: int | None) -> bool:

@@ -10,6 +10,7 @@ from ..icons import swatch
 from .controls import control
 from .image_list import STATES
 
+_LEAST_SURE = "Least sure first"
 _STATUSES = {
     "All images": set(Status),
     "Not done": set(Status) - {Status.DONE},
@@ -19,6 +20,7 @@ _STATUSES = {
         for text in STATES.values()
         if text
     },
+    _LEAST_SURE: {Status.APPLIED, Status.PROPAGATED, Status.DOUBTFUL},
 }
 
 
@@ -46,6 +48,11 @@ class ImageFilter(QWidget):
     @property
     def statuses(self) -> set[Status]:
         return _STATUSES[self.status_box.currentText()]
+
+    @property
+    def by_sureness(self) -> bool:
+        """Whether the images that await review are to be listed with the least sure first."""
+        return self.status_box.currentText() == _LEAST_SURE
 
     @property
     def class_id(self) -> int | None:

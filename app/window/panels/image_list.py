@@ -1,8 +1,8 @@
 """The folder's images as a list of thumbnails, names and states."""
 
 import os
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -63,6 +63,7 @@ class ImageList(QListView):
         self.images: list[Path] = []
         self.names: list[str] = []
         self.shown: list[int] = []
+        self._ranks: dict[int, float] = {}
         self.statuses: dict[int, Status] = {}
         self.thumbnails = Thumbnails(
             self, lambda path: partial(small_picture, path), self._on_screen, runner
@@ -85,24 +86,35 @@ class ImageList(QListView):
         self.images, self.names, self.statuses = images, names, {}
         self.thumbnails.clear()
         self.masks.clear()
-        self.shown = list(range(len(images)))
+        self.shown, self._ranks = list(range(len(images))), {}
         self._model.setStringList(names)
 
-    def show_only(self, indices: Sequence[int]) -> None:
-        """They must be in ascending order."""
-        self.shown = list(indices)
-        self._model.setStringList([self.names[index] for index in indices])
+    def show_only(self, ranks: Mapping[int, float]) -> None:
+        """List these images, by rising rank. Those of one rank keep the folder's order."""
+        self._ranks = dict(ranks)
+        self.shown = sorted(ranks, key=self._order)
+        self._model.setStringList([self.names[index] for index in self.shown])
 
-    def include(self, index: int) -> None:
+    def rows_round(self, index: int) -> tuple[int, int]:
+        """Return the rows just before and just after an image's place, listed or not."""
+        place = self._order(index)
+        before = bisect_left(self.shown, place, key=self._order) - 1
+        return before, bisect_right(self.shown, place, key=self._order)
+
+    def _order(self, index: int) -> tuple[float, int]:
+        return self._ranks.get(index, 0), index
+
+    def include(self, index: int, rank: float) -> None:
         """Show one more image, and leave the other rows and the scrolling as they are."""
-        row = bisect_left(self.shown, index)
+        self._ranks[index] = rank
+        row = self.rows_round(index)[1]
         self.shown.insert(row, index)
         self._model.insertRow(row)
         self._model.setData(self._model.index(row), self.names[index])
 
     def highlight(self, index: int) -> None:
         """Make an image's row the current one, or none if it is not shown."""
-        row = bisect_left(self.shown, index)
+        row = self.rows_round(index)[0] + 1
         row = row if row < len(self.shown) and self.shown[row] == index else -1
         with QSignalBlocker(self):
             self.setCurrentIndex(self._model.index(row))

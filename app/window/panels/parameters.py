@@ -1,4 +1,4 @@
-"""The chosen object's sliders for β, γ and k, and the switches that choose the method."""
+"""The chosen object's sliders for β, γ and k, and the switch for assist."""
 
 from functools import partial
 
@@ -39,7 +39,6 @@ class ParameterSection(Section):
             slider.released.connect(editor.end_drag)
             slider.changed.connect(partial(self._set, name))
             self.add(slider)
-        self.add(action_checkbox(actions["everywhere"]))
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
 

@@ -3,7 +3,6 @@
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QPushButton
 
 from scribblecut.core.document.suggestions import DEFAULT_SPLIT, RegionOptions
 from scribblecut.core.settings import MAX_COUNT, Range
@@ -12,7 +11,7 @@ from ..commands import Actions
 from ..editor import Editor
 from ..tools import Tools
 from .channels import ChannelBoxes
-from .controls import Section, action_checkbox, control
+from .controls import Section, action_checkbox
 from .slider import LabelledSlider
 
 _SIZES = Range(0, 0, 100_000)
@@ -45,11 +44,7 @@ class RegionSection(Section):
             self.sliders[name] = slider
         self.channels = ChannelBoxes("Segment on this channel", "Segment on")
         self.channels.chosen.connect(self._choose_channels)
-        apply = control(QPushButton("Apply to the others"), actions["apply"].toolTip())
-        apply.clicked.connect(actions["apply"].trigger)
-        actions["apply"].enabledChanged.connect(apply.setVisible)
-        self.add(*self.sliders.values(), self.channels, apply)
-        self.hide()
+        self.add(*self.sliders.values(), self.channels)
         actions.serve(split=self._toggle_split, counted=self._toggle_counted)
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
@@ -100,7 +95,6 @@ class RegionSection(Section):
             self._commit()
         image, options = self._editor.image, self._options
         found = image.page.classification if image else None
-        self.setVisible(found is not None)
         self._actions.enable(found is not None, "split", "counted")
         counted = self._class_id not in options.uncounted
         self._actions["counted"].setChecked(counted)

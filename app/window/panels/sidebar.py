@@ -9,6 +9,7 @@ from ..commands import Actions
 from ..editor import Editor
 from ..selection import Selection
 from ..tools import Tools
+from .automatic import AutomaticSection
 from .cutout import CutoutSection
 from .objects import ObjectSection
 from .parameters import ParameterSection
@@ -31,6 +32,7 @@ class Sidebar(QScrollArea):
         self.objects = ObjectSection(editor, tools, selection, actions)
         self.regions = RegionSection(editor, tools, actions)
         self.parameters = ParameterSection(editor, tools, actions)
+        self.automatic = AutomaticSection(editor, actions, self.regions)
         self.cutout = CutoutSection(editor, actions)
         self.view = ViewSection()
         self.image = ImageSection(editor, actions)
@@ -43,8 +45,8 @@ class Sidebar(QScrollArea):
         for section in (
             self.objects,
             self.parameters,
-            self.regions,
             self.cutout,
+            self.automatic,
             self.view,
             self.image,
         ):

@@ -15,6 +15,9 @@ _EXAMPLES_HINT = "Draw on a few examples. Right-drag on each kind of background.
 _OBJECTS_FOUND = (
     "Draw more examples, or Ctrl+click an object to edit it. Dashed ones are suggested."
 )
+_SUGGESTIONS_HINT = (
+    "Dashed ones are suggested. Y goes through the least sure, Del deletes one, and W accepts all."
+)
 _LINKS_HINT = "Each place has the colour that the last stroke pulls it towards."
 _INSTANCES_HINT = (
     "Drag adds to object {}, and right-drag removes. Ctrl+drag starts a new object, and Ctrl+click "
@@ -68,12 +71,15 @@ class StatusBar(QStatusBar):
             self.state.setText("Saved in your data folder" if store.in_data_folder else "Saved")
 
     def _hint(self, page: Page, classes: Classes, unreviewed: bool) -> str:
+        is_done = self._editor.work and self._editor.index in self._editor.work.done
         if self._tools.tool.hint:
             return self._tools.tool.hint
         if self._links.isChecked():
             return _LINKS_HINT
         if self._tools.swapped:
             return "Draw over what to leave out. The right button marks the object."
+        if page.least_sure and not is_done:
+            return _SUGGESTIONS_HINT
         if unreviewed:
             return "Correct the result with strokes, or press W if it is right."
         if self._tools.teaching:
