@@ -24,11 +24,12 @@ THRESHOLD = -1.0
 _EAGERNESS = 6  # log-odds, from the fewest suggestions to the most
 _ENCODINGS = 4  # that are kept, of 32 MB each
 _MOST_EXAMPLES, _MOST_LEFT_OUT = 50, 100  # of each class, and of what a finished page leaves out
-_LEFT_OUT, _AGAIN = (
-    0.4,
-    0.3,
-)  # the Jaccard with an object, and with a deleted one, of the same thing
+_LEFT_OUT = 0.4  # the Jaccard index with an object from which a mask is that object
+_AGAIN = 0.3  # and the same for one that was deleted
 _NOTHING = 0.5  # objects' worth of sureness, which is all there is where nothing is in doubt
+
+# A tile to explore for a class: by all its examples, or else by one that had been passed over.
+_Task = tuple[Tile, int, Runs | None]
 
 
 class Search:
@@ -61,14 +62,21 @@ class Search:
         self._proposers: Memo[Proposer] = Memo(_ENCODINGS)
         self._looks: dict[Runs, Looks] = {}
         self._deleted: list[Runs] = []
-        self._gathering: dict[tuple[Tile, int], Iterator[float]] = {}
-        self._done = defaultdict[tuple[Tile, int], float](float)  # of each tile and class
+        self._passed_over: list[Example] = []
+        self._gathering: dict[_Task, Iterator[float]] = {}
+        self._done = defaultdict[_Task, float](float)
 
     @property
     def progress(self) -> float:
         """The share of the exploring that is done, for the classes that are wanted now."""
-        done = [self._done[tile, class_id] for tile in self.tiles for class_id in self.classes]
+        done = [self._done[task] for task in self._tasks]
         return sum(done) / len(done) if done else 1.0
+
+    @property
+    def _tasks(self) -> list[_Task]:
+        aims: list[tuple[int, Runs | None]] = [(class_id, None) for class_id in self.classes]
+        aims += [(class_id, m) for m, class_id in self._passed_over if class_id in self.classes]
+        return [(tile, *aim) for tile in self.tiles for aim in aims]
 
     def learn(self, examples: Sequence[Example], cancelled: Stop = never) -> None:
         """Take these `examples` from the image in place of any earlier ones."""
@@ -86,17 +94,27 @@ class Search:
         self.lesson = Lesson.joined(taught + own)
         self.classes = self.lesson.wanted
 
+    def widen(self, examples: Sequence[Example]) -> None:
+        """Also explore for the like of those learnt `examples` that no candidate matches.
+
+        The search has passed such an object over, and so it has the others that look like it.
+        """
+        masks = [tile.mask(each) for tile in self.tiles for each in tile.candidates]
+        proposed = Placed(masks + [example.mask for example in self._passed_over])
+        for mask, class_id in examples:
+            if class_id != NO_CLASS and mask in self._looks and proposed.jaccard(mask) < _LEFT_OUT:
+                self._passed_over.append(Example(mask, class_id))
+
     def explore(self, cancelled: Stop = never) -> bool:
         """Look at a few more points, and tell whether there were any left."""
         if cancelled():
             raise Cancelled
-        tasks = ((tile, class_id) for tile in self.tiles for class_id in self.classes)
-        if (task := next((task for task in tasks if self._done[task] < 1), None)) is None:
+        if (task := next((task for task in self._tasks if self._done[task] < 1), None)) is None:
             return False
         if task not in self._gathering:
-            tile, class_id = task
-            proposer = self._proposer(tile.crop, cancelled)
-            self._gathering[task] = tile.gather(proposer, self.lesson.of_class(class_id))
+            tile, class_id, example = task
+            looks = self._looks[example] if example else self.lesson.of_class(class_id)
+            self._gathering[task] = tile.gather(self._proposer(tile.crop, cancelled), looks)
         self._done[task] = next(self._gathering[task])
         if self._done[task] == 1:
             del self._gathering[task]  # which holds an encoding

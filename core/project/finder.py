@@ -15,6 +15,7 @@ from ..document.work import ObjectInfo, Work
 from ..errors import InputError
 from ..find.examples import DEFAULT_EAGERNESS, Found
 from ..masks.objects import Masks
+from ..masks.runs import Runs
 from ..predictors.models import load_predictor
 from .open_image import OpenImage, PageCache
 from .runner import Failed, Job, Listeners, Runner
@@ -42,7 +43,7 @@ class _Question(NamedTuple):
 
 @dataclass(eq=False)
 class _Session:
-    """One page's search. Only the finder's thread touches `search` and its `classes`.
+    """One page's search. Only the finder's thread touches `search`, `classes` and `examples`.
 
     `step` is the time of the undo step that the first suggestions made.
     """
@@ -55,6 +56,7 @@ class _Session:
     following: bool
     search: "Search | None" = None
     classes: frozenset[int] = frozenset()
+    examples: frozenset[Runs] = frozenset()
     question: _Question | None = None
     step: int | None = None
     explores: bool = True  # until the user cancels
@@ -169,7 +171,12 @@ class Finder:
             predictor = session.shown.assistants.get(session.model)
             predictor = predictor or load_predictor(picture, session.model, job.cancelled)
             search = session.search = Search(picture.shape, predictor, session.taught)
-        search.learn(examples_on(work, picture.page), job.cancelled)
+        examples = examples_on(work, picture.page)
+        search.learn(examples, job.cancelled)
+        drawn = [each for each in examples if each.mask not in session.examples]
+        if drawn and searching and search.progress == 1:
+            search.widen(drawn)
+        session.examples = frozenset(each.mask for each in examples)
         # An example that is given another class takes its suggestions along.
         session.classes = session.classes.union(search.classes)
         classes, is_first = session.classes if search.classes else (), not search.progress

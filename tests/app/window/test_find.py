@@ -327,3 +327,12 @@ def test_the_panel_shows_only_the_chosen_tools_controls(user, folder, tmp_path):
     assert shown() == ["propagate"]
     user.do("sample")
     assert (shown(), section.choices["propagate"].isEnabled()) == (["find"], False)
+
+
+def test_drawing_an_object_that_the_search_passed_over_finds_those_like_it(user, labels):
+    user.key("Shift+F")
+    assert suggested(user, labels) == {2, 3, 4}
+    box(user, labels, 5)
+    assert suggested(user, labels) == {2, 3, 4, 6, 7}
+    user.do("undo")
+    assert suggested(user, labels) == {2, 3, 4}
