@@ -22,6 +22,9 @@ from .tiles import Tile, crops_for
 # The log-odds at which F1 is highest. A confidence counts from here, so that a half is the default.
 THRESHOLD = -1.0
 _EAGERNESS = 6  # log-odds, from the fewest suggestions to the most
+# Deleting a wrong suggestion takes two gestures and boxing a missed object one. So a correction
+# brings in only what is twice as likely to be right as wrong, which is this far past the threshold.
+_NEWCOMER = math.log(2) - THRESHOLD
 _ENCODINGS = 4  # that are kept, of 32 MB each
 _MOST_EXAMPLES, _MOST_LEFT_OUT = 50, 100  # of each class, and of what a finished page leaves out
 _LEFT_OUT = 0.4  # the Jaccard index with an object from which a mask is that object
@@ -125,14 +128,24 @@ class Search:
             pass
 
     def found(
-        self, objects: Sequence[Runs] = (), eagerness: float = DEFAULT_EAGERNESS
+        self,
+        objects: Sequence[Runs] = (),
+        eagerness: float = DEFAULT_EAGERNESS,
+        shown: Sequence[Runs] | None = None,
     ) -> list[Found]:
-        """Return the suggestions, the surest first. They share no pixel, nor any with `objects`."""
+        """Return the suggestions, the surest first. They share no pixel, nor any with `objects`.
+
+        If the user is correcting some that are `shown` already, any other must be clearly surer.
+        """
+        reviewed = None if shown is None else Placed(shown)
         shift = _EAGERNESS * (eagerness - DEFAULT_EAGERNESS) - THRESHOLD
         chosen = [
             Found(tile.mask(candidate), class_id, float(expit(odds - THRESHOLD)))
             for tile in (self.tiles if self.classes else [])
             for candidate, class_id, odds in tile.decided(self.lesson, self._weights, shift)
+            if reviewed is None
+            or odds + shift > _NEWCOMER
+            or reviewed.jaccard(tile.mask(candidate)) > 0.5
         ]
         placed, deleted, found = Placed(objects), Placed(self._deleted), []
         for each in sorted(chosen, key=lambda each: -each.confidence):

@@ -14,7 +14,7 @@ from ..document.suggestions import Suggestions
 from ..document.work import ObjectInfo, Work
 from ..errors import InputError
 from ..find.examples import DEFAULT_EAGERNESS, Found
-from ..masks.objects import Masks
+from ..masks.objects import Masks, split
 from ..masks.runs import Runs
 from ..predictors.models import load_predictor
 from .open_image import OpenImage, PageCache
@@ -45,7 +45,8 @@ class _Question(NamedTuple):
 class _Session:
     """One page's search. Only the finder's thread touches `search`, `classes` and `examples`.
 
-    `step` is the time of the undo step that the first suggestions made.
+    `step` is the time of the undo step that the first suggestions made. `settled_at` is the
+    eagerness at which all suggestions were last shown. Edits then count as corrections of those.
     """
 
     image: OpenImage
@@ -59,6 +60,7 @@ class _Session:
     examples: frozenset[Runs] = frozenset()
     question: _Question | None = None
     step: int | None = None
+    settled_at: float | None = None
     explores: bool = True  # until the user cancels
 
 
@@ -115,7 +117,8 @@ class Finder:
         require_searchable(image.document.committed, image.index, is_taught=taught is not None)
         failed, step = failed or self._runner.failed, image.document.history.undo_time
         self._session = _Session(image, image.shown, model, taught, failed, following)
-        self._session.step = step if following else None
+        if following:
+            self._session.step, self._session.settled_at = step, self.eagerness
         self.searching, self.progress = True, 0.0
         self._runner.cancel(_LANE)
         self.review()
@@ -181,9 +184,11 @@ class Finder:
         session.classes = session.classes.union(search.classes)
         classes, is_first = session.classes if search.classes else (), not search.progress
         taken = occupied(work.pages[picture.page], classes)
+        is_correction = session.settled_at == question.eagerness
+        shown = list(split(work.pages[picture.page].suggested).values()) if is_correction else None
         while True:
             if not is_first:  # with no candidates yet, it would only take earlier suggestions away
-                found = search.found(taken, question.eagerness)
+                found = search.found(taken, question.eagerness, shown)
                 job.post(self._take, job, session, question, classes, found, search.progress)
             if not searching or (search.progress == 1 and not is_first):
                 return
@@ -220,6 +225,8 @@ class Finder:
                 session.step = history.undo_time
         elif progress == 1 or not session.following:
             history.rewrite(updated, session.step)
+        if progress == 1 or not session.explores:
+            session.settled_at = question.eagerness
         self.progress, self.searching = progress, session.explores and progress < 1
         self.changed()
 
