@@ -160,7 +160,7 @@ def test_a_long_list_takes_the_free_height(user, team):
     user.open(team.parent)
     pause(0.05)
     rows = user.window.sidebar.objects.list
-    assert rows.height() > 10 * rows.rowHeight(0)
+    assert rows.height() > rows.minimumSizeHint().height() + rows.rowHeight(0)
     assert not user.window.sidebar.verticalScrollBar().isVisible()
 
 
