@@ -8,9 +8,14 @@ from scribblecut.core.masks.runs import Runs
 from scribblecut.core.track.propagation import propagate
 
 
+def objects(labels):
+    """The masks by id of a label picture."""
+    return {int(n): Runs.from_dense(labels == n) for n in np.unique(labels) if n}
+
+
 def filled(pages, first, last=None, *, slices=False, alpha=False, **options):
     """Every page's final labels, and whether it is doubtful."""
-    keys = [None if key is None else Runs.from_dense(key) for key in (first, last)]
+    keys = [None if key is None else objects(key) for key in (first, last)]
     masks, doubtful = np.zeros((len(pages), *pages[0].shape[:2]), int), np.zeros(len(pages), bool)
     masks[0], masks[-1] = (0 if key is None else key for key in (first, last))
 
@@ -18,7 +23,9 @@ def filled(pages, first, last=None, *, slices=False, alpha=False, **options):
         return Picture.of(pages[position], alpha=alpha)
 
     for page in propagate(read, len(pages), *keys, slices=slices, **options):
-        masks[page.position], doubtful[page.position] = page.labels.dense(), page.doubtful
+        masks[page.position], doubtful[page.position] = 0, page.doubtful
+        for label, mask in page.masks.items():
+            masks[page.position, mask.dense(bool)] = label
     return masks, doubtful
 
 

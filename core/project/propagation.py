@@ -141,13 +141,20 @@ class Propagation:
             return picture
 
         page, count = None, len(places)
+        keys = [
+            None if labels is None else {n: own.filled(1) for n, own in labels.by_label.items()}
+            for labels in (first, last)
+        ]
         for found in propagate(
-            read, count, first, last, slices=slices, model=model, cancelled=cancelled
+            read, count, keys[0], keys[1], slices=slices, model=model, cancelled=cancelled
         ):
             if found.position not in blanks:
                 read(found.position)
             mark = FilledIn(Origin.PROPAGATION, found.doubtful, basis)
-            suggestions = _grouped(found.labels, infos)
+            labels = Runs.empty(blanks[found.position].shape)
+            for label, mask in found.masks.items():
+                labels = mask.times(label).over(labels)
+            suggestions = _grouped(labels, infos)
             page = replace(blanks[found.position], suggestions=suggestions, filled_in=mark)
             yield places[found.position], page
         if page:

@@ -1,7 +1,7 @@
 """Filling a page between two key pages, by blending what was carried to it from each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Doubles, Floats
 from ..masks.runs import Runs
-from .overlaps import resolve_overlaps
+from .overlaps import overlapping_pairs, resolve_overlaps
 from .pages import Window, signed_distance
 from .tracks import Propagated, is_doubtful
 
@@ -24,24 +24,22 @@ _MOST_PIXELS = 250_000  # in which distances are measured
 class Sweep:
     """The masks that one object got on its way from its key page to the other key page.
 
-    `pictures` are the label pictures along that way, and indexing gives the object's mask after so
-    many steps. `trust` is the Jaccard index of its last mask with `goal`, the other key page's
-    labels.
+    Indexing gives the object's mask after so many steps. `trust` is the Jaccard index of its last
+    mask with `goal`, its mask on the other key page.
     """
 
-    def __init__(self, pictures: Sequence[Runs], goal: Runs, label: int) -> None:
-        self._pictures, self._label = pictures, label
+    def __init__(self, masks: Sequence[Runs], goal: Runs) -> None:
+        self._masks = masks
         self.key, self.arrived = self[0], self[-1]
-        self.trust = _jaccard(self.arrived, _mask_of(goal, label))
+        self.trust = _jaccard(self.arrived, goal)
 
     def __getitem__(self, steps: int) -> Runs:
-        return _mask_of(self._pictures[steps], self._label)
+        return self._masks[steps]
 
     @cached_property
     def jump(self) -> float:
         """The step at which the mask changes most, if that change is abrupt, or else infinity."""
-        masks = (self[steps] for steps in range(len(self._pictures)))
-        overlaps = [_jaccard(*pair) for pair in pairwise(masks)]
+        overlaps = [_jaccard(*pair) for pair in pairwise(self._masks)]
         is_abrupt = min(overlaps) <= _ABRUPT * np.median(overlaps)
         return 1 + int(np.argmin(overlaps)) if is_abrupt else math.inf
 
@@ -49,13 +47,20 @@ class Sweep:
 class SweepBlend:
     """Blends the forward and the backward sweep through a span."""
 
-    def __init__(self, ahead: Sequence[Runs], behind: Sequence[Runs], slices: bool) -> None:
-        """Take each sweep's label pictures for the whole span, starting with its key page."""
-        self._length, self._shape, self._slices = len(ahead) - 1, ahead[0].shape, slices
-        self._sweeps = {
-            label: (Sweep(ahead, behind[0], label), Sweep(behind, ahead[0], label))
-            for label in sorted({*ahead[0].areas, *behind[0].areas})
-        }
+    def __init__(
+        self,
+        ahead: Sequence[Mapping[int, Runs]],
+        behind: Sequence[Mapping[int, Runs]],
+        slices: bool,
+    ) -> None:
+        """Take each sweep's masks by id on every page of the span, starting with its key page."""
+        self._length, self._slices = len(ahead) - 1, slices
+        self._overlapping = overlapping_pairs(ahead[0], behind[0])
+        self._sweeps = {}
+        for label, key in {**ahead[0], **behind[0]}.items():
+            absent = Runs.empty(key.shape)
+            forth, back = ([page.get(label, absent) for page in way] for way in (ahead, behind))
+            self._sweeps[label] = Sweep(forth, back[0]), Sweep(back, forth[0])
 
     def page(self, position: int) -> Propagated:
         """Return the blended labels of the page at `position` in the span."""
@@ -69,8 +74,9 @@ class SweepBlend:
                 side = int(not sweeps[0].key)
                 masks.append(self._ending(sweeps[side], steps[side]))
                 doubts += [bool(sweeps[side].arrived)] * bool(carried[side])
-        labels = resolve_overlaps(masks, self._shape).mapped(np.array([0, *self._sweeps]).take)
-        return Propagated(position, labels, is_doubtful(doubts))
+        kept = resolve_overlaps(masks, list(self._sweeps), self._overlapping)
+        present = {label: mask for label, mask in zip(self._sweeps, kept, strict=True) if mask}
+        return Propagated(position, present, is_doubtful(doubts))
 
     def _lasting(self, sweeps: Sequence[Sweep], carried: list[Runs], nearness: Doubles) -> Runs:
         """Blend the two `carried` masks of an object that is on both key pages."""
@@ -96,14 +102,10 @@ class SweepBlend:
         if not carried or not sweep.arrived:
             return carried
         if not self._slices:
-            return carried if steps < sweep.jump else Runs.empty(self._shape)
+            return carried if steps < sweep.jump else Runs.empty(carried.shape)
         (window, (deepest,)), (own, (depth,)) = _depths([sweep.arrived]), _depths([carried])
         shrinkage = (steps / self._length) ** _ROUNDNESS * deepest.max() * window.step / own.step
-        return own.traced(depth - shrinkage, self._shape).where(carried)
-
-
-def _mask_of(labels: Runs, label: int) -> Runs:
-    return labels.mapped(lambda values: values == label)
+        return own.traced(depth - shrinkage, carried.shape).where(carried)
 
 
 def _jaccard(first: Runs, second: Runs) -> float:

@@ -1,28 +1,48 @@
-"""Making one label picture from masks that may overlap."""
+"""Sharing out the pixels that several objects claim."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy import ndimage
 
 from ..masks.runs import Runs
 
+Pairs = Collection[frozenset[int]]  # each holds the ids of two objects
 
-def resolve_overlaps(masks: Sequence[Runs], shape: tuple[int, int]) -> Runs:
-    """Return the label picture that has i + 1 on `masks[i]`.
 
-    A pixel in several masks goes to the one whose uncontested pixels are nearest.
+def overlapping_pairs(*pages: Mapping[int, Runs]) -> Pairs:
+    """Return the pairs of objects that overlap on any of `pages`, which hold masks by id."""
+    pairs = set()
+    for masks in pages:
+        ids = list(masks)
+        pairs |= {frozenset((ids[i], ids[j])) for i, j in _overlaps(list(masks.values()))}
+    return pairs
+
+
+def resolve_overlaps(masks: Sequence[Runs], ids: Sequence[int], exempt: Pairs) -> list[Runs]:
+    """Return `masks`, with each contested pixel left to the one whose other pixels are nearest.
+
+    `ids` names the object of each mask. The `exempt` pairs of objects both keep their pixels.
     """
-    labels = Runs.empty(shape)
-    for number, mask in enumerate(masks, start=1):
-        contested = labels.clipped(mask.box).where(mask)
-        if contested:
-            box = contested.box.grown(2, shape)
-            mine, theirs = mask.crop(box) != 0, np.isin(labels.crop(box), list(contested.areas))
-            gaps = [
-                ndimage.distance_transform_edt(~own) if own.any() else np.full(own.shape, np.inf)
-                for own in (mine & ~theirs, theirs & ~mine)
-            ]
-            mask = mask.unless(Runs.from_dense(theirs & (gaps[1] <= gaps[0])).placed(shape, box))
-        labels = mask.times(number).over(labels)
-    return labels
+    kept = list(masks)
+    for i, j in _overlaps(masks):
+        if frozenset((ids[i], ids[j])) in exempt or not (contested := kept[i].where(kept[j])):
+            continue
+        box = contested.box.grown(2, contested.shape)
+        first, second = (kept[index].crop(box) != 0 for index in (i, j))
+        gaps = [
+            ndimage.distance_transform_edt(~own) if own.any() else np.full(own.shape, np.inf)
+            for own in (first & ~second, second & ~first)
+        ]
+        nearer_first = Runs.from_dense(first & (gaps[0] <= gaps[1])).placed(contested.shape, box)
+        kept[j] = kept[j].unless(nearer_first)
+        kept[i] = kept[i].unless(kept[j])
+    return kept
+
+
+def _overlaps(masks: Sequence[Runs]) -> Iterator[tuple[int, int]]:
+    """Yield the indices i < j of each two masks that share a pixel."""
+    boxes = np.reshape([mask.box for mask in masks], (-1, 4))
+    for j, box in enumerate(boxes):
+        near = np.all((boxes[:j, :2] < box[2:]) & (box[:2] < boxes[:j, 2:]), axis=1)
+        yield from ((i, j) for i in np.flatnonzero(near).tolist() if masks[i].where(masks[j]))

@@ -1,6 +1,6 @@
 """Carrying the objects of key pages to the pages beside them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from importlib import import_module
 
@@ -12,6 +12,7 @@ from ..predictors.models import family_of
 from .between import SweepBlend
 from .contract import StartTracker
 from .motion.tracker import MotionTracker
+from .overlaps import Pairs, overlapping_pairs
 from .pages import PagePixels
 from .tracks import Propagated, Tracks
 
@@ -19,8 +20,8 @@ from .tracks import Propagated, Tracks
 def propagate(
     read: Callable[[int], Picture],
     count: int,
-    first: Runs | None,
-    last: Runs | None,
+    first: Mapping[int, Runs] | None,
+    last: Mapping[int, Runs] | None,
     *,
     slices: bool,
     model: str | None = None,
@@ -32,9 +33,11 @@ def propagate(
     ----------
     read : function
         Gives the page at a position from 0 to `count` − 1. It may be asked twice.
-    first, last : Runs or None
-        The label pictures of the key pages at the ends. An object that one of them lacks is
-        absent there. For None, that end is filled like the other pages.
+    first, last : mapping or None
+        The 0/1 mask of each object on the key pages at the ends, by id and from back to front.
+        An object that one of them lacks is absent there. For None, that end is filled like the
+        other pages. Objects that overlap on a key page stay whole, and the others share out the
+        pixels that they both claim.
     slices : bool
         Whether the pages are sections of a volume, as against moments.
     model : str, optional
@@ -59,22 +62,22 @@ def propagate(
         raise InputError("there is no key page to propagate from")
     if count <= len(keys):
         return
-    sweep = partial(
-        _sweep, read, keys[0].shape, _trackers(model, slices, cancelled), slices, cancelled
-    )
     forwards, backwards = range(count), range(count - 1, -1, -1)
+    shape = next((mask.shape for key in keys for mask in key.values()), None) or read(0).shape
+    start = _trackers(model, slices, cancelled)
+    sweep = partial(_sweep, read, shape, start, slices, overlapping_pairs(*keys), cancelled)
     if first is None or last is None:
         positions = backwards if first is None else forwards
         yield from sweep(keys[0], (), positions)
         return
     # Each sweep goes on to the other key page, where it shows how well it has kept each object.
     ahead, behind = [first], [last]
-    for page in sweep(first, last.areas, forwards):
-        ahead.append(page.labels)
+    for page in sweep(first, last, forwards):
+        ahead.append(page.masks)
         if page.position < count - 1:
             yield page
-    for page in sweep(last, first.areas, backwards):
-        behind.append(page.labels)
+    for page in sweep(last, first, backwards):
+        behind.append(page.masks)
         if 2 * page.position >= count:
             yield page
     blend = SweepBlend(ahead, behind, slices)
@@ -97,8 +100,9 @@ def _sweep(
     shape: tuple[int, int],
     start: StartTracker,
     slices: bool,
+    overlapping: Pairs,
     cancelled: Stop,
-    key: Runs,
+    key: Mapping[int, Runs],
     lasting: Collection[int],
     positions: range,
 ) -> Iterator[Propagated]:
@@ -120,6 +124,7 @@ def _sweep(
         return picture
 
     key_page = PagePixels(checked(positions[0]))
-    tracks = Tracks(key_page, key, start, slices, lasting, cancelled)
+    present = {label: mask for label, mask in key.items() if mask}
+    tracks = Tracks(key_page, present, start, slices, lasting, overlapping, cancelled)
     for position in positions[1:]:
         yield tracks.advance(PagePixels(checked(position), key_page), position)

@@ -1,6 +1,6 @@
 """All the objects of one key page, carried from page to page by their trackers."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from ..refine.band import near_boundaries
 from ..solve.coarse import CoarseMask
 from .contract import StartTracker, Tracker, TrackPrediction
 from .endings import EndDetector, surroundings, was_a_neighbour
-from .overlaps import resolve_overlaps
+from .overlaps import Pairs, resolve_overlaps
 from .pages import PageCrop, PagePixels
 
 _SMOOTHNESS, _EDGE, _FLOOR = 2.0, 1.5, 0.1  # of the Potts weights, as in refinement
@@ -37,10 +37,13 @@ _DOUBTFUL_SHARE = 0.1  # of a page's objects
 
 
 class Propagated(NamedTuple):
-    """The objects that were carried to the page at `position`, and whether to distrust them."""
+    """The objects that were carried to the page at `position`, and whether to distrust them.
+
+    `masks` holds the 0/1 mask of each object that is present, by id and from back to front.
+    """
 
     position: int
-    labels: Runs
+    masks: dict[int, Runs]
     doubtful: bool
 
 
@@ -63,21 +66,23 @@ class Tracks:
     def __init__(
         self,
         page: PagePixels,
-        key: Runs,
+        key: Mapping[int, Runs],
         start: StartTracker,
         slices: bool,
         lasting: Collection[int],
+        overlapping: Pairs,
         cancelled: Stop,
     ) -> None:
-        """Start a tracker for each object in `key`, the label picture of the key `page`.
+        """Start a tracker for each object in `key`, the masks by id on the key `page`.
 
         `slices` says that the pages are sections of a volume. The `lasting` labels are known to be
-        on a later key page too, so they are not tested for an end.
+        on a later key page too, so they are not tested for an end. The `overlapping` pairs of
+        objects do not compete for pixels.
         """
-        self._slices, self._cancelled = slices, cancelled
+        self._slices, self._overlapping, self._cancelled = slices, overlapping, cancelled
         self._tracks = []
-        for label, own in key.by_label.items():
-            for mask in _groups(own.mapped(np.sign)):
+        for label, own in key.items():
+            for mask in _groups(own):
                 self._stop_if_cancelled()
                 end = EndDetector(page, mask) if slices and label not in lasting else None
                 self._tracks.append(Track(label, start(page, mask), end, page, mask, mask.areas[1]))
@@ -97,14 +102,19 @@ class Tracks:
                 share, mask = self._mask_of(prediction, page, views)
                 if self._is_the_object(track, prediction, page, mask):
                     found.append((track, prediction, share, mask))
-        numbers, doubts = resolve_overlaps([mask for *_, mask in found], page.shape), []
-        for number, own in numbers.by_label.items():
+        ids = [track.label for track, *_ in found]
+        kept = resolve_overlaps([mask for *_, mask in found], ids, self._overlapping)
+        masks: dict[int, Runs] = {}
+        doubts = []
+        for (track, prediction, share, claimed), own in zip(found, kept, strict=True):
             self._stop_if_cancelled()
-            track, prediction, share, claimed = found[number - 1]
+            if not own:
+                continue
+            masks[track.label] = own.over(masks.get(track.label, Runs.empty(page.shape)))
             if lost := claimed.unless(own):
                 share = share * (1 - prediction.window.share(lost))
             doubts.append(prediction.doubt >= 1 or track.unseen > 1)
-            track.before, track.mask, track.unseen = page, own.mapped(np.sign), 0
+            track.before, track.mask, track.unseen = page, own, 0
             track.tracker.remember(page, track.mask, prediction.window, share)
         doubts += [True for track in self._tracks if track.unseen == 1]
         self._tracks = [track for track in self._tracks if track.unseen < _PATIENCE[self._slices]]
@@ -112,8 +122,7 @@ class Tracks:
             if track.unseen and isinstance(track.before, PagePixels):
                 size = np.sqrt(max(track.key_area, track.mask.areas[1]))
                 track.before = surroundings(track.before, track.mask, size)
-        labels = np.array([0, *(track.label for track, *_ in found)])
-        return Propagated(position, numbers.mapped(labels.take), is_doubtful(doubts))
+        return Propagated(position, masks, is_doubtful(doubts))
 
     def _mask_of(
         self, prediction: TrackPrediction, page: PagePixels, views: Callable[[], Views]

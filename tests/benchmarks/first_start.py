@@ -57,7 +57,7 @@ from scribblecut.core.solve.segmenter import warm_up
 warm_up()
 picture = read_image("cup.png")
 mask = segment(picture, 1 * (read_image("strokes.png").pixels[..., 1] > 0), everywhere=True)
-list(propagate(lambda _: picture, 2, Runs.from_dense(mask), None, slices=False))
+list(propagate(lambda _: picture, 2, {1: Runs.from_dense(mask > 0)}, None, slices=False))
 """
 
 PREAMBLE = """

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.models import DEFAULT_MODEL
 from scribblecut.core.track.propagation import propagate
 from scribblecut.core.track.sam import model as sam
 from tests.benchmarks import propagation_cases as rivals
+from tests.sequences import objects
 
 BAD = 0.7  # the Jaccard index below which a page should be doubtful
 SPEED_FRAMES = 10
@@ -34,10 +34,10 @@ def ours(case, keys, model=None):
     masks, doubtful = case.truth.copy(), np.zeros(len(case.truth), bool)
     for start, end in pairwise(sorted({0, *keys, len(masks) - 1})):
         pictures = case.pictures[start : end + 1]
-        ends = [Runs.from_dense(case.truth[at]) if at in keys else None for at in (start, end)]
+        ends = [objects(case.truth[at]) if at in keys else None for at in (start, end)]
         options = {"slices": case.slices, "model": model}
         for page in propagate(pictures.__getitem__, len(pictures), *ends, **options):
-            masks[start + page.position] = page.labels.dense(bool)
+            masks[start + page.position] = page.masks[1].dense(bool) if page.masks else False
             doubtful[start + page.position] = page.doubtful
     return masks, doubtful
 

@@ -23,7 +23,8 @@ for options in ({}, {"prior": truth[::-1]}, {"everywhere": True}, {"method": "ke
     segment(pixels, strokes, **options)
 egbis(pixels)
 for slices in (False, True):
-    list(propagate(lambda _: Picture.of(pixels), 2, Runs.from_dense(truth), None, slices=slices))
+    key = {1: Runs.from_dense(truth > 0)}
+    list(propagate(lambda _: Picture.of(pixels), 2, key, None, slices=slices))
 kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
 ours = [each for each in kernels if each.__module__.startswith("scribblecut") and each.signatures]
 print(json.dumps({each.__name__: len(each.signatures) for each in ours}))

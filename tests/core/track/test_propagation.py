@@ -11,7 +11,7 @@ from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.track.overlaps import resolve_overlaps
 from scribblecut.core.track.propagation import propagate
-from tests.sequences import balls, cells, disc, filled, jaccard, noisy, passing, twins
+from tests.sequences import balls, cells, disc, filled, jaccard, noisy, objects, passing, twins
 
 either_axis = pytest.mark.parametrize("slices", [False, True])
 
@@ -41,7 +41,7 @@ def test_an_object_is_followed_forwards_and_backwards_with_its_label(slices):
 )
 def test_every_page_but_the_key_pages_is_yielded(count, keys, expected):
     pages, truth = passing(count)
-    keys = [None if key is None else Runs.from_dense(truth[key]) for key in keys]
+    keys = [None if key is None else objects(truth[key]) for key in keys]
     found = propagate(reader(pages), count, *keys, slices=False)
     assert [page.position for page in found] == expected
 
@@ -213,7 +213,7 @@ def test_only_the_key_page_and_the_last_one_are_held():
         alive.add(picture := Picture.of(pages[position % 3]))
         return picture
 
-    key = Runs.from_dense(truth[0])
+    key = objects(truth[0])
     for _ in propagate(read, 10, key, key, slices=False):
         gc.collect(0)
         assert len(alive) <= 2
@@ -222,5 +222,20 @@ def test_only_the_key_page_and_the_last_one_are_held():
 def test_contested_pixels_go_to_the_nearer_object_and_none_to_an_intruder():
     columns = np.arange(20)[None].repeat(5, axis=0)
     masks = [columns < 12, columns >= 8, (columns > 1) & (columns < 5)]
-    labels = resolve_overlaps([Runs.from_dense(mask) for mask in masks], columns.shape)
-    assert np.array_equal(labels.dense(), 1 + (columns >= 10))
+    kept = resolve_overlaps([Runs.from_dense(mask) for mask in masks], [1, 2, 3], ())
+    assert np.array_equal(
+        [mask.dense() for mask in kept], [columns < 10, columns >= 10, 0 * columns]
+    )
+
+
+@pytest.mark.parametrize("both_ends", [False, True])
+def test_objects_that_overlap_on_a_key_page_stay_whole_and_in_their_order(both_ends):
+    plate, spot = (
+        np.array([disc((90, 120), 45, 45 + 4 * n, r) for n in range(5)]) for r in (30, 12)
+    )
+    keys = [{7: Runs.from_dense(plate[n]), 2: Runs.from_dense(spot[n])} for n in (0, 4)]
+    read = reader(noisy(30 + 90 * plate + 100 * spot))
+    for page in propagate(read, 5, keys[0], keys[1] if both_ends else None, slices=False):
+        assert list(page.masks) == [7, 2]
+        assert jaccard(page.masks[7].dense(bool), plate[page.position]) > 0.95
+        assert jaccard(page.masks[2].dense(bool), spot[page.position]) > 0.9
