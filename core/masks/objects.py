@@ -7,12 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Box, ranges
+from ..arrays import Box, Int32s, Int64s
 from .runs import Runs, combine
 
 Masks = Mapping[int, Runs]  # by id, from back to front: 1 on the object. None is empty.
 Effect = Mapping[int, Runs]  # by id: 1 where the object gained a pixel, and -1 where it lost one
-_PIECES = 1 << 18  # painted at once, which bounds the memory however deep objects are piled
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +98,23 @@ def flatten(masks: Masks, shape: tuple[int, int]) -> Runs:
     place[order] = np.arange(len(order))
     firsts, lengths = place[1::2], place[2::2] - place[1::2]
     ranks = np.arange(1, len(masks) + 1, dtype=np.int32).repeat([len(e) // 2 for e in edges])
-    top = np.zeros(len(cuts), np.int32)
-    for part in np.array_split(np.arange(len(ranks)), lengths.sum() // _PIECES + 1):
-        np.maximum.at(top, ranges(firsts[part], lengths[part]), ranks[part].repeat(lengths[part]))
-    return Runs.of(shape, cuts[order], np.array([0, *masks], np.int32)[top])
+    top = _highest(len(cuts), firsts, lengths, ranks)
+    return Runs.of(shape, cuts[order], np.array([0, *masks], np.int32).take(top))
+
+
+def _highest(count: int, firsts: Int64s, lengths: Int64s, ranks: Int32s) -> Int32s:
+    """Return, for each of `count` places, the highest rank among the ranges that cover it, or 0.
+
+    Each range is two blocks of 2ⁿ places, which may overlap. Blocks are halved down to single
+    places, so the time does not grow with how deep the ranges are piled.
+    """
+    top, powers = np.zeros(count, np.int32), np.frexp(lengths)[1] - 1
+    for power in range(powers.max(initial=0), -1, -1):
+        size, own = 1 << power, np.flatnonzero(powers == power)
+        top[size:] = np.maximum(top[size:], top[:-size])  # the second halves of larger blocks
+        np.maximum.at(top, firsts[own], ranks[own])
+        np.maximum.at(top, firsts[own] + lengths[own] - size, ranks[own])
+    return top
 
 
 def chosen(masks: Masks, labels: Collection[int]) -> dict[int, Runs]:

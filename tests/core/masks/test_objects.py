@@ -17,9 +17,9 @@ def test_an_effect_leads_from_one_label_picture_to_another_and_back(seed):
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 7])
-def test_the_later_object_shows_where_objects_overlap(count, monkeypatch):
-    monkeypatch.setattr("scribblecut.core.masks.objects._PIECES", 100)
-    inside = np.random.default_rng(count).random((count, *SHAPE)) < 0.3
+def test_the_later_object_shows_where_objects_overlap(count):
+    shares = np.linspace(0.99, 0.3, count)[:, None, None]  # long runs behind, and short in front
+    inside = np.random.default_rng(count).random((count, *SHAPE)) < shares
     masks = {n + 1: Runs.from_dense(mask) for n, mask in enumerate(inside)}
     wanted = np.zeros(SHAPE, int)
     for n in range(count):
