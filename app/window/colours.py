@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from scribblecut.core.document.page import Page
@@ -13,10 +14,11 @@ from scribblecut.core.project import colouring
 from scribblecut.core.project.classes import Classes
 from scribblecut.core.project.colouring import Colouring
 from scribblecut.core.project.open_image import OpenImage
-from scribblecut.core.project.runner import Runner
+from scribblecut.core.project.runner import Job, Runner
 
 _LANE = "colours"
 _RUNS_AT_ONCE = 20_000  # of a page's masks. More take over 10 ms, and go to another thread.
+_FRAME_SECONDS = 0.03  # a mere review of the colours waits, so that the edit is drawn first
 
 Colourer = Callable[[Work, Page], Colouring]
 
@@ -63,8 +65,14 @@ class ObjectColours(QObject):
         if is_quick:
             self._runner.cancel(_LANE)
             self._take(result, colour(work, result))
-        else:
-            self._runner.replace(_LANE, lambda _: colour(work, result), partial(self._take, result))
+            return
+        is_urgent = self._lacks_one_of(result) or not self.knows_regions_of(result)
+
+        def colour_later(job: Job) -> Colouring:
+            job.rest(0 if is_urgent else _FRAME_SECONDS)
+            return colour(work, result)
+
+        self._runner.replace(_LANE, colour_later, partial(self._take, result))
 
     def knows_regions_of(self, result: Page) -> bool:
         """Tell whether `shown` is for the classifier's regions as `result` numbers them."""
@@ -88,10 +96,13 @@ class ObjectColours(QObject):
         return not result.masks.keys() <= set(self._instances.ids.tolist())
 
     def _take(self, result: Page, colours: Colouring) -> None:
-        self.shown, self._regions = colours, _regions(result)
+        is_same = self.knows_regions_of(result) and _are_equal(colours, self.shown)
+        self._regions = _regions(result)
         if not self.by_class:
             self._instances = colours
-        self.changed.emit()
+        if not is_same:  # or else the canvas would draw the same frame again
+            self.shown = colours
+            self.changed.emit()
 
 
 def example_colours(image: OpenImage, chosen: int, new_class: int) -> dict[int, Colour]:
@@ -99,6 +110,11 @@ def example_colours(image: OpenImage, chosen: int, new_class: int) -> dict[int, 
     classes, known = image.document.store.classes, image.document.work.label_classes
     class_ids = {chosen: new_class} | known
     return {n: colouring.class_colour(classes, class_id, n) for n, class_id in class_ids.items()}
+
+
+def _are_equal(one: Colouring, other: Colouring) -> bool:
+    same_ids = np.array_equal(one.ids, other.ids)
+    return same_ids and np.array_equal(one.colours(one.ids), other.colours(other.ids))
 
 
 def _regions(page: Page) -> list[Runs]:

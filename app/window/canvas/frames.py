@@ -16,7 +16,7 @@ from scribblecut.core.project.colouring import Colouring
 from . import layers
 from .ink import Ink
 from .scene import Backdrop, NamedMask, Photo, Scene
-from .tags import draw_boxes, draw_tags
+from .tags import draw_boxes, draw_tags, placed_tags
 from .viewport import Viewport
 
 Part = TypeVar("Part")
@@ -69,7 +69,10 @@ class Composer:
             painter.setClipping(False)
             if scene.boxed and scene.objects:
                 draw_boxes(painter, scene.objects, scene.colouring, viewport, line)
-            draw_tags(painter, scene, viewport, ratio)
+            if scene.named and scene.mask is not None:
+                inputs = scene.named, scene.pointed, scene.mask, viewport, ratio
+                selected = {instance.label for instance in scene.selected}
+                draw_tags(painter, self._keep(placed_tags, *inputs), selected, ratio)
         return Rendering(image, viewport, scene)
 
     def _draw_marks(

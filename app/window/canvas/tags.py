@@ -1,20 +1,21 @@
 """Objects' names, and the boxes round objects."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen, QRegion
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen, QRegion
 
-from scribblecut.core.arrays import Box, Int64s
+from scribblecut.core.arrays import Box, Doubles, Int64s
 from scribblecut.core.masks.neighbours import label_boxes
 from scribblecut.core.masks.objects import PageMasks
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.project.colouring import Colouring
 
-from .scene import Scene
+from .scene import NamedMask
 from .viewport import Point, Viewport
 
 _TEXT_HEIGHT, _PADDING, _WIDEST = 12, 5, 180  # in pixels of a display without scaling
@@ -24,45 +25,61 @@ _SIDES = (0, 0), (0, -1), (0, 1), (1, 0), (-1, 0)  # on an object, above, below,
 _SMALLEST_BOX = 6  # line widths. A box round less would only hide its object.
 _BOX_SHADOW = QColor(0, 0, 0, 140)
 
-_Tag = tuple[str, QRectF]  # a text, and its plate on the screen
+_Option = tuple[str, QRectF]  # a text, and its plate on the screen
 
 
-def draw_tags(painter: QPainter, scene: Scene, viewport: Viewport, ratio: float) -> None:
-    """Write each name on its object if that is large on screen, and else beside it.
+class Tag(NamedTuple):
+    """An object's name as it is written, with its plate in screen pixels."""
 
-    No name covers another name, or much of any object. Where there is no room it shrinks to its
-    number, or is left out. The first names have the most room. `ratio` is the display's scale.
+    instance: NamedMask
+    text: str
+    plate: QRectF
+
+
+def placed_tags(
+    named: tuple[NamedMask, ...],
+    pointed: int | None,
+    labels: Runs,
+    viewport: Viewport,
+    ratio: float,
+) -> list[Tag]:
+    """Put each name on its object if that is large on screen, and else beside it.
+
+    No name covers another name, or much of any object in `labels`. Where there is no room it
+    shrinks to its number, or is left out. The first names have the most room, and the `pointed`
+    object is always named. `ratio` is the display's scale.
     """
-    if not scene.named or scene.mask is None:
-        return
-    font = QFont()
-    font.setPixelSize(round(_TEXT_HEIGHT * ratio))
-    painter.setFont(font)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    metrics, padding, visible = painter.fontMetrics(), _PADDING * ratio, viewport.visible
-    taken, selected = QRegion(), {instance.label for instance in scene.selected}
-    for label, title, mask, colour in scene.named:
+    metrics, visible = QFontMetrics(_font(ratio)), viewport.visible
+    tags, taken = [], QRegion()
+    for instance in named:
+        label, title, mask, _ = instance
         whole = visible.joined(mask.box) == visible  # then panning finds it in the cache
         if not (anchors := _anchors(mask, mask.box if whole else visible)):
             continue
         title = metrics.elidedText(title, Qt.TextElideMode.ElideRight, round(_WIDEST * ratio))
-        options = [
-            (text, plate)
-            for text in (title, str(label))
-            for size in [QSizeF(metrics.horizontalAdvance(text) + 2 * padding, metrics.height())]
-            for plate in _places(size, anchors, viewport)
-        ]
+        options: list[_Option] = []
+        for text in (title, str(label)):
+            size = QSizeF(metrics.horizontalAdvance(text) + 2 * _PADDING * ratio, metrics.height())
+            options += [(text, plate) for plate in _places(size, anchors, viewport)]
         free = [option for option in options if not taken.intersects(option[1].toRect())]
-        # The object under the pointer is always named, if need be over its neighbours.
-        last_resort = options[1] if label == scene.pointed else None
-        if chosen := _clearest(free, label, scene.mask, viewport) or last_resort:
-            text, plate = chosen
-            taken += plate.toRect()
-            painter.setPen(QPen(QColor(*colour), 1.5 * ratio))
-            painter.setBrush(_TEXT if label in selected else PLATE)
-            painter.drawRoundedRect(plate, padding, padding)
-            painter.setPen(PLATE if label in selected else _TEXT)
-            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+        last_resort = options[1] if label == pointed else None
+        if chosen := _clearest(free, label, labels, viewport) or last_resort:
+            tags.append(Tag(instance, *chosen))
+            taken += tags[-1].plate.toRect()
+    return tags
+
+
+def draw_tags(painter: QPainter, tags: list[Tag], selected: Set[int], ratio: float) -> None:
+    """Write the names, those of the `selected` objects on white."""
+    painter.setFont(_font(ratio))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for instance, text, plate in tags:
+        back, front = (_TEXT, PLATE) if instance.label in selected else (PLATE, _TEXT)
+        painter.setPen(QPen(QColor(*instance.colour), 1.5 * ratio))
+        painter.setBrush(back)
+        painter.drawRoundedRect(plate, _PADDING * ratio, _PADDING * ratio)
+        painter.setPen(front)
+        painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def draw_boxes(
@@ -96,18 +113,41 @@ def _places(size: QSizeF, anchors: list[Point], viewport: Viewport) -> Iterator[
         yield plate
 
 
-def _clearest(options: list[_Tag], label: int, labels: Runs, viewport: Viewport) -> _Tag | None:
-    """Return the first tag that hides little of any object, and if possible is not on another."""
+def _clearest(
+    options: list[_Option], label: int, labels: Runs, viewport: Viewport
+) -> _Option | None:
+    """Return the first option that hides little of any object, preferring one on no other."""
     on_another = None
     for text, plate in options:
         screen = plate.toRect()
         under = viewport.under(Box(screen.top(), screen.left(), screen.bottom(), screen.right()))
-        covered = labels.clipped(under).areas
-        if all(area <= _MOST_COVERED * labels.areas[other] for other, area in covered.items()):
-            if 2 * (sum(covered.values()) - covered.get(label, 0)) <= math.prod(under.shape):
+        covered = _areas_in(labels, under)
+        if (covered <= _MOST_COVERED * labels.label_areas).all():
+            if 2 * covered[labels.labels != label].sum() <= math.prod(under.shape):
                 return text, plate
             on_another = on_another or (text, plate)
     return on_another
+
+
+def _areas_in(labels: Runs, box: Box) -> Doubles:
+    """Return how many pixels each of the picture's labels has within `box`."""
+    rows, lefts, rights, _ = labels.spans
+    within = slice(*rows.searchsorted((box.top, box.bottom)))
+    widths = np.minimum(rights[within], box.right) - np.maximum(lefts[within], box.left)
+    areas = np.bincount(_owners(labels)[within], np.maximum(widths, 0), len(labels.labels))
+    return areas.astype(np.float64, copy=False)
+
+
+def _font(ratio: float) -> QFont:
+    font = QFont()
+    font.setPixelSize(round(_TEXT_HEIGHT * ratio))
+    return font
+
+
+@lru_cache(maxsize=1)
+def _owners(labels: Runs) -> Int64s:
+    """Return, for each of the picture's spans, the place of its label among all the labels."""
+    return labels.labels.searchsorted(labels.spans[3])
 
 
 @lru_cache(maxsize=2)
