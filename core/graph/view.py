@@ -25,6 +25,7 @@ _SIZE_RANGE = 10  # largest node over smallest
 _K_POWER = 0.6  # how the largest node follows k
 _FINE_THICKNESS = 2.5  # working pixels
 _FINE_LENGTH = 0.3  # of the view's side; a longer stroke fits in no closer view
+_GRAPHS = 4  # kept for a view: those of the k slider's stop, of the two beside it, and one spare
 
 
 class Frame(NamedTuple):
@@ -55,14 +56,14 @@ class Frame(NamedTuple):
 
 
 class View:
-    """The colours of one frame, and its graph for the latest k."""
+    """The colours of one frame, and its graphs for the last few values of k."""
 
     def __init__(self, frame: Frame, colours: Array, shape: tuple[int, int]) -> None:
         """`colours` are the (C, h, w) planes of the frame, and `shape` is the whole image's."""
         self.frame, self.shape = frame, shape
         self._level_shape = Box(0, 0, *shape).reduced(frame.step).shape
         self._sharp, self._smooth = colours, blur(colours, _SIGMA)
-        self._graph: tuple[float, NodeGraph] | None = None
+        self._graphs: Memo[NodeGraph] = Memo(_GRAPHS)
         self._shares: Memo[Array] = Memo(2)
 
     @cached_property
@@ -71,13 +72,14 @@ class View:
 
     def graph(self, k: float) -> NodeGraph:
         """The graph of EGBIS superpixels at scale `k`, which also bounds their sizes."""
-        if self._graph is None or self._graph[0] != k:
-            pixels = math.prod(self._edges.shape)
-            largest = max(pixels * _LARGEST_SHARE, min(_LARGEST_FLOOR, pixels / 100))
-            largest *= np.clip((k / K.default) ** _K_POWER, 1 / 3, 20)
-            regions = merge_regions(self._edges, k * _K_TO_LAB, largest / _SIZE_RANGE, largest)
-            self._graph = k, NodeGraph(regions, self._sharp, self._smooth)
-        return self._graph[1]
+        return self._graphs(k, lambda: self._partition(k))
+
+    def _partition(self, k: float) -> NodeGraph:
+        pixels = math.prod(self._edges.shape)
+        largest = max(pixels * _LARGEST_SHARE, min(_LARGEST_FLOOR, pixels / 100))
+        largest *= np.clip((k / K.default) ** _K_POWER, 1 / 3, 20)
+        regions = merge_regions(self._edges, k * _K_TO_LAB, largest / _SIZE_RANGE, largest)
+        return NodeGraph(regions, self._sharp, self._smooth)
 
     def cover(self, graph: NodeGraph, picture: Runs, amounts: Array) -> Array:
         """The (nodes, m) means of m quantities over the nodes.

@@ -7,6 +7,7 @@ runs them all. It opens a 1280 × 720 window on the current display, so use `xvf
 1280x720x24"` on a machine without one. It makes its own images, and keeps settings and saved work
 in a temporary folder. A stall is the longest gap between ticks of a 1 ms timer on the interface
 thread, and "own" is the most processor time that this thread itself took in one gap.
+"Work" is the median processor time of the solver's previews, which a busy machine does not change.
 """
 
 import json
@@ -30,9 +31,11 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from scribblecut.app.window.dialogs import export
 from scribblecut.app.window.launch import start_application
 from scribblecut.core import BACKGROUND, Document
+from scribblecut.core.errors import never
 from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.project.folder import Folder
 from scribblecut.core.project.importing import Import
+from scribblecut.core.project.solver_thread import SolverThread
 from scribblecut.core.settings import DEFAULT_METHOD, METHODS
 from tests import scenes
 from tests.app.window.driver import CTRL, LEFT, RIGHT, Driver, path_through, pause, wait_until
@@ -66,6 +69,7 @@ window.close()
 """
 
 now = time.perf_counter
+previews = []  # milliseconds of processor time, since `stalls` was last entered
 
 
 def photo(folder, shape):
@@ -88,6 +92,7 @@ def stalls():
     def clocks():
         return now(), time.thread_time()
 
+    previews.clear()
     ticks, gaps, timer = [clocks()], [], QTimer()
     timer.setTimerType(Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: ticks.append(clocks()))
@@ -126,10 +131,24 @@ def follow_mask(user, steps):
     return follow(user, steps, lambda: user.editor.image.document.history.revision, shown)
 
 
+def counting_work(solve):
+    """Wraps the solver thread's `_solve`, so that each preview's time is added to `previews`."""
+
+    def counted(thread, task, refined, cancelled):
+        start = time.thread_time()
+        page = solve(thread, task, refined, cancelled)
+        if not refined and cancelled is never:  # others are finished masks, or are solved ahead
+            previews.append(1000 * (time.thread_time() - start))
+        return page
+
+    return counted
+
+
 def report(name, delays, gaps):
     median, tail = np.percentile(delays, [50, 95])
     stall = "stall {:5.1f} ms   own {:5.1f} ms".format(*np.max(gaps, axis=0))
-    print(f"  {name:24} median {median:5.1f} ms   p95 {tail:5.1f} ms   {stall}")
+    work = f"   work {np.median(previews):5.1f} ms" if previews else ""
+    print(f"  {name:24} median {median:5.1f} ms   p95 {tail:5.1f} ms   {stall}{work}")
 
 
 def drag(user, corners, button):
@@ -489,6 +508,7 @@ def main():
     everything = launch, live, crowded, imported, regions, folder, features, huge
     parts = {part.__name__: part for part in everything}
     application = start_application()
+    SolverThread._solve = counting_work(SolverThread._solve)
     with tempfile.TemporaryDirectory() as root:
         user = Driver(Path(root) / "settings.ini")
         with stalls() as gaps:

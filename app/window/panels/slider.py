@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
@@ -48,10 +49,24 @@ class Scale:
         return (value + self._shift) / (self.span.low + self._shift)
 
 
+class Stops:
+    """A scale that has only the given rising values, evenly spaced along the slider."""
+
+    def __init__(self, span: Range, values: tuple[float, ...]) -> None:
+        self.span, self._values = span, values
+
+    def value(self, travel: float) -> float:
+        return self._values[round(travel * (len(self._values) - 1))]
+
+    def travel(self, value: float) -> float:
+        return float(np.interp(value, self._values, np.linspace(0, 1, len(self._values))))
+
+
 class LabelledSlider(QWidget):
     """`changed` is for the user's changes only. `pressed` and `released` bracket a drag.
 
     `typed` is the range of numbers that can be typed, where that is wider than the slider's.
+    With `stops` the slider gives only those values, while any other can still be typed.
     """
 
     changed = Signal(float)
@@ -67,9 +82,10 @@ class LabelledSlider(QWidget):
         *,
         logarithmic: bool = False,
         typed: tuple[float, ...] = (),
+        stops: tuple[float, ...] = (),
     ) -> None:
         super().__init__()
-        self._logarithmic, self._typed = logarithmic, typed
+        self._logarithmic, self._typed, self._stops = logarithmic, typed, stops
         self.value = span.default
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setMaximum(STEPS)
@@ -82,7 +98,7 @@ class LabelledSlider(QWidget):
         self.reset.setObjectName("small")
         self.reset.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.slider.setSingleStep(STEPS // 50)
+        self.slider.setSingleStep(STEPS // (len(stops) - 1 if stops else 50))
         self.label = QLabel(name)
         for part in (self.label, self.slider, self.field):
             part.setToolTip(f"<p>{tip}</p>")  # rich text wraps
@@ -105,7 +121,8 @@ class LabelledSlider(QWidget):
         self.reset.clicked.connect(self._reset)
 
     def set_span(self, span: Range) -> None:
-        self._scale = Scale(span, logarithmic=self._logarithmic)
+        stops, logarithmic = self._stops, self._logarithmic
+        self._scale = Stops(span, stops) if stops else Scale(span, logarithmic=logarithmic)
         self.reset.setToolTip(f"Reset to {span.default:g}")
         self.set_value(self.value)
 
