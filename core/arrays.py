@@ -15,13 +15,14 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]  # of any width, such as indices and label pictures
 Reals = NDArray[np.floating[Any]]  # of either precision
+Numbers = NDArray[np.number[Any]]  # integers or floats
 Pixels = NDArray[Any]  # an image as it is stored: booleans, integers or floats of any width
 
 _PRODUCTS = 250_000  # per matrix product: OpenBLAS wakes its threads above 2**18, at a loss
 
 
 def serial_matmul(left: Floats, right: Floats) -> Floats:
-    """`left @ right` for a tall `left`, in blocks of rows too small for BLAS to use threads."""
+    """Return `left @ right`, in blocks of rows too small for BLAS to use threads."""
     product = np.empty((len(left), right.shape[1]), np.float32)
     rows = max(_PRODUCTS // right.size, 1)
     whole = len(left) - len(left) % rows
@@ -32,7 +33,7 @@ def serial_matmul(left: Floats, right: Floats) -> Floats:
 
 
 def ranges(starts: Integers, lengths: Integers) -> Int64s:
-    """The concatenation of `arange(start, start + length)` for each start and length."""
+    """Return `arange(start, start + length)` for each start and length, concatenated."""
     offsets = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
     return offsets + np.arange(len(offsets))
 
@@ -54,7 +55,7 @@ class Box(NamedTuple):
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
     def grown(self, margin: int, shape: tuple[int, ...]) -> "Box":
-        """This box with a margin all round, kept inside an image of `shape`."""
+        """Return this box with a margin all round, kept inside an image of `shape`."""
         return Box(
             max(self.top - margin, 0),
             max(self.left - margin, 0),
@@ -63,14 +64,16 @@ class Box(NamedTuple):
         )
 
     def scaled(self, factor: int) -> "Box":
+        """Return this box in an image `factor` times larger."""
         return Box(*(side * factor for side in self))
 
     def reduced(self, factor: int) -> "Box":
-        """The smallest box that covers this one in an image `factor` times smaller."""
+        """Return the smallest box that covers this one in an image `factor` times smaller."""
         top, left, bottom, right = self
         return Box(top // factor, left // factor, -(-bottom // factor), -(-right // factor))
 
     def joined(self, other: "Box") -> "Box":
+        """Return the smallest box that holds both boxes."""
         return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
 
     def overlaps(self, other: "Box") -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 
 # Long work polls one of these, and raises `Cancelled` soon after it returns true.
 Stop = Callable[[], bool]
-# Long work tells one of these how much it has done, and of how much.
+# Long work calls one of these with the number of steps done, and the number in all.
 Progress = Callable[[int, int], None]
 
 
 def never() -> bool:
-    """The `Stop` for work that nobody will cancel."""
+    """Return False: the `Stop` for work that nobody will cancel."""
     return False
 
 

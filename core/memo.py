@@ -14,12 +14,12 @@ class Memo(Generic[Value]):
     """
 
     def __init__(self, size: int) -> None:
-        self._size = self._spare = size
+        self._size = self._first_size = size
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
 
     def make_room(self, count: int) -> None:
         """Grow by `count` values that are used in rotation, and would otherwise all be evicted."""
-        self._size = max(self._size, self._spare + count)
+        self._size = max(self._size, self._first_size + count)
 
     def __call__(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key not in self._values:

@@ -61,7 +61,7 @@ class Settings:
     beta_ant: float | None = None
     elementwise: bool = False
     everywhere: bool = False
-    channels: tuple[int, ...] | None = None  # those that "everywhere" sees, if not all
+    channels: tuple[int, ...] | None = None  # the channels that "everywhere" sees; None is all
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or self.method not in METHODS:
@@ -85,7 +85,8 @@ class Settings:
 
     @property
     def must_link_weight(self) -> float:
-        return _chosen(self.beta, METHODS[self.method].beta)
+        """The β of must-links: the user's, or else the method's default."""
+        return _weight_or_default(self.beta, METHODS[self.method].beta)
 
     @property
     def cannot_link_weight(self) -> float:
@@ -93,11 +94,12 @@ class Settings:
 
     @property
     def potts_weight(self) -> float:
-        return _chosen(self.gamma, METHODS[self.method].gamma)
+        """The γ of the Potts term: the user's, or else the method's default."""
+        return _weight_or_default(self.gamma, METHODS[self.method].gamma)
 
 
 def require_number(name: str, value: object, *, positive: bool = False) -> float:
-    """Return `value` as a float, if it is finite and not negative, or else `positive`."""
+    """Return `value` as a float, if it is finite and at least 0, or above 0 with `positive`."""
     try:
         number = float(value) if isinstance(value, Real) else math.nan
     except OverflowError:
@@ -129,7 +131,7 @@ def checked_channels(channels: object) -> tuple[int, ...]:
     return tuple(require_whole("each of the channels", channel) for channel in channels)
 
 
-def _chosen(value: float | None, parameter: Range | None) -> float:
+def _weight_or_default(value: float | None, parameter: Range | None) -> float:
     if parameter is None:
         return 0.0
     return parameter.default if value is None else value

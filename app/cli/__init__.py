@@ -46,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _asks_for_window(arguments: list[str]) -> bool:
-    """Whether there is no argument, or one that is no subcommand, option or mistyped word."""
+    """Tell whether there is no argument, or just one that is no subcommand, option or typo."""
     if len(arguments) != 1:
         return not arguments
     (first,) = arguments

@@ -1,4 +1,4 @@
-"""What the commands that start a run share: opening a folder or a stack, and seeing it through."""
+"""What the commands that start a run share: opening a folder or stack, and waiting for the run."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def run_batch(
 
 
 def carry_out(options: Namespace, run: "Run", model: str | None) -> None:
-    """See a run through with progress, and print its report. Ctrl+C keeps what it has done."""
+    """Do a run, showing its progress, and print its report. Ctrl+C keeps what it has done."""
     from scribblecut.core.predictors.hub import model_folder
     from scribblecut.core.project.project import Project
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from .options import Subparsers, check_output, say
 
-_NAMED = 12  # columns, which fill a line
-_SLOW_BYTES = 2 * 10**6  # of a table that takes over a second
+_NAMED = 12  # the most columns that the report names
+_SLOW_BYTES = 2 * 10**6  # a larger table takes over a second, so its steps are announced
 
 
 def add_parser(subparsers: Subparsers) -> None:

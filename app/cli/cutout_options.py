@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def add_cutout_options(parser: argparse.ArgumentParser) -> Callable[..., object]:
-    """Returns the function that adds to their group."""
+    """Add the cut-out's options as a group, and return the function that adds to that group."""
     add = parser.add_argument_group("cut-out").add_argument
     add("--edges", choices=("automatic", "hard", "soft"), help="the kind of edge (as saved)")
     add("--feather", type=float, metavar="PIXELS", help="blur the edge over this width (as saved)")
@@ -34,7 +34,7 @@ def add_cutout_options(parser: argparse.ArgumentParser) -> Callable[..., object]
 
 
 def given_cutout_options(options: argparse.Namespace, suffix: str = ".png") -> "CutoutOptions":
-    """Raises InputError for a value that is out of range."""
+    """Return the cut-out options that were given, or raise InputError if one is out of range."""
     from scribblecut.core.cutout.layout import CutoutOptions, Layout
     from scribblecut.core.masks.edges import EdgeKind
 

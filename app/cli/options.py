@@ -16,13 +16,15 @@ Subparsers: TypeAlias = "argparse._SubParsersAction[Any]"
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser that reports a mistake in one line."""
+
     def error(self, message: str) -> NoReturn:
         say(f"{message} (see `{self.prog} --help`)")
         self.exit(2)
 
 
 class ShowVersion(argparse.Action):
-    """Looks the version up only when asked, since that takes longer than the rest of parsing."""
+    """Prints the version. It is looked up only then, since that is slower than all the parsing."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         from importlib.metadata import version
@@ -49,7 +51,7 @@ def print_indented(lines: Iterable[str]) -> None:
 
 
 def show_progress(done: int, total: int) -> None:
-    """A counter on a terminal only. The cursor stays at its start, so the next line replaces it."""
+    """Show a counter, on a terminal only. The next line that is printed replaces it."""
     if sys.stderr.isatty():
         print(
             f"{done} of {total}", end="\n" if done == total else "\r", file=sys.stderr, flush=True
@@ -80,7 +82,7 @@ def add_assist_option(add: Callable[..., object], task: str = "predict the links
 
 
 def add_settings_options(parser: argparse.ArgumentParser, *, method: bool = True) -> None:
-    """Each is None unless given."""
+    """Add the options for the fields of `Settings`. Each option is None unless it is given."""
     group = parser.add_argument_group("solver")
     add, switch = group.add_argument, argparse.BooleanOptionalAction
     if method:
@@ -99,6 +101,6 @@ def add_settings_options(parser: argparse.ArgumentParser, *, method: bool = True
 
 
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:
-    """The fields of `Settings` for which an option was given."""
+    """Return the fields of `Settings` for which an option was given."""
     given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
     return {name: value for name, value in given.items() if value is not None}

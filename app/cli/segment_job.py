@@ -26,6 +26,7 @@ from .options import check_output, given_settings, say
 
 
 def run(options: Namespace) -> int:
+    """Make the mask that `options` describe, write the outputs, and return the exit status."""
     _check_outputs(options)
     Settings(**given_settings(options))  # a wrong value is refused before anything is read
     afresh = bool(options.strokes or options.prior)
@@ -85,7 +86,10 @@ def _open(options: Namespace, *, with_saved_work: bool) -> Document:
 
 
 def _start_again(document: Document, picture: Picture, options: Namespace) -> None:
-    """New objects take the class of those that they replace, if that is one class."""
+    """Replace the page's work by the given prior and strokes.
+
+    The new objects take the class of the old ones, if those all had one class.
+    """
     page, work = picture.page, document.work
     classes = {info.class_id for info in work.infos_on(document.page(page)).values()}
     class_id = classes.pop() if len(classes) == 1 else 1

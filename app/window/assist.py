@@ -28,7 +28,7 @@ _OFFER = (
 
 
 class Assist(QObject):
-    """Assist is on whenever the model is there, unless the user has switched it off.
+    """Serves the assist switch, which is on whenever the model is on disk, unless switched off.
 
     The project's solver uses the model. If that fails, the built-in predictor takes over.
     """
@@ -47,7 +47,7 @@ class Assist(QObject):
         self._model = preferences.get("assist_model", DEFAULT_MODEL)
         self._name_model()
         self._saved_pages: list[Page] = []  # as the image on screen was opened
-        self._switched_on = False  # and the strokes drawn before that are yet to be solved again
+        self._switched_on = False  # true until the strokes drawn before the switch are solved again
         # The title of a command that waits for the model, and what it will then do.
         self._waiting: tuple[str, Callable[[], object]] | None = None
         actions.serve(assist=self._toggle, assist_model=self._choose_model)
@@ -116,7 +116,7 @@ class Assist(QObject):
         self._notices.problem(text, _TOPIC)
 
     def _look_for_model(self, *, offer: bool) -> None:
-        """Look on the disk alone. No network is used until the user accepts the offer."""
+        """Look for the model on disk. If it is missing and `offer` is true, offer the download."""
         self._restart(paused=True)
         model = self._model
 
@@ -159,6 +159,7 @@ class Assist(QObject):
         )
 
     def _review(self) -> None:
+        """Show or clear the notice that the image is being encoded, as the solver progresses."""
         image = self._editor.image
         if self._solver.model is None:
             return

@@ -31,7 +31,7 @@ _LANE = "datasets"
 
 
 class DatasetImports(QObject):
-    """An import writes saved files in the background, and the folder is then opened again."""
+    """Serves dataset imports. One writes saved files in the background, then reopens the folder."""
 
     def __init__(
         self,
@@ -58,11 +58,11 @@ class DatasetImports(QObject):
         reopening, self._reopening = self._reopening, None
         self._notices.clear(_OFFER, _BOXES)
         if folder is not None:
-            self._editor.runner.replace(_BOXES, lambda _: _boxed(folder), self._offer_masks)
+            self._editor.runner.replace(_BOXES, lambda _: _count_boxed(folder), self._offer_masks)
         if folder is not None and folder.path != reopening:
             self._notices.clear(_RESULT)
             self._editor.runner.replace(
-                _LANE, lambda _: _look(folder), partial(self._offer, folder)
+                _LANE, lambda _: _describe_annotations(folder), partial(self._offer, folder)
             )
 
     def _offer(self, folder: Folder, holdings: str) -> None:
@@ -109,7 +109,7 @@ class DatasetImports(QObject):
 
         def done(report: "ImportReport") -> None:
             self._report(report)
-            if report.format in export_formats():  # it most likely leaves as it came
+            if report.format in export_formats():  # the likeliest format for an export
                 self._preferences.set("format", report.format)
             reopen()
 
@@ -123,7 +123,7 @@ class DatasetImports(QObject):
             if not isinstance(error, Ambiguous):
                 self._notices.failure(error, _RESULT)
             elif (answer := dataset_import.ask_reading(self._window, error)) is not None:
-                # Once this job has ended, and taken its notice away.
+                # Posted, so that this job ends and clears its notice first.
                 self._editor.runner.post(
                     self._start, path, choice, answers | {error.option: answer}
                 )
@@ -143,12 +143,12 @@ class DatasetImports(QObject):
         show(with_counts(report.summary, report.class_counts), _RESULT, choices)
 
 
-def _boxed(folder: Folder) -> int:
+def _count_boxed(folder: Folder) -> int:
     """Count the images that have imported boxes without masks."""
     return sum(folder.status(image) == Status.BOXED for image in folder.images)
 
 
-def _look(folder: Folder) -> str:
+def _describe_annotations(folder: Folder) -> str:
     """Describe the annotations that `folder` holds for images with no work, or return ""."""
     from scribblecut.core.project.importing import Import
 

@@ -1,4 +1,4 @@
-"""Find the Rest, and what helps to review suggestions: updates, preparation and the least sure."""
+"""The window's side of Find the Rest, and of reviewing the suggestions that Apply has made."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,9 +27,9 @@ _FOUND = "Found {:,}. Delete a wrong one or draw a missed one, and the rest foll
 class Finding(QObject):
     """Serves the search of the page on screen, and the key for its least sure suggestions.
 
-    While the user reviews a page that Apply has searched, their first correction starts a search
-    of it, and the image that `upcoming` names is prepared. That is read from the page itself, so
-    it goes on after a restart, and stops when Apply is undone.
+    On a page that Apply has searched, the user's first correction starts a new search, and the
+    image that `upcoming` names is prepared. The page itself records that Apply searched it, so this
+    goes on after a restart, and stops when Apply is undone.
     """
 
     def __init__(

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPen, QPixma
 from PySide6.QtSvg import QSvgRenderer
 
 ICON_SIZE = 20
-# Given outright, or a selected row would tint the colour that its swatch names.
+# Each mode is painted here, or Qt would tint the swatch of a selected row.
 _OPACITIES = {QIcon.Mode.Normal: 1.0, QIcon.Mode.Selected: 1.0, QIcon.Mode.Disabled: 0.3}
 
 

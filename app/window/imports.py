@@ -20,6 +20,8 @@ from .tools import Tools
 
 
 class Imports(QObject):
+    """Serves the commands Import Mask and Import Strokes, for the page on screen."""
+
     def __init__(
         self, window: QWidget, editor: Editor, tools: Tools, actions: Actions, notices: Notices
     ) -> None:
@@ -27,7 +29,7 @@ class Imports(QObject):
         self._window, self._editor, self._tools, self._notices = window, editor, tools, notices
         self._folder: Path | None = None  # a model's outputs lie together, away from the images
         actions.serve(
-            import_mask=partial(self._ask, "Import Mask", _read_mask, Document.import_mask),
+            import_mask=partial(self._ask, "Import Mask", read_mask, Document.import_mask),
             import_strokes=partial(
                 self._ask, "Import Strokes", _read_strokes, Document.import_strokes
             ),
@@ -63,10 +65,6 @@ class Imports(QObject):
                 self._tools.choose(objects[0])
 
         self._editor.runner.start("imports", lambda _: read(path, picture), done)
-
-
-def _read_mask(path: Path, picture: Picture) -> tuple[Runs, str]:
-    return read_mask(path, picture)
 
 
 def _read_strokes(path: Path, picture: Picture) -> tuple[Runs, str]:

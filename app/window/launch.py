@@ -66,7 +66,7 @@ def _end_soon(status: int) -> None:
 
 
 def start_application() -> "QApplication":
-    """Qt aborts the process when it finds no screen, so its last message is caught first."""
+    """Return the QApplication. If Qt finds no screen, say why and exit, before Qt aborts."""
     from PySide6.QtCore import QtMsgType, qInstallMessageHandler
     from PySide6.QtWidgets import QApplication
 
@@ -85,7 +85,7 @@ def start_application() -> "QApplication":
 
 
 def missing_library(loader_error: str) -> str:
-    """What to install, given the dynamic loader's complaint."""
+    """Return a message that says what to install, given the dynamic loader's error."""
     library = re.search(r"(lib[\w+-]+[\w.]*\.so[\d.]*): ", loader_error)
     if library is None:
         return f"Qt cannot be loaded: {loader_error}"
@@ -96,7 +96,7 @@ def missing_library(loader_error: str) -> str:
 
 
 def _platform_fault() -> str:
-    """Qt blames xcb-cursor whatever is missing, whereas the loader names the right library."""
+    """Return why Qt's platform plugin failed. Qt blames xcb-cursor, whatever is missing."""
     from PySide6.QtCore import QLibraryInfo
 
     platform = os.environ.get("QT_QPA_PLATFORM", "xcb")

@@ -22,18 +22,20 @@ from .editor import Editor
 from .panels.notices import Choices, Notices
 
 SAMPLE = "coffee.png"  # by Rachel Michetti, CC0, shipped inside scikit-image
-_PATIENCE_MS = 250  # a notice that came sooner would only flash
+_PATIENCE_MS = 250  # before "Opening…" is shown, since an earlier notice would only flash
 _MOST_BUTTONS = 2  # that fit in a notice beside its text
 
 
 class Listing(NamedTuple):
+    """A folder that has been read, with the row of the image at which the user left off."""
+
     folder: Folder
     rows: dict[str, int]  # by each image's name in the folder
     resume_at: int
 
 
 class Opener(QObject):
-    """Has the project read what the user asks for. The window keeps what it has until then."""
+    """Opens what the user asks for in the background. Until then the window keeps its image."""
 
     remembered = Signal(object)  # a path for the list of recent files
     folder_opened = Signal(object)  # a Listing, or None
@@ -43,7 +45,7 @@ class Opener(QObject):
         super().__init__(editor)
         self._editor, self._project, self._notices = editor, editor.project, notices
         self._nearby: list[Path] = []
-        self._wanted: object = None
+        self._wanted: object = None  # the latest request; the results of others are dropped
         self._alone = False  # the wanted image is to replace the open folder
         self._loose: Document | None = None  # a pasted image that has no file yet
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
@@ -110,7 +112,7 @@ class Opener(QObject):
         self._project.read_loose(name, make, take, partial(self._refuse, make))
 
     def _remember_loose(self, document: Document) -> None:
-        """A pasted image has a file once it is saved, and the recent files are the way back."""
+        """Add a pasted image to the recent files, once saving has given it a file."""
         if document is self._loose and document.store.work is not None:
             self._loose = None
             self.remembered.emit(document.store.image)
@@ -129,6 +131,7 @@ class Opener(QObject):
         self._look_ahead()
 
     def _look_ahead(self, _: object = None) -> None:
+        """Tell the solver which image comes next, so that it can prepare that."""
         upcoming = self._project.at_hand(self._nearby[0]) if self._nearby else None
         self._project.solver.upcoming = upcoming.shown if upcoming else None
         self._project.solver.review()
@@ -201,7 +204,7 @@ class Opener(QObject):
             self._notices.failure(error, "unreadable")
 
 
-def _read_folder(path: Path, at: Path | None = None) -> Listing:
+def _read_folder(path: Path, at: Path | None) -> Listing:
     folder = Folder(path)
     rows = {folder.name_of(image): row for row, image in enumerate(folder.images)}
     return Listing(

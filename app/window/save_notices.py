@@ -67,7 +67,7 @@ class SaveNotices(QObject):
         self._review_change()
 
     def _review_change(self) -> None:
-        """Only the user's word accepts work that was made on other pixels."""
+        """Warn of work that was made on other pixels, until the user clears it or says it fits."""
         if (image := self._editor.image) is None:
             return
         pages, earlier = image.document.changed_pages, self._changed_pages
@@ -84,11 +84,8 @@ class SaveNotices(QObject):
             )
 
     def _follow(self, document: Document) -> None:
-        failure, image, store = (
-            self._saver.failures.get(document),
-            self._editor.image,
-            document.store,
-        )
+        failure = self._saver.failures.get(document)
+        image, store = self._editor.image, document.store
         if failure and failure is not self._complaint:
             self._complaint = failure
             self._complain(document, failure.error)

@@ -23,7 +23,7 @@ class _Press(NamedTuple):
 
 
 class Stepping(QObject):
-    """Each press is one undoable change of β. Presses wait in turn for the finished mask."""
+    """Serves the keys, each press as one undoable change of β. Presses wait for the last mask."""
 
     def __init__(self, editor: Editor, tools: Tools, actions: Actions, notices: Notices) -> None:
         super().__init__(editor)
@@ -73,7 +73,7 @@ class Stepping(QObject):
         document, label = press.image.document, press.label
 
         def change() -> None:
-            """The answer holds only while the object is as it was."""
+            """Set the new β, unless the object's mask has changed since it was asked for."""
             page = document.committed.pages.get(press.page)
             if beta is not None and page and page.masks.get(label) == asked.masks[label]:
                 document.set_beta(label, beta, press.page)

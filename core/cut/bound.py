@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from scribblecut.core.arrays import Doubles, Integers
+
 from ..graph.potts import Potts, minimise_potts
 from ..graph.signed import SignedGraph
 
@@ -17,14 +18,14 @@ _SHIFTS = (0.0, 0.25, 1.0)
 class Labelling(NamedTuple):
     """Labels 0 to L − 1, with the products that the energy and its bound share."""
 
-    labels: Array
-    indicators: Array  # s, (nodes, L)
-    pull: Array  # Ŵs
-    volume: Array  # d̄ᵀs
-    association: Array  # sᵀŴs
+    labels: Integers
+    indicators: Doubles  # s, (nodes, L)
+    pull: Doubles  # Ŵs
+    volume: Doubles  # d̄ᵀs
+    association: Doubles  # sᵀŴs
 
     @classmethod
-    def of(cls, graph: SignedGraph, labels: Array, count: int) -> "Labelling":
+    def of(cls, graph: SignedGraph, labels: Integers, count: int) -> "Labelling":
         indicators = np.eye(count).take(labels, axis=0)
         pull = graph @ indicators
         association = np.einsum("nk,nk->k", indicators, pull)
@@ -32,22 +33,24 @@ class Labelling(NamedTuple):
 
 
 def energy(state: Labelling, potts: Potts) -> float:
-    """E(x) = Σ_k x_kᵀ(D̄ − Ŵ)x_k / x_kᵀD̄x_k + potts(x), or infinity if a label is empty."""
+    """Return E(x) = Σ_k x_kᵀ(D̄ − Ŵ)x_k / x_kᵀD̄x_k + potts(x), or infinity if a label is empty."""
     if not state.volume.all():
         return np.inf
     return float((1 - state.association / state.volume).sum()) + potts.energy(state.labels)
 
 
-def bound(graph: SignedGraph, state: Labelling, shift: float) -> Array:
-    """The (nodes, L) costs a_k = d̄·(sᵀKs)/v² − 2Ks/v, with K = Ŵ + δD̄."""
+def bound(graph: SignedGraph, state: Labelling, shift: float) -> Doubles:
+    """Return the (nodes, L) costs a_k = d̄·(sᵀKs)/v² − 2Ks/v, with K = Ŵ + δD̄."""
     degree = graph.degree[:, None]
     pull = state.pull + shift * degree * state.indicators
     association = state.association + shift * state.volume
     return degree * (association / state.volume**2) - pull * (2 / state.volume)
 
 
-def descend(graph: SignedGraph, potts: Potts, start: Array, seeds: Array) -> Iterator[Array]:
-    """Labellings of strictly falling energy, beginning with `start`.
+def descend(
+    graph: SignedGraph, potts: Potts, start: Integers, seeds: Integers
+) -> Iterator[Integers]:
+    """Yield labellings of strictly falling energy, beginning with `start`.
 
     `start` uses every label from 0 up and agrees with `seeds`. `potts` includes γ.
     """
@@ -69,9 +72,14 @@ def descend(graph: SignedGraph, potts: Potts, start: Array, seeds: Array) -> Ite
 
 
 def minimise(
-    graph: SignedGraph, potts: Potts, start: Array, seeds: Array, steps: int, settled: float = 0
-) -> Array:
-    """The labelling after at most `steps` steps of `descend`.
+    graph: SignedGraph,
+    potts: Potts,
+    start: Integers,
+    seeds: Integers,
+    steps: int,
+    settled: float = 0,
+) -> Integers:
+    """Return the labelling after at most `steps` steps of `descend`.
 
     It stops early once a step changes fewer nodes than the share `settled` of those not labelled 0.
     """

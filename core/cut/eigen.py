@@ -6,11 +6,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
-from ..arrays import Array
+from scribblecut.core.arrays import Doubles
 
-Product = Callable[[Array], Array]
+Product = Callable[[Doubles], Doubles]
 
-RIDGE = 1e-8  # of the degrees: enough to make a Laplacian invertible
+RIDGE = 1e-8  # added to the degrees, as a share of them, to make a Laplacian invertible
 
 # Heavy links put nearly all of an eigenvector's norm on a few nodes, and the rest must stay exact.
 _TOLERANCE = 1e-10
@@ -19,8 +19,8 @@ _BASIS = 30  # Lanczos vectors kept between restarts. A smaller problem is solve
 
 def leading_eigenvectors(
     product: Product, size: int, count: int, restarts: int | None = None
-) -> Array:
-    """The (size, count) eigenvectors of largest eigenvalue, largest first.
+) -> Doubles:
+    """Return the (size, count) eigenvectors of largest eigenvalue, largest first.
 
     `product` multiplies a vector by the symmetric matrix. Raises `ArpackNoConvergence` if
     `restarts` are too few.
@@ -36,8 +36,11 @@ def leading_eigenvectors(
     return vectors[:, ::-1][:, :count]
 
 
-def inverse(sparse: csr_array, factor: Array, mixing: Array) -> Product:
-    """Apply (S + F·M·Fᵀ)⁻¹ by Woodbury's identity, for a positive definite S and a narrow F."""
+def inverse(sparse: csr_array, factor: Doubles, mixing: Doubles) -> Product:
+    """Return a function that applies (S + F·M·Fᵀ)⁻¹, by Woodbury's identity.
+
+    S is the positive definite `sparse`, F the narrow `factor`, and M is `mixing`.
+    """
     lu = splu(sparse.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
     solved = lu.solve(factor)
     correction = np.linalg.solve(np.eye(len(mixing)) + mixing @ factor.T @ solved, mixing)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from ..arrays import Array
+from scribblecut.core.arrays import Doubles, Integers
+
 from ..graph.adjacency import Adjacency
 from ..graph.elementwise import signed_graph
 from ..graph.neighbours import nearest_pairs
@@ -27,17 +28,17 @@ from .spectral import (
 from .ssncut import ssncut_vector, two_means_threshold
 
 # These are the best of small grid searches on the 76 photos of docs/methods.md.
-_ALIKE_WEIGHT = 0.3  # of the nearest-neighbour affinities, beside those of touching nodes
+_ALIKE_WEIGHT = 0.3  # the weight of nearest-neighbour affinities, against those of touching nodes
 _CONTRAST_DECAY = 2
 _LEAST_AFFINITY = 0.003  # between touching nodes, which keeps the graph connected
 _COLOUR_NEIGHBOURS = 10
-_POSITION_WEIGHT = 8  # against features, in the distance from a node to a stroke
+_POSITION_WEIGHT = 8  # the weight of position against features, in a node's distance to a stroke
 
-_STEPS = 30  # of the bound, which usually settles within ten
+_STEPS = 30  # the most steps of the bound, which usually settles within ten
 
 
-def cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
-    """A label per node by any method but the default.
+def cut(graph: NodeGraph, seeds: Integers, settings: Settings) -> Integers:
+    """Return a label for each node, by any method but the default.
 
     `seeds` holds FREE or a label from 0, the background. Each of two or more labels owns a node.
     """
@@ -49,29 +50,29 @@ def cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
     return graph.stroked_parts(labels, seeds == np.arange(1, seeds.max() + 1)[:, None])
 
 
-def _ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
-    """Unsupervised NCut. The strokes only choose the eigenvector and its threshold."""
+def _ncut(graph: NodeGraph, seeds: Integers, settings: Settings) -> Integers:
+    """Cut by unsupervised NCut. The strokes only choose the eigenvector and its threshold."""
     vectors = relax(SignedGraph.from_sparse(_affinity(graph)), int(seeds.max()) + 1, thin=True)
 
-    def margin(sides: Array) -> Array:
+    def margin(sides: Integers) -> Doubles:
         vector = most_agreeing(vectors, sides)
         return vector - midway(vector, sides)
 
     return each_against_the_rest(seeds, margin)
 
 
-def _ml_ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+def _ml_ncut(graph: NodeGraph, seeds: Integers, settings: Settings) -> Integers:
     return _sncut(graph, seeds, replace(settings, beta_ant=0))
 
 
-def _cl_ncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+def _cl_ncut(graph: NodeGraph, seeds: Integers, settings: Settings) -> Integers:
     return _sncut(graph, seeds, replace(settings, beta=0, beta_ant=settings.cannot_link_weight))
 
 
-def _sncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+def _sncut(graph: NodeGraph, seeds: Integers, settings: Settings) -> Integers:
     affinity = _affinity(graph)
 
-    def margin(sides: Array) -> Array:
+    def margin(sides: Integers) -> Doubles:
         signed = signed_graph(affinity, side_membership(sides), graph.points, settings)
         negative = settings.cannot_link_weight > 0
         # Elementwise links are a dense block, which is slow to factorise.
@@ -81,26 +82,26 @@ def _sncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
     return each_against_the_rest(seeds, margin)
 
 
-def _ssncut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+def _ssncut(graph: NodeGraph, seeds: Integers, settings: Settings) -> Integers:
     affinity = _affinity(graph)
     weights = settings.must_link_weight, settings.cannot_link_weight
 
-    def margin(sides: Array) -> Array:
+    def margin(sides: Integers) -> Doubles:
         vector = most_agreeing(ssncut_vector(affinity, sides, *weights)[:, None], sides)
         return vector - two_means_threshold(vector)
 
     return each_against_the_rest(seeds, margin)
 
 
-def _sncut_mrf_plain(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
+def _sncut_mrf_plain(graph: NodeGraph, seeds: Integers, settings: Settings) -> Integers:
     membership = (seeds[:, None] == np.arange(seeds.max() + 1)).astype(float)
     signed = signed_graph(_affinity(graph), membership, graph.points, settings)
     start = _sncut(graph, seeds, settings)
     return minimise(signed, graph.potts.scaled(settings.potts_weight), start, seeds, _STEPS)
 
 
-def _kernel_cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
-    """Unsigned NCut on nearest neighbours in colour, started from each node's nearest stroke."""
+def _kernel_cut(graph: NodeGraph, seeds: Integers, settings: Settings) -> Integers:
+    """Cut by unsigned NCut on nearest neighbours in colour, from each node's nearest stroke."""
     unsigned = SignedGraph.from_sparse(_colour_affinity(graph))
     points = np.hstack([graph.features, _POSITION_WEIGHT * graph.position])
     marked = seeds != FREE
@@ -109,20 +110,20 @@ def _kernel_cut(graph: NodeGraph, seeds: Array, settings: Settings) -> Array:
 
 
 def _affinity(graph: NodeGraph) -> csr_array:
-    """The W that the methods share: nearest neighbours, plus touching nodes by border length."""
+    """Return the methods' shared W: nearest neighbours, plus touching nodes by border length."""
     border = np.sqrt(graph.stats.length / graph.stats.length.mean())
     similarity = np.exp(-_CONTRAST_DECAY * graph.contrast**2) + _LEAST_AFFINITY
     return _ALIKE_WEIGHT * graph.affinity + graph.touching.matrix(border * similarity)
 
 
 def _colour_affinity(graph: NodeGraph) -> csr_array:
-    """Kernel Cut's W: nearest neighbours in colour, weighted by area to stand for pixels."""
+    """Return Kernel Cut's W: nearest neighbours in colour, weighted by area like pixels."""
     colour, area = graph.stats.colour, graph.stats.area
     first, second = nearest_pairs(colour / np.maximum(colour.std(axis=0), 1), _COLOUR_NEIGHBOURS)
     return Adjacency(graph.count, first, second).matrix(np.sqrt(area[first] * area[second]))
 
 
-_METHODS: dict[str, Callable[[NodeGraph, Array, Settings], Array]] = {
+_METHODS: dict[str, Callable[[NodeGraph, Integers, Settings], Integers]] = {
     "sncut-mrf-plain": _sncut_mrf_plain,
     "kernel-cut": _kernel_cut,
     "ssncut": _ssncut,

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
+from scribblecut.core.arrays import Int32s, Integers, Reals
+
 from ..graph.potts import Potts, minimise_potts
 from ..graph.seeds import FREE
 
@@ -11,8 +12,10 @@ from ..graph.seeds import FREE
 _DECISIVE = 2.5
 
 
-def cut_pixels(scores: Array, guide: Array, seeds: Array, smoothness: float, edge: float) -> Array:
-    """The (h, w) labels that maximise the (labels, h, w) `scores` less a Potts penalty.
+def cut_pixels(
+    scores: Reals, guide: Reals, seeds: Integers, smoothness: float, edge: float
+) -> Integers:
+    """Return the (h, w) labels that maximise the (labels, h, w) `scores` less a Potts penalty.
 
     The penalty between neighbours is `smoothness`, and half of that where they differ by `edge` in
     the (h, w) `guide`. `seeds` holds a label or FREE for each pixel.
@@ -28,8 +31,8 @@ def cut_pixels(scores: Array, guide: Array, seeds: Array, smoothness: float, edg
     return minimise_potts(costs, potts, start.ravel(), seeds.ravel()).reshape(guide.shape)
 
 
-def best_labels(scores: Array) -> tuple[Array, Array]:
-    """Each pixel's label with the highest score, and its lead over the next."""
+def best_labels(scores: Reals) -> tuple[Int32s, Reals]:
+    """Return each pixel's label with the highest score, and its lead over the next."""
     labels = np.zeros(scores.shape[1:], np.int32)
     best, second = scores[0], np.full_like(scores[0], -np.inf)
     for label in range(1, len(scores)):  # NumPy's argmax is slow along so short an axis

@@ -10,21 +10,22 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import ArpackNoConvergence
 
-from ..arrays import Array
+from scribblecut.core.arrays import Doubles, Integers
+
 from ..graph.seeds import FREE
 from ..graph.signed import SignedGraph
 from .eigen import RIDGE, inverse, leading_eigenvectors
 
 _RESTARTS = 100  # about 2,500 products, after which factorising is the better bet
 _SETTLED = 0.999  # agreement that the next eigenvector, being orthogonal, cannot improve on
-_NOISE = 1e-5  # of a vector's largest entry: differences below this say nothing
+_NOISE = 1e-5  # differences below this share of a vector's largest entry are rounding errors
 
 
-def relax(graph: SignedGraph, count: int, *, thin: bool = False) -> Array:
-    """The (nodes, count) generalised eigenvectors y of smallest λ.
+def relax(graph: SignedGraph, count: int, *, thin: bool = False) -> Doubles:
+    """Return the (nodes, count) generalised eigenvectors y of smallest λ.
 
-    Say `thin` for a graph like an image's or a chain: its eigenvalues lie close together and it
-    factorises cheaply, so shift-invert is faster. That is also the fallback if Lanczos is slow.
+    Pass `thin` for a graph like an image's or a chain: its eigenvalues lie close together and it
+    factorises cheaply, so shift-invert is faster. That is also used if Lanczos converges slowly.
     """
     root = np.sqrt(graph.degree)
     if not thin:
@@ -40,9 +41,9 @@ def relax(graph: SignedGraph, count: int, *, thin: bool = False) -> Array:
 
 
 def separating_vector(
-    graph: SignedGraph, sides: Array, *, signed: bool, thin: bool = False
-) -> Array:
-    """Whichever of the first two eigenvectors separates the `sides` better.
+    graph: SignedGraph, sides: Integers, *, signed: bool, thin: bool = False
+) -> Doubles:
+    """Return whichever of the first two eigenvectors separates the `sides` better.
 
     If the graph is `signed`, that is usually the first, and the second need not be computed.
     """
@@ -51,32 +52,32 @@ def separating_vector(
     return most_agreeing(relax(graph, 2, thin=thin), sides)
 
 
-def most_agreeing(vectors: Array, sides: Array) -> Array:
-    """The column that best tells the sides apart, scaled so that their means differ by 1."""
+def most_agreeing(vectors: Doubles, sides: Integers) -> Doubles:
+    """Return the column that best tells the sides apart, scaled so that their means differ by 1."""
     vector = vectors[:, np.abs(_agreement(vectors, sides)).argmax()]
     difference = vector[sides > 0].mean() - vector[sides < 0].mean()
     return vector / (difference or 1)
 
 
-def midway(vector: Array, sides: Array) -> float:
-    """The value halfway between the means of the two sides."""
+def midway(vector: Doubles, sides: Integers) -> float:
+    """Return the value halfway between the means of the two sides."""
     return float(vector[sides > 0].mean() + vector[sides < 0].mean()) / 2
 
 
-def side_membership(sides: Array) -> Array:
-    """The (nodes, 2) membership matrix P of the two sides."""
+def side_membership(sides: Integers) -> Doubles:
+    """Return the (nodes, 2) membership matrix P of the two sides."""
     return np.column_stack([sides > 0, sides < 0]).astype(float)
 
 
-def each_against_the_rest(seeds: Array, margin: Callable[[Array], Array]) -> Array:
-    """A label per node, one against the rest. `margin(sides)` is positive where side 1 wins.
+def each_against_the_rest(seeds: Integers, margin: Callable[[Integers], Doubles]) -> Integers:
+    """Return a label for each node, by cutting each label against all the others in turn.
 
-    Signs cannot separate three labels that all repel each other, so solving them together would
-    favour eigenvectors that ignore the strokes.
+    `margin(sides)` is positive where side 1 wins. Signs cannot separate three labels that all repel
+    each other, so solving them together would favour eigenvectors that ignore the strokes.
     """
     count, marked = int(seeds.max()) + 1, seeds != FREE
 
-    def margin_of(label: int) -> Array:
+    def margin_of(label: int) -> Doubles:
         return margin(np.where(seeds == label, 1, -1) * marked)
 
     if count == 2:
@@ -86,8 +87,8 @@ def each_against_the_rest(seeds: Array, margin: Callable[[Array], Array]) -> Arr
     return np.where(marked, seeds, labels)
 
 
-def _agreement(vectors: Array, sides: Array) -> Array:
-    """The correlation of each column with `sides`, over the nodes that have a side."""
+def _agreement(vectors: Doubles, sides: Integers) -> Doubles:
+    """Return the correlation of each column with `sides`, over the nodes that have a side."""
     marked = sides != 0
     values, wanted = vectors[marked], sides[marked] - sides[marked].mean()
     values = values - values.mean(axis=0)

@@ -3,13 +3,16 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from ..arrays import Array
+from scribblecut.core.arrays import Doubles, Integers
+
 from .eigen import RIDGE, inverse, leading_eigenvectors
 from .spectral import side_membership
 
 
-def ssncut_vector(affinity: csr_array, sides: Array, must_link: float, cannot_link: float) -> Array:
-    """The y that minimises yᵀAy / yᵀBy, for A = D − W + g₁UᵀU + g₂VᵀV and B = D − ddᵀ/vol.
+def ssncut_vector(
+    affinity: csr_array, sides: Integers, must_link: float, cannot_link: float
+) -> Doubles:
+    """Return the y that minimises yᵀAy / yᵀBy, for A = D − W + g₁UᵀU + g₂VᵀV and B = D − ddᵀ/vol.
 
     Nodes of one side (1 or −1) are must-linked, and cannot-linked to those of the other. Each g is
     its weight times sum(W), over the number of pairs of its kind. B = CCᵀ, so y = A⁻¹Cz for the
@@ -28,18 +31,18 @@ def ssncut_vector(affinity: csr_array, sides: Array, must_link: float, cannot_li
     solve = inverse(sparse, smoothing.T @ membership, np.array([[-g1, g2], [g2, -g1]]))
     root = np.sqrt(degree)
 
-    def centred(z: Array) -> Array:
+    def centred(z: Doubles) -> Doubles:
         return z - root * (root @ z / degree.sum())
 
-    def solution(z: Array) -> Array:
+    def solution(z: Doubles) -> Doubles:
         return solve(root * centred(z))
 
     leading = leading_eigenvectors(lambda z: centred(root * solution(z)), len(degree), 1)
     return solution(leading[:, 0])
 
 
-def two_means_threshold(values: Array) -> float:
-    """Where 2-means splits `values`. In one dimension every split can be tried."""
+def two_means_threshold(values: Doubles) -> float:
+    """Return the value at which 2-means splits `values`, by trying every split."""
     ordered = np.sort(values)
     below = np.arange(1, len(values))
     between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * below[::-1])

@@ -1,4 +1,4 @@
-"""A folder of `images/`, `truth/` and, if people drew some, `strokes/`."""
+"""Reading a data set: a folder of `images/`, `truth/` and, if people drew some, `strokes/`."""
 
 import zlib
 from collections import defaultdict
@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bytes
+
 from ..errors import InputError
 from ..image.picture import Picture
 from ..io.images.mask_files import MaskFile
@@ -24,11 +26,13 @@ from .scribbles import generate_strokes
 from .styles import STYLES
 
 
-class Example(NamedTuple):
+class LoadedCase(NamedTuple):
+    """An image with its truth and strokes, as read from the files of a `Case`."""
+
     name: str
     picture: Picture
-    truth: Array  # uint8: OBJECT, UNSCORED or 0
-    strokes: Array  # int16, as `segment` takes them
+    truth: Bytes  # OBJECT, UNSCORED or 0
+    strokes: NDArray[np.int16]  # as `segment` takes them
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Case:
     def files(self) -> tuple[Path, ...]:
         return self.image, *self.truth, *(self.strokes or ())
 
-    def load(self, style: str | None = None, seed: int = 0) -> Example:
+    def load(self, style: str | None = None, seed: int = 0) -> LoadedCase:
         """Read the files. Raises InputError if one is missing or unusable.
 
         With a `style`, or if the set has no strokes, they are generated from the image's name and
@@ -59,7 +63,7 @@ class Case:
         else:
             rng = np.random.default_rng([seed, zlib.crc32(bytes(Path(self.image.stem)))])
             strokes = generate_strokes(truth, style or STYLES[0], rng)
-        return Example(self.image.name, picture, truth, strokes)
+        return LoadedCase(self.image.name, picture, truth, strokes)
 
     def _only(self, paths: tuple[Path, ...], folder: str) -> Path:
         if len(paths) != 1:
@@ -71,7 +75,7 @@ class Case:
 
 
 def list_cases(folder: Path) -> list[Case]:
-    """One case for each file in `images/`. Files belong together by name, whatever the suffix."""
+    """Return a case for each file in `images/`. Files go together by name, whatever the suffix."""
     images = list_images(folder / "images")
     if not images:
         raise InputError(f"{folder / 'images'}: there are no images here")
@@ -87,8 +91,8 @@ def list_cases(folder: Path) -> list[Case]:
     ]
 
 
-def read_truth(path: Path, shape: tuple[int, int]) -> Array:
-    """An (H, W) uint8 array of 0, UNSCORED and OBJECT, from any kind of mask file."""
+def read_truth(path: Path, shape: tuple[int, int]) -> Bytes:
+    """Return an (H, W) array of 0, UNSCORED and OBJECT, from any kind of mask file."""
     picture = read_image(path, raw=True)
     require_same_size(path, picture, shape, "truth")
     values = picture.values

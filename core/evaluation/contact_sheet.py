@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bytes, Integers
+
 from ..image.display import to_display
 from ..io.images.stroke_picture import PAINTS
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND
-from .cases import Example
+from .cases import LoadedCase
 from .metrics import OBJECT
 
 _WIDTH, _HEIGHT, _CAPTION, _GAP = 192, 144, 16, 4  # of a tile, in pixels
@@ -23,31 +24,31 @@ _LEGEND = "Jaccard under each result. Orange: wrongly taken. Blue: missed. Dark:
 
 
 class Miniature(NamedTuple):
-    """An example and its masks, small enough to keep for a whole data set."""
+    """A case's image, strokes, truth and masks, small enough to keep for a whole data set."""
 
-    photo: Array
+    photo: Bytes
     strokes: Runs
     truth: Runs
     masks: list[Runs]
 
     @classmethod
-    def of(cls, example: Example) -> "Miniature":
-        photo = Image.fromarray(to_display(example.picture)).convert("RGB")
+    def of(cls, case: LoadedCase) -> "Miniature":
+        photo = Image.fromarray(to_display(case.picture)).convert("RGB")
         photo.thumbnail((_WIDTH, _HEIGHT))
-        strokes = example.strokes
+        strokes = case.strokes
         for axis, size in enumerate((photo.height, photo.width)):
             # Thin strokes would fall between samples.
             starts = np.arange(size) * strokes.shape[axis] // size
             highest = np.maximum.reduceat(strokes, starts, axis)
             strokes = np.where(highest > 0, 1, np.minimum.reduceat(strokes, starts, axis))
-        truth = _sampled(example.truth, strokes.shape)
+        truth = _sampled(case.truth, strokes.shape)
         return cls(np.asarray(photo), Runs.from_dense(strokes), truth, [])
 
-    def add(self, mask: Array) -> None:
+    def add(self, mask: Integers) -> None:
         self.masks.append(_sampled(mask, self.truth.shape))
 
-    def tiles(self) -> list[Array]:
-        """RGB pictures: the photo with its strokes, then each mask with its errors coloured."""
+    def tiles(self) -> list[Bytes]:
+        """Return RGB pictures: the photo with its strokes, then each mask with its errors."""
         stroked, strokes, truth = self.photo.copy(), self.strokes.dense(), self.truth.dense()
         for label in (1, BACKGROUND):
             stroked[strokes == label] = PAINTS[label].pure
@@ -64,8 +65,8 @@ class Miniature(NamedTuple):
         return tiles
 
 
-def contact_sheet(strips: Sequence[tuple[Miniature, Sequence[str]]]) -> Array:
-    """An RGB picture, about square. Each miniature comes with a caption for each of its tiles."""
+def contact_sheet(strips: Sequence[tuple[Miniature, Sequence[str]]]) -> Bytes:
+    """Return a roughly square RGB picture of the miniatures, each with its tiles' captions."""
     across, down = _WIDTH + _GAP, _HEIGHT + _CAPTION + _GAP
     strip_width = len(strips[0][1]) * across + 3 * _GAP
     columns = max(round(math.sqrt(len(strips) * down / strip_width)), 1)
@@ -87,8 +88,8 @@ def contact_sheet(strips: Sequence[tuple[Miniature, Sequence[str]]]) -> Array:
     return np.asarray(sheet)
 
 
-def _sampled(labels: Array, shape: tuple[int, ...]) -> Runs:
-    """`labels`, reduced to `shape` by nearest neighbour."""
+def _sampled(labels: Integers, shape: tuple[int, ...]) -> Runs:
+    """Return `labels`, reduced to `shape` by nearest neighbour."""
     rows, columns = (
         (2 * np.arange(small) + 1) * large // (2 * small)
         for small, large in zip(shape, labels.shape, strict=True)

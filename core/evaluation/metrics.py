@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bools, Numbers
+
 from ..errors import InputError
 from ..masks.runs import Runs
 
@@ -22,8 +23,8 @@ class Scores(NamedTuple):
     hausdorff: float
 
 
-def score(mask: Array, truth: Array) -> Scores:
-    """Compare two (H, W) arrays. Any value of `mask` but 0 is the object."""
+def score(mask: Numbers, truth: Numbers) -> Scores:
+    """Score an (H, W) `mask` against the `truth`. Any value of `mask` but 0 is the object."""
     found, wanted = _scored_sets(mask, truth)
     wrong = np.count_nonzero(found ^ wanted)
     overlap = _overlap(found, wanted)
@@ -35,13 +36,13 @@ def score(mask: Array, truth: Array) -> Scores:
     )
 
 
-def jaccard(mask: Array, truth: Array) -> float:
-    """Intersection over union on the scored pixels, and 1 when both are empty."""
+def jaccard(mask: Numbers, truth: Numbers) -> float:
+    """Return intersection over union on the scored pixels, and 1 when both are empty."""
     return _overlap(*_scored_sets(mask, truth))
 
 
-def modified_hausdorff(first: Array, second: Array) -> float:
-    """The larger of the two mean distances from one boolean set of pixels to the other.
+def modified_hausdorff(first: Bools, second: Bools) -> float:
+    """Return the larger of the two mean distances from one boolean set of pixels to the other.
 
     With only one set empty it is the image's diagonal, so that a mean over images stays finite.
     """
@@ -52,20 +53,20 @@ def modified_hausdorff(first: Array, second: Array) -> float:
     return max(_mean_distance(first, second), _mean_distance(second, first))
 
 
-def _scored_sets(mask: Array, truth: Array) -> tuple[Array, Array]:
-    """The object's pixels in the mask and in the truth, without the UNSCORED ones."""
+def _scored_sets(mask: Numbers, truth: Numbers) -> tuple[Bools, Bools]:
+    """Return the object's pixels in the mask and in the truth, without the UNSCORED ones."""
     if mask.shape != truth.shape:
         raise InputError(f"the mask has shape {mask.shape}, but the truth has {truth.shape}")
     return (mask != 0) & (truth != UNSCORED), truth == OBJECT
 
 
-def _overlap(found: Array, wanted: Array) -> float:
+def _overlap(found: Bools, wanted: Bools) -> float:
     union = np.count_nonzero(found | wanted)
     return float(np.count_nonzero(found & wanted) / union) if union else 1.0
 
 
-def _mean_distance(sources: Array, targets: Array) -> float:
-    """The mean, over the pixels of `sources`, of the distance to the nearest of `targets`."""
+def _mean_distance(sources: Bools, targets: Bools) -> float:
+    """Return the mean distance from the pixels of `sources` to the nearest of `targets`."""
     rows, columns = np.nonzero(sources & ~targets)  # the others are at distance 0
     if not len(rows):
         return 0.0

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bytes
+
 from ..settings import METHODS, Settings
 from .contact_sheet import contact_sheet
 from .metrics import Scores
@@ -16,7 +17,7 @@ _SHEET_TILES = 2000  # about 60 megapixels, which viewers still open
 
 
 def summary(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -> str:
-    """A Markdown table of each measure's mean (and variance) over the images, and median time."""
+    """Return a Markdown table of each measure's mean and variance, and the median time."""
     scores = np.array([outcome.scores for outcome in outcomes])
     seconds = np.median([outcome.seconds for outcome in outcomes], axis=0)
     rows = [["Method", "beta", "gamma", *_TITLES, "ms"]]
@@ -33,7 +34,7 @@ def summary(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -> str:
 
 
 def score_rows(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -> list[list[object]]:
-    """A header, then a row for each image and trial."""
+    """Return the table of scores: a header, then a row for each image and trial."""
     rows: list[list[object]] = [
         ["image", "method", "k", "beta", "beta_ant", "gamma", *Scores._fields, "seconds"]
     ]
@@ -44,8 +45,8 @@ def score_rows(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -> list[
     return rows
 
 
-def worst_first_sheet(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -> Array:
-    """An RGB contact sheet of as many images as fit, by rising Jaccard."""
+def worst_first_sheet(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -> Bytes:
+    """Return an RGB contact sheet of as many images as fit, by rising Jaccard."""
     ranked = sorted(outcomes, key=lambda outcome: sum(scores.jaccard for scores in outcome.scores))
     titles = [_title(settings, trials) for settings in trials]
     return contact_sheet(
@@ -61,7 +62,7 @@ def worst_first_sheet(trials: Sequence[Settings], outcomes: Sequence[Outcome]) -
 
 
 def _weights(settings: Settings) -> tuple[float | None, float | None, float | None]:
-    """β, β_ant and γ as used, or None where the method has no such parameter."""
+    """Return β, β_ant and γ as used, or None where the method has no such parameter."""
     method = METHODS[settings.method]
     return (
         settings.must_link_weight if method.beta else None,
@@ -71,7 +72,7 @@ def _weights(settings: Settings) -> tuple[float | None, float | None, float | No
 
 
 def _title(settings: Settings, trials: Sequence[Settings]) -> str:
-    """The method, and whatever tells this trial from the method's others."""
+    """Return a trial's method, with the weights that tell it from that method's other trials."""
     title = settings.method
     for name in ("beta", "gamma"):
         if len({getattr(other, name) for other in trials if other.method == settings.method}) > 1:

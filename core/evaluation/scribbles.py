@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.measure import find_contours
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bools, Bytes, Doubles, Int64s, Numbers
+
 from ..errors import InputError
 from ..masks.raster import rasterise
 from ..masks.stroke import BACKGROUND, Stroke
@@ -17,7 +19,7 @@ from .styles import STYLES
 
 _GRID = 110  # cells along the longer side of the grid on which paths are planned
 _LEAST_CELLS = 60  # in the object, or the grid is made finer
-_SIZEABLE = 0.05  # of the largest part's area
+_SIZEABLE = 0.05  # parts below this share of the largest part's area get no stroke
 # The ranges below were chosen by eye, to bracket the human strokes of Gulshan et al. 2010.
 _RADIUS = (0.003, 0.014)  # of the image's longer side
 _INNER_LENGTH = (0.3, 0.7)  # of the part's length
@@ -27,16 +29,16 @@ _STEADY, _WANDERING = 0.03, 0.22  # radians of random turn per cell
 
 
 class _Plan(NamedTuple):
-    """The truth on the grid. A path is an (n, 2) array of its rows and columns."""
+    """The truth on the coarse grid where paths are planned, as (n, 2) rows and columns."""
 
-    parts: list[Array]
-    outside: Array  # the background's distance from the object, and 0 elsewhere
+    parts: list[Bools]
+    outside: Doubles  # the background's distance from the object, and 0 elsewhere
     size: float  # the square root of the object's area
     step: int
 
 
-def generate_strokes(truth: Array, style: str, rng: np.random.Generator) -> Array:
-    """An int16 stroke array: 1 in every sizeable part of the object, and BACKGROUND round it.
+def generate_strokes(truth: Bytes, style: str, rng: np.random.Generator) -> NDArray[np.int16]:
+    """Return a stroke array: 1 in every sizeable part of the object, and BACKGROUND round it.
 
     `style` is one of `STYLES`. Only "sloppy" may mark pixels that the truth labels otherwise.
     """
@@ -58,14 +60,14 @@ def generate_strokes(truth: Array, style: str, rng: np.random.Generator) -> Arra
     return marks
 
 
-def until_leaving(path: Array, allowed: Array) -> Array:
-    """An (n, 2) path of rows and columns, up to where it first leaves the `allowed` pixels."""
+def until_leaving(path: Doubles, allowed: Bools) -> Doubles:
+    """Return an (n, 2) path of rows and columns up to where it first leaves `allowed`."""
     cells = np.rint(path).astype(int)
     inside = cells.clip(0, np.subtract(allowed.shape, 1))
     return path[np.logical_and.accumulate((cells == inside).all(axis=1) & allowed[*inside.T])]
 
 
-def _plan(truth: Array) -> _Plan:
+def _plan(truth: Bytes) -> _Plan:
     area = np.count_nonzero(truth == OBJECT)
     if not area:
         raise InputError("the truth has no object to draw strokes on")
@@ -78,8 +80,8 @@ def _plan(truth: Array) -> _Plan:
     return _Plan(parts, ndimage.distance_transform_edt(grid == 0), math.sqrt(areas.sum()), step)
 
 
-def _inner_paths(depth: Array, style: str, rng: np.random.Generator) -> Iterator[Array]:
-    """Paths inside one part of the object, given each cell's distance from its edge."""
+def _inner_paths(depth: Doubles, style: str, rng: np.random.Generator) -> Iterator[Numbers]:
+    """Yield paths inside one part of the object, given each cell's distance from its edge."""
     if style == "dots":
         deep = np.argwhere(depth >= 0.4 * depth.max())
         yield from deep[rng.integers(len(deep), size=(rng.integers(1, 5), 1))]
@@ -97,8 +99,8 @@ def _inner_paths(depth: Array, style: str, rng: np.random.Generator) -> Iterator
         yield _walk(start, heading, length, depth >= 0.3 * depth.max(), _STEADY, rng)
 
 
-def _outer_paths(plan: _Plan, style: str, rng: np.random.Generator) -> Iterator[Array]:
-    """Paths on the background, round the object."""
+def _outer_paths(plan: _Plan, style: str, rng: np.random.Generator) -> Iterator[Numbers]:
+    """Yield paths on the background, round the object."""
     outside = plan.outside
     if style == "foreground" or not outside.any():
         return
@@ -128,20 +130,20 @@ def _outer_paths(plan: _Plan, style: str, rng: np.random.Generator) -> Iterator[
 
 
 def _gap(plan: _Plan, rng: np.random.Generator) -> float:
-    """How far from the object a background stroke runs."""
+    """Return a random distance from the object at which a background stroke runs."""
     usual = float(np.median(plan.outside[plan.outside > 0]))
     return min(max(plan.size * rng.uniform(*_GAP), 2), usual)
 
 
 def _walk(
-    start: Array,
+    start: Int64s,
     heading: float,
     length: float,
-    allowed: Array,
+    allowed: Bools,
     wobble: float,
     rng: np.random.Generator,
-) -> Array:
-    """A path through `start`. Each half ends before the first cell that is not `allowed`."""
+) -> Doubles:
+    """Return a random path through `start`. Each half ends where it would leave `allowed`."""
     halves = []
     for direction in (heading, heading + math.pi):
         angles = direction + rng.normal(0, wobble, math.ceil(length / 2)).cumsum()
@@ -150,8 +152,8 @@ def _walk(
     return np.vstack([halves[0][::-1], start, halves[1]])
 
 
-def _stroke(label: int, path: Array, radius: float, room: Array, step: int) -> Stroke:
-    """A path on the grid as a stroke in pixels, with a smaller brush where `room` is small."""
+def _stroke(label: int, path: Numbers, radius: float, room: Doubles, step: int) -> Stroke:
+    """Return a path on the grid as a stroke in pixels, thinner where there is little `room`."""
     usual = np.median(room[tuple(np.rint(path).astype(int).T)]) * step
     points = (path[:, ::-1] * step + step // 2 + 0.5).tolist()
     return Stroke(label, min(radius, max(0.6 * usual, 0.75)), tuple(map(tuple, points)))

@@ -43,7 +43,7 @@ class Experiment:
 
 
 def swept(settings: Settings, parameter: str, values: Sequence[float]) -> list[Settings]:
-    """`settings` with each value of "beta" or "gamma", or just once if its method ignores that."""
+    """Return `settings` with each value of "beta" or "gamma", or once if its method has none."""
     if getattr(METHODS[settings.method], parameter) is None:
         return [settings]
     return [replace(settings, **{parameter: value}) for value in values]  # type: ignore[arg-type]
@@ -52,7 +52,7 @@ def swept(settings: Settings, parameter: str, values: Sequence[float]) -> list[S
 def run_experiment(
     experiment: Experiment, cases: Sequence[Case], jobs: int | None = None
 ) -> Iterator[Outcome | str]:
-    """For each case in order, its outcome or the reason why it was skipped."""
+    """Yield, for each case in order, its outcome or the reason why it was skipped."""
     worthwhile = len(cases) * len(experiment.trials) // _SOLVES_PER_PROCESS
     jobs = min(jobs or min(_cores(), worthwhile), len(cases))
     attempt = partial(_attempt, experiment)
@@ -72,19 +72,19 @@ def run_experiment(
 
 def _attempt(experiment: Experiment, case: Case) -> Outcome | str:
     try:
-        example = case.load(experiment.style, experiment.seed)
+        loaded = case.load(experiment.style, experiment.seed)
     except InputError as error:
         return str(error)
-    miniature = Miniature.of(example) if experiment.miniatures else None
-    outcome = Outcome(example.name, [], [], miniature)
+    miniature = Miniature.of(loaded) if experiment.miniatures else None
+    outcome = Outcome(loaded.name, [], [], miniature)
     for settings in experiment.trials:
         start = time.perf_counter()
         try:
-            mask = segment(example.picture, example.strokes, **asdict(settings))
+            mask = segment(loaded.picture, loaded.strokes, **asdict(settings))
         except InputError as error:
             return f"{case.image}: {error}"
         outcome.seconds.append(time.perf_counter() - start)
-        outcome.scores.append(score(mask, example.truth))
+        outcome.scores.append(score(mask, loaded.truth))
         if miniature:
             miniature.add(mask)
     return outcome
@@ -97,5 +97,5 @@ def _start_worker() -> None:
 
 
 def _cores() -> int:
-    """How many cores this process may use, which a container or a cluster job can limit."""
+    """Return how many cores this process may use, which a container or a cluster job can limit."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,4 +1,7 @@
-"""The masks that a model proposes in one crop, and the points at which it is asked for them."""
+"""The masks that a model proposes in one crop, and the points at which it is asked for them.
+
+A cell is one of the SIDE × SIDE squares of the crop, at which the model gives its logits.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,23 +12,26 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ..arrays import Box, Doubles, Floats, Int64s
+from scribblecut.core.arrays import Reals
+
+from ..arrays import Box, Floats, Int64s
 from ..masks.runs import Runs
 from ..predictors.proposer import SIDE, WINDOW_STEP, Proposer
 
 _GRID = SIDE, SIDE
 _SAME = 0.8  # the Jaccard index above which two masks are one candidate
-_SPECK = 0.1  # of a mask's largest part, below which another part is dropped
-_PINHOLE = 0.003  # of a mask, below which a hole in it is filled
-_REACH, _LEAST_REACH = 1.25, 24  # of a window round its point: in examples' lengths, and in cells
-_SPACING = 0.3  # between points, in examples' sides
+_SPECK = 0.1  # parts below this share of a mask's largest part are dropped
+_PINHOLE = 0.003  # holes below this share of a mask's area are filled
+_REACH = 1.25  # a window reaches this many of the examples' lengths from its point
+_LEAST_REACH = 24  # cells
+_SPACING = 0.3  # the distance between points, over the square root of an example's area
 _SURE = 0.8  # the model's score for a mask under which no more points are needed
 _SIZES = 3  # how many times smaller or larger than the examples such a mask may be
-_UNLIKE = 0.3  # of the highest likeness, below which no more objects were found
-# The time that may go to points with no such mask, and the time of the smallest window. Both are
-# in calls with the whole crop as their window, of which 70 take as long as an encoding.
-_BUDGET, _CALL = 40, 0.07
-_BATCH = 4  # the time between two reports
+_UNLIKE = 0.3  # cells below this share of the highest likeness are not tried
+# Time is counted in calls whose window is the whole crop; 70 take as long as an encoding.
+_BUDGET = 40  # the time that may be spent on points that give no sure mask
+_CALL = 0.07  # the time of a call, apart from its window's area
+_BATCH = 4  # the time between two reports of progress
 
 
 @dataclass(eq=False)
@@ -44,22 +50,22 @@ class Candidate:
 
     @cached_property
     def cells(self) -> Int64s:
-        """The flat indices of its cells."""
+        """The flat indices of the cells that the mask covers."""
         rows, columns = np.nonzero(self.logits > 0)
         return (rows + self.box.top) * SIDE + columns + self.box.left
 
     @property
     def is_at_edge(self) -> bool:
-        """Whether it may go on beyond the image."""
+        """Whether the mask touches the crop's edge, and so may go on beyond it."""
         return min(self.box) == 0 or max(self.box) == SIDE
 
     @cached_property
     def stability(self) -> float:
-        """The Jaccard index between its masks at a higher and at a lower threshold."""
+        """The Jaccard index between the masks that a higher and a lower threshold give."""
         return np.count_nonzero(self.logits > 1) / np.count_nonzero(self.logits > -1)
 
     def mask(self, crop: Box, shape: tuple[int, int]) -> Runs:
-        """Return 1 on its pixels in an image of `shape`, by interpolating the logits."""
+        """Return the mask of an image of `shape`, by interpolating the logits over the `crop`."""
         scale, origin = np.divide(crop.shape, SIDE), np.array(self.box[:2])
         corners = np.reshape(self.box, (2, 2)) * scale
         pixels = np.array([np.ceil(corners[0]), np.floor(corners[1])]).astype(int)
@@ -72,7 +78,7 @@ class Candidate:
         return Runs.from_dense(np.asarray(logits) > 0).placed(shape, box)
 
 
-class Candidates:
+class CandidatePool:
     """The distinct masks that have been proposed in a `crop` of an image of `shape`."""
 
     def __init__(self, crop: Box, shape: tuple[int, int]) -> None:
@@ -81,7 +87,7 @@ class Candidates:
         self._is_image_edge = np.equal(crop, (0, 0, *shape))
 
     def gather(
-        self, proposer: Proposer, likeness: Floats, areas: Doubles, lengths: Doubles
+        self, proposer: Proposer, likeness: Floats, areas: Reals, lengths: Reals
     ) -> Iterator[float]:
         """Ask for masks at the cells of highest `likeness` first, and yield the share done.
 
@@ -113,7 +119,7 @@ class Candidates:
         yield 1.0
 
     def _ask(self, proposer: Proposer, point: Box, window: Box) -> list[Candidate]:
-        """Keep and return the masks at a `point`, but for those that the `window` cuts off."""
+        """Keep and return the masks proposed at a `point`, except those that `window` cuts off."""
         is_open = ~(np.equal(window, (0, 0, *_GRID)) & self._is_image_edge)
         answers = proposer.masks_at((np.array(point[:2]) + 0.5) / SIDE, window)
         found = []

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 from scipy.special import softmax
 
+from scribblecut.core.arrays import Integers
+
 from ..arrays import Bools, Doubles, Floats, Int64s
 from ..cut.bound import minimise
 from ..graph.potts import Potts
@@ -12,18 +14,18 @@ from ..graph.signed import link, predicted_membership
 from .looks import squared_distances
 
 _NEIGHBOURS = 10
-_DECAY = 2  # of an affinity, with the squared distance between two masks' looks
-_SHARPNESS = 2  # of the predicted links, beside the odds
+_DECAY = 2  # how fast an affinity falls with the squared distance between two masks' looks
+_SHARPNESS = 2  # multiplies the log-odds before they become predicted links
 _LINKS, _SMOOTHNESS, _STEPS = 1.0, 1.0, 10  # the solver's β and γ, and its most steps
 
 
-def decide(points: Floats, odds: Doubles, overlapping: Bools, known: Int64s) -> Int64s:
+def decide(points: Floats, odds: Doubles, overlapping: Bools, known: Int64s) -> Integers:
     """Return a label for each of n candidates: 0 for none, or 1 + a column of their `odds`.
 
     The nodes are the `points` of the candidates and then those of the examples, whose `known`
     labels are hard must-links and cannot-links. The odds are predicted links. Each node has
-    affinities to the nodes most like it, but not to those that it is `overlapping`, (n, n): they
-    are like it only because they are the same pixels.
+    affinities to the nodes most like it, except where the (n, n) `overlapping` is true: those are
+    like it only because they share its pixels.
     """
     count, labels = len(odds), odds.shape[1] + 1
     predicted = softmax(_SHARPNESS * np.column_stack([np.zeros(count), odds]), axis=1)

@@ -1,4 +1,4 @@
-"""What a search is told about one page, and what it answers. Importing this loads no solver."""
+"""The examples that a search is given, and the objects that it finds. This loads no solver."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ DEFAULT_EAGERNESS = 0.5  # from 0 for the fewest suggestions to 1 for the most
 
 
 class Example(NamedTuple):
-    """The mask of an object of the user's or, with NO_CLASS, of a suggestion that was deleted."""
+    """An object that the user made or, with NO_CLASS, a suggestion that the user deleted."""
 
     mask: Runs
     class_id: int

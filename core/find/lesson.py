@@ -18,15 +18,15 @@ DRAWN, FINISHED = "drawn", "finished"
 
 _WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 _DECAY, _RIDGE = 0.4, 0.3  # of the kernel ridge regression
-_NEAREST = 3  # examples that a candidate is compared with, once there are four times as many
-_MOST_DIFFERENCE = 4  # between two shapes' logarithms
+_NEAREST = 3  # a candidate is compared with its nearest quarter of the examples, up to this many
+_MOST_DIFFERENCE = 4  # the cap on a difference between the logarithms in two `Looks.shape`
 
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """The `looks` of some examples, with their `classes`, among which is NO_CLASS.
+    """The `looks` of some examples and their `classes`, which are NO_CLASS for unwanted ones.
 
-    It `is_finished` if it holds the candidates that were left out on a finished page.
+    `is_finished` is true if the unwanted ones include the candidates left out on a finished page.
     """
 
     looks: Looks
@@ -43,7 +43,7 @@ class Lesson:
 
     @cached_property
     def wanted(self) -> list[int]:
-        """The classes that it has examples of, in rising order."""
+        """The ids of the classes that the lesson has examples of, in rising order."""
         return sorted(set(self.classes.tolist()) - {NO_CLASS})
 
     @cached_property
@@ -54,7 +54,7 @@ class Lesson:
         return self.looks.rows(np.flatnonzero(self.classes == class_id))
 
     def odds(self, candidates: Sequence[Candidate], looks: Looks, weights: Weights) -> Doubles:
-        """Return the (candidates, wanted classes) log-odds that each is an object of each."""
+        """Return the (candidates, wanted classes) log-odds that a candidate is of a class."""
         chosen = weights[FINISHED if self.is_finished else DRAWN]
         return np.column_stack([self.cues(candidates, looks, n) @ chosen for n in self.wanted])
 

@@ -13,12 +13,12 @@ from ..predictors.proposer import SIDE
 # The columns of `Looks.shape`. All are logarithms, so that a difference is a ratio.
 PIXELS, SHARE, LENGTH, ASPECT, ELONGATION, FULLNESS = range(6)
 
-_RING = 0.2  # the width of a mask's surroundings, over its side
-_SHAPE_WEIGHTS = np.array([0.125, 0.125, 0, 0.5, 0.5, 1], np.float32)  # beside the features
+_RING = 0.2  # the width of the ring round a mask, over the square root of the mask's area
+_SHAPE_WEIGHTS = np.array([0.125, 0.125, 0, 0.5, 0.5, 1], np.float32)  # in `Looks.points`
 
 
 class Looks(NamedTuple):
-    """A row for each of some masks.
+    """The descriptors of some masks. Each array has a row for each mask.
 
     Attributes
     ----------
@@ -104,6 +104,7 @@ def _means(masks: Sequence[Int64s], features: Floats) -> Floats:
 
 
 def _ring(cells: Int64s) -> Int64s:
+    """Return the cells just outside a mask, which is given as its cells."""
     rows, columns = np.divmod(cells, SIDE)
     width = max(int(_RING * np.sqrt(len(cells))), 1)
     box = Box(rows[0], columns.min(), rows[-1] + 1, columns.max() + 1).grown(width, (SIDE, SIDE))
@@ -114,6 +115,7 @@ def _ring(cells: Int64s) -> Int64s:
 
 
 def _shape(cells: Int64s, crop: Box, shape: tuple[int, int]) -> list[float]:
+    """Return the row of `Looks.shape` for a mask that is given as its cells in a `crop`."""
     cell = np.divide(crop.shape, SIDE)
     places = np.column_stack(np.divmod(cells, SIDE)) * cell
     offsets, area = places - places.mean(axis=0), len(cells) * cell.prod()

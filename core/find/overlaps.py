@@ -6,12 +6,12 @@ import numpy as np
 
 from ..masks.runs import Runs
 
-_COVERED = 0.3  # of a mask: if other objects hold more, it is one of them again or a part of one
-_SWALLOWED = 0.5  # of an object: a mask that holds more is a clump with that object in it
+_COVERED = 0.3  # a mask that lies on other objects by more than this share repeats them
+_SWALLOWED = 0.5  # a mask that holds more than this share of an object is a clump that includes it
 
 
 class Placed:
-    """Some masks, with their boxes, so that a new mask is compared only with those near it."""
+    """A set of masks with their boxes, so that a new mask is compared only with those near it."""
 
     def __init__(self, masks: Sequence[Runs]) -> None:
         self._masks = list(masks)

@@ -17,22 +17,23 @@ from .examples import DEFAULT_EAGERNESS, NO_CLASS, Example, Found
 from .lesson import Lesson, Weights, shipped_weights
 from .looks import LENGTH, PIXELS, SHARE, Looks, cells_of
 from .overlaps import Placed
-from .tiles import Tile, crops_for
+from .tiles import SearchTile, crops_for
 
 # The log-odds at which F1 is highest. A confidence counts from here, so that a half is the default.
 THRESHOLD = -1.0
-_EAGERNESS = 6  # log-odds, from the fewest suggestions to the most
+_EAGERNESS = 6  # the span of log-odds from the fewest suggestions to the most
 # Deleting a wrong suggestion takes two gestures and boxing a missed object one. So a correction
 # brings in only what is twice as likely to be right as wrong, which is this far past the threshold.
 _NEWCOMER = math.log(2) - THRESHOLD
-_ENCODINGS = 4  # that are kept, of 32 MB each
-_MOST_EXAMPLES, _MOST_LEFT_OUT = 50, 100  # of each class, and of what a finished page leaves out
-_LEFT_OUT = 0.4  # the Jaccard index with an object from which a mask is that object
-_AGAIN = 0.3  # and the same for one that was deleted
-_NOTHING = 0.5  # objects' worth of sureness, which is all there is where nothing is in doubt
+_ENCODINGS = 4  # how many encoded crops are kept, at 32 MB each
+_MOST_EXAMPLES = 50  # of each class
+_MOST_LEFT_OUT = 100  # unwanted candidates that a finished page adds to a lesson
+_SAME_OBJECT = 0.4  # the Jaccard index with an object above which a mask is that object
+_SAME_AS_DELETED = 0.3  # the Jaccard index with a deleted suggestion above which a mask is dropped
+_PRIOR_COUNT = 0.5  # added to both counts in `sureness`, so that a page with no candidates is sure
 
-# A tile to explore for a class: by all its examples, or else by one that had been passed over.
-_Task = tuple[Tile, int, Runs | None]
+# A tile, a class, and the one example to look for, or None for all the examples of that class.
+_Task = tuple[SearchTile, int, Runs | None]
 
 
 class Search:
@@ -60,7 +61,7 @@ class Search:
     ) -> None:
         self._shape, self._predictor, self._taught = shape, predictor, taught
         self._weights = weights or shipped_weights()
-        self.tiles: list[Tile] = []
+        self.tiles: list[SearchTile] = []
         self.classes: list[int] = []
         self._proposers: Memo[Proposer] = Memo(_ENCODINGS)
         self._looks: dict[Runs, Looks] = {}
@@ -87,7 +88,7 @@ class Search:
         if not (taught or any(example.class_id != NO_CLASS for example in examples)):
             self.classes = []
             return
-        self.tiles = self.tiles or [Tile(crop, self._shape) for crop in self._crops(examples)]
+        self.tiles = self.tiles or [SearchTile(crop, self._shape) for crop in self._crops(examples)]
         self._deleted = [mask for mask, class_id in examples if class_id == NO_CLASS]
         chosen = []
         for class_id in {example.class_id for example in examples}:
@@ -98,18 +99,22 @@ class Search:
         self.classes = self.lesson.wanted
 
     def widen(self, examples: Sequence[Example]) -> None:
-        """Also explore for the like of those learnt `examples` that no candidate matches.
+        """Also explore for objects like those of the learnt `examples` that no candidate matches.
 
-        The search has passed such an object over, and so it has the others that look like it.
+        The search has passed such an object over, so it has probably missed similar ones too.
         """
         masks = [tile.mask(each) for tile in self.tiles for each in tile.candidates]
         proposed = Placed(masks + [example.mask for example in self._passed_over])
         for mask, class_id in examples:
-            if class_id != NO_CLASS and mask in self._looks and proposed.jaccard(mask) < _LEFT_OUT:
+            if (
+                class_id != NO_CLASS
+                and mask in self._looks
+                and proposed.jaccard(mask) < _SAME_OBJECT
+            ):
                 self._passed_over.append(Example(mask, class_id))
 
     def explore(self, cancelled: Stop = never) -> bool:
-        """Look at a few more points, and tell whether there were any left."""
+        """Ask the model about a few more points. Return False if there were none left."""
         if cancelled():
             raise Cancelled
         if (task := next((task for task in self._tasks if self._done[task] < 1), None)) is None:
@@ -124,6 +129,7 @@ class Search:
         return True
 
     def finish(self, cancelled: Stop = never) -> None:
+        """Explore until no points are left."""
         while self.explore(cancelled):
             pass
 
@@ -135,7 +141,7 @@ class Search:
     ) -> list[Found]:
         """Return the suggestions, the surest first. They share no pixel, nor any with `objects`.
 
-        If the user is correcting some that are `shown` already, any other must be clearly surer.
+        While the user corrects the suggestions in `shown`, any new one needs higher odds.
         """
         reviewed = None if shown is None else Placed(shown)
         shift = _EAGERNESS * (eagerness - DEFAULT_EAGERNESS) - THRESHOLD
@@ -149,27 +155,27 @@ class Search:
         ]
         placed, deleted, found = Placed(objects), Placed(self._deleted), []
         for each in sorted(chosen, key=lambda each: -each.confidence):
-            if deleted.jaccard(each.mask) < _AGAIN and (mask := placed.add(each.mask)):
+            if deleted.jaccard(each.mask) < _SAME_AS_DELETED and (mask := placed.add(each.mask)):
                 found.append(each._replace(mask=mask))
         return found
 
     def sureness(self) -> float:
-        """Return the expected share of right ones among the suggestions and the missed objects."""
+        """Return the expected share of correct suggestions, among all suggestions and misses."""
         suggested = [each.confidence for each in self.found()]
         missed = sum(each.confidence for each in self.found(eagerness=0.8)[len(suggested) :])
-        return (sum(suggested) + _NOTHING) / (len(suggested) + missed + _NOTHING)
+        return (sum(suggested) + _PRIOR_COUNT) / (len(suggested) + missed + _PRIOR_COUNT)
 
     def finished_lesson(self, objects: Sequence[Runs], cancelled: Stop = never) -> Lesson:
-        """Return the lesson of a page that holds these `objects` and lacks none.
+        """Return the lesson of a finished page, whose wanted objects are exactly `objects`.
 
-        It adds the other candidates, as things that are not wanted. Those come first that were
-        proposed first, since they are the most like the objects.
+        The other candidates are added as unwanted. The first to be proposed are taken, since they
+        are the most like the objects.
         """
         self.finish(cancelled)
         placed, lessons = Placed(objects), [self.lesson]
         for tile in self.tiles:
             overlaps = np.array([placed.jaccard(tile.mask(each)) for each in tile.candidates])
-            rows = np.flatnonzero(overlaps < _LEFT_OUT)[
+            rows = np.flatnonzero(overlaps < _SAME_OBJECT)[
                 : math.ceil(_MOST_LEFT_OUT / len(self.tiles))
             ]
             if len(rows):
@@ -177,7 +183,7 @@ class Search:
         return Lesson.joined(lessons)
 
     def _crops(self, examples: Sequence[Example]) -> list[Box]:
-        """Return the crops that suit the objects on this image, or else those on the others."""
+        """Return the crops that suit the size of the `examples`, or else of the taught ones."""
         if masks := [mask for mask, class_id in examples if class_id != NO_CLASS]:
             areas, lengths = np.array([(mask.area, max(mask.box.shape)) for mask in masks], float).T
         else:
@@ -188,7 +194,7 @@ class Search:
         return crops_for(self._shape, areas, lengths)
 
     def _describe(self, masks: Sequence[Runs], cancelled: Stop) -> None:
-        """Note the looks of the `masks` that are new, each in the tile that it lies deepest in."""
+        """Compute the looks of those `masks` that are new, each in the tile it lies deepest in."""
 
         def crop_of(mask: Runs) -> Box:
             crops = (tile.crop for tile in self.tiles)

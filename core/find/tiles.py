@@ -7,24 +7,28 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ..arrays import Box, Doubles, Floats, Int64s
+from scribblecut.core.arrays import Reals
+
+from ..arrays import Box, Floats, Int64s
 from ..masks.runs import Runs
 from ..predictors.proposer import SIDE, Proposer
-from .candidates import Candidate, Candidates
+from .candidates import Candidate, CandidatePool
 from .deciding import decide
 from .lesson import Lesson, Weights
 from .looks import LENGTH, PIXELS, SHARE, Looks, membership, unit
 
-_TOO_SMALL, _ENLARGED = 5, 8  # cells along an object's side: in the whole image, and in a tile
+_TOO_SMALL = 5  # cells along an object's side in the whole image, below which it is tiled
+_ENLARGED = 8  # cells along an object's side in a tile
 _SMALLEST = 400  # pixels along a tile's side, below which enlarging shows the model nothing new
 _MOST_TILES = 12  # along a side, before their overlap
 _OVERLAP = 1.5  # between tiles, in objects' lengths, so that each object is whole in one
 _TEXTURE = 0.25  # the share of the finest features in the likeness that orders the points
-_HOPELESS, _MOST_NODES = -4, 1500  # the log-odds below which a candidate is no node, and a limit
-_OVERLAPPING = 0.3  # of the smaller of two candidates
+_HOPELESS = -4  # the log-odds below which a candidate is left out of the graph
+_MOST_NODES = 1500
+_OVERLAPPING = 0.3  # two candidates overlap if they share more than this share of the smaller
 
 
-def crops_for(shape: tuple[int, int], areas: Doubles, lengths: Doubles) -> list[Box]:
+def crops_for(shape: tuple[int, int], areas: Reals, lengths: Reals) -> list[Box]:
     """Return overlapping crops that cover an image whose objects have these sizes in pixels."""
     whole, small = math.sqrt(math.prod(shape)), math.sqrt(np.median(areas))
     overlap = _OVERLAP * np.quantile(lengths, 0.9)
@@ -36,17 +40,18 @@ def crops_for(shape: tuple[int, int], areas: Doubles, lengths: Doubles) -> list[
 
 
 def _spans(size: int, side: float, overlap: float) -> list[tuple[int, int]]:
+    """Return the start and end of tiles of about `side` that cover `size` with an `overlap`."""
     count = max(round((size - overlap) / (side - overlap)), 1)
     step = (size - overlap) / count
     return [(round(n * step), round((n + 1) * step + overlap)) for n in range(count)]
 
 
-class Tile:
+class SearchTile:
     """The candidates in one `crop` of an image of `shape`, with their looks."""
 
     def __init__(self, crop: Box, shape: tuple[int, int]) -> None:
         self.crop, self._shape = crop, shape
-        self._gathered = Candidates(crop, shape)
+        self._gathered = CandidatePool(crop, shape)
         self._looks: dict[Candidate, Looks] = {}
         self._masks: dict[Candidate, Runs] = {}
 

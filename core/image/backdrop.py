@@ -3,14 +3,14 @@
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bytes
 
 _GREYS = (255, 0, 128)  # in order of preference
 _NEAR = 64  # levels; an edge with less contrast than this is easily missed
 
 
-def flattened(shown: Array) -> Array:
-    """(H, W, 3) uint8 from RGB or RGBA, composited on white, black or grey.
+def flattened(shown: Bytes) -> Bytes:
+    """Return (H, W, 3) RGB from RGB or RGBA, composited on white, black or grey.
 
     The backdrop is the one that the fewest pixels on the edge of the opaque part resemble.
     """

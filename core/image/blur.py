@@ -4,15 +4,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Array
+from scribblecut.core.arrays import Floats, Int64s
+
 from ..kernel import kernel
 from .pixels import read_only
 
 _TRUNCATE = 4  # standard deviations, as in SciPy
 
 
-def blur(planes: Array, sigma: float) -> Array:
-    """Blur each of the float32 (C, H, W) `planes` with a standard deviation of `sigma` pixels."""
+def blur(planes: Floats, sigma: float) -> Floats:
+    """Blur each of the (C, H, W) `planes` with a standard deviation of `sigma` pixels."""
     radius = int(_TRUNCATE * sigma + 0.5)
     if radius == 0:
         return planes
@@ -25,15 +26,15 @@ def blur(planes: Array, sigma: float) -> Array:
 
 
 @lru_cache(maxsize=256)
-def _reflected(size: int, radius: int) -> Array:
-    """The indices from −`radius` to `size` + `radius`, mirrored into the range of `size`."""
+def _reflected(size: int, radius: int) -> Int64s:
+    """Return the indices from −`radius` to `size` + `radius`, mirrored into `range(size)`."""
     index = np.arange(-radius, size + radius) % (2 * size)
     return np.minimum(index, 2 * size - 1 - index)
 
 
 @kernel
 def _convolve(
-    planes: Array, taps: Array, rows: Array, columns: Array, padded: Array, blurred: Array
+    planes: Floats, taps: Floats, rows: Int64s, columns: Int64s, padded: Floats, blurred: Floats
 ) -> None:
     """For each row, filter vertically into `padded`, then horizontally into `blurred`."""
     channels, height, width = planes.shape

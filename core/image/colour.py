@@ -1,16 +1,19 @@
 """One colour space for every kind of image: lightness from 0 to 100, then any chroma axes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bytes, Floats, Pixels, Reals
+
 from ..kernel import kernel
 from .pixels import read_only
 from .tones import sample, value_range
 
-_HEADROOM = 1.5  # ranges kept beyond the percentiles, for objects too small to move them
-_CHROMA = 1.5  # against lightness: shading changes within objects more than hue does
+_HEADROOM = 1.5  # how many ranges are kept beyond the percentiles, for very small objects
+# The weight of chroma against lightness: within objects, shading varies more than hue.
+_CHROMA = 1.5
 _CLEAR = -30  # the lightness of full transparency, apart from every colour
-_NOISE_ROWS = 16
+_NOISE_ROWS = 16  # the rows from which each channel's noise is estimated
 _LEAST_SIGNAL = 25  # a channel's range over its noise, below which it is not stretched fully
 _MOST_AXES = 8  # principal components kept of an image with more channels
 
@@ -28,21 +31,21 @@ _CUBE_ROOT = np.where(_XYZ > 0.008856, np.cbrt(_XYZ), 7.787 * _XYZ + 16 / 116).a
 
 
 class ColourSpace:
-    """Fitted once to an (H, W, C) image, then applied to any of its pixels at any scale.
+    """A conversion that is fitted once to an (H, W, C) image, and applies to it at any scale.
 
-    Three channels become CIELAB. Other counts are scaled to their range, then rotated so that
-    the first axis is their mean.
+    Three channels become CIELAB. Other counts are scaled to their range, then rotated so that the
+    first axis is their mean.
     """
 
-    def __init__(self, image: Array, alpha: bool = False) -> None:
-        """With `alpha`, the last channel is opacity."""
+    def __init__(self, image: Pixels, alpha: bool = False) -> None:
+        """Fit the space to `image`, whose last channel is opacity if `alpha` is true."""
         self.alpha = alpha
         self._channels = image.shape[2] - self.alpha
         self._scaled = image.dtype != np.uint8 or self._channels != 3
         if self._scaled:
             self._fit(image[..., : self._channels])
 
-    def _fit(self, image: Array) -> None:
+    def _fit(self, image: Pixels) -> None:
         """Choose each channel's range and, unless there are three, the axes to project on."""
         values = sample(image)
         low, high = value_range(image)
@@ -50,7 +53,7 @@ class ColourSpace:
         low = np.clip(values.min(axis=0), low - room, low)
         high = np.clip(values.max(axis=0), high, high + room)
         if self._channels == 3 and np.ptp([low, high]) < 4 * (high - low).min():
-            # Like ranges are one photo's red, green and blue, whose balance matters.
+            # Channels with similar ranges are a photo's red, green and blue, whose balance matters.
             low, high = low.min(), high.max()
         self._low, self._span = low, high - low
         if np.size(low) > 1:  # a channel of noise alone must not drown the others
@@ -66,11 +69,11 @@ class ColourSpace:
             principal = np.linalg.eigh(chroma.T @ chroma)[1][:, :0:-1][:, : _MOST_AXES - 1]
             self._axes = 100 * np.hstack([mean, principal / np.sqrt(min(self._channels, 4))])
 
-    def _unit(self, values: Array) -> Array:
-        """(n, C) values, less any alpha, scaled to the fitted range and clipped to 0..1."""
+    def _unit(self, values: Pixels) -> Reals:
+        """Return (n, C) values without alpha, scaled to the fitted range and clipped to 0..1."""
         return np.clip((values[:, : self._channels] - self._low) / self._span, 0, 1)
 
-    def __call__(self, pixels: Array) -> Array:
+    def __call__(self, pixels: Pixels) -> Floats:
         """Convert (..., C) pixels to float32 planes of shape (axes, ...)."""
         values = pixels.reshape(-1, pixels.shape[-1])
         if self._channels != 3:
@@ -87,7 +90,7 @@ class ColourSpace:
 
 
 @kernel
-def _lab(rgb: Array, weights: Array, cube_root: Array, lab: Array) -> None:
+def _lab(rgb: Bytes, weights: NDArray[np.uint32], cube_root: Floats, lab: Floats) -> None:
     """Fill the (3, n) `lab` from (n, 3 or more) uint8 sRGB, through look-up tables."""
     for i in range(len(rgb)):
         r, g, b = rgb[i, 0], rgb[i, 1], rgb[i, 2]

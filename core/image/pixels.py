@@ -1,15 +1,20 @@
 """Checking the arrays that callers hand in as images."""
 
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import TypeVar
 
-from ..arrays import Array
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from scribblecut.core.arrays import Bools, Pixels, Reals
+
 from ..errors import InputError
 
 MAX_CHANNELS = 512  # past any hyperspectral camera
 
+Scalar = TypeVar("Scalar", bound=np.generic)
 
-def as_image(pixels: ArrayLike) -> Array:
+
+def as_image(pixels: ArrayLike) -> Pixels:
     """Check `pixels`, and return them as a read-only (H, W, C) array that kernels accept.
 
     NaN and infinity are filled in. Ordinary images are not copied.
@@ -35,14 +40,14 @@ def as_image(pixels: ArrayLike) -> Array:
     return read_only(image.astype(image.dtype.newbyteorder("="), copy=False))
 
 
-def read_only(array: Array) -> Array:
-    """A contiguous, read-only view. numba compiles anew for each layout and writability."""
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Return a contiguous, read-only view: numba compiles anew for each layout and writability."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
 
 
-def _filled(image: Array, finite: Array) -> Array:
+def _filled(image: Reals, finite: Bools) -> Reals:
     """Replace each NaN or infinity by the mean of its finite 8-neighbours in that channel.
 
     One that has no such neighbour takes the image's lowest value.

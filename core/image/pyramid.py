@@ -2,27 +2,28 @@
 
 import numpy as np
 
-from ..arrays import Array
+from scribblecut.core.arrays import Pixels, Reals
+
 from ..kernel import kernel
 from .pixels import as_image, read_only
 
 
 class Pyramid:
-    """Levels are made on first use. Each keeps the dtype and channel axis of `pixels`."""
+    """The levels of an image, made on first use. Each keeps the dtype and axes of `pixels`."""
 
-    def __init__(self, pixels: Array) -> None:
+    def __init__(self, pixels: Pixels) -> None:
         self._levels = {0: as_image(pixels)}
         self._flat = np.ndim(pixels) == 2
 
-    def level(self, n: int) -> Array:
-        """The image reduced 2**n times by box averaging, with odd sides rounded up."""
+    def level(self, n: int) -> Pixels:
+        """Return the image reduced 2**n times by box averaging, with odd sides rounded up."""
         if n not in self._levels:
             self._levels[n] = read_only(_halved(np.atleast_3d(self.level(n - 1))))
         return self._levels[n][..., 0] if self._flat else self._levels[n]
 
 
-def _halved(image: Array) -> Array:
-    """The mean of each 2 × 2 block of an (H, W, C) image, rounded for integer types."""
+def _halved(image: Pixels) -> Pixels:
+    """Return the mean of each 2 × 2 block of an (H, W, C) image, rounded for integer types."""
     height, width, channels = image.shape
     half = np.empty(((height + 1) // 2, (width + 1) // 2, channels), image.dtype)
     sums = np.empty((2, 2 * half.shape[1] * channels), np.result_type(image.dtype, np.float32))
@@ -34,7 +35,7 @@ def _halved(image: Array) -> Array:
 
 @kernel
 def _average_blocks(
-    rows: Array, channels: int, rounding: np.float32, column: Array, mean: Array, half: Array
+    rows: Pixels, channels: int, rounding: np.float32, column: Reals, mean: Reals, half: Pixels
 ) -> None:
     """Fill `half` from (H, W × C) `rows`. `column` and `mean` are scratch for one row."""
     height, length = rows.shape

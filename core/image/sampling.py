@@ -1,15 +1,17 @@
 """Bilinear interpolation at scattered points."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Array
+from scribblecut.core.arrays import Doubles, Floats, Reals
+
 from ..kernel import kernel
 
 
-def interpolate(grid: Array, ys: Array, xs: Array, out: Array, *, planar: bool = True) -> None:
-    """Sample an (n, h, w) `grid` at the float64 points `ys`, `xs`, clamped to its edges.
+def interpolate(grid: Reals, ys: Doubles, xs: Doubles, out: Floats, *, planar: bool = True) -> None:
+    """Sample an (n, h, w) `grid` at the points `ys`, `xs`, clamped to its edges.
 
-    The values go to the float32 (n, points) `out`. If not `planar`, the grid is (h, w, n).
+    The values go to the (n, points) `out`. If not `planar`, the grid is (h, w, n).
     """
     values = np.ascontiguousarray(grid, np.float32).ravel()
     height, width = grid.shape[1:] if planar else grid.shape[:2]
@@ -20,21 +22,21 @@ def interpolate(grid: Array, ys: Array, xs: Array, out: Array, *, planar: bool =
 
 @kernel
 def _sample(
-    values: Array,
+    values: Floats,
     height: int,
     width: int,
     plane: int,
     pixel: int,
-    ys: Array,
-    xs: Array,
-    corner: Array,
-    down: Array,
-    across: Array,
-    out: Array,
+    ys: Doubles,
+    xs: Doubles,
+    corner: NDArray[np.uint32],
+    down: Floats,
+    across: Floats,
+    out: Floats,
 ) -> None:
-    """`plane` and `pixel` are the steps through the flat `values` to the next of each.
+    """Fill `out` from the flat `values`, in which `plane` and `pixel` are the strides.
 
-    `corner`, `down` and `across` are scratch, for each point's top left pixel and its way from it.
+    `corner`, `down` and `across` are scratch: each point's top left pixel and its offset from that.
     """
     below, right = np.uint64((height > 1) * width * pixel), np.uint64((width > 1) * pixel)
     for i in range(len(ys)):

@@ -155,7 +155,7 @@ def require_replaceable(path: Path) -> None:
 
 
 def _is_too_long(error: OSError) -> bool:
-    """Whether a path was too long for Windows, which then calls it missing or invalid."""
+    """Tell whether a path was too long for Windows, which then calls it missing or invalid."""
     names = [name for name in (error.filename, error.filename2) if isinstance(name, str | Path)]
     return error.errno in (errno.ENOENT, errno.EINVAL) and any(
         len(str(path)) > _WINDOWS_LONGEST and os.path.lexists(path.parent)

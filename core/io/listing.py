@@ -17,18 +17,18 @@ _NUMBERS = re.compile(r"([0-9]+)")
 
 
 def list_images(folder: Path) -> list[Path]:
-    """Without subfolders."""
+    """Return the images directly in `folder`, in natural order."""
     return [folder / name for name in image_names(list_folder(folder)[0])]
 
 
 def image_names(names: Iterable[str]) -> list[str]:
-    """In order, and without hidden files, such as the `._cat.jpg` that macOS leaves."""
+    """Return the names of images in natural order, without hidden ones such as `._cat.jpg`."""
     found = (name for name in names if name.lower().endswith(IMAGE_SUFFIXES) and name[0] != ".")
     return sorted(found, key=lambda name: (_natural_order(name.rpartition(".")[0]), name))
 
 
 def list_folder(folder: Path) -> tuple[list[str], list[str]]:
-    """The names of its files, and those of its subfolders that are not hidden."""
+    """Return the names of a folder's files, and those of its subfolders that are not hidden."""
     files, subfolders = list[str](), list[str]()
     try:
         with os.scandir(folder) as entries:
@@ -40,9 +40,10 @@ def list_folder(folder: Path) -> tuple[list[str], list[str]]:
 
 
 def list_tree(folder: Path) -> dict[Path, list[str]] | None:
-    """The names of the files in a folder and in each subfolder, or None past MOST_SUBFOLDERS.
+    """Return the names of the files in a folder and in each subfolder, by folder.
 
-    A link is followed, unless it leads to a folder that is listed already or to one above.
+    Returns None if there are more than MOST_SUBFOLDERS. A link is followed, unless it leads to a
+    folder that is listed already or to one above.
     """
     files, subfolders = list_folder(folder)
     found, waiting = {folder: files}, [folder / name for name in sorted(subfolders)]
@@ -63,12 +64,12 @@ def list_tree(folder: Path) -> dict[Path, list[str]] | None:
 
 
 def relative_name(path: Path, folder: Path) -> str:
-    """`a.jpg`, or `day1/a.jpg` for a file in a subfolder, with forward slashes on any system."""
+    """Return the name of `path` in `folder`, such as `day1/a.jpg`, with forward slashes."""
     return "/".join(path.parts[len(folder.parts) :])
 
 
 def absolute(path: Path) -> Path:
-    """Without "..", but through no link, since work belongs beside a link and not its target."""
+    """Return `path` in full, but follow no link: work belongs beside a link, not its target."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
@@ -80,7 +81,7 @@ def file_status(path: Path) -> os.stat_result | None:
 
 
 def modified_time(path: Path) -> int:
-    """In nanoseconds, or 0 if there is no such file."""
+    """Return when a file was last modified, in nanoseconds, or 0 if there is no such file."""
     return status.st_mtime_ns if (status := file_status(path)) else 0
 
 

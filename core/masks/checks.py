@@ -1,4 +1,4 @@
-"""Strokes and label arrays as callers give them and get them."""
+"""Checking the strokes, boxes and label arrays that callers of the API hand in."""
 
 from numbers import Integral, Real
 

@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from scribblecut.core.arrays import Numbers
+
 from ..arrays import Bools, Box, Doubles, Int32s, Int64s, ranges
 from .runs import Runs
 from .union_find import connected_parts
@@ -68,7 +70,7 @@ class Parts:
         rows, lefts, rights, _ = self.picture.spans
         return Runs.from_spans(self.picture.shape, rows, lefts, rights, self.of_span + 1)
 
-    def under(self, other: Runs) -> Int64s:
+    def under(self, other: Runs) -> Numbers:
         """Return the number of each part's pixels where `other` is not 0."""
         numbered = self.numbered().where(other)
         return np.bincount(numbered.values, numbered.lengths, len(self.area) + 1)[1:]

@@ -21,7 +21,7 @@ class EdgeKind(StrEnum):
 
 @dataclass(frozen=True)
 class EdgeOptions:
-    """These shape the cut-out's alpha, and never the mask.
+    """The options that shape a cut-out's alpha. They never change the mask.
 
     Attributes
     ----------

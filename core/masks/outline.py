@@ -11,7 +11,7 @@ from skimage.measure import find_contours
 from ..arrays import Bools, Doubles, Int32s
 
 _CHORD = 5  # steps along an outline over which its staircase averages out to within 0.5%
-_MOST_MOVED = 0.1  # of a ring's shorter side. Without it, 2 pixels took two thirds of some objects.
+_MOST_MOVED = 0.1  # the largest tolerance, as a share of a ring's shorter side
 
 
 def perimeter(inside: Bools, spacing: tuple[float, float]) -> float:

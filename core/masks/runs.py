@@ -9,9 +9,8 @@ from numpy.typing import DTypeLike
 
 from ..arrays import Bools, Box, Int32s, Int64s, Integers, Pixels
 
-Spans = tuple[
-    Int64s, Int64s, Int64s, Int32s
-]  # the rows, lefts, rights and values of pieces of rows
+# The rows, lefts, rights and values of pieces of rows.
+Spans = tuple[Int64s, Int64s, Int64s, Int32s]
 Labels = Integers | Bools
 
 
@@ -88,7 +87,10 @@ class Runs:
 
     @classmethod
     def unpacked(cls, data: bytes, shape: tuple[int, int], lowest: int, highest: int) -> "Runs":
-        """Read the bytes of `packed`. Raises ValueError or zlib.error unless they fit the rest."""
+        """Read the bytes of `packed`, of a picture of `shape` with labels in the given range.
+
+        Raises ValueError or zlib.error if the bytes hold anything else.
+        """
         pixels, inflater = shape[0] * shape[1], zlib.decompressobj()
         pairs = inflater.decompress(data, 8 * pixels + 1)  # at most one run for each pixel
         values, lengths = np.frombuffer(pairs, "<i4").reshape(-1, 2).T.astype(np.int64)
@@ -147,6 +149,7 @@ class Runs:
 
     @cached_property
     def _census(self) -> tuple[Integers, Int64s]:
+        """The non-zero labels that occur, and the number of pixels of each."""
         lowest, highest = self.extremes
         if highest - lowest < 8 * len(self.values):  # counting is then quicker than sorting
             labels, index = np.arange(lowest, highest + 1), self.values - np.int64(lowest)
@@ -158,7 +161,7 @@ class Runs:
 
     @property
     def labels(self) -> Integers:
-        """The labels but 0 that occur, in ascending order."""
+        """The non-zero labels that occur, in ascending order."""
         return self._census[0]
 
     @property
@@ -168,7 +171,7 @@ class Runs:
 
     @cached_property
     def areas(self) -> dict[int, int]:
-        """The number of pixels of each label but 0, in ascending order of label."""
+        """The number of pixels of each non-zero label, in ascending order of label."""
         return dict(zip(self.labels.tolist(), self.label_areas.tolist(), strict=True))
 
     @cached_property
@@ -197,7 +200,7 @@ class Runs:
 
     @cached_property
     def by_label(self) -> dict[int, "Runs"]:
-        """The picture of each label but 0 alone, by label. All are made in one pass."""
+        """The picture of each non-zero label alone, by label. All are made in one pass."""
         order = np.argsort(self.spans[3], kind="stable")
         labels, firsts = np.unique(self.spans[3][order], return_index=True)
         pieces = map(self.selected, np.split(order, firsts)[1:])
@@ -287,6 +290,7 @@ class Runs:
         return self.mapped(lambda labels: np.where(old[places] == labels, new[places], labels))
 
     def times(self, factor: int) -> "Runs":
+        """Return the picture with each label multiplied by `factor`."""
         return self.mapped(lambda values: values * factor)
 
     def filled(self, label: int) -> "Runs":
@@ -302,6 +306,7 @@ class Runs:
         return self._keeping(labels, False)
 
     def _keeping(self, labels: tuple[int, ...], listed: bool) -> "Runs":
+        """Return the picture of only these `labels` if `listed` is true, or else of all others."""
         values = self.values * (np.isin(self.values, labels) == listed)
         if (values == self.values).all():
             return self

@@ -1,4 +1,4 @@
-"""One movement of the user's hand."""
+"""A stroke, which is one drag of a drawing tool, and the limits on its values."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,7 +9,7 @@ from msgspec import Meta
 
 BACKGROUND = -1
 MAX_LABEL = 32767  # stroke arrays are int16
-MAX_ID = 2**24  # of an object: ImageJ's widest label pictures are float32, and exact up to here
+MAX_ID = 2**24  # the highest object id: ImageJ's float32 label pictures are exact up to here
 FAR = 1e9  # pixels: beyond any drag, and well within the rasteriser's integers
 
 # The bounds are checked as saved work is read.
@@ -41,7 +41,7 @@ class Stroke:
 
     @property
     def refines(self) -> bool:
-        """Whether, among a cut-out's strokes, it is one of the refine brush and rubs none out."""
+        """Whether this is a stroke of the refine brush, if it is among a cut-out's strokes."""
         return self.tool == Tool.BRUSH and self.label != BACKGROUND
 
     def __hash__(self) -> int:

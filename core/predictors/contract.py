@@ -22,7 +22,7 @@ OBJECT, AGAINST, OBJECT_TOUCH_UP, AGAINST_TOUCH_UP = range(4)
 
 
 class Neighbours(NamedTuple):
-    """The other objects that an edit finds, as full-size pictures. They are its cannot-links."""
+    """The other objects round an edit, as full-size pictures. They are its cannot-links."""
 
     spared: Runs  # not 0 on those that must keep every pixel
     touched: Runs  # the labels of those under the stroke, from which it may take a thing
@@ -59,7 +59,7 @@ class Prompt:
         Each node's share in `mask`.
     neighbours : Neighbours
     step : int
-        How many of its nested candidates larger than its best the predictor should go, or smaller.
+        How many sizes up from its best nested candidate the predictor should go; down if negative.
     box : Box or None
         The box that the object fills, if the user drew one. The `marks` then only stand in for it.
     """
@@ -102,7 +102,7 @@ class Prompt:
         return prompt
 
     def among(self, neighbours: Neighbours, step: int = 0, box: Box | None = None) -> "Prompt":
-        """Return this prompt with what only an edit knows."""
+        """Return this prompt with an edit's `neighbours`, `step` and `box`."""
         prompt = copy(self)
         prompt.neighbours, prompt.step, prompt.box = neighbours, step, box
         return prompt
@@ -130,11 +130,11 @@ def sign_of(stroke: Runs) -> int:
 
 
 def touch_ups(parts: Parts, side: float) -> tuple[Bools, Bools]:
-    """Tell which of the strokes `parts` are slight, in a view whose side is `side` pixels.
+    """Return two masks over the strokes `parts`, in a view whose side is `side` pixels.
 
-    The first array marks the touch-ups. The second adds the strokes under half as thick as the
-    thickest. The object's longest stroke is never in the first, and its largest is never in the
-    second.
+    The first marks the touch-ups. The second marks the slight strokes: touch-ups, and strokes under
+    half as thick as the thickest. The object's longest stroke is never a touch-up, and its largest
+    is never slight.
     """
     length, thickness = parts.length, parts.thickness
     ours = length * (parts.label > 0)
@@ -156,7 +156,7 @@ class Prediction(NamedTuple):
         The same for the view's pixels, from a predictor that sees outlines inside the nodes.
         The mask follows them wherever the cut does not overrule `odds`.
     step : int
-        As much of the prompt's `step` as the predictor has candidates for.
+        The number of sizes that the predictor went, which is the prompt's `step` or nearer to 0.
     """
 
     odds: Reals
@@ -183,7 +183,7 @@ class Predictor(ABC):
         return []
 
     def proposer(self, crop: Box, cancelled: Stop = never) -> Proposer | None:
-        """Encode a `crop` for finding objects, on any thread. None says that it cannot find any."""
+        """Encode a `crop` for finding objects, on any thread. Return None if this model cannot."""
         return None
 
     def for_previews(self) -> "Predictor":

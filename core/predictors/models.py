@@ -15,9 +15,7 @@ if TYPE_CHECKING:
     from ..image.picture import Picture
     from .contract import Predictor
 
-FAMILIES: list[Family] = [
-    SAM,
-]
+FAMILIES: list[Family] = [SAM]
 DEFAULT_FAMILY = FAMILIES[0]
 DEFAULT_MODEL = next(iter(DEFAULT_FAMILY.releases))
 

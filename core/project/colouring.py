@@ -15,15 +15,16 @@ from ..masks.neighbours import neighbouring_pairs
 from ..masks.runs import Runs
 from .classes import Classes
 
-# As `perceptual` distances. An object is given a colour that is this clear, if there is
-# one. It keeps that until it is less clear than the lower bound, so that edits seldom change it.
+# Two `perceptual` distances. An object is given a colour at least _CLEAR from its surroundings, if
+# there is one, and keeps it down to _TOLERABLE, so that edits seldom change it.
 _CLEAR, _TOLERABLE = 35.0, 18.0
-_NEAR = 0.2, 0.6, 1.5  # of the median object's size: where near neighbours are looked for
-_NEAR_WEIGHT = 0.4  # against touching ones, since a gap itself helps to tell objects apart
+_NEAR = 0.2, 0.6, 1.5  # distances at which near neighbours are sought, in median object sizes
+# Of near neighbours against touching ones, since a gap helps to tell objects apart.
+_NEAR_WEIGHT = 0.4
 _TINT = 0.35  # about the opacity with which the window tints objects
 _TINTED = 0.55  # the share of a difference between two colours that such a tint keeps on grey
-_SURROUND = 0.005  # of the image's longer side: how far outside an object it is compared
-_SAMPLED = 64  # of an object's spans, which tell its colour and its near neighbours well enough
+_SURROUND = 0.005  # how far outside an object the picture is sampled, over the longer side
+_SAMPLED = 64  # about how many of an object's spans are sampled for its colour and neighbours
 _SCATTER = 2654435761  # Knuth's multiplicative hash, which orders ids as if at random
 _NO_IDS = np.zeros(0, np.int64)
 _PALETTE = np.array(INSTANCE_COLOURS, np.uint8)
@@ -33,7 +34,7 @@ _BETWEEN = np.linalg.norm(_SEEN[:, None] - _SEEN, axis=2).clip(max=_CLEAR)
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    """A colour for every id. Those that are not among `ids` go round and round the palette.
+    """A colour for every id. An id that is not among `ids` takes the palette's colours in turn.
 
     Attributes
     ----------
@@ -70,6 +71,7 @@ class Colouring:
         return self.palette[self.choices_of(ids)]
 
     def choices_of(self, ids: Integers) -> Int64s:
+        """Return the row of `palette` for each of an array of ids."""
         places = np.searchsorted(self.ids, ids)
         is_listed = np.append(self.ids, 0)[places] == ids
         return np.where(
@@ -129,7 +131,7 @@ def by_instance(page: Page, picture: Picture, contrast: Contrast, earlier: Colou
 
 
 def _former_ids(page: Page, ids: Int64s, owners: Int64s, regions: Runs | None) -> Int64s:
-    """Return each object's id, but for a region that of the earlier one at its widest row."""
+    """Return the id that each object had before: a region takes that at its widest row."""
     if not (regions and page.classification and regions.shape == page.shape):
         return ids
     rows, lefts, rights, _ = page.labels.spans

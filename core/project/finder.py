@@ -25,11 +25,11 @@ if TYPE_CHECKING:
     from ..find.search import Search
 
 _LANE = "finder"
-_SHOWING_SECONDS = 0.3  # of searching, between two showings of what has been found
+_SHOWING_SECONDS = 0.3  # how often the page shows what has been found so far
 
 
 class _Question(NamedTuple):
-    """All that decides which of a search's candidates are suggested."""
+    """The inputs that decide which of a search's candidates are suggested."""
 
     masks: Masks
     rejected: tuple[Suggestions, ...]
@@ -43,10 +43,11 @@ class _Question(NamedTuple):
 
 @dataclass(eq=False)
 class _Session:
-    """One page's search. Only the finder's thread touches `search`, `classes` and `examples`.
+    """The state of one page's search.
 
-    `step` is the time of the undo step that the first suggestions made. `settled_at` is the
-    eagerness at which all suggestions were last shown. Edits then count as corrections of those.
+    Only the finder's thread touches `search`, `classes` and `examples`. `step` is the time of the
+    undo step that the first suggestions made. `settled_at` is the eagerness at which all
+    suggestions were last shown: at that eagerness, edits count as corrections of those suggestions.
     """
 
     image: OpenImage
@@ -79,7 +80,7 @@ class Finder:
     progress
         The share of the search that is done.
     changed
-        Tells that one of those, or `active`, has changed.
+        Listeners that are called when one of those, or `active`, has changed.
     """
 
     def __init__(self, runner: Runner, model: Callable[[], str | None]) -> None:
@@ -146,7 +147,7 @@ class Finder:
         self.review()
 
     def review(self) -> None:
-        """Follow up any change to the work. A page that is unsolved or being dragged on waits."""
+        """Update the suggestions after a change, once the page is solved and at rest."""
         if (session := self._session) is None:
             return
         history, index = session.image.document.history, session.image.index
@@ -166,7 +167,7 @@ class Finder:
     def _answer(
         self, session: _Session, question: _Question, work: Work, searching: bool, job: Job
     ) -> None:
-        """On the finder's thread: report on the candidates so far, and then look for more."""
+        """Post the suggestions from the candidates so far, then search on. Runs in the job."""
         from ..find.search import Search  # loads numba
 
         picture = session.shown.picture
@@ -205,11 +206,11 @@ class Finder:
         found: list[Found],
         progress: float,
     ) -> None:
-        """Put what was found into every step since the search began that has the same examples."""
+        """Write what was `found` into each step since the search began with the same examples."""
         history, index = session.image.document.history, session.image.index
         if job.cancelled():
             return
-        if history.dragging:  # it would become a part of the drag, so it is asked for again after
+        if history.dragging:  # the result would join the drag's undo step, so ask again afterwards
             self.review()
             return
 

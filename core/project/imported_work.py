@@ -1,6 +1,7 @@
 """Turning the instances that an import has read into an image's work."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -8,18 +9,22 @@ from ..document.page import Page
 from ..document.work import ObjectInfo, Work
 from ..io.datasets.annotations import Instance
 
-# A blank page with its masks and its boxes, each from the back to the front, or None to remove the
-# page's work.
-ImportedPage = tuple[Page, list[Instance], list[Instance]] | None
+
+class ImportedPage(NamedTuple):
+    """A blank page with the masks and the boxes to put on it, each listed from back to front."""
+
+    blank: Page
+    masks: list[Instance]
+    boxes: list[Instance]
 
 
 def imported_work(
-    old: Work, new: Mapping[int, ImportedPage], class_id: Callable[[str], int]
+    old: Work, new: Mapping[int, ImportedPage | None], class_id: Callable[[str], int]
 ) -> Work:
     """Return `old` with the pages in `new` made anew, so that undo brings `old` back.
 
-    An instance keeps its id unless an object of another class has it. `class_id` gives the id for
-    a class's name.
+    None in `new` removes a page's work. An instance keeps its id unless an object of another class
+    has it. `class_id` gives the id for a class's name.
     """
     pages = {index: page for index, page in old.pages.items() if index not in new}
     filled = {index: imported for index, imported in new.items() if imported}

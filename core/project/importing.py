@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..document.page import Page
 from ..document.work import Status, Work
-from ..errors import Cancelled, InputError
+from ..errors import Cancelled, InputError, Progress, Stop, never
 from ..io.atomic import write_bytes
 from ..io.datasets.annotations import NO_PIXELS, Entry, ImportedClass, Source
 from ..io.datasets.matching import choose_entries, source_sides
@@ -92,18 +92,18 @@ class Import:
 
     def run(
         self,
-        progress: Callable[[int, int], None] = lambda done, total: None,
-        cancelled: Callable[[], bool] = lambda: False,
+        progress: Progress = lambda done, total: None,
+        cancelled: Stop = never,
         *,
         replace_work: bool = False,
         clear_crowds: bool = False,
         boxes: bool = False,
     ) -> ImportReport:
-        """Save each image's annotations as its work. If it raises `Cancelled`, those done stay.
+        """Save each image's annotations as its work. After `Cancelled`, what was saved stays.
 
-        An image that has work is skipped, unless told to `replace_work`. Undo then brings it back.
-        With `clear_crowds`, what the source marks as a crowd becomes an ordinary object.
-        An image that has only boxes is imported if told to take `boxes`. They are saved without
+        An image that has work is skipped, unless `replace_work` is true; undo then brings the old
+        work back. With `clear_crowds`, what the source marks as a crowd becomes an ordinary object.
+        A page that has only boxes is imported only if `boxes` is true. They are saved without
         masks, which the run `FillBoxes` then makes.
         """
         report = ImportReport(self.format, skipped=self._dataset.skipped + self._unmatched)
@@ -120,8 +120,9 @@ class Import:
                     report.boxes += store.work.bare_boxes
                     raise InputError(f"{image}: it has work already")
                 pages = _read_pages(store, entries, clear_crowds, report.skipped)
-                report.boxes += sum(len(page[2]) for page in pages.values() if page)
-                pages = {n: p for n, p in pages.items() if boxes or not p or p[1] or not p[2]}
+                report.boxes += sum(len(page.boxes) for page in pages.values() if page)
+                if not boxes:
+                    pages = {n: p for n, p in pages.items() if not p or p.masks or not p.boxes}
                 if pages:
                     self._save(store, pages, report)
                     first_saved = first_saved or store.path
@@ -153,19 +154,22 @@ class Import:
                 report.skipped.append(str(error))
         return found
 
-    def _save(self, store: Store, pages: dict[int, ImportedPage], report: ImportReport) -> None:
+    def _save(
+        self, store: Store, pages: dict[int, ImportedPage | None], report: ImportReport
+    ) -> None:
         """Save `pages` into an image's work and count them, or raise InputError."""
         with _counting_failure(report):
             if store.problem:
                 raise InputError(store.problem)
-            old, _ = store.work or Work(), self._class_ids  # even an empty image brings the classes
+            self._class_ids  # noqa: B018 - even an empty image brings the dataset's classes
+            old = store.work or Work()
             work = imported_work(old, pages, self._class_id)
             if work.next_id - 1 > MAX_ID:
                 raise InputError(f"{store.image}: it would have over {MAX_ID:,} objects")
             if old.pages and old.before_removal and not old.includes(old.before_removal):
                 store.keep_copy()  # undo reaches one step back, and this would be the second
             store.save(work, durable=store.work is not None)
-        instances = [instance for page in pages.values() if page for instance in page[1] + page[2]]
+        instances = [each for page in pages.values() if page for each in page.masks + page.boxes]
         report.imported += 1
         report.by_class.update(instance.class_name or DEFAULT_NAME for instance in instances)
         report.crowds += sum(instance.crowd for instance in instances)
@@ -179,7 +183,7 @@ class Import:
 
     @cached_property
     def _class_ids(self) -> dict[str, int]:
-        """The ids by name. The dataset's classes join the folder's once there is work to save."""
+        """The folder's class ids by name. Its first use adds the dataset's classes to them."""
         folder = self._folder
         if self._dataset.classes:
             folder.classes.add_all(self._dataset.classes, used=folder.class_counts())
@@ -188,7 +192,7 @@ class Import:
         return {entry.name: entry.id for entry in folder.classes.all}
 
     def _mask_folders(self) -> Iterable[Path]:
-        """The subfolders that were taken for images until they were named as the source."""
+        """Return the subfolders that were listed as images, but that hold the source's masks."""
         sources = {entry.source for entry in self._dataset.entries}
         by_folder = self._folder.contents.by_folder
         return [p for p in by_folder if p != self._folder.path and sources >= set(by_folder[p])]
@@ -196,9 +200,9 @@ class Import:
 
 def _read_pages(
     store: Store, entries: dict[int, Entry], clear_crowds: bool, skipped: list[str]
-) -> dict[int, ImportedPage]:
+) -> dict[int, ImportedPage | None]:
     """Read the pages of one image that the import changes. What is left out goes to `skipped`."""
-    old, pages = store.work.pages if store.work else {}, dict[int, ImportedPage]()
+    old, pages = store.work.pages if store.work else {}, dict[int, ImportedPage | None]()
     with keeping_stacks_open() if len(entries) > 1 else nullcontext():
         for index, entry in entries.items():
             header = read_header(store.image, index)
@@ -215,9 +219,9 @@ def _read_pages(
                 skipped.append(entry.describe(f"{_counted(count, 'annotation')} {kind}"))
             # An empty image is a negative example, but a label stack has a page for every slice.
             if drawn or boxes or not (causes or header.pages > 1):
-                # A checksum costs a decoding, and the file's digest does for new work.
+                # A checksum costs a decoding. For new work, the file's digest is enough.
                 checksum = store.checksum(index) if old else ""
-                pages[index] = Page(header.shape, checksum), drawn, boxes
+                pages[index] = ImportedPage(Page(header.shape, checksum), drawn, boxes)
             elif index in old and not causes:
                 pages[index] = None
     return pages

@@ -1,4 +1,4 @@
-"""The file that remembers what decides each image's side in a split for training."""
+"""The file that remembers whether each image is for training, validation or testing."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..errors import Cancelled, InputError, Stop
+from ..errors import Cancelled, InputError, Stop, never
 from ..io.datasets.split import Placement, Side, follow_renames, subfolder_side
 from ..io.listing import absolute, relative_name
 from .digest import file_digest
@@ -20,8 +20,8 @@ _FILE_NAME = "scribblecut-split.json"
 def current_placements(folder: Folder, cancelled: Stop, *, draws: bool) -> dict[str, Placement]:
     """Return the placements of the folder's images by their names, following any renames.
 
-    They are saved for the next export. A folder that has none gets them only if this one `draws`
-    sides, since otherwise there is nothing to remember.
+    They are saved for the next export. A folder that has none gets them only if `draws` is true,
+    which says that this export assigns sides by chance: otherwise there is nothing to remember.
     """
     known = _read(folder.classes.folder)
     if not known and not draws:
@@ -39,7 +39,7 @@ def current_placements(folder: Folder, cancelled: Stop, *, draws: bool) -> dict[
 
 
 def add_sides(folder: Folder, sides: Mapping[Path, str]) -> None:
-    """Remember the `sides` that images were imported with, unless their subfolders say it all."""
+    """Remember the `sides` that images were imported with, unless their subfolders show them."""
     known, prefix = _read(folder.classes.folder), _prefix(folder)
     new = {prefix + folder.name_of(image): side for image, side in sides.items()}
     shown = all(side == subfolder_side(name.removeprefix(prefix)) for name, side in new.items())
@@ -47,11 +47,11 @@ def add_sides(folder: Folder, sides: Mapping[Path, str]) -> None:
         return
     # Renames are followed first, in case a new image has taken the old name of another.
     images = {*sides, *filter(folder.may_have_work, folder.images)}
-    digests = _digests(folder, sorted(images), lambda: False)
+    digests = _digests(folder, sorted(images), never)
     placements = follow_renames(known, digests)
     for name, side in new.items():
         placements[name] = Placement(name, msgspec.convert(side, Side), digests.get(name, ""))
-    folder.classes.add_all([])  # writes the list, by which a subfolder finds its way here
+    folder.classes.add_all([])  # writes the class list, by which a subfolder finds this folder
     _write(folder.classes.folder, placements)
 
 
@@ -80,7 +80,7 @@ def _read(home: Path) -> dict[str, Placement]:
         entries = msgspec.convert(json.loads(path.read_bytes()), dict[str, Placement | Side])
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: the split cannot be read ({error})") from error
-    # Release 2.0.0 saved the side alone.
+    # Files that release 2.0.0 saved hold only the side.
     return {n: e if isinstance(e, Placement) else Placement(n, e) for n, e in entries.items()}
 
 

@@ -30,14 +30,14 @@ class Listeners(Generic[Arguments]):
 
 
 class Job:
-    """One piece of work. The owner may cancel it, and the work itself is given it to report with.
+    """One piece of background work. The owner may cancel it, and the work reports through it.
 
     Attributes
     ----------
     progressed
-        Tells the owner how much is done, and of how much.
+        Listeners that the owner's thread calls with the number of steps done, and the total.
     ended
-        Tells the owner that the job is over, however it went, after its result was handed over.
+        Listeners that it calls once the job is over, however it went, and after any result.
     """
 
     def __init__(self, post: Callable[..., None]) -> None:
@@ -56,7 +56,7 @@ class Job:
         return self._stop.is_set()
 
     def rest(self, seconds: float) -> None:
-        """Wait on the job's thread, and raise `Cancelled` as soon as the job is."""
+        """Wait on the job's thread, and raise `Cancelled` as soon as the job is cancelled."""
         if self._stop.wait(seconds):
             raise Cancelled
 
@@ -71,7 +71,7 @@ class Job:
 
 
 class Runner:
-    """The one place where threads are made. Use it from one thread, the owner.
+    """Runs a project's jobs in the background. Use it from one thread, the owner.
 
     Each job names a lane, which is a thread that takes its jobs in turn. Whatever a job reports
     waits until the owner calls `deliver`, so no callback ever runs on another thread.
@@ -127,7 +127,7 @@ class Runner:
         done: Callable[[Result], object] | None = None,
         failed: Failed | None = None,
     ) -> Job:
-        """Start a job in place of the last that was started so, whose result is then dropped."""
+        """Start a job, and cancel the last that `replace` started on its lane, result and all."""
         self.cancel(lane)
 
         def if_wanted(report: Callable[[Any], object] | None, outcome: object) -> None:
@@ -151,7 +151,7 @@ class Runner:
                 self._wake()
 
     def deliver(self, timeout: float = 0) -> None:
-        """Make the next callback that was posted, if there is one within `timeout` seconds."""
+        """Call the next callback that was posted, if there is one within `timeout` seconds."""
         try:
             report = self._reports.get(timeout=timeout)
         except queue.Empty:

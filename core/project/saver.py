@@ -12,8 +12,8 @@ from .runner import Job, Runner
 from .store import Store
 
 FILES = "files"  # the lane on which saved work is read and written, so that the two keep order
-# Seconds for which an edit waits for its mask. After that it is saved without one, so that a slow
-# solver cannot cost a stroke.
+# The seconds for which a save waits for an edit's mask. After that the edit is saved without one,
+# so that a slow solver cannot lose a stroke.
 PATIENCE = 0.3
 
 
@@ -42,7 +42,7 @@ class Saver:
 
     @property
     def pending(self) -> bool:
-        """Whether some work has yet to be written, and has not failed to be."""
+        """Whether some work is being written or waits to be. A failed save does not count."""
         return bool(self._writing) or any(map(self._is_due, self._documents))
 
     def holds(self, document: Document) -> bool:
@@ -85,7 +85,7 @@ class Saver:
             self._runner.start(FILES, lambda _: write(), partial(self._end, document, store, work))
 
     def _is_due(self, document: Document) -> bool:
-        """Tell whether a document has unsaved work that has not failed to be saved as it is."""
+        """Tell whether a document has unsaved work, other than what last failed to save."""
         failure = self.failures.get(document)
         return document.is_unsaved and not (failure and failure.work is document.committed)
 

@@ -28,16 +28,16 @@ if TYPE_CHECKING:
     from ..predictors.contract import Predictor
     from ..solve.segmenter import Links, Segmenter
 
-# A hand that rests this long has stopped, whereas a moving pointer reports every 8 to 16 ms.
+# A pointer that rests this long has stopped, whereas a moving one reports every 8 to 16 ms.
 _REST_SECONDS = 0.1
 _HOVER_SECONDS = 0.03  # so that a pointer on its way to a stroke starts nothing that would delay it
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A page to solve. `pixels` is the image's path if they are not in memory.
+    """A page to solve, with its picture as `pixels`, or the image's path if that is not loaded.
 
-    While it `awaits_assistant`, the page may be previewed but not finished.
+    While `awaits_assistant` is true, the page may be previewed but not finished.
     """
 
     pixels: Picture | Path
@@ -57,7 +57,7 @@ class Task:
 
 
 class Sight(NamedTuple):
-    """Which inner views are wanted, for the object `label` or else for the page's examples."""
+    """Which of the solver's inner views to show, for object `label` or, if None, the classifier."""
 
     label: int | None = 1
     superpixels: bool = False
@@ -73,14 +73,14 @@ class Inspection(NamedTuple):
 
 
 class SolverThread:
-    """Holds the analysis of the pages in use. Call its methods on one thread only."""
+    """Solves pages, and keeps a `Segmenter` for each one in use. Use it from one thread only."""
 
     def __init__(self) -> None:
         self._segmenters: dict[Picture, Segmenter] = {}
         self._previewed: Page | None = None
 
     def keep(self, pictures: Collection[Picture]) -> None:
-        """Drop the analysis of every other page."""
+        """Drop the segmenters of all pages but those of these `pictures`."""
         self._segmenters = {p: s for p, s in self._segmenters.items() if p in pictures}
 
     def serve(
@@ -122,6 +122,7 @@ class SolverThread:
         return self._segmenter(task).under_pointer(click, page.settings, page.labels, job.cancelled)
 
     def next_beta(self, task: Task, label: int, larger: bool, job: Job) -> float | None:
+        """Return the β at which object `label` has its next larger or smaller mask, or None."""
         from ..document.stepping import next_beta
 
         return next_beta(
@@ -146,11 +147,12 @@ class SolverThread:
             refined=refined,
             cancelled=cancelled,
         )
-        _ = page.labels, page.objects.areas  # so that the owner's thread finds them made
+        # Computed here, so that the owner's thread finds them cached.
+        _ = page.labels, page.objects.areas
         return page
 
     def _segmenter(self, task: Task, cancelled: Stop = never) -> "Segmenter":
-        """Return the analysis of a task's pixels, which is kept if they are in memory."""
+        """Return the segmenter for a task's pixels, which is kept if they are in memory."""
         from ..solve.segmenter import Segmenter
 
         if isinstance(task.pixels, Path):
@@ -180,7 +182,7 @@ class SolverThread:
 
 
 def encoded(picture: Picture, model: str, cancelled: Stop) -> "Predictor":
-    """Return the predictor of an assist `model` for one page, which takes it seconds to read."""
+    """Return the predictor of an assist `model` for one page. Encoding that takes seconds."""
     return _code_of(family_of(model))(picture, hub.model_folder(model), cancelled)
 
 

@@ -103,6 +103,7 @@ class Store:
 
     @property
     def change_notice(self) -> str:
+        """The message that the image has changed, with advice if the work fits another image."""
         changed = f"{self.image}: the image has changed since its work was saved"
         if self._owner is None:
             return changed
@@ -142,9 +143,9 @@ class Store:
     ) -> None:
         """Write `work`. If that fails, InputError is raised and the last good file stays.
 
-        After a ConflictError `work` is in a copy. With `take_over`, the other work goes there.
-        Unless it is `durable`, the save does not wait for the disk. With `verify`, work that
-        would not open again is refused.
+        If someone else has changed the file, `work` goes into a copy and ConflictError is raised.
+        With `take_over`, their work goes into the copy instead. Unless `durable` is true, the save
+        does not wait for the disk. With `verify`, work that would not open again is refused.
         """
         if not (take_over or self.lacks(work)):
             return

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, ranges
+from scribblecut.core.arrays import Int32s, Int64s
+
+from ..arrays import ranges
 from ..kernel import kernel
 from ..masks.runs import Runs, combine
 
@@ -12,16 +14,16 @@ from ..masks.runs import Runs, combine
 class Band(NamedTuple):
     """The pixels of a band in row-major order. Each may keep its label or take its rival."""
 
-    flat: Array  # flat indices into the picture
-    label: Array
-    rival: Array  # the label across the nearest boundary
-    depth: Array  # steps to that boundary, from 0
-    first: Array  # the pairs of 4-neighbours, in ascending order of `first`
-    second: Array
+    flat: Int64s  # flat indices into the picture
+    label: Int32s
+    rival: Int32s  # the label across the nearest boundary
+    depth: Int32s  # steps to that boundary, from 0
+    first: Int32s  # the pairs of 4-neighbours, in ascending order of `first`
+    second: Int32s
 
 
 def near_boundaries(labels: Runs, radius: int) -> Runs:
-    """1 within `radius` pixels of a place where neighbouring labels differ."""
+    """Return 1 within `radius` pixels of a place where neighbouring labels differ."""
     height, width = labels.shape
     rows, lefts, rights = _boundaries(labels)
     lefts, rights = np.maximum(lefts - radius, 0), np.minimum(rights + radius, width)
@@ -31,9 +33,12 @@ def near_boundaries(labels: Runs, radius: int) -> Runs:
     return Runs.from_intervals(labels.shape, (rows + lefts).ravel(), (rows + rights).ravel())
 
 
-def _boundaries(labels: Runs) -> tuple[Array, Array, Array]:
-    """The row, left and right of each span that differs from the pixels above it, and of an empty
-    span at each change of label within a row."""
+def _boundaries(labels: Runs) -> tuple[Int64s, Int64s, Int64s]:
+    """Return the rows, lefts and rights of the boundaries between labels.
+
+    There is a span wherever pixels differ from those above them, and an empty span at each change
+    of label within a row.
+    """
     height, width = labels.shape
     starts = np.sort(np.append(labels.starts, labels.starts + width), kind="stable")
     starts = starts[starts < height * width]
@@ -44,7 +49,7 @@ def _boundaries(labels: Runs) -> tuple[Array, Array, Array]:
 
 
 def list_band(labels: Runs, zone: Runs, radius: int) -> Band:
-    """The pixels where `zone` is not 0. Depths are capped at `radius`."""
+    """Return the band of the pixels where `zone` is not 0. Depths are capped at `radius`."""
     flat = ranges(zone.starts[zone.values != 0], zone.lengths[zone.values != 0])
     label = values_at(labels, flat)
     pairs = np.empty((2, 2 * len(flat)), np.int32)
@@ -54,22 +59,22 @@ def list_band(labels: Runs, zone: Runs, radius: int) -> Band:
     return Band(flat, label, rival, depth, first, second)
 
 
-def values_at(picture: Runs, flat: Array) -> Array:
-    """`picture.at(flat)` for ascending indices. Faster where they outnumber the runs."""
+def values_at(picture: Runs, flat: Int64s) -> Int32s:
+    """Return `picture.at(flat)` for ascending indices, faster where they outnumber the runs."""
     return np.repeat(
         picture.values, np.diff(np.searchsorted(flat, picture.starts), append=len(flat))
     )
 
 
-def repainted(labels: Runs, flat: Array, values: Array) -> Runs:
-    """`labels` with `values` at the ascending `flat` indices."""
+def repainted(labels: Runs, flat: Int64s, values: Int32s) -> Runs:
+    """Return `labels` with `values` at the ascending `flat` indices."""
     rows, columns = np.divmod(flat, labels.shape[1])
     changes = Runs.from_spans(labels.shape, rows, columns, columns + 1, values + 1)
     return combine(lambda old, new: np.where(new != 0, new - 1, old), labels, changes)
 
 
 @kernel
-def _neighbour_pairs(flat: Array, width: int, first: Array, second: Array) -> int:
+def _neighbour_pairs(flat: Int64s, width: int, first: Int32s, second: Int32s) -> int:
     """Fill `first` and `second` with the places in `flat` of 4-neighbours. Returns their number."""
     count = below = row_end = 0
     for i in range(len(flat) - 1):
@@ -85,7 +90,9 @@ def _neighbour_pairs(flat: Array, width: int, first: Array, second: Array) -> in
 
 
 @kernel
-def _nearest_rivals(label: Array, first: Array, second: Array, rival: Array, depth: Array) -> None:
+def _nearest_rivals(
+    label: Int32s, first: Int32s, second: Int32s, rival: Int32s, depth: Int32s
+) -> None:
     """Fill `rival` and `depth` by a city-block distance transform: one sweep down, and one up."""
     count = len(first)
     for pair in range(count):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bools, Floats, Int32s, Int64s
+
 from ..kernel import kernel
 from .band import Band
 
@@ -10,17 +11,17 @@ _CELL = 4  # pixels a side; each label's mean colour in a cell is one sample of 
 _OLDER, _LABEL, _PLACE, _LAST_PIXEL = range(4)  # the fields of a sample's record
 
 
-def contrast(band: Band, colours: Array) -> tuple[Array, float]:
-    """The squared colour difference of each pair of neighbours, and its mean."""
+def contrast(band: Band, colours: Floats) -> tuple[Floats, float]:
+    """Return the squared colour difference of each pair of neighbours, and its mean."""
     squares = np.zeros(len(band.first), np.float32)
     _add_squared_steps(colours, band.first, band.second, squares)
     return squares, max(float(squares.sum()) / max(len(squares), 1), 1e-3)
 
 
 def preference(
-    band: Band, colours: Array, trust: Array, free: Array, width: int, tolerance: float
-) -> Array:
-    """For each `free` pixel, the log-ratio of its colour's density under its label and its rival.
+    band: Band, colours: Floats, trust: Floats, free: Bools, width: int, tolerance: float
+) -> Floats:
+    """Return the log-ratio of each `free` pixel's colour density under its label and its rival.
 
     The densities are kernel estimates from the band's pixels nearby, each weighted by `trust`.
     `colours` is (C, n), `width` is the picture's, and `tolerance` is the kernel's squared
@@ -45,7 +46,7 @@ def preference(
 
 
 @kernel
-def _add_squared_steps(colours: Array, first: Array, second: Array, squares: Array) -> None:
+def _add_squared_steps(colours: Floats, first: Int32s, second: Int32s, squares: Floats) -> None:
     for c in range(len(colours)):
         for pair in range(len(first)):
             step = colours[c, np.uint32(first[pair])] - colours[c, np.uint32(second[pair])]
@@ -54,15 +55,15 @@ def _add_squared_steps(colours: Array, first: Array, second: Array, squares: Arr
 
 @kernel
 def _sample_cells(
-    cell: Array,
-    label: Array,
-    colours: Array,
-    trust: Array,
-    free: Array,
-    newest: Array,
-    records: Array,
-    sums: Array,
-    earlier: Array,
+    cell: Int64s,
+    label: Int32s,
+    colours: Floats,
+    trust: Floats,
+    free: Bools,
+    newest: Int32s,
+    records: Int32s,
+    sums: Floats,
+    earlier: Int32s,
 ) -> int:
     """Pool the pixels of each label in each cell into a sample. Returns the number of samples.
 
@@ -91,18 +92,18 @@ def _sample_cells(
 
 @kernel
 def _density_ratios(
-    rival: Array,
-    colours: Array,
+    rival: Int32s,
+    colours: Floats,
     axes: tuple[int, ...],
     tolerance: np.float32,
-    newest: Array,
-    records: Array,
-    means: Array,
-    earlier: Array,
-    offsets: Array,
-    pixels: Array,
-    block: Array,
-    ratios: Array,
+    newest: Int32s,
+    records: Int32s,
+    means: Floats,
+    earlier: Int32s,
+    offsets: Int64s,
+    pixels: Int32s,
+    block: Floats,
+    ratios: Floats,
 ) -> None:
     """Fill `ratios` for the free pixels, from the samples in the cells at `offsets` from theirs.
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bools, Floats
+
 from ..errors import Cancelled, Stop
 from ..graph.potts import Potts, minimise_potts
 from ..graph.seeds import FREE
@@ -14,17 +15,18 @@ from .smoothing import smoothed
 
 # These came from a coordinate search on the benchmark photos. The optimum is flat: the whole
 # search gained about 0.001 of mean Jaccard.
-_FREE = 3  # pixels each side of a boundary that may change
-_FREE_AGAIN = 2  # at later levels, where the boundary is off by one coarser pixel at most
+_REACH = 3  # pixels each side of a boundary that may change
+_LATER_REACH = 2  # at later levels, where the boundary is off by one coarser pixel at most
 _INERTIA = 0.12  # the cost of changing a pixel's label, and again for each step of its depth
 _COLOUR_WEIGHT = 0.35
-_COLOUR_LIMIT = 6.0  # of the log-ratio
-_TOLERANCE = 0.5  # of the mean squared step between neighbours, as is _EDGE
-_EDGE = 1.5
+_COLOUR_LIMIT = 6.0  # the colour term's log-ratio is clipped to this
+# The colour kernel's squared bandwidth, over the mean squared step between neighbours.
+_TOLERANCE = 0.5
+_EDGE = 1.5  # the squared step, over that mean, at which a Potts weight falls by a factor e
 _SMOOTHNESS = 2.0
-_FLOOR = 0.2  # of a Potts weight, at the sharpest edge
-_SETTLED = 2.0  # a log-ratio for its own label that spares an inner pixel the cut
-_STROKE_TRUST = 2.0  # of a stroked pixel's colour, over the deepest other pixel's
+_FLOOR = 0.2  # the least Potts weight, at the sharpest edge, over _SMOOTHNESS
+_SETTLED = 2.0  # an inner pixel with this log-ratio for its own label is left out of the cut
+_STROKE_TRUST = 2.0  # a stroked pixel's colour counts as if it lay this many radii deep
 _STRIP = 24_000  # band pixels per cut, which holds the GIL for about 2 ms
 _OVERLAP = 4  # rows that a strip looks ahead, so that no seam shows
 
@@ -38,25 +40,25 @@ def refine(
     firmness: float = 1.0,
     sigma: float = 0,
 ) -> Runs:
-    """Enlarge `labels` from a pyramid `level` to full size, with a min-cut round the outline at
-    each level. The result obeys the full-size `marks`.
+    """Enlarge `labels` from a pyramid `level` to full size, with a min-cut at each level.
 
-    `firmness` multiplies the cost of moving the outline at the first level. After that level it is
-    smoothed by a blur of `sigma` pixels, which also raises the later levels' cost of its length.
+    The result obeys the full-size `marks`. `firmness` multiplies the cost of moving the outline at
+    the first level. After that level the outline is smoothed by a blur of `sigma` pixels, which
+    also raises the cost of its length at the later levels.
     """
-    reach, inertia, floor = _FREE, firmness * _INERTIA, _FLOOR
+    reach, inertia, floor = _REACH, firmness * _INERTIA, _FLOOR
     for finer in range(level, -1, -1):
         if finer < level:
             labels = labels.enlarged(2, views.level_shape(finer))
         reduced = marks.reduced(1 << finer)
         labels = _refine_level(views, labels, finer, reach, inertia, floor, reduced, cancelled)
         labels = smoothed(labels, sigma) if finer == level else labels
-        reach, inertia, floor = _FREE_AGAIN, _INERTIA, _FLOOR * max(sigma, 1) ** 2
+        reach, inertia, floor = _LATER_REACH, _INERTIA, _FLOOR * max(sigma, 1) ** 2
     return labels
 
 
 def obeying(labels: Runs, marks: Runs) -> Runs:
-    """`labels` with each marked pixel set to its mark, or to 0 under a background mark."""
+    """Return `labels` with each marked pixel set to its mark, or to 0 under a background mark."""
     return combine(lambda label, mark: label * (mark == 0) + np.maximum(mark, 0), labels, marks)
 
 
@@ -70,7 +72,7 @@ def _refine_level(
     marks: Runs,
     cancelled: Stop,
 ) -> Runs:
-    """One min-cut, in which pixels within `reach` of a boundary may change sides.
+    """Return `labels` after one min-cut, in which pixels within `reach` of a boundary may change.
 
     `inertia` is the cost of a change, and `floor` is added to each Potts weight.
     """
@@ -96,13 +98,13 @@ def _refine_level(
 
 def _cut_strips(
     band: Band,
-    to_change: Array,
-    weights: Array,
-    free: Array,
+    to_change: Floats,
+    weights: Floats,
+    free: Bools,
     width: int,
     cancelled: Stop,
-) -> Array:
-    """Whether each of the band's pixels takes its rival label, by min-cuts on strips of rows.
+) -> Bools:
+    """Tell whether each of the band's pixels takes its rival label, by min-cuts on strips of rows.
 
     `to_change` is each pixel's unary cost of that, and `weights` are the pairs' Potts weights.
     A pixel chooses the lower or the higher of its two labels, so one binary cut serves any number

@@ -7,19 +7,20 @@ import numpy as np
 from ..image.blur import blur
 from ..masks.runs import Runs
 
-_SIGMA_PER_GAMMA = 0.04  # of the object's side, so that γ = 0.5 shortens an outline by a tenth
-_WIDEST = 0.1  # of that side, beyond which the object itself would melt
+# As a share of the object's side; γ = 0.5 then shortens an outline by a tenth.
+_SIGMA_PER_GAMMA = 0.04
+_WIDEST = 0.1  # the widest blur as a share of that side, beyond which the object itself would melt
 _NARROWEST = 0.5  # pixels: a narrower blur moves none
 
 
 def smoothing_sigma(gamma: float, area: float) -> float:
-    """The width of the blur for an object of `area` pixels."""
+    """Return the width of the blur for an object of `area` pixels."""
     sigma = min(_SIGMA_PER_GAMMA * gamma, _WIDEST) * math.sqrt(max(area, 0))
     return sigma if sigma >= _NARROWEST else 0
 
 
 def smoothed(labels: Runs, sigma: float) -> Runs:
-    """Each label where it fills over half of a Gaussian window: motion by mean curvature."""
+    """Keep each label where it fills over half of a Gaussian window: motion by mean curvature."""
     if not sigma:
         return labels
     result = Runs.empty(labels.shape)

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from ..arrays import Array
+from scribblecut.core.arrays import Doubles, Int64s
+
 from ..errors import InputError
 from ..graph.seeds import FREE
 from .constraints import Constraints
@@ -24,7 +25,7 @@ def cluster(
     n_clusters: int | None = None,
     *,
     labels: ArrayLike | None = None,
-) -> Array:
+) -> Int64s:
     """Give each row a cluster, guided by some pairs or by some known labels.
 
     Parameters
@@ -82,8 +83,8 @@ def cluster(
         return _named(_from_pairs(graph, constraints, count), classes, firsts)
 
 
-def _from_pairs(graph: RowGraph, constraints: Constraints, count: int) -> Array:
-    """A cluster from 0 to `count` − 1 for each row, which keeps every pair.
+def _from_pairs(graph: RowGraph, constraints: Constraints, count: int) -> Int64s:
+    """Return a cluster from 0 to `count` − 1 for each row, which keeps every pair.
 
     The eigenvectors place the paired rows. If every cluster gets some, they label the rest.
     """
@@ -94,7 +95,7 @@ def _from_pairs(graph: RowGraph, constraints: Constraints, count: int) -> Array:
     return spread(graph, placed) if np.isin(np.arange(count), placed).all() else labels
 
 
-def _named(found: Array, classes: Array, firsts: Array) -> Array:
+def _named(found: Int64s, classes: Int64s, firsts: Int64s) -> Int64s:
     """Renumber `found`: row `firsts[i]`'s cluster as `classes[i]`, others by unused numbers."""
     clusters, starts = np.unique(found, return_index=True)
     names = np.full(found.max() + 1, FREE)
@@ -104,7 +105,7 @@ def _named(found: Array, classes: Array, firsts: Array) -> Array:
     return names[found]
 
 
-def _as_features(features: ArrayLike) -> Array:
+def _as_features(features: ArrayLike) -> Doubles:
     expected = "features must be a (rows, columns) array of numbers"
     try:
         table = np.asarray(features, float)
@@ -119,7 +120,7 @@ def _as_features(features: ArrayLike) -> Array:
     return table
 
 
-def _as_labels(labels: ArrayLike | None, rows: int) -> Array:
+def _as_labels(labels: ArrayLike | None, rows: int) -> Int64s:
     if labels is None:
         return np.full(rows, FREE)
     array = np.asarray(labels)

@@ -21,12 +21,12 @@ _DATE = re.compile(
     r"\b(date|datetime|timestamp|dob|born|birthday|birthdate|fecha|дата)\b|datum\b|日付|日期",
     re.IGNORECASE,
 )
-_LEAST_DATE = 10_000  # 1927 as a serial number; less is a year, or a count of days
-# From 1990 to 2040: a spreadsheet's days, and Unix's seconds and milliseconds.
+_LEAST_DATE = 10_000  # 1927 as a spreadsheet's day number; less is a year, or a count of days
+# The ranges from 1990 to 2040 in a spreadsheet's days, and in Unix's seconds and milliseconds.
 _DATE_COUNTS = ((32874, 51136), (6.3e8, 2.2e9), (6.3e11, 2.2e12))
 _DATE_DIGITS = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?|[0-3]?\d[0-3]\d(19|20)\d\d")
 _UNCLEAR_SIGN = re.compile(r"\( *\d[\d.,'’ %]*\)|\d[\d.,'’ %]*-")
-# Most cells are like this, and are read a whole column at a time.
+# Most cells match this, and are read a whole column at a time.
 _SIMPLE = re.compile(r"-?(?:[1-9]\d{0,19}|0)(?:[.,](?:\d{4,20}[eE][-+]\d\d|\d{1,20}))?", re.ASCII)
 _GROUPING = " '’"
 _NUMBER = {
@@ -143,7 +143,7 @@ def _simple_readings(cells: list[str]) -> list[Doubles]:
 
 
 def _readings(cell: str) -> tuple[float, float, bool]:
-    """Return a cell's value with a decimal point and with a decimal comma, and whether it has one.
+    """Return a cell's value with a decimal point, its value with a comma, and if it is filled.
 
     A currency sign is dropped, and a per cent sign divides by 100. `(7)` and `7-` read as infinity:
     they belong to a column of numbers, but only the user knows whether they are negative.

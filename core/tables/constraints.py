@@ -7,30 +7,31 @@ from numpy.typing import ArrayLike
 from scipy.sparse import block_array, csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bools, Doubles, Int32s, Int64s, Integers
+
 from ..errors import InputError
 
 _LISTED = 12  # rows named in a message
 # The usual tabu search for colourings: a move may not be undone for up to this many more.
 _TENURE = 10
-_MOVES, _MOVES_PER_GROUP = 5000, 20  # after which the pairs count as contradictory
+_MOVES, _MOVES_PER_GROUP = 5000, 20  # the search for a colouring gives up after these
 
 
 class Constraints(NamedTuple):
-    """Pairs as symmetric (rows, rows) matrices of ones.
+    """Must-links and cannot-links, each as a symmetric (rows, rows) matrix of ones.
 
     `group` numbers the sets of rows that chains of must-links join.
     """
 
     must_link: csr_array
     cannot_link: csr_array
-    group: Array
+    group: Int32s
 
     @classmethod
     def of(
         cls, must_link: ArrayLike | None, cannot_link: ArrayLike | None, rows: int
     ) -> "Constraints":
-        """From (pairs, 2) row numbers. Raises InputError if a cannot-link lies within a group."""
+        """Build them from (pairs, 2) rows. Raises InputError if a cannot-link is within a group."""
         must = _pair_matrix("must_link", must_link, rows)
         cannot = _pair_matrix("cannot_link", cannot_link, rows)
         group = connected_components(must, directed=False)[1]
@@ -46,17 +47,17 @@ class Constraints(NamedTuple):
         return cls(must, cannot, group)
 
     @property
-    def constrained(self) -> Array:
+    def constrained(self) -> Bools:
         """Whether each row is in some pair."""
         return (self.must_link + self.cannot_link).sum(axis=1) > 0
 
-    def broken(self, labels: Array) -> int:
-        """How many of the pairs `labels` break."""
+    def broken(self, labels: Integers) -> int:
+        """Return how many of the pairs `labels` break."""
         joined, parted = (np.equal(*labels[list(pairs.nonzero())]) for pairs in self[:2])
         return int((~joined).sum() + parted.sum()) // 2
 
-    def assign(self, costs: Array) -> Array:
-        """Labels that keep every pair, at a low sum of the (rows, clusters) `costs`."""
+    def assign(self, costs: Doubles) -> Int64s:
+        """Return labels that keep every pair, at a low sum of the (rows, clusters) `costs`."""
         if costs.shape[1] == 2:
             return self._two_colours(costs[:, 1] - costs[:, 0])
         members = csr_array((np.ones(len(costs)), (self.group, np.arange(len(costs)))))
@@ -70,8 +71,8 @@ class Constraints(NamedTuple):
             )
         return colours[self.group]
 
-    def _two_colours(self, cost: Array) -> Array:
-        """The cheapest labels of 0 and 1 that keep every pair. `cost` is each row's for label 1.
+    def _two_colours(self, cost: Doubles) -> Int64s:
+        """Return the cheapest labels of 0 and 1 that keep every pair, given each row's `cost` of 1.
 
         In the doubled graph, node i says that row i has label 0, and node n + i that it has label
         1. Each connected component is a set of statements that hold or fail together.
@@ -108,10 +109,10 @@ def _pair_matrix(name: str, pairs: ArrayLike | None, rows: int) -> csr_array:
     return (matrix + matrix.T > 0).astype(float)
 
 
-def _colour(apart: csr_array, costs: Array) -> Array | None:
-    """A colour for each group, so that no two that are `apart` share one, or None on failure.
+def _colour(apart: csr_array, costs: Doubles) -> Int64s | None:
+    """Return a colour for each group such that no two that are `apart` share one, or else None.
 
-    It is a tabu search, from the colours of least (groups, colours) `costs`.
+    This is a tabu search, which starts from the colours of least (groups, colours) `costs`.
     """
     colours = costs.argmin(axis=1)
     count, kinds = costs.shape
@@ -137,16 +138,16 @@ def _colour(apart: csr_array, costs: Array) -> Array | None:
     return None
 
 
-def _k_core(apart: csr_array, kinds: int) -> Array:
-    """Whether each group is in the `kinds`-core of `apart`, outside which a colour is free."""
+def _k_core(apart: csr_array, kinds: int) -> Bools:
+    """Tell which groups are in the `kinds`-core of `apart`. The others can always be coloured."""
     left = np.ones(apart.shape[0], bool)
     while (easy := left & (apart @ left.astype(int) < kinds)).any():
         left &= ~easy
     return left
 
 
-def _path(graph: csr_array, start: int, end: int) -> Array:
-    """The nodes along a shortest path from `start` to `end`."""
+def _path(graph: csr_array, start: int, end: int) -> Int64s:
+    """Return the nodes along a shortest path from `start` to `end`."""
     following = breadth_first_order(graph, end, directed=False)[1]
     path = [start]
     while path[-1] != end:
@@ -154,6 +155,6 @@ def _path(graph: csr_array, start: int, end: int) -> Array:
     return np.array(path)
 
 
-def _listed(rows: Array) -> str:
+def _listed(rows: Integers) -> str:
     more = f" and {len(rows) - _LISTED} more" if len(rows) > _LISTED else ""
     return ", ".join(map(str, rows[:_LISTED])) + more

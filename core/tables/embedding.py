@@ -7,19 +7,21 @@ from scipy.cluster.vq import kmeans2
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from ..arrays import Array
+from scribblecut.core.arrays import Doubles
+
 from ..cut.spectral import relax
 from ..graph.signed import SignedGraph
 from .constraints import Constraints
 from .graph import RowGraph
 
-# A node's pairs together, over the mean degree. Heavier, each pair takes an eigenvector of its own.
+# The total weight of a node's pairs, over the mean degree. If they were heavier, each pair would
+# take an eigenvector of its own.
 _LINK_WEIGHT = 2.0
 _KMEANS_STARTS = 5
 
 
-def cluster_costs(graph: RowGraph, constraints: Constraints, count: int) -> Array:
-    """(rows, count): each row's squared distance from each cluster's centre among eigenvectors."""
+def cluster_costs(graph: RowGraph, constraints: Constraints, count: int) -> Doubles:
+    """Return the (rows, count) squared distances to the cluster centres, in the eigenvectors."""
     rows = len(graph.node_of_row)
     members = csr_array((np.ones(rows), (graph.node_of_row, np.arange(rows))))
     # Only two clusters can be fully opposed. More lie at best at a cosine of −1 / (count − 1).
@@ -33,8 +35,8 @@ def cluster_costs(graph: RowGraph, constraints: Constraints, count: int) -> Arra
     return min(candidates, key=lambda costs: constraints.broken(costs.argmin(axis=1)))
 
 
-def _kmeans_costs(vectors: Array, count: int) -> Array:
-    """(nodes, count) squared distances to the best k-means centres of the normalised rows."""
+def _kmeans_costs(vectors: Doubles, count: int) -> Doubles:
+    """Return the (nodes, count) squared distances to k-means centres of the normalised rows."""
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     directions = vectors / np.where(lengths > 0, lengths, 1)
     with warnings.catch_warnings(action="ignore"):  # about a start that leaves a cluster empty

@@ -1,4 +1,4 @@
-"""Filling in the empty labels of a sheet."""
+"""FilledLabels in the empty labels of a sheet."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ _WHOLE = re.compile(r"(?<=\d)[.,]00?$")  # a spreadsheet's format turns class 1 
 _CODE = 2  # letters: case can matter in a label this short, as in the genotypes AA, Aa and aa
 
 
-class Filling(NamedTuple):
+class FilledLabels(NamedTuple):
     """The labels that were found for a sheet, and the counts that the user is told."""
 
     labels: dict[int, str]  # by row of the sheet
@@ -31,7 +31,7 @@ class Filling(NamedTuple):
 
 def fill_labels(
     sheet: Sheet, features: FeatureTable, clusters: int | None = None, *, exact: bool = False
-) -> Filling:
+) -> FilledLabels:
     """Find a label for each unlabelled row of `sheet` that has all its `features`.
 
     With more `clusters` than labels, the others are named "cluster 1", "cluster 2" and so on.
@@ -71,7 +71,7 @@ def fill_labels(
     }
     counts = Counter(filled.values())
     unused = sum(bool(given[row]) for row in np.flatnonzero(~complete))
-    return Filling(
+    return FilledLabels(
         {row: f"'{name}" if _FORMULA.match(name) else name for row, name in filled.items()},
         {name: counts[name] for name in names if name in number or name in counts},
         len(given) - len(rows) - unused,

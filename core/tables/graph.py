@@ -7,34 +7,36 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bools, Doubles, Floats, Int64s, Integers
 
 # Chosen on the six tables of docs/methods.md, and checked on those that scikit-learn ships.
 _NEIGHBOURS = 10
-_WIDER = 25  # neighbours, which reach across the chance gaps in a thin cluster
-_OUTLIER = 3  # times the nearest node's own distance to its last neighbour
-_WIDTH = 0.5  # of the mean distance to the last neighbour
+_WIDER = 25  # neighbours that are searched for a bridge between separate parts
+_OUTLIER = 3  # an outlier's nearest node is this many times further than that node's last neighbour
+_WIDTH = 0.5  # the Gaussian's width, over the mean distance to the last neighbour
 _LEAST_AFFINITY = 1e-3  # so that a few outliers cannot come loose and take an eigenvector
 
 _EXACT_ROWS = 3000  # up to which the search for neighbours is exact
-_SLACK = 1  # the tree's `eps` beyond that. It still found 99% of the neighbours in 10 dimensions.
+_SLACK = 1  # the tree's `eps` for more rows; it finds 99% of the neighbours in 10 dimensions
 _TREE_FEATURES = 12  # beyond which a tree is no faster than trying every pair
-_SHORTLIST, _AXES = 30, 32  # candidates of a wide table, and the principal axes that choose them
+_SHORTLIST = 30  # candidate neighbours of each row in a wide table
+_AXES = 32  # the principal axes in which those candidates are chosen
 _QUERIES, _GROUP = 128, 16  # points searched for at once, and points that are passed over together
 
-Neighbours = tuple[Array, Array]  # (points, k) rising distances, and the indices that they lead to
+# The (points, k) distances to each point's nearest others in rising order, and their indices.
+Nearest = tuple[Doubles, Int64s]
 
 
 class RowGraph(NamedTuple):
     """The graph's nodes and weights. Equal rows share a node, so as not to isolate each other."""
 
-    node_of_row: Array
+    node_of_row: Int64s
     affinity: csr_array
-    outlier: Array  # whether each node lies far outside the neighbourhood of its nearest
+    outlier: Bools  # whether each node lies far outside the neighbourhood of its nearest
 
 
-def row_graph(features: Array) -> RowGraph:
-    """A connected graph of nearest neighbours, by city-block distance in standardised columns."""
+def row_graph(features: Doubles) -> RowGraph:
+    """Return a connected graph of nearest rows, by city-block distance in standardised columns."""
     features = features / np.maximum(np.abs(features).max(axis=0), np.finfo(float).tiny)
     spread = features.std(axis=0)
     standard = (features - features.mean(axis=0)) / np.where(spread > 0, spread, 1)
@@ -47,7 +49,8 @@ def row_graph(features: Array) -> RowGraph:
     # In a wide table more neighbours cost no more, which spares a second search.
     is_wide = points.shape[1] > _TREE_FEATURES
     wider = _nearest(points, min(_WIDER, count - 1)) if is_wide else None
-    distance, neighbour = (part[:, :wanted] for part in wider or _nearest(points, wanted))
+    distance, neighbour = wider or _nearest(points, wanted)
+    distance, neighbour = distance[:, :wanted], neighbour[:, :wanted]
     width = _WIDTH * distance[:, -1].mean()
     weights = np.exp(-0.5 * (distance / width) ** 2) + _LEAST_AFFINITY
     directed = csr_array(
@@ -60,8 +63,8 @@ def row_graph(features: Array) -> RowGraph:
     return RowGraph(node_of_row, (evening @ affinity @ evening).tocsr(), outlier)
 
 
-def _nearest(points: Array, wanted: int) -> Neighbours:
-    """The `wanted` nearest others of each of (n, columns) `points`, by city-block distance."""
+def _nearest(points: Doubles, wanted: int) -> Nearest:
+    """Return the `wanted` nearest others of each of the `points`, by city-block distance."""
     exact = len(points) <= _EXACT_ROWS
     if exact or points.shape[1] <= _TREE_FEATURES:
         order = KDTree(points, leafsize=32).indices  # near points in turn stay in the cache
@@ -81,10 +84,11 @@ def _nearest(points: Array, wanted: int) -> Neighbours:
     return np.take_along_axis(distance, best, 1), np.take_along_axis(index, best, 1)
 
 
-def _shortlist(points: Array) -> Array:
-    """(n, _SHORTLIST): each point's nearest others by Euclidean distance, trying every pair.
+def _shortlist(points: Floats) -> Int64s:
+    """Return each point's _SHORTLIST nearest others by Euclidean distance, trying every pair.
 
-    Only the groups of points with the least minima can hold them, so only those are sorted.
+    The points are taken in groups. Only the groups with the least minima can hold the nearest, so
+    only those are sorted.
     """
     count, groups = len(points), -(-len(points) // _GROUP)
     # For one p, |p − q|² ranks as |q|² − 2p·q, which is a matrix product.
@@ -106,12 +110,12 @@ def _blocks(count: int) -> list[slice]:
     return [slice(start, start + _QUERIES) for start in range(0, count, _QUERIES)]
 
 
-def _least(values: Array) -> Array:
+def _least(values: Floats) -> Int64s:
     return np.argpartition(values, _SHORTLIST, axis=1)[:, :_SHORTLIST]
 
 
 def _bridged(
-    affinity: csr_array, points: Array, width: float, wider: Neighbours | None
+    affinity: csr_array, points: Doubles, width: float, wider: Nearest | None
 ) -> csr_array:
     """Join each separate part to the nearest other by one weak edge, until there is one part.
 
@@ -125,8 +129,8 @@ def _bridged(
             sizes = np.bincount(part)
             centres = np.column_stack([np.bincount(part, column) / sizes for column in points.T])
             first = _least_of_each(part, np.abs(points - centres[part]).sum(axis=1))
-            distance, other = (column[:, 0] for column in _nearest(points[first], 1))
-            second = first[other]
+            distance, other = _nearest(points[first], 1)
+            distance, second = distance[:, 0], first[other[:, 0]]
         best = _least_of_each(part[first], distance)
         weights = _LEAST_AFFINITY * width / (width + distance[best])
         bridges = csr_array((weights, (first[best], second[best])), affinity.shape)
@@ -134,7 +138,7 @@ def _bridged(
     return affinity
 
 
-def _least_of_each(groups: Array, values: Array) -> Array:
-    """The index of the least value in each group."""
+def _least_of_each(groups: Integers, values: Doubles) -> Int64s:
+    """Return the index of the least value in each group."""
     order = np.lexsort((values, groups))
     return order[np.unique(groups[order], return_index=True)[1]]

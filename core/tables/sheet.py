@@ -22,7 +22,7 @@ _CODEC = ("utf-8", "surrogateescape")
 
 @dataclass(frozen=True)
 class Sheet:
-    """A CSV file's rows, with where its header and body lie and how it was spelt."""
+    """A CSV file's rows, with the place of its body and the details of its format."""
 
     path: Path
     rows: list[list[str]]  # every row of the file, titles and empty ones too

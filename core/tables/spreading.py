@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from ..arrays import Array
+from scribblecut.core.arrays import Bools, Doubles, Int64s, Integers
+
 from ..cut.spectral import each_against_the_rest, relax, separating_vector, side_membership
 from ..graph.seeds import FREE
 from ..graph.signed import SignedGraph, link
@@ -17,13 +18,13 @@ _LINK_WEIGHT = 1e5  # a labelled node's links over the mean degree, which makes 
 # A share added to each degree. It lifts λ of every vector that ignores the labels, such as one on
 # a far clump of rows, above that of the vector which follows them.
 _LEAK = 1e-3
-_FAINTEST = 1e-4  # reach, below which a solution is mostly the eigensolver's error
+_FAINTEST = 1e-4  # the `reach` below which a solution is mostly the eigensolver's error
 
 
 def spread(
-    graph: RowGraph, labels: Array, *, must_link: bool = True, cannot_link: bool = True
-) -> Array:
-    """A label for every row, from (rows,) `labels` that are FREE where unknown.
+    graph: RowGraph, labels: Int64s, *, must_link: bool = True, cannot_link: bool = True
+) -> Int64s:
+    """Return a label for every row, from (rows,) `labels` that are FREE where unknown.
 
     Without `must_link` or without `cannot_link`, this is the paper's CL+NCut or ML+NCut.
     """
@@ -42,8 +43,8 @@ def spread(
     return np.where(known, labels, names[seeds][graph.node_of_row])
 
 
-def _solve(graph: RowGraph, seeds: Array, must_link: bool, cannot_link: bool) -> Array:
-    """A label for every node, from (nodes,) `seeds` that are FREE or numbered from 0."""
+def _solve(graph: RowGraph, seeds: Int64s, must_link: bool, cannot_link: bool) -> Integers:
+    """Return a label for every node, from (nodes,) `seeds` that are FREE or numbered from 0."""
     _, affinity, outlier = graph
     degree, marked = affinity.sum(axis=1), seeds != FREE
     beta = _LINK_WEIGHT * degree.mean() / marked.sum()
@@ -56,7 +57,7 @@ def _solve(graph: RowGraph, seeds: Array, must_link: bool, cannot_link: bool) ->
     reach = relax(leaky(link(affinity, marked[:, None].astype(float), beta, 0)), 1)[:, 0]
     reach /= reach[marked].mean()
 
-    def margin(sides: Array) -> Array:
+    def margin(sides: Integers) -> Doubles:
         signed = link(affinity, side_membership(sides), beta * must_link, beta * cannot_link)
         vector = separating_vector(leaky(signed), sides, signed=cannot_link)
         vector /= np.maximum(reach, _FAINTEST)
@@ -70,8 +71,8 @@ def _solve(graph: RowGraph, seeds: Array, must_link: bool, cannot_link: bool) ->
     return each_against_the_rest(seeds, margin)[_nearest_reached(affinity, reach > _FAINTEST)]
 
 
-def _nearest_reached(affinity: csr_array, reached: Array) -> Array:
-    """Each node itself if it is `reached`, and else the nearest along the graph that is."""
+def _nearest_reached(affinity: csr_array, reached: Bools) -> Integers:
+    """Return, for each node, itself if it is `reached`, or else the nearest node that is."""
     if reached.all():
         return np.arange(len(reached))
     lengths = csr_array((1 / affinity.data, affinity.indices, affinity.indptr), affinity.shape)

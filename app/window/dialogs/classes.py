@@ -62,7 +62,7 @@ class _UsageDelegate(QStyledItemDelegate):
 
 
 class ClassDialog(Form):
-    """Each change is written at once. Undo in the main window takes back a merge or a deletion."""
+    """Edits the class list, and saves each change at once. Undo takes back a merge or deletion."""
 
     def __init__(self, parent: QWidget, project: Project, classes: Classes) -> None:
         introduction = "The whole folder shares these classes. Exports number them in this order."
@@ -140,7 +140,7 @@ class ClassDialog(Form):
         return [self.list.item(index).data(_ID) for index in range(self.list.count())]
 
     def _add(self) -> None:
-        """The first class takes the place of the default one, unless objects have that."""
+        """Add the typed class. The first replaces the default class, unless objects have that."""
         new, (first, *others) = [ImportedClass(self.name.text())], self._classes.all
         if self._attempt(lambda: self._classes.add_all(new)):
             self.name.clear()
@@ -173,7 +173,7 @@ class ClassDialog(Form):
     def _merge(self) -> None:
         entry = self._chosen
         question = f"Every object of “{entry.name}” takes this class."
-        self._ask_heir(entry, "Merge", question, self._others(entry))
+        self._ask_replacement(entry, "Merge", question, self._others(entry))
 
     def _delete(self) -> None:
         entry = self._chosen
@@ -187,14 +187,16 @@ class ClassDialog(Form):
                 f"{objects} the class “{entry.name}”. The masks stay, and take this class instead."
             )
             names = [name for name in (DEFAULT_NAME, *self._others(entry)) if name != entry.name]
-            self._ask_heir(entry, "Delete", question, list(dict.fromkeys(names)))
+            self._ask_replacement(entry, "Delete", question, list(dict.fromkeys(names)))
 
         self._count(counted)
 
     def _others(self, entry: ObjectClass) -> list[str]:
         return [other.name for other in self._classes.all if other.id != entry.id]
 
-    def _ask_heir(self, entry: ObjectClass, verb: str, question: str, names: list[str]) -> None:
+    def _ask_replacement(
+        self, entry: ObjectClass, verb: str, question: str, names: list[str]
+    ) -> None:
         """Ask which of `names` the objects of `entry` are to have, and merge it into that."""
         if not names:
             self.problem.setText(f"There is no other class for the objects of “{entry.name}”.")
@@ -241,6 +243,7 @@ class ClassDialog(Form):
         self.problem.setText(explain(error))
 
     def _attempt(self, change: Callable[[], object]) -> bool:
+        """Make a `change` to the classes, show any problem, and tell whether it succeeded."""
         self.problem.clear()
         try:
             change()
@@ -250,7 +253,7 @@ class ClassDialog(Form):
         return not self.problem.text()
 
     def _refresh(self) -> None:
-        """Rows are reused, since one of them may be in the middle of reporting its change."""
+        """Show the classes. Rows are reused, since one may still be reporting its change."""
         entries = self._classes.all
         with QSignalBlocker(self.list):
             while self.list.count() > len(entries):

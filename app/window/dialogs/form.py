@@ -9,7 +9,7 @@ _NARROWEST = 380
 
 
 class Form(QDialog):
-    """`verb` names the button that accepts. Without one there is only Close."""
+    """A dialog of `fields`, with an accept button called `verb`, or else only a Close button."""
 
     def __init__(self, parent: QWidget, title: str, introduction: str, verb: str = "") -> None:
         super().__init__(parent)
@@ -33,7 +33,7 @@ class Form(QDialog):
         column.addWidget(self.buttons)
 
     def ask(self) -> bool:
-        """Whether the user accepted. The fields last until the event loop's next turn."""
+        """Show the dialog, and tell whether it was accepted. It is deleted at the next event."""
         accepted = bool(self.exec())
         self.deleteLater()
         return accepted

@@ -12,6 +12,7 @@ from .form import Form
 
 
 def ask_model(parent: QWidget, current: str) -> str | None:
+    """Return the name or folder of the model that the user chooses, or None if they cancel."""
     introduction = "Larger models take longer for each image. A folder needs no download."
     form = Form(parent, "Assist Model", introduction, "Use model")
     titles = " or ".join(family.title for family in FAMILIES)

@@ -29,7 +29,7 @@ def ask_folder(parent: QWidget, title: str, start: Path) -> Path | None:
 
 
 def ask_output(parent: QWidget, title: str, start: Path, suffixes: tuple[str, ...]) -> Path | None:
-    """The dialog adds the chosen kind's suffix itself, so that it asks before any overwriting."""
+    """Ask for a file to write. The dialog adds the suffix itself, so it asks before overwriting."""
     kinds = {f"{suffix[1:].upper()} (*{suffix})": suffix[1:] for suffix in suffixes}
     dialog = QFileDialog(parent, title, str(start.parent), ";;".join(kinds))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

@@ -37,7 +37,10 @@ _WORKS_AT_ONCE = 100  # each is read whole, for its classes
 
 
 class FolderPanel(QWidget):
-    """An image that stops matching the filter stays listed until the filter is chosen again."""
+    """The list of the folder's images, with its filter and the commands that move through it.
+
+    An image that stops matching the filter stays listed until the filter is chosen again.
+    """
 
     entered = Signal()
 
@@ -52,7 +55,7 @@ class FolderPanel(QWidget):
         self._indices: dict[str, int] = {}  # by name
         self._having: dict[Status, set[int]] = defaultdict(set)
         self._class_ids: dict[int, Collection[int]] = {}  # of the images whose work has been read
-        self._search: object = None  # stands for the filter whose matches are being found
+        self._search: object = None  # a token for the filter search that is under way
         self.frames = FrameBar(actions)
         self.frames.strip.valueChanged.connect(self._go)
         self.filter = ImageFilter()
@@ -121,6 +124,8 @@ class FolderPanel(QWidget):
         self._refresh()
 
     def _scan(self, folder: Folder, first: int) -> None:
+        """Read the statuses of the images from `first` on, a batch at a time in the background."""
+
         def take(statuses: list[Status]) -> None:
             if folder is self.folder and statuses:
                 for index, status in enumerate(statuses, first):
@@ -179,14 +184,9 @@ class FolderPanel(QWidget):
         self, folder: Folder, indices: Sequence[int], then: Callable[[Matches], object]
     ) -> None:
         """Find in the background which of some images pass the filter as it is now."""
-        statuses, class_id, works = (
-            self.filter.statuses,
-            self.filter.class_id,
-            self._project.works(),
-        )
+        statuses, class_id = self.filter.statuses, self.filter.class_id
+        by_sureness, works = self.filter.by_sureness, self._project.works()
         known = {n: (self.list.statuses.get(n), self._class_ids.get(n)) for n in indices}
-
-        by_sureness = self.filter.by_sureness
 
         def search(_: Job) -> tuple[Matches, dict[int, Collection[int]]]:
             """Return the images in a wanted state, and their classes if those are asked for."""
@@ -261,7 +261,7 @@ class FolderPanel(QWidget):
         self._actions["done"].setChecked(work is not None and self._editor.index in work.done)
 
     def _neighbour(self, way: int) -> int | None:
-        """The listed image after the user's, or with a `way` of -1 before it."""
+        """Return the listed image after the user's, or before it if `way` is −1, or else None."""
         shown, (before, after) = self.list.shown, self.list.rows_round(self._index)
         row = after if way > 0 else before
         return shown[row] if 0 <= row < len(shown) else None
@@ -307,7 +307,7 @@ class FolderPanel(QWidget):
             self._mark(done=True)
 
     def _mark(self, *, done: bool) -> None:
-        """A page that is done leads on to the stack's next unfinished one, or to another image."""
+        """Mark the page as `done` or not. If done, go on to the next unfinished page or image."""
         editor = self._editor
         if self._turning or editor.image is None:
             self._refresh()
@@ -323,7 +323,7 @@ class FolderPanel(QWidget):
 
 
 def _sureness(folder: Folder, image: Path, status: Status) -> float:
-    """Return an image's sureness. Tools that give none only tell whether it is doubtful."""
+    """Return an image's sureness or, if its tool gave none, 0 if it is doubtful and else 1."""
     sureness = folder.sureness(image)
     return float(status != Status.DOUBTFUL) if sureness is None else sureness
 

@@ -67,7 +67,7 @@ class ImageFilter(QWidget):
         self.class_box.setCurrentIndex(0)
 
     def show_classes(self, classes: list[ObjectClass]) -> bool:
-        """Returns whether they are other than before."""
+        """Offer these `classes`, and tell whether they differ from those offered before."""
         if classes == self._classes:
             return False
         self._classes, chosen = classes, self.class_id

@@ -45,9 +45,10 @@ STATES = {
 
 
 class ImageList(QListView):
-    """Lists the `shown` among `images`. Everything but its rows counts by place in `images`.
+    """Shows a row for each of `shown`, which are indices into `images`.
 
-    The model is Qt's own, since one in Python would be asked about every row at each layout.
+    All methods take and give such indices, unless they speak of rows. The model is Qt's own, since
+    one in Python would be asked about every row at each layout.
     """
 
     chosen = Signal(int)  # by the user
@@ -73,14 +74,14 @@ class ImageList(QListView):
         self.masks.arrived.connect(self.viewport().update)
         self._model = QStringListModel(self)
         self.setModel(self._model)
-        self.setItemDelegate(_Row(self))
+        self.setItemDelegate(_RowDelegate(self))
         self.selectionModel().currentChanged.connect(self._announce)
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH, super().sizeHint().height())
 
     def fill(self, images: list[Path], names: list[str]) -> None:
-        """The rows leave out the subfolders that all `names` begin with."""
+        """List the `images`. The rows leave out the subfolders that all `names` begin with."""
         if shared := os.path.commonprefix(names).rfind("/") + 1:  # noqa: RUF071 - cut at a slash
             names = [name[shared:] for name in names]
         self.images, self.names, self.statuses = images, names, {}
@@ -129,7 +130,7 @@ class ImageList(QListView):
         return [self.images[index] for index in self.shown[rows]]
 
 
-class _Row(QStyledItemDelegate):
+class _RowDelegate(QStyledItemDelegate):
     def __init__(self, view: ImageList) -> None:
         super().__init__(view)
         self._view = view

@@ -47,10 +47,10 @@ class Notice(QFrame):
 
 
 class Notices(QObject):
-    """A notice replaces an earlier one on the same topic.
+    """The notices over a widget. Each has a topic, and replaces an earlier one on that topic.
 
-    A problem that lasts has a topic of its own, which is cleared when its cause goes. One without
-    is about a single failed action, and goes with the user's next.
+    A lasting problem has a topic of its own, which is cleared when its cause goes. A problem with
+    no topic is about one failed action, and is cleared by the user's next action.
     """
 
     def __init__(self, over: QWidget) -> None:
@@ -66,7 +66,7 @@ class Notices(QObject):
             self._expire(topic)
 
     def hint(self, text: str, topic: str) -> None:
-        """Stays until it is cleared, and lets strokes through."""
+        """Show a notice that stays until it is cleared, and lets strokes pass through it."""
         notice = self._add(topic, text, "notice", {}, closable=False)
         notice.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
@@ -75,14 +75,14 @@ class Notices(QObject):
             self._add(topic, text, "problem", choices or {}, closable=True)
 
     def offer(self, text: str, topic: str, choices: Choices) -> None:
-        """Stays until one of `choices` is taken."""
+        """Show a notice that stays until one of its `choices` is taken."""
         self._add(topic, text, "notice", choices, closable=False)
 
     def failure(self, error: BaseException, topic: str = _PASSING) -> None:
         self.problem(explain(error), topic)
 
     def working(self, text: str, topic: str, cancel: Callable[[], object] | None = None) -> None:
-        """Stays until it is cleared."""
+        """Show a notice with a progress bar, which stays until it is cleared."""
         self._add(topic, text, "notice", {"Cancel": cancel} if cancel else {}, closable=False)
         self.progress(topic, 0, 0)
 
@@ -115,7 +115,7 @@ class Notices(QObject):
                 self._arrange()
 
     def move_on(self, *_: object) -> None:
-        """For the user's next action. An export ends unwatched, so its news waits to be read."""
+        """Clear passing notices, as the user acts again. An export's news gets time to be read."""
         self.clear(_PASSING)
         self._expire("exported")
         self._expire("left out")
@@ -170,7 +170,7 @@ class Notices(QObject):
 
 
 def explain(error: BaseException) -> str:
-    """One line for the user. A fault of ours is also logged in full."""
+    """Return an error as one line for the user. An unexpected one is also logged in full."""
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, MemoryError):

@@ -25,9 +25,9 @@ from ..canvas.viewport import Viewport
 
 Made = TypeVar("Made")
 
-_TINT = 0.55
+_TINT = 0.55  # the opacity of the masks
 _SIZE = QSize(128, 96)  # twice the size on screen, for HiDPI
-_KEPT = 500
+_KEPT = 500  # the most thumbnails that are cached
 _LARGEST = 60_000_000  # pixels; decoding more for a thumbnail would starve the image in hand
 _FIT = Qt.AspectRatioMode.KeepAspectRatio
 
@@ -62,13 +62,13 @@ class Thumbnails(QObject, Generic[Made]):
         self.unreadable: set[Path] = set()
 
     def get(self, path: Path) -> Made | None:
-        """None until it has been made, or if it cannot be."""
+        """Return the thumbnail of `path`, or None until it has been made or if it cannot be."""
         if path not in self._current:
             self._continue()
         return self._made.get(path)
 
     def renew(self, *paths: Path) -> None:
-        """Make these again, or else all. The old ones stand in meanwhile."""
+        """Make these thumbnails again, or all if none is named. The old ones stand in meanwhile."""
         self._current = self._current.difference(paths) if paths else set()
         self._continue()
 
@@ -122,7 +122,7 @@ def small_masks(work: Work, classes: Classes) -> SmallMasks:
 
 
 def small_picture(path: Path) -> QImage:
-    """The first page, upright. Null if it is too large to read for this."""
+    """Return the thumbnail of an image's first page, or a null one if that is too large."""
     header = read_header(path)
     if header.format == "JPEG":  # Qt decodes these at an eighth of the size, in far less time
         reader = QImageReader(str(path), b"jpeg")
@@ -138,7 +138,7 @@ def small_picture(path: Path) -> QImage:
 
 
 def _upright(image: QImage, orientation: int) -> QImage:
-    """Turned as the reader turns it. Qt would miss an orientation that is given in XMP."""
+    """Turn an image by its EXIF `orientation`. Qt itself would miss one that is given in XMP."""
     image.convertToColorSpace(QColorSpace(QColorSpace.NamedColorSpace.SRgb))
     image.convertTo(QImage.Format.Format_RGBA8888)
     pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)

@@ -5,7 +5,7 @@ from functools import cache
 import imagecodecs
 import numpy as np
 
-from ...arrays import Array
+from scribblecut.core.arrays import Doubles
 
 _D65 = (0.3127, 0.3290)
 _BT709 = (0.64, 0.33), (0.30, 0.60), (0.15, 0.06), _D65
@@ -24,12 +24,12 @@ _PRIMARIES = {
 _GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}
 _PQ, _HLG = 16, 18
 _WHITE_NITS = 203  # of paper in an HDR picture, by ITU-R BT.2408
-_KNEE = 0.8  # of white; brighter light is squeezed into what is left
+_KNEE = 0.8  # the share of white above which HDR light is compressed
 
 
 @cache
 def cicp_profile(primaries: int, transfer: int) -> bytes | None:
-    """The ICC profile for these H.273 codes, or None for sRGB.
+    """Return the ICC profile for these H.273 codes, or None for sRGB.
 
     Video's transfer curves and unspecified codes count as sRGB's.
     """
@@ -47,7 +47,7 @@ def cicp_profile(primaries: int, transfer: int) -> bytes | None:
     )
 
 
-def _linear_light(signal: Array, transfer: int) -> Array:
+def _linear_light(signal: Doubles, transfer: int) -> Doubles:
     """Decode a `signal` from 0 to 1 into linear light from 0 to 1. HDR is tone-mapped."""
     if transfer in _GAMMAS:
         return signal ** _GAMMAS[transfer]

@@ -5,7 +5,8 @@ from functools import cache, lru_cache
 import imagecodecs
 import numpy as np
 
-from ...arrays import Array
+from scribblecut.core.arrays import Pixels
+
 from ...image.tones import opaque_value
 
 _PROBE = np.stack(np.meshgrid(*[np.arange(0, 256, 51, dtype="u1")] * 3), -1).reshape(6, -1, 3)
@@ -19,7 +20,7 @@ def srgb_profile() -> bytes:
 
 @lru_cache(maxsize=16)
 def differs_from_srgb(profile: bytes) -> bool:
-    """Whether an RGB profile moves some colour by more than one level from sRGB.
+    """Tell whether an RGB profile moves some colour by more than one level from sRGB.
 
     A broken profile counts as sRGB, as it does in image viewers.
     """
@@ -31,15 +32,15 @@ def differs_from_srgb(profile: bytes) -> bool:
         return False
 
 
-def convert_rgb(pixels: Array, profile: bytes) -> None:
+def convert_rgb(pixels: Pixels, profile: bytes) -> None:
     """Convert the first three channels of (H, W, C) `pixels` from `profile` to sRGB, in place."""
     if pixels.dtype in (np.uint8, np.uint16, np.float32):
         for strip in np.array_split(pixels, pixels.size // 2**25 + 1):  # bounds the extra memory
             strip[..., :3] = _transformed(strip[..., :3], profile, "rgb")
 
 
-def cmyk_to_rgb(pixels: Array, profile: bytes | None) -> Array:
-    """(H, W, 3) sRGB from (H, W, 4) inks, by `profile` if it is for CMYK.
+def cmyk_to_rgb(pixels: Pixels, profile: bytes | None) -> Pixels:
+    """Return (H, W, 3) sRGB for (H, W, 4) inks, by `profile` if it is for CMYK.
 
     A fifth channel is alpha, and is kept as the fourth.
     """
@@ -55,7 +56,7 @@ def cmyk_to_rgb(pixels: Array, profile: bytes | None) -> Array:
     return rgb
 
 
-def _transformed(pixels: Array, profile: bytes, space: str) -> Array:
+def _transformed(pixels: Pixels, profile: bytes, space: str) -> Pixels:
     pixels = np.ascontiguousarray(pixels)
     return imagecodecs.cms_transform(
         pixels, profile, srgb_profile(), colorspace=space, outcolorspace="rgb"

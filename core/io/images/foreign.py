@@ -16,6 +16,6 @@ _ADVICE = {
 
 
 def conversion_advice(path: Path) -> str | None:
-    """How to convert a file with this name, or None if it is of no such kind."""
+    """Return how to convert a file with this name, or None if it is of no such kind."""
     name = path.name.lower()
     return next((text for suffixes, text in _ADVICE.items() if name.endswith(suffixes)), None)

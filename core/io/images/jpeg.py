@@ -6,7 +6,8 @@ from typing import NamedTuple
 import imagecodecs
 import numpy as np
 
-from ...arrays import Array
+from scribblecut.core.arrays import Pixels
+
 from .damage import damaged
 
 _END = b"\xff\xd9"
@@ -26,8 +27,8 @@ class _Stream(NamedTuple):
     is_ended: bool  # by the end marker
 
 
-def decode_jpeg(data: bytes) -> Array:
-    """(H, W) or (H, W, C) stored values, whatever follows the picture in the file."""
+def decode_jpeg(data: bytes) -> Pixels:
+    """Return a JPEG's (H, W) or (H, W, C) stored values. Raises InputError if it is cut short."""
     stream = _stream(data)
     pixels = imagecodecs.jpeg8_decode(stream.data + _END)
     # A picture is whole if the decoder has finished before the data has, and so reads no padding.
@@ -39,7 +40,7 @@ def decode_jpeg(data: bytes) -> Array:
 
 
 def without_trailer(data: bytes) -> bytes:
-    """The file up to the end of its last scan, then an end marker."""
+    """Return the file up to the end of its last scan, then an end marker."""
     return _stream(data).data + _END
 
 

@@ -28,7 +28,7 @@ _SURVEYED_PIXELS = 300_000_000
 
 
 class MaskFile:
-    """The mask at `path`, for an image that has `image_pages`.
+    """A file of masks, at `path`, for an image with `image_pages` pages.
 
     Label stacks are often saved with their slices as the channels of one page: tifffile does that
     by default to three or four. They count as `pages` here if that gives as many as the image has.

@@ -97,8 +97,10 @@ def _ids_of_bright_greys(files: Sequence[Pages]) -> dict[int, int]:
 
 
 def _colours_are_the_labels(masks: Sequence[StoredMask]) -> bool:
-    """Return whether the masks are told by colour: some have no numbers, or their palettes were
-    put in a new order to make the files smaller."""
+    """Tell whether the masks' objects are identified by colour, and not by stored number.
+
+    They are if a mask has no numbers, or if the palettes were reordered to make the files smaller.
+    """
     pairs = set[tuple[int, int]]()
     for mask in masks:
         if mask.values is None:

@@ -35,14 +35,14 @@ def write_mask(path: Path, mask: Runs) -> None:
 
 
 def mask_png(mask: Runs) -> bytes:
-    """A PNG file's bytes: 0 and 255 if there is only object 1, and otherwise the ids."""
+    """Return a PNG file's bytes: 0 and 255 if there is only object 1, or else the ids."""
     if set(mask.areas) <= {1}:
         return _grey_png(mask.mapped(lambda label: label * 255).dense(np.uint8))
     return labels_png(mask, png_palette())
 
 
 def labels_png(labels: Runs, palette: bytes, void: Runs | None = None) -> bytes:
-    """A PNG file that stores the labels: as palette indices, or as 16-bit grey past 254.
+    """Return a PNG file that stores the labels: as palette indices, or as 16-bit grey past 254.
 
     With a palette, the pixels of `void` are 255 and have VOC's colour for that.
     """

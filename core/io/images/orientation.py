@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ...arrays import Array
+from scribblecut.core.arrays import Pixels
 
 ORIENTATION_TAG = 0x0112
 _TILE = 256  # turning tile by tile keeps both sides of the copy in the processor's cache
 
 
 def valid_orientation(value: object) -> int:
-    """An EXIF orientation from 1 to 8. Anything else, which cameras do write, counts as 1."""
+    """Return an EXIF orientation from 1 to 8. Anything else, which cameras do write, is 1."""
     return int(value) if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
@@ -21,8 +21,8 @@ def upright_shape(height: int, width: int, orientation: int) -> tuple[int, int]:
     return (width, height) if is_transposed(orientation) else (height, width)
 
 
-def upright(pixels: Array, orientation: int) -> Array:
-    """(H, W, C) pixels, turned and mirrored as the EXIF `orientation` says, and contiguous."""
+def upright(pixels: Pixels, orientation: int) -> Pixels:
+    """Return contiguous (H, W, C) pixels, turned and mirrored as the EXIF `orientation` says."""
     pixels = np.ascontiguousarray(pixels)
     if orientation == 1:
         return pixels

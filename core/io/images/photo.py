@@ -13,7 +13,8 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageFile
 
-from ...arrays import Array
+from scribblecut.core.arrays import Pixels
+
 from ...errors import InputError
 from ...image.picture import MAX_PIXELS, Decoded, Header, Indexed, require_page, require_size
 from ...image.tones import opaque_value
@@ -29,7 +30,8 @@ if Image.MAX_IMAGE_PIXELS:
 # Not all that Pillow knows: its EPS reader runs another program.
 _FORMATS = ["JPEG", "PNG", "GIF", "BMP", "PPM", "AVIF", "HEIF", "WEBP", "JPEG2000"]
 _STRIP_PIXELS = 2**18
-# Pillow does not tell these: the box that the pixels start with, and the primaries and transfer.
+# Pillow does not report these formats' colour codes. Each entry has the box that the pixels start
+# with, and a pattern that finds the primaries and the transfer before it.
 _COLOUR_CODES = {
     "AVIF": (b"mdat", re.compile(rb"colrnclx\0(.)\0(.)", re.DOTALL)),
     "PNG": (b"IDAT", re.compile(rb"\0\0\0\x04cICP(.)(.)", re.DOTALL)),
@@ -58,7 +60,7 @@ def from_pillow(image: Image.Image) -> Decoded:
     # In strips, because Pillow's own export holds two more copies and the GIL meanwhile.
     rows = _STRIP_PIXELS // image.width + 1
 
-    def strip(top: int) -> Array:
+    def strip(top: int) -> Pixels:
         part = image.crop((0, top, image.width, min(top + rows, image.height)))
         return np.atleast_3d(np.asarray(part if part.mode == mode else part.convert(mode)))
 
@@ -102,7 +104,7 @@ class PhotoPage:
         return decoded or self._decode_deep_heif() or from_pillow(self._image)
 
     def indexed(self) -> Indexed | None:
-        """The stored values and their colours, if the picture has a palette."""
+        """Return the stored values and their colours, if the picture has a palette."""
         if self._image.mode != "P":
             return None
         indices, colours = np.asarray(self._image), self._image.getpalette() or []
@@ -144,7 +146,7 @@ class PhotoPage:
         return _from_video(np.asarray(pictures[self._image.tell()]) >> (16 - bits), bits)
 
     def _decode_netpbm(self) -> Decoded | None:
-        """The stored values, or None if Pillow keeps them: it stretches most to 8 or 16 bits."""
+        """Decode a Netpbm file's stored values, or return None if Pillow would not rescale them."""
         image, (codec, _, offset, arguments) = self._image, self._image.tile[0]
         if image.mode not in ("L", "I", "RGB"):
             return None
@@ -161,12 +163,12 @@ class PhotoPage:
         return _of_depth(values.astype(dtype).reshape(shape), white)
 
     def _jpeg2000_depth(self) -> tuple[int, bool]:
-        """The first component's bits, and whether it is signed, from the SIZ segment."""
+        """Return the first component's bits, and whether it is signed, from the SIZ segment."""
         depth = self._data[self._data.index(b"\xff\x4f\xff\x51") + 42]
         return (depth & 0x7F) + 1, depth > 0x7F
 
     def _coded_profile(self) -> bytes | None:
-        """An ICC profile for the file's H.273 colour codes, or None if it has none or is sRGB."""
+        """Return an ICC profile for the file's H.273 colour codes, or None for none or sRGB."""
         if codes := self._image.info.get("nclx_profile"):
             return cicp_profile(codes["color_primaries"], codes["transfer_characteristics"])
         if self._image.format in _COLOUR_CODES:
@@ -176,7 +178,7 @@ class PhotoPage:
         return None
 
     def _av1_depth(self) -> int:
-        """The bits per sample, from the `av1C` box. Neither Pillow nor imagecodecs tells them."""
+        """Return the bits per sample from the `av1C` box, which no library here reports."""
         flags = self._data[self._data.find(b"av1C") + 6]
         return 8 + 2 * bool(flags & 0x40) + 2 * bool(flags & 0x20)
 
@@ -191,14 +193,14 @@ class PhotoPage:
         return self._file.read()
 
 
-def _grey_or_rgb(pixels: Array) -> Decoded:
+def _grey_or_rgb(pixels: Pixels) -> Decoded:
     """Wrap (H, W) or (H, W, C) pixels, of which a second or fourth channel is alpha."""
     pixels = np.atleast_3d(pixels)
     count = pixels.shape[2]
     return Decoded(pixels, "rgb" if count in (3, 4) else "data", count in (2, 4))
 
 
-def _of_depth(pixels: Array, white: int) -> Decoded:
+def _of_depth(pixels: Pixels, white: int) -> Decoded:
     """Wrap pixels whose largest possible value is `white`. Only alpha is rescaled."""
     decoded, full = _grey_or_rgb(pixels), opaque_value(pixels)
     if decoded.has_alpha:
@@ -206,7 +208,7 @@ def _of_depth(pixels: Array, white: int) -> Decoded:
     return decoded if white == full else replace(decoded, white=white)
 
 
-def _from_video(pixels: Array, bits: int) -> Decoded:
+def _from_video(pixels: Pixels, bits: int) -> Decoded:
     """Wrap AVIF or HEIF pixels of 10 or 12 `bits`: grey as stored, colour scaled to 16 bits."""
     if pixels.ndim == 2 or pixels.shape[2] < 3:
         return _of_depth(pixels, 2**bits - 1)

@@ -9,8 +9,9 @@ from ...arrays import Bools, Doubles, Pixels
 from ...errors import InputError
 from ...masks.runs import Runs
 
-_SCATTERED = 1.5  # equal neighbours of eight, on average: even a line one pixel wide has two
-_SOLID = 5.5  # equal neighbours again: a band two pixels wide has 5, and one of three has 6
+# Bounds on a colour's cohesion, which is how many of its 8 neighbours a pixel equals on average.
+_SCATTERED = 1.5  # even a line one pixel wide has 2
+_SOLID = 5.5  # a band two pixels wide has 5, and one of three has 6
 _FEW_PIXELS = 16  # too few to be an area of their own
 # Each pixel with its neighbour to the right, below, and below on either side.
 _PAIRS = (
@@ -21,12 +22,12 @@ _PAIRS = (
 )
 
 
-class Neighbours(NamedTuple):
+class NeighbourCounts(NamedTuple):
     """How the pixels of each colour compare with the eight round them."""
 
     even: Doubles  # how many of the pixels equal all their neighbours
     cohesion: Doubles  # how many neighbours a pixel equals, on average
-    is_blend: Bools  # a thin label stands out, but a blend mostly has a stronger neighbour
+    is_blend: Bools  # whether it is thin and mostly beside a stronger colour, unlike a label
 
 
 class Shades:
@@ -45,7 +46,7 @@ class Shades:
         self._inner = (self._strength > 0) & (self._strength < self._strength.max())
 
     @cached_property
-    def neighbours(self) -> Neighbours:
+    def neighbours(self) -> NeighbourCounts:
         count = len(self.colours)
         index = self.index.dense(np.min_scalar_type(count))
         strength = self._strength.astype(np.float32)[index]
@@ -57,7 +58,7 @@ class Shades:
         even = self.areas - np.bincount(index[edge], minlength=count)
         cohesion = (8 * even + np.bincount(index[edge], equal[edge], count)) / areas
         is_below = np.bincount(index[below], minlength=count) > areas / 2
-        return Neighbours(even, cohesion, self._inner & (cohesion < _SOLID) & is_below)
+        return NeighbourCounts(even, cohesion, self._inner & (cohesion < _SOLID) & is_below)
 
     @property
     def has_mostly_blends(self) -> bool:

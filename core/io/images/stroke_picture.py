@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...arrays import Array
+from scribblecut.core.arrays import Bools, Bytes, Int64s, Pixels
+
 from ...errors import InputError
 from ...image.display import auto_contrast, to_display
 from ...image.picture import LOSSY_FORMATS, Picture
@@ -38,15 +40,14 @@ PAINTS = {
     5: Paint((0, 255, 255), (172, 192), 160, 220),
 }
 _COLOURED = min(paint.chroma for paint in PAINTS.values())
-_CHANGED = 40  # levels by which paint differs from the photo, beyond what saving as JPEG does
+_CHANGED = 40  # the least difference of paint from the photo, in levels; JPEG changes less
 _RINGING = 12  # pixels: the largest patch that lossy saving was seen to change by more than that
 _SAMPLE = 256  # pixels along a side that are enough to tell what was painted on
 _STRIP_PIXELS = 2**19
 
 
-def read_strokes(path: Path, image: Picture | Array) -> Runs:
-    """The marks in a stroke picture for `image`: green is object 1 and red is BACKGROUND."""
-    photo = image if isinstance(image, Picture) else Picture.of(image)
+def read_strokes(path: Path, photo: Picture) -> Runs:
+    """Return the marks in a stroke picture for `photo`: green is object 1, red is BACKGROUND."""
     painted = read_image(path)
     require_same_size(path, painted, photo.shape, "stroke picture")
     paint = to_display(painted)
@@ -74,7 +75,7 @@ def read_strokes(path: Path, image: Picture | Array) -> Runs:
     return marks
 
 
-def _require_known_colours(paint: Array, marks: Runs, path: Path) -> None:
+def _require_known_colours(paint: Bytes, marks: Runs, path: Path) -> None:
     """Raise if a sizeable coloured stroke on a blank is in none of the PAINTS."""
     strokes = connected_regions(Runs.from_dense(_chroma(paint) >= _COLOURED))
     areas = np.bincount(strokes.values, strokes.lengths)
@@ -89,8 +90,8 @@ def _require_known_colours(paint: Array, marks: Runs, path: Path) -> None:
         )
 
 
-def _is_on_photo(paint: Array, photo: Array, path: Path) -> bool:
-    """Whether the strokes were painted on a copy of the photo, and not on a blank.
+def _is_on_photo(paint: Bytes, photo: Bytes, path: Path) -> bool:
+    """Tell whether the strokes were painted on a copy of the photo, and not on a blank.
 
     Both are (h, w, 3) samples of the same pixels. Raises InputError if it is neither.
     """
@@ -108,8 +109,8 @@ def _is_on_photo(paint: Array, photo: Array, path: Path) -> bool:
     return bool(kept.sum() >= (flat & ~kept).sum())
 
 
-def _labels(paint: Array, under: Array | None, *, lossy: bool) -> Array:
-    """(H, W) labels for (H, W, 3) `paint`. `under` is the photo that it was painted on, if any."""
+def _labels(paint: Bytes, under: Bytes | None, *, lossy: bool) -> NDArray[np.int8]:
+    """Return the labels of (H, W, 3) `paint`. `under` is the photo that it lies on, if any."""
     found = _chroma(paint) >= _COLOURED
     if under is not None:
         found &= _difference(paint, under) >= _CHANGED
@@ -132,8 +133,8 @@ def _labels(paint: Array, under: Array | None, *, lossy: bool) -> Array:
     return labels
 
 
-def _is_blend(colours: Array, photo: Array, rows: Array, columns: Array) -> Array:
-    """Whether each of (n, 3) `colours` is within the range of the photo's 3 × 3 pixels there.
+def _is_blend(colours: Bytes, photo: Bytes, rows: Int64s, columns: Int64s) -> Bools:
+    """Tell which (n, 3) `colours` are within the range of the photo's 3 × 3 pixels there.
 
     Such a change is JPEG blurring an edge, and not paint.
     """
@@ -146,21 +147,19 @@ def _is_blend(colours: Array, photo: Array, rows: Array, columns: Array) -> Arra
 
 
 def _without_ringing(marks: Runs) -> Runs:
-    """`marks` without the specks that lossy compression leaves."""
+    """Return `marks` without the specks that lossy compression leaves."""
     regions = connected_regions(marks)
     areas = np.bincount(regions.values, regions.lengths)
     return combine(lambda label, region: label * (areas[region] > _RINGING), marks, regions)
 
 
-def _chroma(colours: Array) -> Array:
-    """The largest channel less the smallest, for (..., 3) colours."""
+def _chroma(colours: Pixels) -> Pixels:
+    """Return the largest channel less the smallest, for (..., 3) colours."""
     planes = np.moveaxis(colours, -1, 0)
-    chroma: Array = reduce(np.maximum, planes) - reduce(np.minimum, planes)
-    return chroma
+    return reduce(np.maximum, planes) - reduce(np.minimum, planes)
 
 
-def _difference(first: Array, second: Array) -> Array:
-    """The largest difference in any channel between two arrays of (..., 3) colours."""
+def _difference(first: Bytes, second: Bytes) -> Bytes:
+    """Return the largest difference in any channel between two arrays of (..., 3) colours."""
     gaps = np.maximum(first, second) - np.minimum(first, second)
-    largest: Array = reduce(np.maximum, np.moveaxis(gaps, -1, 0))
-    return largest
+    return reduce(np.maximum, np.moveaxis(gaps, -1, 0))

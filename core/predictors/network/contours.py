@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...arrays import Array
+from scribblecut.core.arrays import Doubles, Floats, Int32s, Int64s, Numbers
+
 from ...graph.adjacency import distinct_pairs
 from ...graph.nodes import NodeGraph
 from ...kernel import kernel
-from ...masks.union_find import find_root, number_roots
+from ...masks.union_find import Parents, find_root, number_roots
 from .layers import Features
 
 _SHRINK = 0.72  # the share of regions left by one round of merging
@@ -15,7 +16,7 @@ _SIZE_PULL = 0.25  # log-odds per e-fold of the smaller region's area, so that s
 
 
 def border_features(graph: NodeGraph) -> Features:
-    """The `border` network's inputs for each pair of touching nodes, symmetric in the pair."""
+    """Return the `border` network's inputs for each pair of touching nodes, symmetric in it."""
     stats = graph.stats
     a, b = stats.first, stats.second
     colour = stats.colour.astype(np.float32)
@@ -56,11 +57,11 @@ def border_features(graph: NodeGraph) -> Features:
     return features
 
 
-def _norms(vectors: Array) -> Array:
+def _norms(vectors: Floats) -> Floats:
     return np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
 
 
-def hierarchy(graph: NodeGraph, outline: Array, sizes: tuple[int, ...]) -> tuple[Array, Array]:
+def hierarchy(graph: NodeGraph, outline: Numbers, sizes: tuple[int, ...]) -> tuple[Int32s, Doubles]:
     """Agglomerate the nodes across their weakest borders, until one region is left.
 
     `outline` holds each border's log-odds of being an outline. Returns the (len(sizes), nodes)
@@ -92,7 +93,7 @@ def hierarchy(graph: NodeGraph, outline: Array, sizes: tuple[int, ...]) -> tuple
 
 @kernel
 def _merge_weakest(
-    a: Array, b: Array, order: Array, wanted: int, parent: Array, members: Array
+    a: Int32s, b: Int32s, order: Int64s, wanted: int, parent: Parents, members: Int32s
 ) -> None:
     """Join the sets of `parent` across the first `wanted` borders (`a`, `b`) in `order`."""
     for turn in range(len(order)):

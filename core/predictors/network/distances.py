@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from ...arrays import Array, serial_matmul
+from scribblecut.core.arrays import Floats, Int32s, Int64s
+
+from ...arrays import serial_matmul
 from ...graph.neighbours import squared_distances
 from ...kernel import kernel
 
 _SHADE, _HUE = np.float32(0.08), np.float32(0.8)  # bandwidths, as squared feature distances
-_NEARNESS = np.float32(25)  # of squared position against squared features
-_ROUNDS = 4
+_NEARNESS = np.float32(25)  # the weight of squared distance in space against that in features
+_ROUNDS = 4  # of k-means
 
 
 def seed_distances(
-    features: Array, position: Array, sources: Array, mass: Array
-) -> tuple[Array, Array]:
+    features: Floats, position: Floats, sources: Int64s, mass: Floats
+) -> tuple[Floats, Int32s]:
     """Compare each node's (D, n) `features` and (2, n) `position` with those of the `sources`.
 
     Returns a (5, n) array and each node's nearest source in space. The five rows are the least
@@ -29,18 +31,18 @@ def seed_distances(
 
 @kernel
 def _compare(
-    features: Array,
-    position: Array,
-    sources: Array,
-    mass: Array,
-    nearest: Array,
-    space: Array,
-    looks: Array,
-    both: Array,
-    narrow: Array,
-    wide: Array,
-    unlike: Array,
-    apart: Array,
+    features: Floats,
+    position: Floats,
+    sources: Int64s,
+    mass: Floats,
+    nearest: Int32s,
+    space: Floats,
+    looks: Floats,
+    both: Floats,
+    narrow: Floats,
+    wide: Floats,
+    unlike: Floats,
+    apart: Floats,
 ) -> None:
     """Fill the results of `seed_distances`. `unlike` and `apart` are scratch."""
     count = len(nearest)
@@ -61,8 +63,8 @@ def _compare(
             wide[i] += weight * loose * loose * loose
 
 
-def kmeans(features: Array, wanted: int) -> Array:
-    """Each node's cluster, of `wanted`, after a few rounds of k-means on (n, D) `features`."""
+def kmeans(features: Floats, wanted: int) -> Int64s:
+    """Return each node's cluster, of `wanted`, by a few rounds of k-means on (n, D) `features`."""
     centres = features[:: max(len(features) // wanted, 1)][:wanted].copy()
     for _ in range(_ROUNDS):
         cluster = ((centres**2).sum(axis=1) - serial_matmul(features, 2 * centres.T)).argmin(axis=1)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ...arrays import Array, Floats
+from scribblecut.core.arrays import Bools, Doubles, Int32s, Int64s, Integers, Numbers
+
+from ...arrays import Floats
 from ...graph.nodes import NodeGraph
 from ...graph.paths import shortest_paths
 from ...memo import Memo
@@ -28,8 +30,8 @@ DISTANCES = (
 _RESOLUTION = np.array([1e-4, 0.02, 0.05, 1e-3, 1e-3, 0.1, 0.2], np.float32)[:, None]
 _REGIONS = {"fine": 300, "medium": 70, "coarse": 16}
 _CLUSTERS = 32
-_STEP_FLOOR = 0.03  # of a path's step, so that flat areas are not free to cross
-_MOST_SEEDS = 200  # compared in looks; more add time and no information
+_STEP_FLOOR = 0.03  # the least cost of a path's step, so that flat areas are not free to cross
+_MOST_SEEDS = 200  # the most seeds that a node is compared with; more add only time
 _REMEMBERED = 16  # sets of seeds: a drag changes one, and the others are reused
 
 
@@ -37,8 +39,8 @@ class SeedDistances(NamedTuple):
     """The distances from every node to one set of seed nodes."""
 
     features: Floats  # (DISTANCES, nodes)
-    nearest: Array  # the nearest seed in space
-    origin: Array  # the nearest seed along paths
+    nearest: Int32s  # the nearest seed in space
+    origin: Integers  # the nearest seed along paths
     geodesic: Floats  # and the cost of that path
 
 
@@ -77,20 +79,20 @@ class GraphFeatures:
             self.mixers |= pooling(name, group, stats.area)
             self.mixers[f"{name} beside"] = beside(group, stats.first, stats.second, stats.length)
 
-    def distances(self, mass: Array) -> SeedDistances | None:
-        """The distances to the nodes whose (nodes,) `mass` is not 0, or None if there are none."""
+    def distances(self, mass: Numbers | Bools) -> SeedDistances | None:
+        """Return the distances to the nodes whose `mass` is not 0, or None if there are none."""
         seeds = np.flatnonzero(mass)
         if not len(seeds):
             return None
         mass = mass[seeds].astype(np.float32)
         return self._distances((seeds.tobytes(), mass.tobytes()), lambda: self._from(seeds, mass))
 
-    def geodesic_within(self, seeds: Array, passable: Array) -> Floats:
-        """Geodesic distances from `seeds` through `passable` nodes. Both are boolean (nodes,)."""
+    def geodesic_within(self, seeds: Bools, passable: Bools) -> Floats:
+        """Return each node's geodesic distance from the `seeds`, through `passable` nodes only."""
         costs = np.where(passable[self._touching.neighbours], self._costs[0], np.float32(np.inf))
         return shortest_paths(self._touching, costs, np.flatnonzero(seeds))[0]
 
-    def _from(self, seeds: Array, mass: Floats) -> SeedDistances:
+    def _from(self, seeds: Int64s, mass: Floats) -> SeedDistances:
         some = slice(None, None, -(-len(seeds) // _MOST_SEEDS))
         rows, nearest = seed_distances(
             self._appearance, self.position, seeds[some].copy(), mass[some] / mass[some].sum()
@@ -102,8 +104,12 @@ class GraphFeatures:
         return SeedDistances(np.vstack([logs, 4 * barrier]), nearest, origin, geodesic)
 
 
-def _node_features(graph: NodeGraph, chance: Array, closure: Array) -> Features:
-    """From each border's probability of being an outline, and its level in the hierarchy."""
+def _node_features(graph: NodeGraph, chance: Floats, closure: Doubles) -> Features:
+    """Return the features of the nodes that do not depend on strokes.
+
+    `chance` is each border's probability of being an outline, and `closure` its level in the
+    hierarchy.
+    """
     stats = graph.stats
     far_corner = np.array(graph.regions.shape) / graph.side
     margin = np.minimum(graph.position, far_corner - graph.position).min(axis=1)

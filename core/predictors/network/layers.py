@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Floats, serial_matmul
+from scribblecut.core.arrays import Bools, Reals
+
+from ...arrays import Floats, serial_matmul
 from ...errors import InputError
 from ...kernel import kernel
 from .mixers import Mixer, mix
 
 Weights = Mapping[str, Any]
-Features = dict[str, Array | float]  # by name: a value for each row, or one for all
+Features = dict[str, Reals | Bools | float]  # by name: a value for each row, or one for all
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 # What each block of a node network gathers its context from, in order.
@@ -54,7 +56,7 @@ def evaluate(
 
 
 def forward(inputs: Any, layer: Callable[..., Any], mixed: Callable[[str, Any], Any] | None) -> Any:
-    """The forward pass, on arrays here and on tensors in fitting.
+    """Run the forward pass, on arrays here and on tensors in fitting.
 
     `layer(name, inputs, relu, added)` applies a dense layer, and `mixed(name, state)` a mixer.
     Without `mixed` there is no message passing, and the network is a plain perceptron.
@@ -81,11 +83,11 @@ def forward(inputs: Any, layer: Callable[..., Any], mixed: Callable[[str, Any], 
 def _convolutions(
     name: str, cells: Any, layer: Callable[..., Any], mixed: Callable[[str, Any], Any]
 ) -> Any:
-    """A two-level U-Net on the (cells, width) state of the grid, which lets it see shapes."""
+    """Run a two-level U-Net on the (cells, width) state of the grid, which lets it see shapes."""
 
-    def convolved(part: str, window: str, inputs: Any, added: Any = None) -> Any:
+    def convolved(part: str, window: str, inputs: Any) -> Any:
         windows = mixed(window, inputs).reshape(-1, 9 * inputs.shape[1])
-        return layer(f"{name}.{part}", windows, True, added)
+        return layer(f"{name}.{part}", windows)
 
     cells = convolved("cells", "windows", cells)
     halved = convolved("halve", "halving windows", cells)
@@ -97,7 +99,7 @@ def _convolutions(
 def _affine(
     inputs: Floats, weight: Floats, bias: Floats, floor: float, added: Floats | None
 ) -> Floats:
-    """max(inputs @ weight + bias + added, floor)."""
+    """Return max(inputs @ weight + bias + added, floor)."""
     outputs = serial_matmul(inputs, weight)
     if added is not None:
         outputs += added
@@ -106,7 +108,7 @@ def _affine(
 
 
 @kernel
-def _rectify(outputs: Array, bias: Array, floor: np.float32) -> None:
+def _rectify(outputs: Floats, bias: Floats, floor: np.float32) -> None:
     """Add `bias` to each row, and raise it to `floor`. NumPy is slow on such short rows."""
     for row in range(len(outputs)):
         for i in range(len(bias)):

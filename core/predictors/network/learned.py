@@ -27,6 +27,6 @@ class LearnedPredictor(Predictor):
     def judge(
         self, network: str, features: Features, prompt: Prompt, graph: GraphFeatures
     ) -> Prediction:
-        """Run a network. It gives the odds of the stroke's label, which become the object's."""
+        """Run a network, and turn its odds of the stroke's label into odds of the object."""
         odds = evaluate(self.weights, network, features, prompt.graph.count, graph.mixers)
         return Prediction(prompt.sign * odds)

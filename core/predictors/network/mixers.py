@@ -4,11 +4,15 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ...arrays import Array, Floats
+from scribblecut.core.arrays import Int64s, Integers, Reals
+
+from ...arrays import Floats
 from ...kernel import kernel
 
+Indices = NDArray[np.uint32]  # unsigned, which spares numba's test for negative indices
 _CELLS = 20  # along each side of the grid
 
 
@@ -16,14 +20,14 @@ class Mixer(NamedTuple):
     """A matrix of `height` rows, with `weights[i]` at row `targets[i]` and column `sources[i]`."""
 
     height: int
-    targets: Array
-    sources: Array
+    targets: Indices
+    sources: Indices
     weights: Floats
 
     @classmethod
-    def of(cls, height: int, targets: Array, sources: Array, weights: Array) -> "Mixer":
-        """The mixer whose rows are normalised, so each takes a weighted mean of its sources."""
-        targets, sources, weights = (np.ravel(each) for each in (targets, sources, weights))
+    def of(cls, height: int, targets: Integers, sources: Integers, weights: Reals) -> "Mixer":
+        """Build a mixer with normalised rows, so that each takes a weighted mean of its sources."""
+        targets, sources, weights = targets.ravel(), sources.ravel(), weights.ravel()
         shares = (weights / (np.bincount(targets, weights) + 1e-9)[targets]).astype(np.float32)
         return cls(height, targets.astype(np.uint32), sources.astype(np.uint32), shares)
 
@@ -33,8 +37,8 @@ class Mixer(NamedTuple):
         return cls.of(matrix.shape[0], rows, matrix.indices, matrix.data)
 
 
-def mix(height: int, targets: Array, sources: Array, weights: Array, state: Array) -> Floats:
-    """The (height, width) product of a `Mixer`, given by its fields, with a (rows, width) state."""
+def mix(height: int, targets: Indices, sources: Indices, weights: Floats, state: Floats) -> Floats:
+    """Multiply a `Mixer`, given as its fields, by a (rows, width) `state`."""
     mixed = np.zeros((height, state.shape[1]), np.float32)
     _accumulate(targets, sources, weights, state.ravel(), np.uint64(state.shape[1]), mixed.ravel())
     return mixed
@@ -42,7 +46,12 @@ def mix(height: int, targets: Array, sources: Array, weights: Array, state: Arra
 
 @kernel
 def _accumulate(
-    targets: Array, sources: Array, weights: Array, state: Array, width: np.uint64, sums: Array
+    targets: Indices,
+    sources: Indices,
+    weights: Floats,
+    state: Floats,
+    width: np.uint64,
+    sums: Floats,
 ) -> None:
     for i in range(len(weights)):
         target, source, weight = targets[i] * width, sources[i] * width, weights[i]
@@ -50,8 +59,8 @@ def _accumulate(
             sums[target + column] += weight * state[source + column]
 
 
-def pooling(name: str, group: Array, area: Array) -> dict[str, Mixer]:
-    """Two mixers: area-weighted mean pooling by each node's `group`, and unpooling."""
+def pooling(name: str, group: Integers, area: Reals) -> dict[str, Mixer]:
+    """Return two mixers: area-weighted mean pooling by each node's `group`, and unpooling."""
     nodes = np.arange(len(group))
     return {
         name: Mixer.of(int(group.max()) + 1, group, nodes, area),
@@ -59,15 +68,15 @@ def pooling(name: str, group: Array, area: Array) -> dict[str, Mixer]:
     }
 
 
-def beside(group: Array, first: Array, second: Array, length: Array) -> Mixer:
-    """The mixer that averages each group's adjacent groups, by the lengths of their borders."""
+def beside(group: Integers, first: Integers, second: Integers, length: Reals) -> Mixer:
+    """Return the mixer that averages each group's adjacent groups, by their borders' lengths."""
     a, b = group[first], group[second]
     a, b, length = a[a != b], b[a != b], length[a != b]
     return Mixer.of(int(group.max()) + 1, np.append(a, b), np.append(b, a), np.tile(length, 2))
 
 
-def grid(place: Array, area: Array) -> dict[str, Mixer]:
-    """The mixers from the nodes to a coarse grid, within it and back.
+def grid(place: Reals, area: Reals) -> dict[str, Mixer]:
+    """Return the mixers from the nodes to a coarse grid, within it and back.
 
     `place` holds the nodes' (n, 2) positions, from 0 to 1 along each side of the view.
     """
@@ -78,8 +87,8 @@ def grid(place: Array, area: Array) -> dict[str, Mixer]:
     }
 
 
-def _bilinear(place: Array, side: int) -> tuple[Array, Array]:
-    """The (n, 4) cells round each place, and their weights."""
+def _bilinear(place: Reals, side: int) -> tuple[Int64s, Reals]:
+    """Return the (n, 4) cells round each place, and their weights."""
     at = (place * side - 0.5).clip(0, side - 1.001)
     corner, (down, right) = at.astype(int), (at % 1).T
     shares = [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right]
@@ -88,7 +97,7 @@ def _bilinear(place: Array, side: int) -> tuple[Array, Array]:
 
 @cache
 def _grid_windows() -> dict[str, Mixer]:
-    """Mixers that unfold 3 × 3 windows for the convolutions (im2col), and one that upsamples."""
+    """Return mixers that unfold 3 × 3 windows for convolutions (im2col), and one that upsamples."""
 
     def windows(side: int, stride: int) -> Mixer:
         centres = np.mgrid[0:side:stride, 0:side:stride].reshape(2, -1, 1)

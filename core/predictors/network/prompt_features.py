@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Array
+from scribblecut.core.arrays import Floats, Reals
+
 from ..contract import AGAINST, OBJECT, OBJECT_TOUCH_UP, Prompt
 from .graph_features import DISTANCES, GraphFeatures, SeedDistances
 from .layers import Features
@@ -14,7 +15,7 @@ _UNREACHED = 50  # a geodesic longer than any that matters
 
 
 def strokes_features(prompt: Prompt, graph: GraphFeatures) -> Features:
-    """The `strokes` network's inputs, for a prompt with an object stroke and no mask."""
+    """Return the `strokes` network's inputs, for a prompt with an object stroke and no mask."""
     mass = np.sqrt(prompt.cover * prompt.graph.stats.area[:, None]).T
     ours, theirs, *_ = sets = [graph.distances(row) for row in mass]
     features = graph.nodes | _named("far border", _far_border(prompt, graph, ours, theirs))
@@ -33,7 +34,7 @@ def strokes_features(prompt: Prompt, graph: GraphFeatures) -> Features:
 
 
 def edit_features(prompt: Prompt, graph: GraphFeatures) -> Features:
-    """The `edit` network's inputs, for a prompt with a mask and a stroke.
+    """Return the `edit` network's inputs, for a prompt with a mask and a stroke.
 
     "Same" is the label that the stroke gives, object or background, and "other" is the opposite.
     """
@@ -84,7 +85,7 @@ def _named(kind: str, seeds: SeedDistances | None) -> Features:
 def _far_border(
     prompt: Prompt, graph: GraphFeatures, ours: SeedDistances | None, theirs: SeedDistances | None
 ) -> SeedDistances | None:
-    """The distances to the nodes on the view's border that are probably background."""
+    """Return the distances to the nodes on the view's border that are probably background."""
     rim = prompt.graph.stats.rim
     if ours is None:
         return graph.distances(rim)
@@ -95,8 +96,8 @@ def _far_border(
 
 def _cosine(
     graph: GraphFeatures, one: SeedDistances | None, other: SeedDistances | None
-) -> Array | float:
-    """At each node, the cosine of the angle between its nearest seeds in two sets.
+) -> Floats | float:
+    """Return, at each node, the cosine of the angle between its nearest seeds in two sets.
 
     It is −1 for a node that lies between them, and 0 if a set is missing.
     """
@@ -107,8 +108,8 @@ def _cosine(
     return turn.real / (np.abs(turn) + 1e-4)
 
 
-def _ellipse(graph: GraphFeatures, mass: Array) -> Features:
-    """Each node's position in the principal axes of a stroke, given as a (nodes,) `mass`."""
+def _ellipse(graph: GraphFeatures, mass: Reals) -> Features:
+    """Return each node's position in the principal axes of a stroke, given as a `mass` per node."""
     weight = ((mass + 1e-9) / (mass + 1e-9).sum()).astype(np.float32)
     offset = graph.position - (graph.position @ weight)[:, None]
     variance, axes = np.linalg.eigh((offset * weight) @ offset.T)

@@ -29,18 +29,21 @@ from .ranking import merits
 
 Decode = Callable[[Query, Box], Candidates]  # for a query and a window
 
-STROKE_MARGIN = 3.0  # of a first stroke's length, round it in its window: less costs accuracy
-_MARGIN, _POINTS_MARGIN = 1.5, 0.25  # the same round a correction or a box, and round all strokes
+# The margin of a window, over the extent of what it lies round.
+STROKE_MARGIN = 3.0  # round a first stroke, where less costs accuracy
+_MARGIN = 1.5  # round a correction or a box
+_POINTS_MARGIN = 0.25  # round all the strokes
 _NEAR_CORRECTION = 40  # cells: the least margin of a correction's window
-_DISOBEDIENCE = 8.0  # off a candidate's merit, for covering all the strokes against it
-_TRESPASS = 8.0  # and for lying wholly on spared neighbours, or swallowing a touched one
-_STRAYED = 0.1  # of the strokes: if a first answer misses more, SAM is asked again
-_ONE_STROKE = 3  # points: with more strokes than one, SAM is asked again too
-_GENEROSITY, _LARGE = 0.9, 4000  # log-odds, for a mask of so many cells or more
+_DISOBEDIENCE = 8.0  # the merit that a candidate loses by covering all the strokes against it
+_TRESPASS = 8.0  # the merit that it loses for each unit of `_trespass`
+_STRAYED = 0.1  # if a first answer misses more than this share of the strokes, SAM is asked again
+_ONE_STROKE = 3  # the points of one stroke; with more points, SAM is asked again
+_LARGE = 4000  # cells, from which a mask counts as fully large
+_GENEROSITY = 0.9  # log-odds that are added to a large mask
 _ALIKE = 0.85  # the Jaccard index above which two candidates count as one
 _SCORE_SCALE = 0.03  # a difference in SAM's score that makes a candidate e times as likely
-_WHOLE_BONUS = 0, 0.1, 0, 0  # to the score of the candidate that is a whole object and not a part
-_MISSING = 0.4  # off that score, for missing all the strokes of one side
+_WHOLE_BONUS = 0, 0.1, 0, 0  # added to the score of the candidate that is a whole object
+_MISSING = 0.4  # the score that a candidate loses by missing all the strokes of one side
 _CAUTION = 0.5  # log-odds: spoiling a right part of a mask is worse than leaving a wrong one
 _SWELLING = 0.5  # log-odds: SAM redraws a small mask a little larger than it was given
 _FILLING = 0.5  # log-odds: SAM's masks stop a little short of their boxes
@@ -69,8 +72,8 @@ def for_strokes(
 ) -> Answer:
     """Answer with the object that has these signed `marks`, or one `step` candidates from it.
 
-    `likely` is a window that the object will probably fit in, if one is known. When `finishing`,
-    SAM is shown its own answer to a stroke, and the two answers are averaged.
+    `likely` is a window that the object will probably fit in, if one is known. When `finishing`
+    a stroke, as opposed to previewing it, SAM is shown its own answer and the two are averaged.
     """
     query, (own, against) = object_query(marks, crop), _sampled(marks, crop)
     opening = query.opening()
@@ -127,7 +130,7 @@ def for_correction(decode: Decode, crop: Box, mask: Runs, marks: Runs, stroke: R
 
 
 def for_box(decode: Decode, crop: Box, box: Box) -> Answer:
-    """Answer with the object that fills a full-size `box`. A box leaves the candidates alike."""
+    """Answer with the object that fills a full-size `box`, as the mean of the four candidates."""
     corners = places(np.reshape(box, (2, 2)), crop)
     candidates = decode(NO_POINTS.boxed(corners), window_round(corners, _MARGIN))
     return Answer(candidates.mixed(np.full(4, 0.25)) + np.float32(_FILLING))
@@ -136,7 +139,7 @@ def for_box(decode: Decode, crop: Box, box: Box) -> Answer:
 def _uncut(
     decode: Decode, query: Query, window: Box, rank: Callable[[Candidates], Doubles]
 ) -> tuple[Candidates, int]:
-    """Return the candidates and the best one's index, in a `window` unless that cuts it off."""
+    """Return the candidates and the best one's index. If `window` cuts that off, use all cells."""
     candidates = decode(query, window)
     best = int(rank(candidates).argmax())
     return _uncut(decode, query, WHOLE, rank) if candidates.cut_off[best] else (candidates, best)
@@ -171,7 +174,8 @@ def _stepped(best: Floats, others: list[_Ranked], step: int) -> Answer:
 def _trespass(candidates: Candidates, neighbours: Neighbours, crop: Box) -> Doubles:
     """Return how far each candidate breaks its cannot-links with the `neighbours`, from 0 to 2.
 
-    That is its share on spared ones, plus the share beyond a half that it takes of touched ones.
+    The first term is the share of the candidate that lies on spared neighbours. The second grows
+    from 0 to 1 as it takes from half to all of the touched neighbours.
     """
     masks, result = candidates.masks, np.zeros(4)
     if neighbours.spared:

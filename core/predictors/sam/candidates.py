@@ -9,14 +9,14 @@ from ...arrays import Bools, Box, Doubles, Floats, Int64s
 from .decoder import CELLS
 from .query import MASK_SIDE, WHOLE
 
-LIMIT = 8.0  # of log-odds, so that a node's mean is not ruled by a few sure pixels
+LIMIT = 8.0  # log-odds are clipped to this, so that a few sure pixels do not rule a node's mean
 _LEAST_MARGIN = 32  # cells: with less of its surroundings, SAM draws a small thing worse
 
 
 def window_round(places: Doubles, margin: float, least: int = _LEAST_MARGIN) -> Box:
-    """Return the whole tiles round some (n, 2) `places`, with a `margin` of their own extent.
+    """Return a window of whole tiles round some (n, 2) `places`.
 
-    The margin is at `least` so many cells.
+    Its margin is `margin` times the extent of the places, and at least `least` cells.
     """
     low, high = places.min(axis=0) * MASK_SIDE, places.max(axis=0) * MASK_SIDE
     cells = max(int(margin * np.hypot(*(high - low))), least)
@@ -55,7 +55,7 @@ class Candidates:
         return reached.any(axis=1) & (self.areas > 0)
 
     def at(self, places: Doubles) -> Floats:
-        """Return each mask's logits at (n, 2) `places`, which are against it outside the window."""
+        """Return each mask's logits at (n, 2) `places`, or −LIMIT outside the window."""
         cells = (places * MASK_SIDE).astype(np.int64) - self.window[:2]
         inside = cells.clip(0, np.subtract(self.window.shape, 1))
         return np.where((cells == inside).all(axis=1), self.logits[:, *inside.T], -LIMIT)

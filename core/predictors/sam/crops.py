@@ -9,7 +9,7 @@ from ...arrays import Box
 # be worth a second's wait.
 _LARGE = 1600
 _SMALLEST = 320  # pixels along a crop's side, below which enlarging shows SAM nothing new
-_STEPS = 4  # places for a crop along its own side, so that things near each other share one
+_STEPS = 4  # a crop moves in steps of its side over this, so that nearby objects share one
 
 
 def crops_round(box: Box, shape: tuple[int, int]) -> Iterator[Box]:
@@ -28,6 +28,7 @@ def crops_round(box: Box, shape: tuple[int, int]) -> Iterator[Box]:
 
 
 def _span(start: int, end: int, side: int, limit: int) -> tuple[int, int]:
+    """Return the ends of a span of `side` on the grid of steps, centred on `start` to `end`."""
     step = side // _STEPS
     first = max(min(round((start + end - side) / 2 / step) * step, limit - side), 0)
     return first, min(first + side, limit)

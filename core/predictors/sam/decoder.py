@@ -15,7 +15,7 @@ from .encoder import Embedding, z_order
 from .graph import Graph, Operand, Tensor
 from .query import Query
 
-CELLS = 8  # of a mask, along a tile's side
+CELLS = 8  # the cells of a mask along the side of one of the encoder's tiles
 _WIDTH, _HEADS, _MASKS = 256, 8, 4  # the same in every size
 OUTPUT_TOKENS = "obj_score_token", "iou_token", "mask_tokens"
 TRANSFORMER = "mask_decoder.transformer"
@@ -81,19 +81,19 @@ def cell_layout(frequencies: Floats, tiles: tuple[int, int]) -> CellLayout:
 
 
 def cell_places(tiles: tuple[int, int]) -> Int64s:
-    """(n, 2): the row and column in the coarse map of each row of coarse features."""
+    """Return the (n, 2) row and column in the coarse map of each row of coarse features."""
     rows = row_of_cell(tiles, 2)
     return np.column_stack(np.unravel_index(rows.argsort(axis=None), rows.shape))
 
 
 def fourier_code(points: Doubles, frequencies: Floats) -> Floats:
-    """The (n, 256) positional code of (n, 2) rows and columns from 0 to 1."""
+    """Return the (n, 256) positional code of (n, 2) rows and columns from 0 to 1."""
     angles = (2 * np.pi * (2 * points[:, ::-1] - 1) @ frequencies).astype(np.float32)
     return np.hstack([np.sin(angles), np.cos(angles)])
 
 
 def row_of_cell(tiles: tuple[int, int], side: int) -> Int64s:
-    """The row of `Embedding` that holds each cell of a map with `side` cells along a tile."""
+    """Return the row of `Embedding` for each cell of a map that has `side` cells along a tile."""
     first = np.arange(np.prod(tiles)).reshape(tiles) * side**2
     return first.repeat(side, 0).repeat(side, 1) + np.tile(z_order(side), tiles)
 
@@ -105,7 +105,7 @@ class DecoderBuilder:
         self.graph, self._weights = Graph(), checkpoint
 
     def decode(self, with_mask: bool) -> list[Tensor]:
-        """The (4, cells) logits and the (1, 4) scores."""
+        """Add the whole decoder, and return its (4, cells) logits and (1, 4) scores."""
         g = self.graph
         tokens = first = g.input("tokens", "prompt", _WIDTH)
         places = g.input("places", "cells", _WIDTH)
@@ -161,7 +161,7 @@ class DecoderBuilder:
         return self._linear(mixed, f"{name}.o_proj")
 
     def _tokens_to_image(self, name: str, queries: Tensor, placed: Tensor, cells: Tensor) -> Tensor:
-        """Cross-attention from tokens to image cells. A softmax ignores the keys' bias."""
+        """Add cross-attention from tokens to image cells. A softmax ignores the keys' bias."""
         g = self.graph
         asked = self._folded(queries, f"{name}.q_proj", self._scaled_keys(f"{name}.k_proj")[0])
         found = g("MatMul", g("Softmax", g("Gemm", asked, placed, transB=1)), cells)
@@ -172,7 +172,7 @@ class DecoderBuilder:
         return self._linear(values, f"{name}.o_proj")
 
     def _image_to_tokens(self, name: str, keys: Tensor, values: Tensor, placed: Tensor) -> Tensor:
-        """Cross-attention from image cells to tokens."""
+        """Add cross-attention from image cells to tokens."""
         g = self.graph
         matrix, bias = self._scaled_keys(f"{name}.q_proj")
         asked, offset = (self._folded(keys, f"{name}.k_proj", each) for each in (matrix, bias))
@@ -187,13 +187,15 @@ class DecoderBuilder:
         return g("Gemm", shares, given, transA=1)
 
     def _scaled_keys(self, layer: str) -> tuple[Floats, Floats]:
-        """A projection of the cells as (channels, inputs) and (channels, 1), over √(head size)."""
+        """Return a projection's (channels, inputs) weight and (channels, 1) bias, over √(head
+        size).
+        """
         weight, bias = self._weights.pair(layer)
         scale = (len(bias) // _HEADS) ** -0.5
         return weight * scale, bias[:, None] * scale
 
     def _folded(self, tokens: Tensor, layer: str, matrix: Floats) -> Tensor:
-        """(heads × tokens, n): the tokens' projection, times each head's rows of `matrix`."""
+        """Return the tokens' projection times each head's rows of `matrix`, head after head."""
         g, width = self.graph, matrix.shape[1]
         projected = g.reshape(self._linear(tokens, layer), 0, _HEADS, -1)
         by_head = g("Transpose", projected, perm=(1, 0, 2))
@@ -206,7 +208,7 @@ class DecoderBuilder:
         return g("Gelu", self._doubled(cells, "mask_decoder.upscale_conv2", "finest"))
 
     def _doubled(self, cells: Tensor, layer: str, detail: str) -> Tensor:
-        """A transposed convolution of size and stride 2, plus `detail`: four rows for each row."""
+        """Add a transposed convolution of size and stride 2, and then the input named `detail`."""
         g, (weight, bias) = self.graph, self._weights.pair(layer)
         matrix = weight.transpose(0, 2, 3, 1).reshape(len(weight), -1)
         finer = g.reshape(g.linear(cells, matrix, np.tile(bias, 4)), -1, len(bias))

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import onnxruntime
 
-from ...arrays import Array
-from ...errors import Cancelled, Stop
+from scribblecut.core.arrays import Bytes, Floats, Int64s
+
+from ...errors import Cancelled, Stop, never
 from .checkpoint import Checkpoint
 from .graph import Graph, Tensor
 
@@ -33,9 +34,9 @@ class Embedding(NamedTuple):
     """An encoded photo: rows of channels, tile by tile and in Z-order within each."""
 
     tiles: tuple[int, int]  # down and across
-    coarse: Array  # (4 × tiles, 256), a row for 16×16 pixels
-    finer: Array  # (16 × tiles, 64)
-    finest: Array  # (64 × tiles, 32)
+    coarse: Floats  # (4 × tiles, 256), a row for 16×16 pixels
+    finer: Floats  # (16 × tiles, 64)
+    finest: Floats  # (64 × tiles, 32)
 
 
 class _Block(NamedTuple):
@@ -66,7 +67,7 @@ class Encoder:
         self._stem = stem.graph.session(stem.stem(blocks[:local]), threads)
         self._trunk = trunk.graph.session([trunk.trunk(blocks[local:])], threads)
 
-    def __call__(self, photo: Array, cancelled: Stop = lambda: False) -> Embedding:
+    def __call__(self, photo: Bytes | Floats, cancelled: Stop = never) -> Embedding:
         """Encode an (h, w, 3) `photo` from 0 to 255, whose sides are multiples of TILE."""
         down, across = photo.shape[0] // TILE, photo.shape[1] // TILE
         planes = np.moveaxis((photo - _MEAN) / _SPREAD, 2, 0)[None]
@@ -108,7 +109,7 @@ class _Hiera:
         self._widths = checkpoint.backbone["embed_dim_per_stage"]
 
     def stem(self, blocks: list[_Block]) -> list[Tensor]:
-        """From a row of tiles to its tokens for the trunk, and its finer and finest features."""
+        """Add the early stages, which turn a row of tiles into tokens and finer features."""
         g, weights, width = self.graph, self._weights, self._widths[0]
         strip = g.input("strip", 1, 3, TILE + _PADDING, "pixels")
         patches = g(
@@ -132,7 +133,7 @@ class _Hiera:
         return [tokens, *details]
 
     def trunk(self, blocks: list[_Block]) -> Tensor:
-        """From all tiles' tokens to the coarse features. The decoder adds "no memory" to them."""
+        """Add the later stages, which turn the tokens of all tiles into the coarse features."""
         g = self.graph
         tokens = third = g.input("tokens", "tiles", 4, self._widths[2])
         g.input("windows", "count", "size", integer=True)
@@ -191,8 +192,8 @@ class _Hiera:
         return self.graph.linear(values, *self._weights.linear(layer), quantised=self._quantised)
 
 
-def z_order(side: int) -> Array:
-    """(side, side): each cell's place along the Z-order curve. `side` is a power of two."""
+def z_order(side: int) -> Int64s:
+    """Return each cell's place on the Z-order curve of a square whose `side` is a power of two."""
     if side == 1:
         return np.zeros((1, 1), np.int64)
     return np.kron(4 * z_order(side // 2), np.ones((2, 2), np.int64)) + np.tile(
@@ -200,16 +201,16 @@ def z_order(side: int) -> Array:
     )
 
 
-def _windows(down: int, across: int, side: int) -> Array:
-    """(windows, side²) numbers of tiles. The one after the last stands for the overhang."""
+def _windows(down: int, across: int, side: int) -> Int64s:
+    """Return the (windows, side²) tiles in each window. The number after the last is padding."""
     count = down * across
     overhang = (0, -down % side), (0, -across % side)
     tiles = np.pad(np.arange(count).reshape(down, across), overhang, constant_values=count)
     return tiles.reshape(len(tiles) // side, side, -1, side).swapaxes(1, 2).reshape(-1, side**2)
 
 
-def _bicubic(old: int, new: int) -> Array:
-    """The (new, old) matrix that resamples one axis."""
+def _bicubic(old: int, new: int) -> Floats:
+    """Return the (new, old) matrix that resamples one axis."""
     centres = (np.arange(new) + 0.5) * old / new - 0.5
     taps = np.floor(centres)[:, None] + np.arange(-1, 3)
     gap = np.abs(taps - centres[:, None])
@@ -219,8 +220,10 @@ def _bicubic(old: int, new: int) -> Array:
     return np.einsum("nt,nto->no", weights, sources).astype(np.float32)
 
 
-def _run(session: onnxruntime.InferenceSession, inputs: dict[str, Array], cancelled: Stop) -> Array:
-    """A graph's one output. It runs on another thread, so that this one can stop it."""
+def _run(
+    session: onnxruntime.InferenceSession, inputs: dict[str, Floats | Int64s], cancelled: Stop
+) -> Floats:
+    """Return a graph's one output. It runs on another thread, so that this one can stop it."""
     options = onnxruntime.RunOptions()
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(session.run, None, inputs, options)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from ...arrays import Array, Box
+from scribblecut.core.arrays import Bytes, Floats
+
+from ...arrays import Box
 from ...image.picture import Picture
 from ...image.pyramid import Pyramid
 from ...image.tones import value_range
@@ -13,14 +15,14 @@ from .photo import SIDE, as_photo
 _CELLS = 2, 4, 8  # of each map, along one of the encoder's tiles
 
 
-def as_maps(features: Embedding) -> list[Array]:
-    """Three (h, w, n) maps, coarsest first."""
+def as_maps(features: Embedding) -> list[Floats]:
+    """Return an embedding as three (h, w, n) maps, coarsest first."""
     tiles, *maps = features
     return [rows[row_of_cell(tiles, cells)] for rows, cells in zip(maps, _CELLS, strict=True)]
 
 
-def grey_photo(picture: Picture, channels: tuple[int, ...]) -> Array:
-    """The mean of `channels`, each stretched to its range, as SAM takes it."""
+def grey_photo(picture: Picture, channels: tuple[int, ...]) -> Bytes:
+    """Return the mean of `channels`, each stretched to its range, as a photo that SAM takes."""
     level = max((min(picture.shape) // SIDE).bit_length() - 1, 0)
     image = Pyramid(np.atleast_3d(picture.pixels)).level(level)
     low, high = value_range(image)

@@ -24,7 +24,7 @@ _LOADING = Lock()
 class Sam:
     """The image model. It holds no image, so any number of threads and images may share one.
 
-    `threads` is the number that it runs on, or 0 for one on each core.
+    `threads` is the number of threads that it runs on, or 0 for one on each core.
     """
 
     def __init__(self, folder: Path, *, threads: int = 0) -> None:

@@ -3,7 +3,9 @@
 import numpy as np
 from PIL import Image
 
-from ...arrays import Array, Box
+from scribblecut.core.arrays import Bytes, Pixels
+
+from ...arrays import Box
 from ...image.colour import ColourSpace
 from ...image.display import Contrast, to_display
 from ...image.picture import Picture
@@ -16,20 +18,20 @@ _MOST_TINTS = 4  # more channels add up to white, so their main components are s
 _BEHIND = (128, 128, 128, 255)  # what shows through transparency: neither a light nor a dark object
 
 
-def as_photo(picture: Picture, box: Box, side: int = SIDE) -> Array:
-    """(side, side, 3) uint8: `box` much as the window shows it, stretched to a square."""
+def as_photo(picture: Picture, box: Box) -> Bytes:
+    """Return a `box` of the picture much as the window shows it, stretched to (SIDE, SIDE, 3)."""
     image = as_image(picture.pixels)
-    level = max((min(box.shape) // side).bit_length() - 1, 0)
+    level = max((min(box.shape) // SIDE).bit_length() - 1, 0)
     shown = Image.fromarray(_shown(picture, Pyramid(image[box.slices]).level(level)))
     # A reduced level overhangs an odd side, and that strip must not shift the picture.
     corners = 0, 0, box.shape[1] / 2**level, box.shape[0] / 2**level
-    shown = shown.resize((side, side), Image.Resampling.BILINEAR, corners)
+    shown = shown.resize((SIDE, SIDE), Image.Resampling.BILINEAR, corners)
     if shown.mode == "RGBA":
         shown = Image.alpha_composite(Image.new("RGBA", shown.size, _BEHIND), shown)
     return np.asarray(shown)[..., :3]
 
 
-def _shown(picture: Picture, part: Array) -> Array:
+def _shown(picture: Picture, part: Pixels) -> Bytes:
     if picture.channels <= _MOST_TINTS:
         return to_display(picture, part)
     axes = np.moveaxis(ColourSpace(picture.pixels, picture.has_alpha)(part)[:3], 0, 2)

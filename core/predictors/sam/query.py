@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from scribblecut.core.arrays import Numbers
+
 from ...arrays import Box, Doubles, Floats, Int32s, Int64s
 from ...masks.components import Parts
 from ...masks.runs import Runs
@@ -17,12 +19,13 @@ MASK_SIDE = 256  # cells of SAM's masks, for a photo of 1024 pixels
 WHOLE = Box(0, 0, MASK_SIDE, MASK_SIDE)  # the window of all those cells
 AGAINST, OWN, TOP_LEFT, BOTTOM_RIGHT = range(4)  # the kinds of point that SAM knows
 
-# Where along a stroke its points lie. The ends say most about an object's extent.
+# The shares of a stroke's length at which its points lie. The ends say most about the object.
 _THREE, _TWO, _MIDDLE = (0.03, 0.97, 0.5), (0.15, 0.85), (0.5,)
 _ROUND = 3.2  # length over thickness, below which a stroke is a dot; a disc has 2.5
-_MOST_STROKES = 6  # of each side that get points: SAM gets slower, and no better, with more
-_SAMPLES = 300  # pixels of a stroke, whatever its size
-_NEARBY = 0.03  # of a stroke, among which a point is moved to the middle of the paint
+# How many strokes of each side get points: with more, SAM is slower and no better.
+_MOST_STROKES = 6
+_SAMPLES = 300  # the most pixels that are sampled from a stroke
+_NEARBY = 0.03  # a point is centred on the paint within this share of the stroke's length
 _MASK_LOGIT = 6.0  # about what SAM answers inside an object
 
 
@@ -99,7 +102,7 @@ def samples(strokes: Runs, crop: Box) -> Doubles:
     return places(_pixels(*strokes.spans[:3]) if strokes else np.zeros((0, 2)), crop)
 
 
-def places(pixels: Doubles, crop: Box) -> Doubles:
+def places(pixels: Numbers, crop: Box) -> Doubles:
     """Turn (n, 2) full-size rows and columns into places in `crop`."""
     return (pixels - crop[:2]) / crop.shape
 
@@ -110,7 +113,7 @@ def sides(marks: Runs) -> tuple[Runs, Runs]:
 
 
 def _points(strokes: Runs, crop: Box, longest: tuple[float, ...]) -> Doubles:
-    """Return (n, 2) places: at the `longest` shares of the longest stroke, and two on the next."""
+    """Return (n, 2) places on `strokes`: at the shares `longest` of the longest, two on others."""
     if not strokes:
         return np.zeros((0, 2))
     parts = Parts(strokes)

@@ -30,12 +30,13 @@ from .photo import as_photo
 from .query import MASK_SIDE, OWN, Query, samples, sides
 from .things import separate
 
-_CROPS = 4  # closer encodings that are kept, of 16 MB each
-_ANSWERS = 128  # of 256 KB each: a release repeats the last preview, and a slider all strokes
-_HEEDED = 0.3  # of a stroke: if SAM's mask obeys less, SAM has ignored it
+_CROPS = 4  # how many closer encodings are kept, at 16 MB each
+_ANSWERS = 128  # how many answers are kept, at 256 KB each: releases and sliders repeat questions
+_HEEDED = 0.3  # if SAM's mask obeys less than this share of a stroke, SAM has ignored it
 _SNUG = 8  # cells round the last answer, in a preview's window
 _OBJECTION = 0.5  # the weight of the built-in predictor's log-odds against a correction
-_SPECK, _SURE = 200, 2.0  # cells of a mask, and log-odds
+_SPECK = 200  # cells: a smaller island or hole is removed, unless it has a sure cell
+_SURE = 2.0  # the log-odds of a sure cell
 
 
 class SamPredictor(Predictor):
@@ -76,7 +77,7 @@ class SamPredictor(Predictor):
         if own @ ignored > own.sum() / 2:
             return self._built_in.predict(prompt)
         ignored &= (strokes.label < 0) & ~touch_ups(strokes, frame.side)[0]
-        if stroke is not None:  # SAM redraws far more than a correction means, unless it is held
+        if stroke is not None:  # SAM redraws far more than a correction means to
             objection = np.minimum(prompt.sign * self._built_in.predict(prompt).odds, 0)
             shift = np.float32(_OBJECTION * prompt.sign) * objection
             return Prediction(odds + shift, pixel_odds + shift.take(graph.regions))
@@ -90,12 +91,13 @@ class SamPredictor(Predictor):
 
     def separate(self, strokes: Runs) -> list[Runs]:
         alone = Neighbours.none(strokes.shape)
-        return separate(
-            strokes,
-            lambda own: (
-                self._cached(self._whole, never, for_strokes, own, alone, 0, None, False).logits
-            ),
-        )
+
+        def logits(stroke: Runs) -> Floats:
+            return self._cached(
+                self._whole, never, for_strokes, stroke, alone, 0, None, False
+            ).logits
+
+        return separate(strokes, logits)
 
     def feature_maps(self, channels: tuple[int, ...]) -> list[Floats]:
         """Return SAM's three feature maps of these `channels`.

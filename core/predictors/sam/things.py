@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
-from ...arrays import Array
+from scribblecut.core.arrays import Floats, Int64s
+
 from ...masks.components import Parts
 from ...masks.runs import Runs
 from ..contract import touch_ups
@@ -20,10 +21,11 @@ _CORRECTS = 50  # cells, within which a touch-up corrects a thing rather than ma
 _MOST_THINGS = 64  # each takes a call of the decoder; shorter strokes then join the longest
 
 
-def separate(strokes: Runs, answer: Callable[[Runs], Array]) -> list[Runs]:
-    """`strokes` in groups. `answer` gives SAM's logits over the whole image for one stroke.
+def separate(strokes: Runs, answer: Callable[[Runs], Floats]) -> list[Runs]:
+    """Split `strokes` into groups, one for each thing that they lie on.
 
-    A stroke that lies on a longer one's thing needs no answer.
+    `answer` gives SAM's logits over the whole image for one stroke. It is not called for a stroke
+    that lies on a longer one's thing.
     """
     parts = Parts(strokes)
     if (count := len(parts.area)) == 1:
@@ -35,7 +37,7 @@ def separate(strokes: Runs, answer: Callable[[Runs], Array]) -> list[Runs]:
     things = 0
     for part in np.argsort(-parts.length, kind="stable"):
         cells = tuple(middles[parts.of_span == part].astype(int).T)
-        of_part[part] = _known(of_cell, cells, touch_up[part])
+        of_part[part] = _thing_under(of_cell, cells, touch_up[part])
         if not of_part[part] and things < _MOST_THINGS:
             things += 1
             found = answer(parts.chosen(np.arange(count) == part)) > 0
@@ -48,8 +50,8 @@ def separate(strokes: Runs, answer: Callable[[Runs], Array]) -> list[Runs]:
     return [parts.chosen(of_part == thing) for thing in np.unique(of_part)]
 
 
-def _known(of_cell: Array, cells: tuple[Array, ...], touch_up: bool) -> int:
-    """The thing under a stroke's `cells` or, for a touch-up, one nearby. 0 if there is none."""
+def _thing_under(of_cell: Int64s, cells: tuple[Int64s, ...], touch_up: bool) -> int:
+    """Return the thing under a stroke's `cells` or, for a touch-up, one nearby, or else 0."""
     if (under := int(of_cell[cells].max())) or not touch_up:
         return under
     taken = np.argwhere(of_cell)

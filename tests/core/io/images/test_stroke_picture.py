@@ -5,6 +5,7 @@ from scipy import ndimage
 from skimage import data
 
 from scribblecut.core import BACKGROUND, InputError
+from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.images.stroke_picture import read_strokes
 
 PHOTO = data.astronaut()[::2, ::2].copy()
@@ -44,7 +45,7 @@ def test_strokes_are_found_as_people_paint_them(tmp_path, ground, colours, softn
     else:
         image = image if ground == "layer" else image.convert("RGB")
         (image.quantize() if saved == "palette" else image).save(tmp_path / "s", "PNG")
-    marks = read_strokes(tmp_path / "s", PHOTO).dense()
+    marks = read_strokes(tmp_path / "s", Picture.of(PHOTO)).dense()
     assert set(np.unique(marks)) == {BACKGROUND, 0, 1}
     for label in (1, BACKGROUND):
         drawn = label == TRUTH
@@ -58,7 +59,7 @@ def test_strokes_are_found_as_people_paint_them(tmp_path, ground, colours, softn
 def test_further_objects_have_their_own_colours(tmp_path):
     colours = [[(0, 255, 0), (0, 0, 255), (255, 255, 0), (255, 0, 255), (0, 255, 255), (0, 0, 0)]]
     Image.fromarray(np.array(colours, np.uint8)).save(tmp_path / "s.png")
-    marks = read_strokes(tmp_path / "s.png", np.zeros((1, 6), np.uint16))
+    marks = read_strokes(tmp_path / "s.png", Picture.of(np.zeros((1, 6), np.uint16)))
     assert marks.dense().tolist() == [[1, 2, 3, 4, 5, 0]]
 
 
@@ -74,7 +75,7 @@ def test_further_objects_have_their_own_colours(tmp_path):
 def test_an_unusable_picture_gets_a_message(tmp_path, pixels, cause):
     Image.fromarray(pixels).save(tmp_path / "s.png")
     with pytest.raises(InputError, match=cause):
-        read_strokes(tmp_path / "s.png", PHOTO)
+        read_strokes(tmp_path / "s.png", Picture.of(PHOTO))
 
 
 @pytest.mark.parametrize("ground", ["black", "white", "layer"])
@@ -83,4 +84,4 @@ def test_a_stroke_of_a_colour_that_marks_nothing_is_named(tmp_path, ground):
     pixels[100:106, 30:90] = 128, 128, 0, 255
     Image.fromarray(pixels).save(tmp_path / "s.png")
     with pytest.raises(InputError, match="x=30, y=100 is #808000"):
-        read_strokes(tmp_path / "s.png", PHOTO)
+        read_strokes(tmp_path / "s.png", Picture.of(PHOTO))
