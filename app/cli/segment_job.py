@@ -104,6 +104,7 @@ def _start_again(document: Document, picture: Picture, options: Namespace) -> No
 
 
 def _adjust_saved_work(document: Document, page: int, options: Namespace) -> None:
+    """Solve the page's saved work again with the options that were given."""
     if page not in document.work.pages:
         what = f"page {page + 1}" if document.work.pages else "it"
         raise InputError(f"{options.image}: {what} has no saved work; give --strokes STROKES.png")
@@ -149,6 +150,7 @@ def _write_outputs(document: Document, picture: Picture, options: Namespace) -> 
 
 
 def _save(document: Document, page: int, options: Namespace) -> None:
+    """Save the work with its class and status. Edited work that it replaces is kept as a copy."""
     store = document.store
     if options.done:
         document.set_done(page, True)

@@ -94,6 +94,7 @@ class Finding(QObject):
         self._awaits_correction, self._visited = False, set()
 
     def _follow_page(self) -> None:
+        """Start a search at the first correction of Apply's page, and prepare the next image."""
         image = self._editor.image
         self._actions.enable(image is not None and bool(image.page.least_sure), "least_sure")
         if image is None:

@@ -41,6 +41,7 @@ class Imports(QObject):
         read: Callable[[Path, Picture], tuple[Runs, str]],
         apply: Callable[[Document, Runs, int, int], None],
     ) -> None:
+        """Ask for a file, `read` it in the background, and `apply` its labels to the page."""
         if (image := self._editor.image) is None:
             return
         picture = image.shown.picture

@@ -52,6 +52,7 @@ class SaveNotices(QObject):
             self._notices.say(f"Your work saves itself, to {store.path.name} beside the image.")
 
     def _review(self) -> None:
+        """Show any problem with the saved file of the image that has just been opened."""
         self._notices.clear("saved file", "changed image", "place")
         if (image := self._editor.image) is None:
             return
@@ -84,6 +85,7 @@ class SaveNotices(QObject):
             )
 
     def _follow(self, document: Document) -> None:
+        """Show or clear the notice of a failed save, after any change to a document."""
         failure = self._saver.failures.get(document)
         image, store = self._editor.image, document.store
         if failure and failure is not self._complaint:

@@ -70,6 +70,7 @@ class Stepping(QObject):
             self._await_mask()
 
     def _take(self, press: _Press, asked: Page, beta: float | None) -> None:
+        """Apply the `beta` that was found for a press, or say that there is none."""
         document, label = press.image.document, press.label
 
         def change() -> None:

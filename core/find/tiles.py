@@ -31,7 +31,7 @@ _OVERLAPPING = 0.3  # two candidates overlap if they share more than this share 
 def crops_for(shape: tuple[int, int], areas: Reals, lengths: Reals) -> list[Box]:
     """Return overlapping crops that cover an image whose objects have these sizes in pixels."""
     whole, small = math.sqrt(math.prod(shape)), math.sqrt(np.median(areas))
-    overlap = _OVERLAP * np.quantile(lengths, 0.9)
+    overlap = _OVERLAP * float(np.quantile(lengths, 0.9))
     side = max(small * SIDE / _ENLARGED, _SMALLEST, 3 * overlap, max(shape) / _MOST_TILES)
     if small * SIDE / whole >= _TOO_SMALL or 1.5 * side > whole:
         return [Box(0, 0, *shape)]

@@ -164,6 +164,7 @@ def _is_too_long(error: OSError) -> bool:
 
 
 def _rename(source: Path, target: Path) -> None:
+    """Move `source` over `target`, waiting out Windows' brief locks and crossing disks."""
     for pause in _RENAME_PAUSES:
         try:
             source.replace(target)

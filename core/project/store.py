@@ -275,6 +275,7 @@ class Store:
             self.path = self._other_place()
 
         def require_unchanged() -> None:
+            """If another program has changed the file, save one side's work in a copy."""
             found = _read(self.path)
             if found in (None, data, self._seen.get(self.path)):
                 if found and self._owner:

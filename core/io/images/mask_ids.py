@@ -66,6 +66,7 @@ class Numbering:
         return self._ids[label]
 
     def _notes(self, mask: StoredMask) -> list[str]:
+        """Return sentences that tell the user where the mask's ids are not its stored values."""
         labels = self._labels(mask)
         if max(labels) >= _COLOUR:
             return [f"each colour is one object, and #{self._ground:06x} is the background"]

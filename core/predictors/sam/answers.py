@@ -13,7 +13,7 @@ from scipy.special import softmax
 from ...arrays import Box, Doubles, Floats
 from ...masks.runs import Runs
 from ..contract import Neighbours, sign_of
-from .candidates import LIMIT, Candidates, window_round
+from .candidates import LIMIT, CandidateMasks, window_round
 from .query import (
     NO_POINTS,
     WHOLE,
@@ -27,7 +27,7 @@ from .query import (
 )
 from .ranking import merits
 
-Decode = Callable[[Query, Box], Candidates]  # for a query and a window
+Decode = Callable[[Query, Box], CandidateMasks]  # for a query and a window
 
 # The margin of a window, over the extent of what it lies round.
 STROKE_MARGIN = 3.0  # round a first stroke, where less costs accuracy
@@ -50,6 +50,8 @@ _FILLING = 0.5  # log-odds: SAM's masks stop a little short of their boxes
 
 
 class Answer(NamedTuple):
+    """The logits of the mask that was chosen among SAM's candidates."""
+
     logits: Floats
     step: int = 0  # how many candidates larger than the best one this is
 
@@ -78,12 +80,12 @@ def for_strokes(
     query, (own, against) = object_query(marks, crop), _sampled(marks, crop)
     opening = query.opening()
 
-    def ranked(candidates: Candidates) -> Doubles:
+    def ranked(candidates: CandidateMasks) -> Doubles:
         merit = merits(candidates, own, click=len(opening.points) == 1)
         merit -= _DISOBEDIENCE * candidates.covered(against)
         return merit - _TRESPASS * _trespass(candidates, neighbours, crop)
 
-    def scores(candidates: Candidates) -> Doubles:
+    def scores(candidates: CandidateMasks) -> Doubles:
         return _scores(candidates, own, against) - _trespass(candidates, neighbours, crop)
 
     first, best = _uncut(decode, opening, likely or window_round(own, STROKE_MARGIN), ranked)
@@ -137,15 +139,15 @@ def for_box(decode: Decode, crop: Box, box: Box) -> Answer:
 
 
 def _uncut(
-    decode: Decode, query: Query, window: Box, rank: Callable[[Candidates], Doubles]
-) -> tuple[Candidates, int]:
+    decode: Decode, query: Query, window: Box, rank: Callable[[CandidateMasks], Doubles]
+) -> tuple[CandidateMasks, int]:
     """Return the candidates and the best one's index. If `window` cuts that off, use all cells."""
     candidates = decode(query, window)
     best = int(rank(candidates).argmax())
     return _uncut(decode, query, WHOLE, rank) if candidates.cut_off[best] else (candidates, best)
 
 
-def _scores(candidates: Candidates, own: Doubles, against: Doubles) -> Doubles:
+def _scores(candidates: CandidateMasks, own: Doubles, against: Doubles) -> Doubles:
     """Return SAM's scores for the candidates of a query with a mask, less the strokes missed."""
     return candidates.scores + _WHOLE_BONUS - _MISSING * _missed(candidates, own, against)
 
@@ -171,7 +173,7 @@ def _stepped(best: Floats, others: list[_Ranked], step: int) -> Answer:
     return Answer(ladder[order[place]], place - order.index(0))
 
 
-def _trespass(candidates: Candidates, neighbours: Neighbours, crop: Box) -> Doubles:
+def _trespass(candidates: CandidateMasks, neighbours: Neighbours, crop: Box) -> Doubles:
     """Return how far each candidate breaks its cannot-links with the `neighbours`, from 0 to 2.
 
     The first term is the share of the candidate that lies on spared neighbours. The second grows
@@ -193,7 +195,7 @@ def _sampled(marks: Runs, crop: Box) -> tuple[Doubles, Doubles]:
     return samples(own, crop), samples(against, crop)
 
 
-def _missed(candidates: Candidates, own: Doubles, against: Doubles) -> Doubles:
+def _missed(candidates: CandidateMasks, own: Doubles, against: Doubles) -> Doubles:
     """Return each mask's share of the `own` places outside it, plus that of `against` inside."""
     return bool(len(own)) - candidates.covered(own) + candidates.covered(against)
 

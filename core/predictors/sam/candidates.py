@@ -25,7 +25,7 @@ def window_round(places: Doubles, margin: float, least: int = _LEAST_MARGIN) -> 
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateMasks:
     """The (4, h, w) `logits` of SAM's masks in a `window` of cells, with its `scores` for them."""
 
     logits: Floats

@@ -138,6 +138,7 @@ class DecoderBuilder:
         return [logits, g("Sigmoid", scores)]
 
     def _dense_prompt(self, with_mask: bool) -> Operand:
+        """Return what is added to the image's cells: a mask's code, or the code for no mask."""
         g, weights, name = self.graph, self._weights, "prompt_encoder.mask_embed"
         no_memory = weights["no_memory_embedding"].ravel()
         if not with_mask:

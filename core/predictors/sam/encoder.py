@@ -158,6 +158,7 @@ class _Hiera:
         return g("Add", tokens, self._linear(hidden, f"{name}.mlp.proj_out"))
 
     def _attend(self, block: _Block, normed: Tensor) -> Tensor:
+        """Add a block's self-attention, within windows unless the block is global."""
         g, width = self.graph, self._widths[block.stage]
         windowed = block.tokens <= 4 and not block.is_global
         if windowed:  # a window that overhangs the photo is filled with a tile of zeros

@@ -8,7 +8,7 @@ from threading import Lock
 
 from ...arrays import Box, Bytes
 from ...errors import Cancelled, InputError, Stop, never
-from .candidates import Candidates
+from .candidates import CandidateMasks
 from .checkpoint import Checkpoint
 from .decoder import Decoder
 from .encoder import Embedding, Encoder
@@ -40,11 +40,11 @@ class Sam:
         with reported("could not encode the image"):
             return self.encoder(photo, cancelled)
 
-    def candidates(self, features: Embedding, query: Query, window: Box) -> Candidates:
+    def candidates(self, features: Embedding, query: Query, window: Box) -> CandidateMasks:
         """Return the four masks that answer `query` in a `window`, in one order for all sizes."""
         with reported("could not predict a mask"):
             logits, scores = self.decoder(features, query, window)
-        return Candidates(logits[self._order], scores[self._order], window)
+        return CandidateMasks(logits[self._order], scores[self._order], window)
 
 
 def load(folder: Path) -> Sam:

@@ -9,8 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from scribblecut.core.arrays import Numbers
-
 from ...arrays import Box, Doubles, Floats, Int32s, Int64s
 from ...masks.components import Parts
 from ...masks.runs import Runs
@@ -102,7 +100,7 @@ def samples(strokes: Runs, crop: Box) -> Doubles:
     return places(_pixels(*strokes.spans[:3]) if strokes else np.zeros((0, 2)), crop)
 
 
-def places(pixels: Numbers, crop: Box) -> Doubles:
+def places(pixels: Doubles | Int64s, crop: Box) -> Doubles:
     """Turn (n, 2) full-size rows and columns into places in `crop`."""
     return (pixels - crop[:2]) / crop.shape
 

@@ -7,7 +7,7 @@ weights that `python -m training.ranking` fits.
 import numpy as np
 
 from ...arrays import Doubles
-from .candidates import Candidates
+from .candidates import CandidateMasks
 
 CUES = "best guess", "whole", "small part", "score", "stability", "cover", "confidence"
 # A click says less than a stroke, so it has weights of its own.
@@ -17,7 +17,7 @@ WEIGHTS = {
 }
 
 
-def cues(candidates: Candidates, own: Doubles) -> Doubles:
+def cues(candidates: CandidateMasks, own: Doubles) -> Doubles:
     """Return each candidate's CUES as a (4, cues) array. `own` are places under the stroke."""
     logits, under = candidates.logits, candidates.at(own)
     # A stable mask hardly changes with the threshold.
@@ -26,6 +26,6 @@ def cues(candidates: Candidates, own: Doubles) -> Doubles:
     return np.column_stack([np.eye(4, 3), candidates.scores, stability, cover, confidence])
 
 
-def merits(candidates: Candidates, own: Doubles, *, click: bool) -> Doubles:
+def merits(candidates: CandidateMasks, own: Doubles, *, click: bool) -> Doubles:
     """Return the log-odds, up to a constant, that each candidate is the one that is meant."""
     return cues(candidates, own) @ WEIGHTS["click" if click else "stroke"]

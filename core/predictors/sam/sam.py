@@ -62,6 +62,7 @@ class SamPredictor(Predictor):
         return quick
 
     def predict(self, prompt: Prompt, cancelled: Stop = never) -> Prediction:
+        """Return SAM's odds, corrected by the built-in predictor where SAM ignores a stroke."""
         frame, graph, stroke = prompt.view.frame, prompt.graph, prompt.stroke
         if stroke is None and not prompt.inside.any():
             return self._built_in.predict(prompt)

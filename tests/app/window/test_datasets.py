@@ -103,8 +103,8 @@ def test_a_class_in_use_is_deleted_only_after_a_question(imported, dataset):
         dialog.list.setCurrentRow(0)
         press(dialog, "Move Down")
         asked.append(names(dataset))
-        ask_heir = dialog._ask_heir
-        with patch.object(dialog, "_ask_heir", lambda *a: (in_dialog(choose_dog), ask_heir(*a))):
+        ask = dialog._ask_replacement
+        with patch.object(dialog, "_ask_replacement", lambda *a: (in_dialog(choose_dog), ask(*a))):
             press(dialog, "Delete")
 
     in_dialog(edit)

@@ -11,7 +11,7 @@ from scribblecut.core.errors import Cancelled
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.predictors.contract import Neighbours
-from scribblecut.core.predictors.sam.candidates import Candidates
+from scribblecut.core.predictors.sam.candidates import CandidateMasks
 from scribblecut.core.predictors.sam.query import MASK_SIDE, OWN, TOP_LEFT
 from scribblecut.core.predictors.sam.sam import SamPredictor
 from scribblecut.core.settings import Settings
@@ -43,7 +43,7 @@ class Scripted:
             points = query.points[:2].mean(axis=0, keepdims=True)
         under = things[*(points * things.shape).astype(int).T]
         mask = np.isin(things, under[under > 0]) | (len(set(under)) > 1 and np.ptp(points) > 0.5)
-        return Candidates(np.stack([on_cells(mask)[window.slices]] * 4), np.ones(4), window)
+        return CandidateMasks(np.stack([on_cells(mask)[window.slices]] * 4), np.ones(4), window)
 
 
 def on_cells(mask):
@@ -66,7 +66,7 @@ def edited(segmenter, mask, stroke, settings=None, **options):
 
 def answering(model, logits, scores=(1, 1, 1, 1)):
     """Give the model these four candidates, whatever it is asked."""
-    model.candidates = lambda things, query, window: Candidates(
+    model.candidates = lambda things, query, window: CandidateMasks(
         np.stack(logits)[:, *window.slices], np.array(scores), window
     )
 
