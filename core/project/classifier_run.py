@@ -1,5 +1,6 @@
 """Applying "everywhere": which pages teach the classifier, and which of them it labels."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from ..errors import Cancelled, InputError, Progress, Stop
 from ..io.images.reader import read_image
 from ..masks.runs import Runs
 from ..solve.segmenter import Segmenter
+from .channels import channels_named, names_of
 from .propagation import Place
 
 _PIXELS_AT_ONCE = 100_000_000  # in the pages that all threads hold together
@@ -53,7 +55,8 @@ class ClassifierRun:
 
     Stroke labels of different images are the same if their classes are or, where classes do not
     tell an image's labels apart, if their numbers are. The first such page gives the settings, and
-    also the `regions` if the folder has none. `name` stands for the images in messages.
+    also the `regions` if the folder has none. Its channels are found in the other images by name,
+    where both have names. `name` stands for the images in messages.
     """
 
     def __init__(
@@ -70,6 +73,8 @@ class ClassifierRun:
             raise InputError(
                 f'{name}: there are no "everywhere" strokes to learn from; draw some on one image'
             )
+        first = self._sources[0]
+        self._names = names_of(read_image(*first.place), first.found.settings.channels)
         distinct = all(len(set(classes.values())) == len(classes) for classes in each)
         self._by_class = distinct and len({c for classes in each for c in classes.values()}) > 1
         self._classes: dict[int, int] = {}  # by the classifier's label
@@ -104,7 +109,10 @@ class ClassifierRun:
                 return str(error)
 
         try:
-            classifier = fit(list(pool.map(self._examples, self._sources)))
+            taught = list(pool.map(self._examples, self._sources))
+            for reason in (each for each in taught if isinstance(each, str)):
+                skip(reason)
+            classifier = fit([each for each in taught if not isinstance(each, str)])
             for done, outcome in enumerate(pool.map(labelled, places), start=1):
                 if cancelled():
                     raise Cancelled
@@ -116,18 +124,30 @@ class ClassifierRun:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _examples(self, source: _Source) -> Examples:
-        segmenter = Segmenter(read_image(*source.place), assist=self._model or False)
+    def _examples(self, source: _Source) -> Examples | str:
+        """Return what one page teaches, or else the reason why its strokes are left out."""
+        picture, chosen = read_image(*source.place), source.found.settings.channels
+        try:
+            channels = channels_named(picture, self._names) or chosen
+        except InputError as error:
+            return str(error)
+        if chosen and channels and set(chosen).isdisjoint(channels):
+            wanted = ", ".join(self._names)
+            return f"{source.place.image}: its strokes were drawn on other channels than {wanted}"
+        segmenter = Segmenter(picture, assist=self._model or False)
         marks = source.marks.renumbered(self._matched(source.classes, self._classes)[0])
-        return segmenter.classification.examples(marks, source.found.settings.channels)
+        return segmenter.classification.examples(marks, channels)
 
     def _labelled(self, place: Place, classifier: Classifier, cancelled: Stop) -> Page:
         picture, first = read_image(*place), self._sources[0]
         settings, unmarked = first.found.settings, Runs.empty(picture.shape)
+        named = channels_named(picture, self._names)
+        if named and (settings.channels or len(named) < picture.channels):
+            settings = dataclasses.replace(settings, channels=named)
         classification = Segmenter(picture, assist=self._model or False).classification
         try:
             labels = classification.labels(
-                classifier, unmarked, settings, True, cancelled, settings.channels
+                classifier, unmarked, settings, True, cancelled, named or settings.channels
             )
         except InputError as error:
             raise InputError(f"{place.image}: {error}") from error

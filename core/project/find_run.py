@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +14,11 @@ from ..errors import Cancelled, InputError, Progress, Stop
 from ..find.examples import NO_CLASS
 from ..find.lesson import Lesson
 from ..find.search import Search
+from ..image.picture import Picture
 from ..io.images.reader import read_image
 from ..memo import Memo
 from ..predictors.models import load_predictor
+from .channels import names_of, with_channels
 from .document import Document
 from .propagation import Place
 
@@ -50,13 +53,20 @@ class FindRun:
     """Learns from some `teachers`, and searches other pages one at a time.
 
     The last finished pages teach, then the last unfinished ones, and one for each class that
-    those lack. `read` gives an image's saved work, of which none is kept.
+    those lack. The first of all says which channels are looked at, where images name theirs.
+    `read` gives an image's saved work, of which none is kept. `skip` is told why an image could
+    not be used.
     """
 
     def __init__(
-        self, teachers: list[Teacher], model: str, read: Callable[[Path], Document]
+        self,
+        teachers: list[Teacher],
+        model: str,
+        read: Callable[[Path], Document],
+        skip: Callable[[str], None],
     ) -> None:
-        self._model, self._read = model, read
+        self._model, self._read, self._skip = model, read, skip
+        self._names = names_of(read_image(*teachers[0].place))
         ranked = sorted(teachers, key=lambda teacher: teacher.is_done)[::-1]
         self._teachers = ranked[:_TEACHERS]
         for teacher in ranked[_TEACHERS:]:
@@ -70,28 +80,29 @@ class FindRun:
 
         def of(teacher: Teacher) -> Lesson:
             image, index = teacher.place
-            document, picture = self._read(image), read_image(image, index)
+            document, picture = self._read(image), self._picture(image, index)
             document.finish()
             search = Search(picture.shape, load_predictor(picture, self._model, cancelled))
             search.learn(examples_on(document.work, index), cancelled)
             objects = list(document.work.pages[index].objects.each().values())
             return search.finished_lesson(objects, cancelled) if teacher.is_done else search.lesson
 
-        return Lesson.joined(
-            [_lessons((self._model, t), lambda t=t: of(t)) for t in self._teachers]  # type: ignore[misc]
-        )
+        lessons = []
+        for teacher in self._teachers:
+            try:
+                lessons.append(_lessons((self._model, self._names, teacher), partial(of, teacher)))
+            except InputError as error:
+                if not lessons and teacher is self._teachers[-1]:
+                    raise
+                self._skip(str(error))
+        return Lesson.joined(lessons)
 
     def results(
-        self,
-        lesson: Lesson,
-        pages: Mapping[Path, int],
-        progress: Progress,
-        cancelled: Stop,
-        skip: Callable[[str], None],
+        self, lesson: Lesson, pages: Mapping[Path, int], progress: Progress, cancelled: Stop
     ) -> Iterator[tuple[Place, Page]]:
         """Yield a filled-in page for each that is neither the user's nor up to date already.
 
-        `pages` says how many each image has. `skip` is told why an image could not be searched.
+        `pages` says how many each image has.
         """
         done, total = 0, sum(pages.values())
         for image, count in pages.items():
@@ -100,12 +111,16 @@ class FindRun:
                     yield Place(image, index), self._searched(image, index, lesson, cancelled)
                     progress(done + step, total)
             except InputError as error:
-                skip(str(error))
+                self._skip(str(error))
             if cancelled():
                 raise Cancelled
             progress(done := done + count, total)
 
+    def _picture(self, image: Path, index: int) -> Picture:
+        return with_channels(read_image(image, index), self._names)
+
     def _due(self, image: Path, count: int) -> list[int]:
+        """Return the pages that are not the user's, and that other teachers or none have filled."""
         document = self._read(image)
         work, changed = document.work, document.changed_pages
         marks = {
@@ -115,7 +130,7 @@ class FindRun:
         return sorted(set(range(count)) - work.own_pages - current)
 
     def _searched(self, image: Path, index: int, lesson: Lesson, cancelled: Stop) -> Page:
-        picture = read_image(image, index)
+        picture = self._picture(image, index)
         search = Search(picture.shape, load_predictor(picture, self._model, cancelled), lesson)
         search.learn((), cancelled)
         search.finish(cancelled)

@@ -237,7 +237,11 @@ class Apply(_FillingIn):
         if self._teachers and not sources_in(self._works):
             return self._found(self._page_counts, progress, cancelled)
         run = ClassifierRun(self._works, self.folder.classes.regions, self.model, self._name)
-        return run.results(self._page_counts, progress, cancelled, self.skipped.append)
+        return run.results(self._page_counts, progress, cancelled, self._skip)
+
+    def _skip(self, reason: str) -> None:
+        if reason not in self.skipped[-1:]:  # the pages of a stack may all have the same
+            self.skipped.append(reason)
 
     def _found(
         self, pages: Mapping[Path, int], progress: Progress, cancelled: Stop
@@ -249,9 +253,9 @@ class Apply(_FillingIn):
                 f'{self._name}: there are no "everywhere" strokes to learn from, '
                 "and learning from objects needs assist"
             )
-        run = FindRun(self._teachers, self.model, self._document)
+        run = FindRun(self._teachers, self.model, self._document, self._skip)
         self.lesson = run.lesson(cancelled)
-        return run.results(self.lesson, pages, progress, cancelled, self.skipped.append)
+        return run.results(self.lesson, pages, progress, cancelled)
 
 
 class Prepare(Apply):
