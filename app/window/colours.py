@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.work import ObjectInfo, Work
+from scribblecut.core.image.channels import ChannelLooks
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.project import colouring
@@ -31,11 +32,11 @@ class ObjectColours(QObject):
 
     changed = Signal()
 
-    def __init__(self, parent: QObject, runner: Runner) -> None:
+    def __init__(self, parent: QObject, runner: Runner, looks: ChannelLooks) -> None:
         super().__init__(parent)
         self.by_class = False
         self.shown = self._instances = Colouring()
-        self._runner = runner
+        self._runner, self._looks = runner, looks
         self._inputs: tuple[object, ...] = ()  # what `shown` was made from
         self._regions: list[Runs] = []
 
@@ -83,7 +84,8 @@ class ObjectColours(QObject):
         classes, shown, earlier = image.document.store.classes, image.shown, self._instances
         if self.by_class:
             return lambda work, page: colouring.by_class(work, page, classes)
-        return lambda _, page: colouring.by_instance(page, shown.picture, shown.contrast, earlier)
+        contrast = self._looks.contrast(None)
+        return lambda _, page: colouring.by_instance(page, shown.picture, contrast, earlier)
 
     def of_object(self, image: OpenImage, label: int, new_class: int) -> Colour:
         """Return an object's colour. One that has yet to be drawn will have `new_class`."""

@@ -10,6 +10,7 @@ from scribblecut.core.document.page import Page
 from scribblecut.core.document.suggestions import Origin
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
+from scribblecut.core.image.channels import ChannelLooks
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.objects import PageMasks
 from scribblecut.core.project.document import Document
@@ -47,6 +48,8 @@ class Editor(QObject):
         The revision of the history that `result` was made from.
     wanted_page
         The page on screen, or else the one being read.
+    looks
+        The colours and levels of the channels on screen.
     continues
         Whether the image has the objects of the one before it, as the frames of a clip have.
     """
@@ -62,7 +65,8 @@ class Editor(QObject):
         self.project, self.runner = project, project.runner
         self.image: OpenImage | None = None
         self.result: Page | None = None
-        self.colours = ObjectColours(self, project.runner)
+        self.looks = ChannelLooks()
+        self.colours = ObjectColours(self, project.runner, self.looks)
         self.revision = self.wanted_page = 0
         self.continues = False
         self.superpixels: Grid | None = None
@@ -241,6 +245,8 @@ class Editor(QObject):
         self.wanted_page = self.index if wanted_page is None else wanted_page
         self.result, self.revision = self.page, 0
         self.superpixels = self.links = None
+        if self.image is not None:
+            self.looks.turn_to(self.image.shown.picture, self.image.shown.contrast)
         self.project.solver.watch(self.image)
         announce()
         self._announce()

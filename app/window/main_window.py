@@ -98,7 +98,7 @@ class MainWindow(QMainWindow):
         self.page_bar = PageBar(editor, actions, self.canvas)
         self.toolbar = Toolbar(editor, tools, actions)
         self.folder_panel = FolderPanel(editor, tools, self.opener, actions, notices)
-        sidebar = self.sidebar = Sidebar(editor, tools, selection, actions)
+        sidebar = self.sidebar = Sidebar(editor, tools, selection, actions, self.preferences)
         self.status = StatusBar(editor, tools, self.canvas, actions)
         self.table = MeasurementTable(editor, tools, self.canvas, actions)
         Presenter(editor, tools, self.canvas, pointer, Hover(desk, pointer), actions, sidebar)
@@ -187,6 +187,7 @@ class MainWindow(QMainWindow):
         image, folder, actions = self.editor.image, self.project.folder, self.commands
         actions.enable(image is not None, *(actions.keys() - _NEED_NO_IMAGE))
         actions.enable(image is not None or folder is not None, "close", "export_folder")
+        self.toolbar.setVisible(bool(image or folder))
         self.folder_panel.setVisible(folder is not None)
         self.sidebar.setVisible(bool(image or folder) and actions["sidebar"].isChecked())
         self.sidebar.setEnabled(image is not None)
@@ -194,6 +195,8 @@ class MainWindow(QMainWindow):
         page = self.canvas if image or folder else self.welcome
         self._pages.setCurrentWidget(page)
         self.notices.raise_all()
+        if layout := self.layout():  # so that the first image is fitted below the toolbar
+            layout.activate()
         self._columns.refresh()
         if not self.folder_panel.list.hasFocus():
             page.setFocus()

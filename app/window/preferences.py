@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QMenu
 
@@ -13,6 +14,8 @@ _MOST_RECENT = 10
 
 
 class Preferences:
+    """Typed access to Qt's settings. A value that is missing or damaged gives the default."""
+
     def __init__(self, settings: QSettings) -> None:
         self._settings = settings
 
@@ -22,6 +25,16 @@ class Preferences:
 
     def set(self, key: str, value: object) -> None:
         self._settings.setValue(key, value)
+
+    def get_record(self, key: str, default: Value) -> Value:
+        """Return a dataclass that `set_record` has stored."""
+        try:
+            return msgspec.json.decode(self.get(key, ""), type=type(default))
+        except msgspec.DecodeError:
+            return default
+
+    def set_record(self, key: str, value: object) -> None:
+        self.set(key, msgspec.json.encode(value).decode())
 
     @property
     def recent(self) -> list[Path]:
@@ -33,7 +46,7 @@ class Preferences:
         self.set("recent", [str(each) for each in paths[:_MOST_RECENT]])
 
     def list_recent(self, menu: QMenu) -> None:
-        """Each entry's data is its path."""
+        """Fill a menu with the recent images and folders. Each entry has its path as its data."""
         menu.clear()
         for path in self.recent:
             entry = menu.addAction((path.name or str(path)).replace("&", "&&"))

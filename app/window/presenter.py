@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject
 
+from scribblecut.core.cutout.layout import Layout
 from scribblecut.core.image.palette import BACKGROUND_COLOUR, Colour
 from scribblecut.core.masks.objects import PageMasks
 from scribblecut.core.masks.stroke import BACKGROUND
@@ -44,15 +45,16 @@ class Presenter(QObject):
         super().__init__(canvas)
         self._editor, self._tools, self._actions = editor, tools, actions
         self._canvas, self._pointer, self._hover = canvas, pointer, hover
-        self._view, self._image, self._cutout = sidebar.view, sidebar.image, sidebar.cutout
+        self._view, self._cutout = sidebar.view, sidebar.cutout
         self._pointed = self._pointing
+        self._framed_by = Layout()  # the one for which the view last made room
         editor.opened.connect(self._start)
         editor.turned.connect(self._turn)
         editor.changed.connect(self.refresh)
         editor.colours.changed.connect(self.refresh)
         tools.changed.connect(self.refresh)
         actions["by_class"].toggled.connect(editor.colour_by_class)
-        for section in (self._view, self._image, self._cutout, hover):
+        for section in (self._view, sidebar.image, self._cutout, hover):
             section.changed.connect(self.refresh)
         pointer.changed.connect(self._follow_pointer)
         for name in (*_SWITCHES, "names", "boxes"):
@@ -76,7 +78,9 @@ class Presenter(QObject):
         colours, label_colours = self._stroke_colours(image)
         self._pointed = self._pointing
         scene = Scene(
-            Photo(cache.picture, self._image.contrast(cache), work.channels, cache.pyramid),
+            Photo(
+                cache.picture, editor.looks.contrast(work.channels), work.channels, cache.pyramid
+            ),
             editor.colours.shown,
             colours,
             label_colours,
@@ -98,6 +102,7 @@ class Presenter(QObject):
             if ghost and backdrop == Backdrop.CHECKERBOARD:  # its pattern would drown the ghost
                 backdrop = Backdrop.WHITE
             scene = replace(scene, backdrop=backdrop, matte=self._cutout.matte, ghost=ghost)
+            scene = replace(scene, frame=None if drawing else self._cutout.frame)
         elif overlay:
             scene = self._with_names(scene, image)
         if strokes:
@@ -105,6 +110,13 @@ class Presenter(QObject):
             examples = Marks(found.strokes, found.picture) if found else Marks()
             scene = replace(scene, ink=Marks(page.strokes, page.picture), example_ink=examples)
         self._canvas.show_scene(scene)
+        self._make_room(scene, self._cutout.output.layout if cutout else Layout())
+
+    def _make_room(self, scene: Scene, layout: Layout) -> None:
+        """Bring an export's frame into view when it appears or is changed, but not after edits."""
+        if scene.frame or not layout.crops:
+            self._canvas.include(scene.frame, refit=layout != self._framed_by)
+            self._framed_by = layout
 
     @property
     def _visible(self) -> PageMasks:
@@ -158,7 +170,7 @@ class Presenter(QObject):
         return replace(scene, pointed=hovered, boxed=is_boxed)
 
     def _start(self) -> None:
-        page = self._editor.page
+        page, self._framed_by = self._editor.page, Layout()
         self._canvas.start(page.shape if page else None)
 
     def _turn(self) -> None:

@@ -6,20 +6,22 @@ from PySide6.QtCore import QObject, Signal
 
 from scribblecut.core.masks.stroke import BACKGROUND
 
+from .toolbox.guides import RefineBrush
 from .toolbox.painting import Brush
 from .toolbox.tool import Tool
 
 MIN_SIZE, MAX_SIZE = 1, 4000
 _SIZE_STEP = 1.2
-_START_SHARE = 1 / 45  # of the image's mean side: 10 pixels on a 0.2 MP photo
+# Of the image's mean side: 10 pixels on a 0.2 MP photo, and for hair a brush of 25.
+_START_SHARE, _REFINING_SHARE = 1 / 45, 1 / 18
 
 
 class Tools(QObject):
     """`object` is the one that strokes go to, and `others` are selected with it.
 
     While `teaching`, no object is selected, and strokes are examples for the `stroke_label` of
-    "everywhere". `size` is the brush's diameter in image pixels. `starting` is true from when the
-    user asks for a new object until it is drawn.
+    "everywhere". `size` is the brush's diameter in image pixels, and the refine brush has one of
+    its own. `starting` is true from when the user asks for a new object until it is drawn.
     """
 
     changed = Signal()
@@ -33,12 +35,16 @@ class Tools(QObject):
         self.class_id = 1  # given to new objects
         self.swapped = False
         self._new: int | None = None
-        self._share = _START_SHARE
+        self._shares = {False: _START_SHARE, True: _REFINING_SHARE}  # by whether it refines
         self._side = 1.0
 
     @property
     def size(self) -> int:
         return min(max(round(self._share * self._side), MIN_SIZE), MAX_SIZE)
+
+    @property
+    def _share(self) -> float:
+        return self._shares[self.tool is RefineBrush]
 
     @property
     def selected(self) -> list[int]:
@@ -104,7 +110,7 @@ class Tools(QObject):
         self.paint(background=not self.swapped)
 
     def set_size(self, size: float) -> None:
-        self._share = min(max(size, MIN_SIZE), MAX_SIZE) / self._side
+        self._shares[self.tool is RefineBrush] = min(max(size, MIN_SIZE), MAX_SIZE) / self._side
         self.changed.emit()
 
     def step_size(self, steps: float) -> None:

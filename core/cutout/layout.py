@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..arrays import Bytes
+from ..arrays import Box, Bytes
 from ..errors import InputError
 from ..image.palette import Colour
 from ..io.atomic import require_suffix
@@ -54,11 +54,16 @@ class Layout:
             if min(self.canvas) <= 2 * self.margin:
                 raise InputError(f"a margin of {self.margin} pixels leaves no room on the canvas")
 
+    @property
+    def crops(self) -> bool:
+        """Whether the result is framed round the objects, and not as the image is."""
+        return bool(self.crop or self.margin or self.canvas)
+
     def applied(self, cutout: Bytes) -> Bytes:
         """Lay out an (H, W, 4) cut-out. The result is RGB if there is a background, else RGBA."""
         if not cutout[..., 3].any():
             raise InputError("nothing is left of the cut-out after shrinking or refining it")
-        if self.crop or self.margin or self.canvas:
+        if self.crops:
             cutout = self._framed(cutout)
         if self.background is None:
             return cutout
@@ -67,15 +72,42 @@ class Layout:
         page.paste(front, mask=front)
         return np.asarray(page)
 
+    def frame(self, bounds: Box) -> Box:
+        """Return the rectangle of the image that a cropped result shows, for objects in `bounds`.
+
+        It reaches beyond the image wherever the margin or the canvas does.
+        """
+        (height, width), place = self._placed(bounds.shape)
+        down, across = np.divide(bounds.shape, place.shape)
+        return Box(
+            bounds.top - round(place.top * down),
+            bounds.left - round(place.left * across),
+            bounds.bottom + round((height - place.bottom) * down),
+            bounds.right + round((width - place.right) * across),
+        )
+
+    def _placed(self, shape: tuple[int, int]) -> tuple[tuple[int, int], Box]:
+        """Return the result's height and width, and where objects of this `shape` lie in it."""
+        margins = 2 * self.margin
+        width, height = self.canvas or (shape[1] + margins, shape[0] + margins)
+        scale = min((height - margins) / shape[0], (width - margins) / shape[1], 1)
+        rows, columns = (max(round(side * scale), 1) for side in shape)
+        top, left = (height - rows) // 2, (width - columns) // 2
+        return (height, width), Box(top, left, top + rows, left + columns)
+
     def _framed(self, cutout: Bytes) -> Bytes:
         """Return the objects' rectangle, centred within the margin or on the canvas."""
-        box = Runs.from_dense(cutout[..., 3] > 0).box
-        image, margins = Image.fromarray(cutout[box.slices]), 2 * self.margin
-        width, height = self.canvas or (image.width + margins, image.height + margins)
-        image.thumbnail((width - margins, height - margins), Image.Resampling.LANCZOS)
-        page = Image.new("RGBA", (width, height))
-        page.paste(image, ((width - image.width) // 2, (height - image.height) // 2))
-        return np.asarray(page)
+        bounds = cutout_bounds(cutout)
+        shape, place = self._placed(bounds.shape)
+        objects = Image.fromarray(cutout[bounds.slices])
+        page = np.zeros((*shape, 4), np.uint8)
+        page[place.slices] = np.asarray(objects.resize(place.shape[::-1], Image.Resampling.LANCZOS))
+        return page
+
+
+def cutout_bounds(cutout: Bytes) -> Box:
+    """Return the bounds of all that is not fully transparent in an (H, W, 4) cut-out."""
+    return Runs.from_dense(cutout[..., 3] > 0).box
 
 
 @dataclass(frozen=True)

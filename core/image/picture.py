@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..arrays import Array
 from ..errors import InputError
+from .palette import Colour
 from .pixel_size import PixelSize
 
 MAX_PIXELS = 400_000_000  # twice the largest phone photo
@@ -31,6 +32,7 @@ class Header:
     slice_spacing: float | None = None  # in the pixel size's unit
     frame_interval: float | None = None  # seconds
     channel_names: tuple[str, ...] = ()  # one for each channel, perhaps empty, or none at all
+    channel_colours: tuple[Colour | None, ...] = ()  # likewise, as the file would have them shown
     profile: bytes | None = None  # the file's ICC profile, if it is for RGB and is not sRGB
 
 

@@ -1,5 +1,6 @@
 """The widget that shows the newest frame, with the brush's ring on top."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
@@ -63,6 +64,12 @@ class Canvas(QWidget):
         self._compose()
         self.update()
         self.moved.emit()
+
+    def include(self, frame: Box | None, *, refit: bool) -> None:
+        """Have fitting show a `frame` too. With `refit` it does so now, unless zoomed in."""
+        old, new = self.viewport, replace(self.viewport, frame=frame)
+        if new.extent != old.extent:
+            self.look(new.fitted() if refit and old.visible.shape == old.shape else new)
 
     def fit(self) -> None:
         self.look(self.viewport.fitted())

@@ -26,6 +26,7 @@ _BAND_PIXELS = 200_000  # QPainter holds the GIL, and scales this many in about 
 _CHECKER = 8, QColor("#ffffff"), QColor("#cfcfcf")
 _INK_OPACITY = 0.45  # the photo's own edges show through
 _FORESEEN = (255, 255, 255), 0.3  # a colour that no object has, and its opacity
+_CROPPED_AWAY = 0.12  # the opacity of the photo outside an export's frame
 _UNSELECTED = 0.8  # of the tint's opacity
 
 
@@ -50,9 +51,12 @@ class Composer:
         image.fill(surround)
         area = _rectangle(viewport.on_screen(Box(0, 0, *viewport.shape)))
         with QPainter(image) as painter:
-            painter.setClipRect(area)
+            if scene.frame is not None:
+                _draw_faintly(painter, photo, _CROPPED_AWAY, area)
             if photo.hasAlphaChannel() or scene.backdrop is not None:
-                painter.fillRect(area, _brush(scene.backdrop, line))
+                page = _rectangle(viewport.on_screen(scene.frame)) if scene.frame else area
+                painter.fillRect(page, _brush(scene.backdrop, line))
+            painter.setClipRect(area)
             if scene.backdrop is not None:
                 _draw_faintly(painter, photo, scene.ghost, area)
                 if scene.matte is not None:

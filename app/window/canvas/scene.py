@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from scribblecut.core.arrays import Integers, Pixels, Reals
+from scribblecut.core.arrays import Box, Integers, Pixels, Reals
 from scribblecut.core.image.display import Contrast
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.image.picture import Picture
@@ -83,6 +83,8 @@ class Scene:
         That of the work from which the masks were made.
     backdrop
         Replaces all that lies outside the masks, or outside `matte` once the cut-out is made.
+    frame
+        The rectangle that an export shows, if it is not the image's. It may reach beyond that.
     ghost
         The opacity with which the photo shows through the backdrop.
     selected, named
@@ -110,6 +112,7 @@ class Scene:
     links_are_of_examples: bool = False
     backdrop: Backdrop | Colour | None = None
     matte: Photo | None = None
+    frame: Box | None = None
     ghost: float = 0.0
     selected: tuple[NamedMask, ...] = ()
     named: tuple[NamedMask, ...] = ()

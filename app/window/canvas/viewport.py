@@ -20,6 +20,7 @@ class Viewport:
     """Screen coordinates are in device pixels, so that no display scale enters the arithmetic.
 
     `scale` is screen pixels per image pixel, and (`x`, `y`) is where the image's corner lies.
+    `frame` is a rectangle in the image's pixels that fitting shows together with the image.
     """
 
     shape: tuple[int, int]
@@ -28,6 +29,7 @@ class Viewport:
     scale: float = 1.0
     x: float = 0.0
     y: float = 0.0
+    frame: Box | None = None
 
     @property
     def transform(self) -> QTransform:
@@ -36,6 +38,12 @@ class Viewport:
     @property
     def centre(self) -> Point:
         return self.width / 2, self.height / 2
+
+    @property
+    def extent(self) -> Box:
+        """The bounds of the image and the frame together."""
+        image = Box(0, 0, *self.shape)
+        return image.joined(self.frame or image)
 
     @property
     def visible(self) -> Box:
@@ -67,8 +75,8 @@ class Viewport:
         return Box(*sides).grown(0, (self.height, self.width))
 
     def fitted(self) -> "Viewport":
-        scale = self._fitting_scale
-        x, y = (self.width - self.shape[1] * scale) / 2, (self.height - self.shape[0] * scale) / 2
+        scale, (top, left, bottom, right) = self._fitting_scale, self.extent
+        x, y = (self.width - (left + right) * scale) / 2, (self.height - (top + bottom) * scale) / 2
         return replace(self, scale=scale, x=round(x), y=round(y))
 
     def zoomed(self, scale: float, about: Point) -> "Viewport":
@@ -93,5 +101,5 @@ class Viewport:
 
     @property
     def _fitting_scale(self) -> float:
-        scale = _FIT_MARGIN * min(self.width / self.shape[1], self.height / self.shape[0])
-        return min(scale, MAX_SCALE)
+        height, width = self.extent.shape
+        return min(_FIT_MARGIN * min(self.width / width, self.height / height), MAX_SCALE)

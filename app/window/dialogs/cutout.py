@@ -1,5 +1,6 @@
 """Asking what goes into a cut-out's file: which objects, on what background and at what size."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
@@ -19,13 +20,16 @@ _TYPES = {"PNG": ".png", "WebP": ".webp", "JPEG": ".jpg"}
 
 
 class CutoutFields(QObject):
-    """Rows of a form. Only a folder's has the file's type, which a save dialog asks otherwise."""
+    """Adds the rows for a cut-out's options to a form.
+
+    The row for the `file_type` is for a folder's export. For one file, the save dialog asks that.
+    """
 
     changed = Signal()
 
     def __init__(self, form: Form, options: CutoutOptions, *, file_type: bool) -> None:
         super().__init__(form)
-        self._form = form
+        self._form, self._is_shown = form, True
         layout = options.layout
         self._colour = layout.background or WHITE
         self.types = _choice("A JPEG cannot be transparent, so it is white then", *_TYPES)
@@ -40,7 +44,7 @@ class CutoutFields(QObject):
         self._show_background(known.get(layout.background, _CHOSEN))
         tip = "On a canvas the object is centred, and reduced if it does not fit"
         self.sizes = _choice(tip, "As the image", "Cropped to the object", "Centred on a canvas")
-        self.sizes.setCurrentIndex(_CANVAS if layout.canvas else layout.crop)
+        self.sizes.setCurrentIndex(_CANVAS if layout.canvas else layout.crops)
         self.sides = [_pixels(f"The canvas's {side}", 16, MAX_SIDE) for side in ("width", "height")]
         self.margin = _pixels("The least background on each side of the object", 0, MAX_MARGIN)
         self._canvas = row(self.sides[0], text_label("×"), self.sides[1], None)
@@ -71,16 +75,17 @@ class CutoutFields(QObject):
         return CutoutOptions(layout, bool(self.objects.currentIndex()), suffix)
 
     def show(self, shown: bool) -> None:
-        for part in self._rows.values():
-            self._form.fields.setRowVisible(part, shown)
+        """Show or hide the rows. Those of the canvas and the margin show only where they apply."""
+        self._is_shown, size = shown, self.sizes.currentIndex()
+        applies = {"Canvas": size == _CANVAS, "Margin": size != _WHOLE}
+        for name, part in self._rows.items():
+            self._form.fields.setRowVisible(part, shown and applies.get(name, True))
 
     def _review(self) -> None:
         size, shorter = self.sizes.currentIndex(), min(side.value() for side in self.sides)
-        self._canvas.setEnabled(size == _CANVAS)
-        self.margin.setEnabled(size != _WHOLE)
-        self.margin.setMaximum(
-            min((shorter - 1) // 2 if size == _CANVAS else MAX_MARGIN, MAX_MARGIN)
-        )
+        self.show(self._is_shown)
+        room = (shorter - 1) // 2 if size == _CANVAS else MAX_MARGIN
+        self.margin.setMaximum(min(room, MAX_MARGIN))
         self.changed.emit()
 
     def _choose_colour(self, index: int) -> None:
@@ -97,17 +102,21 @@ class CutoutFields(QObject):
             self.backgrounds.setItemText(index, f"Colour {_name(self._colour)}…")
 
 
-def ask_cutout_options(parent: QWidget, options: CutoutOptions) -> CutoutOptions | None:
+def ask_cutout_options(
+    parent: QWidget, options: CutoutOptions, preview: Callable[[CutoutOptions], object]
+) -> CutoutOptions | None:
+    """Return the options that the user accepts, if any. `preview` gets each choice meanwhile."""
     form = Form(parent, "Cut-out Output", "For every cut-out that you export or copy.", "OK")
     fields = CutoutFields(form, options, file_type=False)
+    fields.changed.connect(lambda: preview(fields.options))
     return fields.options if form.ask() else None
 
 
 def described(options: CutoutOptions) -> str:
-    """Such as "On white, 2000 × 2000, margin 100"."""
+    """Return the options in a few words, such as "On white, 2000 × 2000, margin 100"."""
     layout = options.layout
     parts = [f"On {_name(layout.background)}" if layout.background else "Transparent"]
-    size = "cropped" if layout.crop else "as large as the image"
+    size = "cropped" if layout.crops else "as large as the image"
     parts.append("{} × {}".format(*layout.canvas) if layout.canvas else size)
     parts += [f"margin {layout.margin}"] * bool(layout.margin)
     return ", ".join(parts + ["a file for each object"] * options.each_object)

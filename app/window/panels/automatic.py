@@ -64,6 +64,7 @@ class AutomaticSection(Section):
             choice.toggled.connect(self._show_controls)
             actions.serve(**{name: partial(choice.setChecked, True)})
         editor.stepped.connect(self._follow_page)
+        actions["cutout"].toggled.connect(self._show_controls)
         self._finder.changed.add(self._show_controls)
 
     def _follow_page(self) -> None:
@@ -81,17 +82,21 @@ class AutomaticSection(Section):
 
     def _show_controls(self) -> None:
         chosen = next((name for name, choice in self.choices.items() if choice.isChecked()), "find")
-        for name, part in self.controls.items():
-            part.setVisible(name == chosen)
-        self.choices["propagate"].setEnabled(self._editor.has_others)
+        has_others, is_teaching = self._editor.has_others, chosen == self._used == "everywhere"
         is_finding = chosen == "find" and self._finder.active
+        # Whoever checks a cut-out has an object already, and at most wants it in other photos.
+        may_choose = is_finding or is_teaching or not self._actions["cutout"].isChecked()
+        may_apply = has_others and (chosen == "find" or is_teaching)
+        for name, choice in self.choices.items():
+            choice.setVisible(may_choose and (has_others or name != "propagate"))
+            self.controls[name].setVisible(may_choose and name == chosen)
         self._advice.setText(_CHOICES[chosen][1])
-        self._advice.setVisible(not is_finding)  # the slider takes its room
+        self._advice.setVisible(may_choose and not is_finding)  # the slider takes its room
         self.eagerness.setVisible(is_finding)
         self.eagerness.set_value(round(100 * self._finder.eagerness, 6))
-        self._regions.setVisible(chosen == self._used == "everywhere")
-        is_applicable = chosen == "find" or chosen == self._used == "everywhere"
-        self.apply.setVisible(is_applicable and self._editor.has_others)
+        self._regions.setVisible(is_teaching)
+        self.apply.setVisible(may_apply)
+        self.setVisible(may_choose or may_apply)
 
 
 def _tool_used_on(page: Page) -> str | None:

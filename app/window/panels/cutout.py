@@ -6,7 +6,8 @@ from typing import NamedTuple
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QPushButton
 
-from scribblecut.core.cutout.layout import CutoutOptions
+from scribblecut.core.arrays import Box
+from scribblecut.core.cutout.layout import CutoutOptions, cutout_bounds
 from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.document.page import Page
 from scribblecut.core.errors import Stop
@@ -20,10 +21,13 @@ from ..canvas.scene import Backdrop, Photo
 from ..commands import Actions
 from ..dialogs.cutout import ask_cutout_options, described
 from ..editor import Editor
+from ..preferences import Preferences
+from ..tools import Tools
 from .controls import Section, control, row, text_label
 from .slider import LabelledSlider
 
 _LANE = "matte"
+_OUTPUT = "cutout_output"  # among the preferences
 _REST_MS = 60  # a slider's drag starts no matte for each of its movements
 _KINDS = (
     "<p>Automatic tells a hard edge from hair or blur, place by place. Hard draws a crisp "
@@ -41,11 +45,12 @@ _SLIDERS = {
 
 
 class Subject(NamedTuple):
-    """All that a matte depends on."""
+    """All that a matte depends on. `alone` is the id of the one object to cut out, if not all."""
 
     source: PageCache
     page: Page
     hidden: frozenset[int]
+    alone: int | None
 
     def has_masks_of(self, other: "Subject") -> bool:
         return self._replace(page=other.page) == other and self.page.objects == other.page.objects
@@ -54,16 +59,21 @@ class Subject(NamedTuple):
 class CutoutSection(Section):
     """`matte` is the cut-out of the visible objects as it is exported, once it has been made.
 
-    The edge's options belong to the page. `output` is for every export of this window.
+    The edge's options belong to the page. `output` is for every export, and is remembered between
+    launches. If it crops each object into a file of its own, the selected object is previewed.
     """
 
     changed = Signal()
 
-    def __init__(self, editor: Editor, actions: Actions) -> None:
+    def __init__(
+        self, editor: Editor, tools: Tools, actions: Actions, preferences: Preferences
+    ) -> None:
         super().__init__("Cut-out")
         self._editor, self._switch = editor, actions["cutout"]
+        self._tools, self._preferences = tools, preferences
         self.matte: Photo | None = None
-        self.output = CutoutOptions()
+        self._bounds: Box | None = None  # of the matte
+        self.output = preferences.get_record(_OUTPUT, CutoutOptions())
         self._wanted: Subject | None = None
         self.kinds = control(QComboBox(), _KINDS)
         self.kinds.setAccessibleName("Edges")
@@ -94,7 +104,7 @@ class CutoutSection(Section):
         self._rest.timeout.connect(self._make)
         self.backdrops.currentIndexChanged.connect(self.changed)
         self._switch.toggled.connect(self.setVisible)
-        for signal in (editor.changed, self._switch.toggled):
+        for signal in (editor.changed, tools.changed, self._switch.toggled):
             signal.connect(self._review)
 
     @property
@@ -102,15 +112,26 @@ class CutoutSection(Section):
         exported = self.output.layout.background or Backdrop.CHECKERBOARD
         return (exported, *Backdrop)[self.backdrops.currentIndex()]
 
+    @property
+    def frame(self) -> Box | None:
+        """The rectangle of the image that a cropped export shows, once the matte has been made."""
+        layout, bounds = self.output.layout, self._bounds
+        return layout.frame(bounds) if self.matte and bounds and layout.crops else None
+
     def set_output(self, output: CutoutOptions) -> None:
+        self._preferences.set_record(_OUTPUT, output)
+        self._preview(output)
+
+    def _preview(self, output: CutoutOptions) -> None:
         self.output = output
         self._summary.setText(described(output))
         self.backdrops.setCurrentIndex(0)
+        self._review()
         self.changed.emit()
 
     def _ask_output(self) -> None:
-        if output := ask_cutout_options(self, self.output):
-            self.set_output(output)
+        before = self.output
+        self.set_output(ask_cutout_options(self, before, self._preview) or before)
 
     def _set(self, name: str, value: object) -> None:
         self._editor.drag(lambda document: document.set_edges(self._editor.index, **{name: value}))
@@ -120,8 +141,10 @@ class CutoutSection(Section):
         if image and self._switch.isChecked():
             page, work = image.page, image.document.work
             self._show_edges(page.edges, enabled=image.index in work.pages)
-            if page.solved and page.objects:
-                wanted = Subject(image.shown, page, work.hidden)
+            if page.solved and (visible := page.objects.without(work.hidden)):
+                chosen = self._tools.object if self._tools.object in visible else min(visible)
+                is_alone = self.output.each_object and self.output.layout.crops
+                wanted = Subject(image.shown, page, work.hidden, chosen if is_alone else None)
         if wanted == self._wanted:
             return
         if not (wanted and self._wanted and wanted.has_masks_of(self._wanted)):
@@ -141,24 +164,26 @@ class CutoutSection(Section):
 
     def _make(self) -> None:
         if (wanted := self._wanted) is not None:
-            reduce = wanted.source.pyramid is not None
-            make = partial(_matted, wanted.source.picture, wanted.page, wanted.hidden, reduce)
+            make = partial(_matted, wanted, wanted.source.pyramid is not None)
             self._editor.runner.replace(_LANE, lambda job: make(job.cancelled), self._take)
 
-    def _take(self, matte: Photo | None) -> None:
-        self.matte = matte
-        self.heading.setText("Cut-out")
+    def _take(self, made: tuple[Photo, Box | None]) -> None:
+        self.matte, self._bounds = made
+        alone = self._wanted and self._wanted.alone
+        self.heading.setText(f"Cut-out of object {alone}" if alone else "Cut-out")
         self.changed.emit()
 
 
-def _matted(
-    picture: Picture, page: Page, hidden: frozenset[int], reduce: bool, cancelled: Stop
-) -> Photo | None:
+def _matted(subject: Subject, reduce: bool, cancelled: Stop) -> tuple[Photo, Box | None]:
+    """Return the cut-out as the canvas shows it, and its bounds unless nothing is left of it."""
     from scribblecut.core.cutout.cutout import cut_out
 
-    objects = PageObjects(picture, page, hidden)
-    if not objects.visible:
-        return None
-    pixels = cut_out(picture, *objects.subject(), cancelled=cancelled)
-    cache = PageCache(Picture.of(pixels, alpha=True), reduce=reduce)
-    return Photo(cache.picture, cache.contrast, None, cache.pyramid)
+    objects = PageObjects(subject.source.picture, subject.page, subject.hidden)
+    if subject.alone is None:
+        mask, edges = objects.subject()
+    else:
+        mask, edges = next((m, e) for label, m, e in objects.each() if label == subject.alone)
+    pixels = cut_out(objects.picture, mask, edges, cancelled=cancelled)
+    cache, bounds = PageCache(Picture.of(pixels, alpha=True), reduce=reduce), cutout_bounds(pixels)
+    photo = Photo(cache.picture, cache.contrast, None, cache.pyramid)
+    return photo, bounds if min(bounds.shape) else None

@@ -21,10 +21,13 @@ _SLIDERS = {
 
 
 class ParameterSection(Section):
+    """The sliders appear with the first work that they could act on, and then stay."""
+
     def __init__(self, editor: Editor, tools: Tools, actions: Actions) -> None:
         super().__init__("Mask")
         self._editor, self._tools = editor, tools
-        self._method = ""
+        self._method, self._is_needed = "", False
+        self._superpixels = actions["superpixels"]
         self._method_label = text_label(style="faint", wrap=True)
         self.add(self._method_label)
         assist = actions["assist"]
@@ -41,6 +44,7 @@ class ParameterSection(Section):
             self.add(slider)
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
+        self._superpixels.toggled.connect(self._refresh)
 
     def _set(self, name: str, value: float) -> None:
         """A default is stored as None, which keeps the work equal to one never adjusted."""
@@ -60,8 +64,9 @@ class ParameterSection(Section):
         self.heading.setText(f"Mask of object {label}" if several else "Mask")
         applied = found and not work.takes_examples(image.index, page)  # nothing is solved again
         used = {"beta": method.beta, "gamma": method.gamma, "k": not settings.classifies}
+        self._is_needed |= not page.is_blank or self._superpixels.isChecked()
         for name, slider in self.sliders.items():
-            slider.setVisible(bool(used[name]) and not applied)
+            slider.setVisible(self._is_needed and bool(used[name]) and not applied)
             slider.setEnabled(not (is_one and label in work.locked))
         if settings.method != self._method:
             self._method = settings.method

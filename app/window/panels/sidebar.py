@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from ..commands import Actions
 from ..editor import Editor
+from ..preferences import Preferences
 from ..selection import Selection
 from ..tools import Tools
 from .automatic import AutomaticSection
@@ -23,7 +24,12 @@ _LAYOUT_MS = 20
 
 class Sidebar(QScrollArea):
     def __init__(
-        self, editor: Editor, tools: Tools, selection: Selection, actions: Actions
+        self,
+        editor: Editor,
+        tools: Tools,
+        selection: Selection,
+        actions: Actions,
+        preferences: Preferences,
     ) -> None:
         super().__init__(widgetResizable=True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -33,10 +39,9 @@ class Sidebar(QScrollArea):
         self.regions = RegionSection(editor, tools, actions)
         self.parameters = ParameterSection(editor, tools, actions)
         self.automatic = AutomaticSection(editor, actions, self.regions)
-        self.cutout = CutoutSection(editor, actions)
-        self.view = ViewSection()
+        self.cutout = CutoutSection(editor, tools, actions, preferences)
+        self.view = ViewSection(editor, actions)
         self.image = ImageSection(editor, actions)
-        actions["cutout"].toggled.connect(self.view.setHidden)
         actions.serve(adjust=partial(self._reveal, self.image))
         content = QWidget()
         column = QVBoxLayout(content)
@@ -47,8 +52,8 @@ class Sidebar(QScrollArea):
             self.parameters,
             self.cutout,
             self.automatic,
-            self.view,
             self.image,
+            self.view,
         ):
             column.addWidget(section)
         column.addStretch(1)

@@ -19,6 +19,7 @@ from ..icons import icon
 from .number_field import NumberField
 
 STEPS = 200
+_FEWEST_VALUES = 50  # along a linear slider; one that has fewer whole numbers takes fractions
 _ZERO_DECADES = 1.5  # how far below its default a slider that starts at 0 stays logarithmic
 
 
@@ -31,10 +32,11 @@ class Scale:
         self._shift = 0.0 if span.low > 0 else (span.default or span.high / 10) / 10**_ZERO_DECADES
 
     def value(self, travel: float) -> float:
-        """Rounded to what the eye takes in: two significant digits, or a whole number."""
+        """Return the value at a place, rounded to about the digits that one step changes."""
         low, high = self.span.low, self.span.high
         if not self._logarithmic:
-            return round(low + travel * (high - low))
+            digits = max(math.ceil(math.log10(_FEWEST_VALUES / (high - low))), 0)
+            return round(low + travel * (high - low), digits)
         value = (low + self._shift) * self._ratio(high) ** travel - self._shift
         return min(max(float(f"{value:.2g}"), low), high)
 
@@ -97,6 +99,9 @@ class LabelledSlider(QWidget):
         self.reset = QToolButton()
         self.reset.setObjectName("small")
         self.reset.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        policy = self.reset.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.reset.setSizePolicy(policy)
         self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.slider.setSingleStep(STEPS // (len(stops) - 1 if stops else 50))
         self.label = QLabel(name)
@@ -137,7 +142,7 @@ class LabelledSlider(QWidget):
                 ends = self._scale.span.low, self._scale.span.high, value, *self._typed
                 self.field.setRange(min(ends), max(ends))
                 self.field.setValue(value)
-        self.reset.setEnabled(value != self._scale.span.default)
+        self.reset.setVisible(value != self._scale.span.default)
 
     def refresh_icons(self) -> None:
         self.reset.setIcon(icon("reset"))

@@ -10,16 +10,24 @@ import tifffile
 
 from ...arrays import Array
 from ...errors import InputError
+from ...image.palette import Colour
 
 ABSENT = -1
 _MOST_PLANES = 10**8  # bounds the table that a damaged size would ask for
+
+
+class Channel(NamedTuple):
+    """What a file says of one channel: its name, which may be empty, and its display colour."""
+
+    name: str
+    colour: Colour | None
 
 
 class OmeImage(NamedTuple):
     axes: str  # of `directories`, slowest first
     directories: Array  # the IFD of each plane, or ABSENT
     attributes: dict[str, str]  # of its `Pixels` element
-    channel_names: tuple[str, ...]
+    channels: tuple[Channel, ...]
 
 
 def ome_images(tiff: tifffile.TiffFile, path: Path) -> list[OmeImage]:
@@ -74,9 +82,19 @@ def _image(
         length = int(data.get("PlaneCount", data.get("NumPlanes", "IFD" in data.attrib)))
         block = flat[first : first + (length or len(tiff.pages))]
         block[:] = int(data.get("IFD", 0)) + np.arange(len(block))
-    names = tuple(channel.get("Name", "") for channel in pixels.iterfind("{*}Channel"))
-    image = OmeImage(axes, directories, pixels.attrib, names)
+    channels = tuple(map(_channel, pixels.iterfind("{*}Channel")))
+    image = OmeImage(axes, directories, pixels.attrib, channels)
     return _own_part(image) if shared and (flat != ABSENT).any() else image
+
+
+def _channel(element: Element) -> Channel:
+    """Read a `Channel` element, whose colour is RGBA in one signed integer."""
+    name = element.get("Name", "")
+    try:
+        red, green, blue, _ = (int(element.get("Color", "")) % 2**32).to_bytes(4, "big")
+    except ValueError:
+        return Channel(name, None)
+    return Channel(name, (red, green, blue))
 
 
 def _blocks(pixels: Element, sizes: dict[str, int]) -> Iterator[tuple[Element, int]]:
@@ -93,9 +111,9 @@ def _own_part(image: OmeImage) -> OmeImage:
     kept = [np.unique(indices) for indices in np.nonzero(image.directories != ABSENT)]
     part = image.directories[np.ix_(*kept)]
     channel = image.axes.index("C")
-    names = tuple(name for n, name in enumerate(image.channel_names) if n in kept[channel])
+    channels = tuple(each for n, each in enumerate(image.channels) if n in kept[channel])
     if (part != ABSENT).all():
-        return image._replace(directories=part, channel_names=names)
+        return image._replace(directories=part, channels=channels)
     # The file ends in mid-stack, so its pages form no grid.
     pages = np.moveaxis(part, channel, -1).reshape(-1, part.shape[channel])
-    return OmeImage("IC", pages[(pages != ABSENT).any(axis=1)], image.attributes, names)
+    return OmeImage("IC", pages[(pages != ABSENT).any(axis=1)], image.attributes, channels)

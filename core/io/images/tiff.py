@@ -47,7 +47,8 @@ class TiffPage:
         size, spacing, interval = series.calibration()
         if size and is_transposed(orientation):
             size = PixelSize(size.height, size.width, size.unit)
-        names = series.channel_names
+        described = series.channels if len(series.channels) == channels else ()
+        names = tuple(each.name for each in described)
         self.header = Header(
             shape=upright_shape(height, width, orientation),
             format="TIFF",
@@ -59,7 +60,8 @@ class TiffPage:
             dpi=upright_dpi({n: self._key.tags.valueof(n) for n in RESOLUTION_TAGS}, orientation),
             slice_spacing=spacing,
             frame_interval=interval,
-            channel_names=names if len(names) == channels and any(names) else (),
+            channel_names=names if any(names) else (),
+            channel_colours=tuple(each.colour for each in described),
         )
         # In a microscope's files, a palette or min-is-white only says how to show the data.
         self._is_data = tiff.is_imagej or tiff.pages.first.is_ome or tiff.is_lsm

@@ -3,16 +3,18 @@
 import struct
 from collections.abc import Callable
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import tifffile
 
-from ...arrays import Array
+from ...arrays import Array, Integers
 from ...errors import InputError
+from ...image.palette import Colour
 from .damage import damaged
-from .ome import ABSENT, OmeImage, ome_images
+from .ome import ABSENT, Channel, OmeImage, ome_images
 from .tiff_scale import Calibration, ome_calibration, tag_calibration
 
 NO_DATA_TAG = 42113  # GDAL's
@@ -29,7 +31,7 @@ class Series(NamedTuple):
     key: Any  # the TiffPage whose tags describe every plane
     plane: Callable[[int], Array]  # decodes one, by its flat index
     calibration: Callable[[], Calibration]
-    channel_names: tuple[str, ...]
+    channels: tuple[Channel, ...]
 
 
 def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
@@ -75,14 +77,30 @@ def _series(tiff: tifffile.TiffFile, series: Any) -> Series:
 
     imagej = tiff.imagej_metadata or {}
     calibration = partial(tag_calibration, key, imagej)
-    return Series(axes, series.shape, key, plane, calibration, _imagej_channel_names(imagej))
+    return Series(axes, series.shape, key, plane, calibration, _imagej_channels(imagej, key))
 
 
-def _imagej_channel_names(imagej: dict[str, Any]) -> tuple[str, ...]:
-    """The first line of each channel's label, among ImageJ's labels of the planes."""
-    labels = imagej.get("Labels")
-    first = labels[: imagej.get("channels", 0)] if isinstance(labels, list) else []
-    return tuple(str(label).partition("\n")[0].strip() for label in first)
+def _imagej_channels(imagej: dict[str, Any], key: Any) -> tuple[Channel, ...]:
+    """Return the channels of an ImageJ file, from its planes' labels and its look-up tables.
+
+    A channel's name is the first line of its first plane's label. A file of one channel has its
+    table in the palette of the `key` page.
+    """
+    labels, tables = imagej.get("Labels"), imagej.get("LUTs")
+    labels = labels[: imagej.get("channels", 0)] if isinstance(labels, list) else []
+    if not isinstance(tables, list):
+        tables = [key.colormap >> 8] if imagej and key.colormap is not None else []
+    names = [str(label).partition("\n")[0].strip() for label in labels]
+    pairs = zip_longest(names, map(_ramp_colour, tables))
+    return tuple(Channel(name or "", colour) for name, colour in pairs)
+
+
+def _ramp_colour(table: Integers) -> Colour | None:
+    """Return the colour to which a (3, 256) look-up table rises evenly from black, if it does."""
+    if table.shape != (3, 256) or np.abs(table - table[:, -1:] * np.linspace(0, 1, 256)).max() > 2:
+        return None
+    red, green, blue = table[:, -1].tolist()
+    return red, green, blue
 
 
 def _ome_series(tiff: tifffile.TiffFile, image: OmeImage) -> Series:
@@ -93,7 +111,7 @@ def _ome_series(tiff: tifffile.TiffFile, image: OmeImage) -> Series:
     plane = partial(_ome_plane, tiff, directories.ravel())
     calibration = partial(ome_calibration, image.attributes)
     axes, shape = image.axes + key.axes, directories.shape + key.shape
-    return Series(axes, shape, key, plane, calibration, image.channel_names)
+    return Series(axes, shape, key, plane, calibration, image.channels)
 
 
 def _ome_plane(tiff: tifffile.TiffFile, directories: Array, index: int) -> Array:

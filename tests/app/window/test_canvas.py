@@ -125,7 +125,7 @@ def test_a_deep_stack_is_visible_and_its_page_channels_and_contrast_can_be_chose
     assert lit() == [True, False, False]
     user.window.page_bar.rows[0].field.setValue(3)
     assert lit() == [False, True, False]
-    section.white.field.setValue(200)
+    section.white.field.setValue(5900)
     assert user.colour_at((60, 50)) == pytest.approx((128,) * 3, abs=2)
     user.draw((60, 20), (60, 80))
     assert user.mask[50, 45:75].all()

@@ -326,7 +326,7 @@ def test_the_panel_shows_only_the_chosen_tools_controls(user, folder, tmp_path):
     user.open(tmp_path / "stack.tif")
     assert shown() == ["propagate"]
     user.do("sample")
-    assert (shown(), section.choices["propagate"].isEnabled()) == (["find"], False)
+    assert (shown(), section.choices["propagate"].isVisible()) == (["find"], False)
 
 
 def test_drawing_an_object_that_the_search_passed_over_finds_those_like_it(user, labels):

@@ -44,12 +44,12 @@ def test_every_control_has_a_tooltip_and_is_reached_by_tab(busy_window):
     for _ in range(2 * len(found)):
         QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
         reached.add(QApplication.focusWidget())
+    assert {control for control in found if control.isEnabled()} <= reached
+    busy_window.commands["cutout"].trigger()
     choices = busy_window.sidebar.automatic.choices  # Tab reaches one, and the arrows the others
     choices["find"].setFocus()
     QTest.keyClick(choices["find"], Qt.Key.Key_Down)
     assert choices["everywhere"].isChecked()
-    reached |= {choices["everywhere"], choices["propagate"]}
-    assert {control for control in found if control.isEnabled()} <= reached
 
 
 def test_nothing_is_clipped_at_1280_by_720(busy_window):

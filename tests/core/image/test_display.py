@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from skimage import color, data
 
-from scribblecut.core.image.display import auto_contrast, to_display
+from scribblecut.core.image.display import Contrast, auto_contrast, to_display
 from scribblecut.core.image.palette import BACKGROUND_COLOUR, object_colour
 from scribblecut.core.image.picture import Picture
 
@@ -40,7 +40,7 @@ def test_contrast_and_channels_choose_what_is_shown():
     picture = Picture.of(PHOTO)
     assert np.array_equal(to_display(picture, channels=(2,)), PHOTO[..., [2, 2, 2]])
     assert np.array_equal(to_display(picture, channels=(0, 2)), PHOTO * (1, 0, 1))
-    brighter = to_display(picture, contrast=auto_contrast(picture).within(0, 0.5))
+    brighter = to_display(picture, contrast=Contrast((0,) * 3, (127.5,) * 3))
     assert np.array_equal(brighter, np.minimum(PHOTO * 2.0, 255))
     stains = replace(Picture.of(PHOTO[..., :2]), channels=2, has_alpha=False)
     tinted = to_display(stains, contrast=auto_contrast(picture))
