@@ -59,7 +59,7 @@ class Editing(QObject):
         )
 
     def _start(self) -> None:
-        """A fresh image starts in the mode of the last one from its folder."""
+        """Take up an opened image. One without work gets the mode of the last in its folder."""
         left, image = self._image, self._editor.image
         self._image = image
         if left is not None:
@@ -82,7 +82,7 @@ class Editing(QObject):
         self._tools.start(picture.shape, kept or [first], teaching=bool(page.classification))
 
     def _turn(self) -> None:
-        """The selection stays. Only on coming to "everywhere" with none is it time for examples."""
+        """Keep the selection on a new page, or turn to examples if the page has only those."""
         work, page, tools = self._editor.work, self._editor.page, self._tools
         arrives = page and page.classification and not self._had_examples
         if work and arrives and not work.is_own_anywhere(tools.object):
@@ -114,7 +114,7 @@ class Editing(QObject):
             self._actions.enable(steps.can_redo(history), "redo")
 
     def _step(self, *, back: bool) -> None:
-        """A step of the whole folder may change nothing on screen, so it is named."""
+        """Undo or redo. A step of the whole folder is named, as it may change nothing on screen."""
         if step := self._editor.step_history(back=back):
             self._notices.say(f"{'Undone' if back else 'Redone'}: {step.title}.")
             self._tools.changed.emit()

@@ -237,7 +237,7 @@ class Editor(QObject):
             )
 
     def _leave(self) -> None:
-        """The page that is left is still finished, with the pixels that are at hand now."""
+        """Leave the page on screen, and have it finished while its pixels are still in memory."""
         self.interrupt()
         self.when_finished(lambda _: None)
 

@@ -184,6 +184,7 @@ class MainWindow(QMainWindow):
         self.sidebar.grab()  # styles and glyphs load now, so that the first image does not wait
 
     def _arrange(self) -> None:
+        """Show and enable the parts that suit what is open: nothing, an image or a folder."""
         image, folder, actions = self.editor.image, self.project.folder, self.commands
         actions.enable(image is not None, *(actions.keys() - _NEED_NO_IMAGE))
         actions.enable(image is not None or folder is not None, "close", "export_folder")
@@ -253,7 +254,7 @@ class MainWindow(QMainWindow):
             event.accept()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """Closing waits, with the window alive, for the last mask, the last save and any export."""
+        """Put off closing until the last mask, the last save and any export are finished."""
         self.runs.stop()
         self.project.finder.end()
         self.editor.interrupt()

@@ -134,7 +134,7 @@ class Presenter(QObject):
             self.refresh()
 
     def _with_masks(self, scene: Scene, image: OpenImage) -> Scene:
-        """Stroke labels stand in for the objects that they make, until those have their colours."""
+        """Add the masks. A classifier's labels stand in for objects that have no colours yet."""
         result, work = self._editor.result or image.page, image.document.work
         found, teaching = result.classification, self._tools.teaching and self._pointer.drawing
         teaching = teaching and work.takes_examples(image.index, result)
@@ -174,7 +174,7 @@ class Presenter(QObject):
         self._canvas.start(page.shape if page else None)
 
     def _turn(self) -> None:
-        """The view stays as it is, unless the page is of another size."""
+        """Keep the view on turning a page, unless the new one is of another size."""
         if (page := self._editor.page) and page.shape != self._canvas.viewport.shape:
             self._start()
 

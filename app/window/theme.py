@@ -90,7 +90,7 @@ QFrame#problem {{ background: {warning}; }}
 
 
 def apply_theme(window: QWidget, theme: str) -> None:
-    """`theme` is one of THEMES."""
+    """Give the application and its `window` the colours of one of THEMES."""
     system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     colours = DARK if theme == "dark" or (theme == "system" and system_is_dark) else LIGHT
     if QApplication.style().name() != "fusion":  # the one style that obeys a palette everywhere

@@ -17,11 +17,12 @@ _START_SHARE, _REFINING_SHARE = 1 / 45, 1 / 18
 
 
 class Tools(QObject):
-    """`object` is the one that strokes go to, and `others` are selected with it.
+    """Holds the tool in hand, its size, and what it draws for.
 
-    While `teaching`, no object is selected, and strokes are examples for the `stroke_label` of
-    "everywhere". `size` is the brush's diameter in image pixels, and the refine brush has one of
-    its own. `starting` is true from when the user asks for a new object until it is drawn.
+    `object` is the one that strokes go to, and `others` are selected with it. While `teaching`, no
+    object is selected, and strokes are examples for the `stroke_label` of "everywhere". `size` is
+    the brush's diameter in image pixels, and the refine brush has one of its own. `starting` is
+    true from when the user asks for a new object until it is drawn.
     """
 
     changed = Signal()
@@ -55,12 +56,13 @@ class Tools(QObject):
         return self.selected == [self._new]
 
     def label(self, *, other_button: bool = False) -> int:
+        """Return the label that the main button paints, or else the `other_button`."""
         if self.swapped != other_button:
             return BACKGROUND
         return self.stroke_label if self.teaching else self.object
 
     def start(self, shape: tuple[int, int], selected: list[int], *, teaching: bool) -> None:
-        """On another image the brush keeps its size on screen."""
+        """Turn to an image of `shape`, on which the brush keeps its size on screen."""
         self._side = math.sqrt(shape[0] * shape[1])
         self.object, self.others, self.swapped = selected[0], frozenset(selected[1:]), False
         self.teaching, self._new = teaching, None
@@ -114,7 +116,7 @@ class Tools(QObject):
         self.changed.emit()
 
     def step_size(self, steps: float) -> None:
-        """A whole step always changes the size, even of the smallest brush."""
+        """Make the brush larger, or smaller for negative `steps`, by at least a pixel a step."""
         size = self._share * self._side
         change = size * (_SIZE_STEP**steps - 1)
         self.set_size(size + math.copysign(max(abs(change), abs(steps)), steps))

@@ -23,7 +23,7 @@ MAX_SIDE, MAX_MARGIN = 10_000, 2_000
 
 @dataclass(frozen=True)
 class Layout:
-    """By default the cut-out is transparent, and as large as its image.
+    """The background and the size of a cut-out. By default it is transparent, and not cropped.
 
     Attributes
     ----------
@@ -150,7 +150,7 @@ class CutoutOptions:
 
 
 def _whole(values: tuple[int, ...], count: int, low: int, high: int) -> bool:
-    """Whether `values` are exactly `count` whole numbers from `low` to `high`."""
+    """Tell whether `values` are exactly `count` whole numbers from `low` to `high`."""
     return len(values) == count and all(
         isinstance(v, Integral) and low <= v <= high for v in values
     )

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Array
+from ..arrays import Doubles, Int32s, Int64s, Reals
 from ..kernel import kernel
 
 
@@ -14,7 +14,7 @@ class Adjacency:
     in `first` and `second`, the int32 ends of the edges.
     """
 
-    def __init__(self, count: int, first: Array, second: Array) -> None:
+    def __init__(self, count: int, first: Int32s, second: Int32s) -> None:
         self.count, self._ends = count, (first, second)
         ends = np.column_stack([first, second]).ravel()
         # NumPy's stable sort of 16-bit integers is a radix sort.
@@ -22,24 +22,25 @@ class Adjacency:
         self.starts = np.append(0, np.bincount(ends, minlength=count).cumsum()).astype(np.int32)
         self.neighbours, self.pair = ends.take(order ^ 1), order >> 1
 
-    def matrix(self, weights: Array) -> csr_array:
-        """The symmetric matrix that has `weights[i]` on edge i."""
+    def matrix(self, weights: Reals) -> csr_array:
+        """Return the symmetric (nodes, nodes) matrix that has `weights[i]` on edge i."""
         return csr_array((weights[self.pair], self.neighbours, self.starts), (self.count,) * 2)
 
-    def totals(self, weights: Array) -> Array:
-        """For each node, the sum of `weights` over its edges."""
+    def totals(self, weights: Reals) -> Doubles:
+        """Return, for each node, the sum of `weights` over its edges."""
         first, second = self._ends
-        return np.bincount(first, weights, self.count) + np.bincount(second, weights, self.count)
+        totals = np.bincount(first, weights, self.count) + np.bincount(second, weights, self.count)
+        return totals.astype(np.float64, copy=False)
 
-    def averaging(self, weights: Array) -> csr_array:
-        """The float32 matrix that takes each node's weighted mean of its neighbours."""
+    def averaging(self, weights: Reals) -> csr_array:
+        """Return the float32 matrix that takes each node's weighted mean of its neighbours."""
         matrix = self.matrix(weights.astype(np.float32))
         matrix.data /= np.repeat(matrix @ np.ones(self.count, np.float32), np.diff(self.starts))
         return matrix
 
 
-def distinct_pairs(a: Array, b: Array, count: int) -> tuple[Array, Array, Array]:
-    """The distinct unordered pairs among int32 `a` and `b`, which are nodes below `count`.
+def distinct_pairs(a: Int32s, b: Int32s, count: int) -> tuple[Int32s, Int32s, Int64s]:
+    """Find the distinct unordered pairs among `a` and `b`, which are nodes below `count`.
 
     Returns their lower and their higher ends, in order of first appearance, and the index among
     them of each given pair.
@@ -51,8 +52,11 @@ def distinct_pairs(a: Array, b: Array, count: int) -> tuple[Array, Array, Array]
 
 
 @kernel
-def _number_pairs(low: Array, high: Array, newest: Array, older: Array, index: Array) -> int:
-    """Move the distinct pairs to the front. `newest` and `older` chain those of each low end."""
+def _number_pairs(low: Int32s, high: Int32s, newest: Int32s, older: Int32s, index: Int64s) -> int:
+    """Move the distinct pairs to the front, fill `index`, and return how many there are.
+
+    The pairs that share a low end form a linked list, from `newest` along `older`.
+    """
     found = 0
     for i in range(len(low)):
         a, b = low[i], high[i]

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Array
+from ..arrays import Doubles, Reals
 from ..settings import Settings
 from .signed import SignedGraph, link
 
 
 def signed_graph(
-    affinity: csr_array, membership: Array, points: Array, settings: Settings
+    affinity: csr_array, membership: Doubles, points: Reals, settings: Settings
 ) -> SignedGraph:
-    """Ŵ from W and P, with the weights and the form of links that `settings` give.
+    """Build Ŵ from the affinities W and the membership P, with the links that `settings` give.
 
     `points` are the nodes' (nodes, D) features and positions, which only the elementwise form uses.
     """
@@ -19,8 +19,8 @@ def signed_graph(
     return _elementwise(graph, points) if settings.elementwise else graph
 
 
-def _elementwise(graph: SignedGraph, points: Array) -> SignedGraph:
-    """W + G ⊙ PMPᵀ. G is a Gaussian over all pairs, since the sparse W joins no distant nodes."""
+def _elementwise(graph: SignedGraph, points: Reals) -> SignedGraph:
+    """Return W + G ⊙ PMPᵀ, with a Gaussian G over all pairs, since W joins no distant nodes."""
     from scipy.spatial.distance import cdist  # slow to import, and seldom needed
 
     count = len(points)

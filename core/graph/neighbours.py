@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Floats, Int32s, Reals
 from ..kernel import kernel
 
 _GROUPS = 32  # into which the points are dealt
 
 
-def nearest_pairs(points: Array, wanted: int) -> tuple[Array, Array]:
-    """Each of the (n, D) `points` paired with its `wanted` nearest others, as int32 indices.
+def nearest_pairs(points: Reals, wanted: int) -> tuple[Int32s, Int32s]:
+    """Pair each of the (n, D) `points` with its `wanted` nearest, and return both ends' indices.
 
     Mutual pairs appear twice. It is brute force, which beats a k-d tree on up to 5,000 points in
     ten dimensions.
@@ -24,7 +24,7 @@ def nearest_pairs(points: Array, wanted: int) -> tuple[Array, Array]:
 
 
 @kernel
-def squared_distances(planes: Array, node: int, out: Array) -> None:
+def squared_distances(planes: Floats, node: int, out: Floats) -> None:
     """Fill `out` with the squared distance from column `node` to each column of (D, n) `planes`."""
     dimensions, count = planes.shape
     for d in range(0, dimensions, 2):  # two planes at a time halves the memory traffic
@@ -39,7 +39,7 @@ def squared_distances(planes: Array, node: int, out: Array) -> None:
 
 @kernel
 def _find_nearest(
-    planes: Array, squares: Array, minima: Array, best: Array, nearest: Array
+    planes: Floats, squares: Floats, minima: Floats, best: Floats, nearest: Int32s
 ) -> None:
     """Fill `nearest`, in order of distance. The other arrays are scratch for one point.
 

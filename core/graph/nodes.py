@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Array
+from ..arrays import Bools, Floats, Int32s, Integers, Reals
 from ..masks.runs import Runs
 from ..masks.union_find import connected_parts
 from .adjacency import Adjacency
@@ -45,7 +45,7 @@ class NodeGraph:
         Standardised appearance, and the same with position.
     """
 
-    def __init__(self, regions: Array, sharp: Array, smooth: Array) -> None:
+    def __init__(self, regions: Int32s, sharp: Floats, smooth: Floats) -> None:
         self.regions, self.outlines = regions, Runs.from_dense(regions)
         self.stats = stats = measure(regions, sharp, smooth)
         self.count = len(stats.area)
@@ -57,8 +57,8 @@ class NodeGraph:
         self.features = self._features()
         self.points = np.hstack([self.features, _POSITION_WEIGHT * self.position])
 
-    def _features(self) -> Array:
-        """(nodes, D): colour, texture, and both again over the touching nodes."""
+    def _features(self) -> Floats:
+        """Return (nodes, D) features: colour, texture, and their means over touching nodes."""
         colour = self.stats.colour - self.stats.colour.mean(axis=0)
         colour /= np.maximum(colour.std(axis=0), _LEAST_SPREAD)
         texture = np.log(self.stats.texture.mean(axis=1) + 0.3)
@@ -67,7 +67,7 @@ class NodeGraph:
         return np.hstack([own, _SURROUND_WEIGHT * (self.surround @ own)])
 
     @cached_property
-    def contrast(self) -> Array:
+    def contrast(self) -> Floats:
         """The feature distance between each pair of touching nodes, over its mean."""
         difference = self.features[self.stats.first] - self.features[self.stats.second]
         distance = np.sqrt(np.einsum("md,md->m", difference, difference))
@@ -75,7 +75,7 @@ class NodeGraph:
 
     @cached_property
     def affinity(self) -> csr_array:
-        """W: each node joined to its nearest neighbours among `points`, weighted by their areas.
+        """The matrix W, which joins each node to its nearest among `points`, weighted by areas.
 
         Mutual neighbours have two entries, which SciPy sums wherever it uses them.
         """
@@ -84,20 +84,20 @@ class NodeGraph:
         weights = np.sqrt(area[first] * area[second]) / (2 * _NEIGHBOURS)
         return Adjacency(self.count, first, second).matrix(weights)
 
-    def grown(self, chosen: Array) -> Array:
-        """The boolean (nodes,) `chosen`, dilated by one node."""
+    def grown(self, chosen: Bools) -> Bools:
+        """Return the `chosen` nodes together with all that touch them."""
         return chosen | (self.surround @ chosen.astype(np.float32) > 0)
 
-    def attached(self, chosen: Array, anchors: Array) -> Array:
-        """The `chosen` nodes that connect to an anchor through chosen nodes. All are boolean."""
+    def attached(self, chosen: Bools, anchors: Bools) -> Bools:
+        """Return the `chosen` nodes that connect to one of the `anchors` through chosen nodes."""
         first, second = self.stats.first, self.stats.second
         passable = chosen | anchors
         inner = passable[first] & passable[second]
         part = connected_parts(self.count, first[inner], second[inner])
         return chosen & (np.bincount(part, anchors) > 0)[part]
 
-    def stroked_parts(self, labels: Array, stroked: Array) -> Array:
-        """`labels`, with 0 on each connected part that has no stroke of its own label.
+    def stroked_parts(self, labels: Integers, stroked: Bools) -> Integers:
+        """Return `labels` with 0 on each connected part that has no stroke of its own label.
 
         `stroked[i]` marks the nodes under the strokes of label i + 1.
         """
@@ -106,8 +106,8 @@ class NodeGraph:
             kept[self.attached(labels == label, anchors)] = label
         return kept
 
-    def far_border(self, distance: Array) -> Array:
-        """The nodes on the image's border that stand in for a background stroke, as booleans.
+    def far_border(self, distance: Reals) -> Bools:
+        """Return the nodes on the image's border that stand in for a background stroke.
 
         They are all but those of least `distance`, which is each node's from the object.
         """

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Floats, Int32s, Integers
 from ..kernel import kernel
 from .adjacency import Adjacency
 
 
 def shortest_paths(
-    graph: Adjacency, costs: Array, sources: Array, *, summed: bool = True
-) -> tuple[Array, Array]:
-    """Dijkstra's algorithm from several `sources`, which are node indices.
+    graph: Adjacency, costs: Floats, sources: Integers, *, summed: bool = True
+) -> tuple[Floats, Int32s]:
+    """Run Dijkstra's algorithm from several `sources`, which are node indices.
 
     `costs` holds a float32 for each entry of `graph.neighbours`. A path costs the sum of its steps
     if `summed`, and otherwise its dearest step. Returns each node's (n,) distance from the nearest
@@ -27,17 +27,17 @@ def shortest_paths(
 
 @kernel
 def _dijkstra(
-    starts: Array,
-    neighbours: Array,
-    costs: Array,
+    starts: Int32s,
+    neighbours: Int32s,
+    costs: Floats,
     summed: bool,
-    keys: Array,
-    nodes: Array,
+    keys: Floats,
+    nodes: Int32s,
     size: int,
-    distance: Array,
-    origin: Array,
+    distance: Floats,
+    origin: Int32s,
 ) -> None:
-    """`keys` and `nodes` are a binary heap of `size` entries, from index 1."""
+    """Fill `distance` and `origin`. `keys` and `nodes` are a heap of `size` entries, from 1."""
     while size:
         key, node, last, at = keys[1], nodes[1], keys[size], 1
         size -= 1

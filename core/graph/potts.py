@@ -6,7 +6,7 @@ from typing import NamedTuple
 import maxflow
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Bools, Doubles, Int32s, Int64s, Integers, Reals
 from ..kernel import kernel
 from .seeds import FREE
 
@@ -14,27 +14,27 @@ from .seeds import FREE
 class Potts(NamedTuple):
     """A penalty of `weight[i]` whenever nodes `first[i]` and `second[i]` differ in label."""
 
-    first: Array
-    second: Array
-    weight: Array
+    first: Int32s
+    second: Int32s
+    weight: Reals
 
     @classmethod
-    def on_grid(cls, down: Array, across: Array) -> "Potts":
-        """Between the 4-neighbours of h × w pixels, from (h − 1, w) and (h, w − 1) weights."""
+    def on_grid(cls, down: Reals, across: Reals) -> "Potts":
+        """Join the 4-neighbours of h × w pixels, with (h − 1, w) and (h, w − 1) weights."""
         shape = len(across), down.shape[1]
         index = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
         first, second = np.append(index[:-1], index[:, :-1]), np.append(index[1:], index[:, 1:])
         return cls(first, second, np.concatenate([down, across], axis=None, dtype=np.float64))
 
-    def energy(self, labels: Array) -> float:
+    def energy(self, labels: Integers) -> float:
         return float(self.weight[labels.take(self.first) != labels.take(self.second)].sum())
 
     def scaled(self, factor: float) -> "Potts":
         return self._replace(weight=self.weight * factor)
 
 
-def min_cut(cost: Array, potts: Potts) -> Array:
-    """The booleans x that minimise cost·x + potts(x).
+def min_cut(cost: Doubles, potts: Potts) -> Bools:
+    """Return the boolean for each node, x, that minimises cost·x + potts(x).
 
     PyMaxflow holds the GIL, so callers keep each graph to some thousands of nodes.
     """
@@ -48,7 +48,7 @@ def min_cut(cost: Array, potts: Potts) -> Array:
     return graph.get_grid_segments(nodes)
 
 
-def minimise_potts(costs: Array, potts: Potts, labels: Array, seeds: Array) -> Array:
+def minimise_potts(costs: Doubles, potts: Potts, labels: Integers, seeds: Integers) -> Integers:
     """Lower Σ costs[i, x_i] + potts(x) from `labels`, which must agree with `seeds`.
 
     The result is the minimum for two labels, and one sweep of α-expansion for more.
@@ -61,8 +61,8 @@ def minimise_potts(costs: Array, potts: Potts, labels: Array, seeds: Array) -> A
     return labels
 
 
-def _expand(costs: Array, potts: Potts, labels: Array, movable: Array, alpha: int) -> Array:
-    """The best labelling in which each movable node keeps its label or takes `alpha`."""
+def _expand(costs: Doubles, potts: Potts, labels: Integers, movable: Bools, alpha: int) -> Integers:
+    """Return the best labelling in which each `movable` node keeps its label or takes `alpha`."""
     labels = labels.astype(np.int64)
     nodes = np.flatnonzero(movable)
     stake, index = np.zeros(len(labels)), np.full(len(labels), -1, np.int32)
@@ -78,18 +78,18 @@ def _expand(costs: Array, potts: Potts, labels: Array, movable: Array, alpha: in
 
 @kernel
 def _expansion_graph(
-    costs: Array,
-    first: Array,
-    second: Array,
-    weight: Array,
+    costs: Doubles,
+    first: Int32s,
+    second: Int32s,
+    weight: Reals,
     alpha: int,
-    labels: Array,
-    nodes: Array,
-    stake: Array,
-    index: Array,
-    cost: Array,
-    ends: Array,
-    capacity: Array,
+    labels: Integers,
+    nodes: Int64s,
+    stake: Doubles,
+    index: Int32s,
+    cost: Doubles,
+    ends: Int32s,
+    capacity: Doubles,
 ) -> tuple[int, int]:
     """Build the graph of one expansion move, and return its numbers of nodes and of edges.
 

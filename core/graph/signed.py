@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Array
+from ..arrays import Doubles
 
 
 @dataclass(frozen=True)
@@ -16,17 +16,17 @@ class SignedGraph:
     """
 
     sparse: csr_array
-    membership: Array
-    mixing: Array
-    degree: Array
+    membership: Doubles
+    mixing: Doubles
+    degree: Doubles
 
     @classmethod
     def from_sparse(cls, weights: csr_array) -> "SignedGraph":
-        """A graph given edge by edge, with weights of either sign."""
+        """Build a graph that is given edge by edge, with weights of either sign."""
         nothing = np.zeros((weights.shape[0], 0))
         return cls(weights, nothing, np.zeros((0, 0)), abs(weights).sum(axis=1))
 
-    def __matmul__(self, vectors: Array) -> Array:
+    def __matmul__(self, vectors: Doubles) -> Doubles:
         links = self.membership @ (self.mixing @ (self.membership.T @ vectors))
         if vectors.ndim == 2 and vectors.shape[1] == 2:  # SciPy is slow on so few columns
             return links + np.column_stack([self.sparse @ column for column in vectors.T])
@@ -34,9 +34,9 @@ class SignedGraph:
 
 
 def link(
-    affinity: csr_array, membership: Array, must_link: float, cannot_link: float
+    affinity: csr_array, membership: Doubles, must_link: float, cannot_link: float
 ) -> SignedGraph:
-    """Ŵ = W + P((β + β_ant)I − β_ant·11ᵀ)Pᵀ.
+    """Add the links to the affinities W, which gives Ŵ = W + P((β + β_ant)I − β_ant·11ᵀ)Pᵀ.
 
     `membership` is P, (nodes, labels) and not negative. Its rows are one-hot under strokes and 0
     elsewhere for the paper's links, and soft for predicted ones.
@@ -47,8 +47,8 @@ def link(
     return SignedGraph(affinity, membership, mixing, degree + added_degree)
 
 
-def predicted_membership(affinity: csr_array, probability: Array) -> Array:
-    """The soft membership matrix P, from (nodes, labels) probabilities.
+def predicted_membership(affinity: csr_array, probability: Doubles) -> Doubles:
+    """Return the soft membership matrix P for (nodes, labels) probabilities.
 
     It is scaled so that at β = 1 a node's must-links weigh as much as its affinities. Each label is
     normalised by its own volume, or a small object's links would vanish.

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import Array, Doubles, Floats, Int32s, Int64s
 from ..kernel import kernel
 from .adjacency import distinct_pairs
 
@@ -12,23 +13,26 @@ _POTTS_FLOOR = 0.03  # so that even the sharpest edge costs something to cut alo
 
 
 class Statistics(NamedTuple):
-    """Per region, then per pair of touching regions. Lengths are in working pixels."""
+    """Measures of the regions, up to `rim`, and then of the borders between touching regions.
+
+    Lengths and areas are in the pixels of the working copy.
+    """
 
     area: Array
-    centre: Array  # (n, 2): row, column
-    colour: Array  # (n, C)
-    spread: Array  # standard deviation of colour
-    texture: Array  # (n, 2): mean lightness step inside, across and down
-    rim: Array  # pixels on the image's border
-    first: Array  # the two regions of each border
-    second: Array
+    centre: Doubles  # (n, 2): row, column
+    colour: Doubles  # (n, C)
+    spread: Doubles  # standard deviation of colour
+    texture: Doubles  # (n, 2): mean lightness step inside, across and down
+    rim: Int64s  # pixels on the image's border
+    first: Int32s  # the two regions of each border
+    second: Int32s
     length: Array
-    gradient: Array  # (m, 2): mean colour difference across the border, over 1 and 5 pixels
-    potts: Array  # the contrast-sensitive Potts weights, summed along the border
+    gradient: Doubles  # (m, 2): mean colour difference across the border, over 1 and 5 pixels
+    potts: Doubles  # the contrast-sensitive Potts weights, summed along the border
 
 
-def measure(regions: Array, sharp: Array, smooth: Array) -> Statistics:
-    """From (H, W) int32 `regions`, and the (C, H, W) colours before and after blurring."""
+def measure(regions: Int32s, sharp: Floats, smooth: Floats) -> Statistics:
+    """Measure (H, W) `regions` on their (C, H, W) colours, from before and after blurring."""
     count = int(regions.max()) + 1
     sums = np.zeros((count, 8 + len(smooth)))
     _region_sums(regions, sharp[0], smooth, tuple(range(len(smooth))), sums)
@@ -59,8 +63,11 @@ def measure(regions: Array, sharp: Array, smooth: Array) -> Statistics:
     )
 
 
-def _mean_square_step(smooth: Array) -> float:
-    """σ² of the Potts weights: the mean squared colour step to a neighbour, on every fourth row."""
+def _mean_square_step(smooth: Floats) -> float:
+    """Return the Potts weights' σ²: the mean squared colour step to a neighbouring pixel.
+
+    It is estimated on every fourth row.
+    """
     here = smooth[:, :-1:4, :-1]
     steps = (there - here for there in (smooth[:, :-1:4, 1:], smooth[:, 1::4, :-1]))
     total = sum(np.einsum("cyx,cyx->cy", step, step).sum() for step in steps)
@@ -69,10 +76,14 @@ def _mean_square_step(smooth: Array) -> float:
 
 @kernel
 def _region_sums(
-    regions: Array, lightness: Array, smooth: Array, axes: tuple[int, ...], sums: Array
+    regions: Int32s, lightness: Floats, smooth: Floats, axes: tuple[int, ...], sums: Doubles
 ) -> None:
-    """Add to each region's row of `sums`: its pixels, their rows, columns and squared colours, the
-    lightness steps inside it across and down, the numbers of those steps, and its colours."""
+    """Add each pixel to its region's row of `sums`.
+
+    The columns are the count; the sums of rows, of columns and of squared colours; the lightness
+    steps within the region across and down; the numbers of those steps; and then the colours.
+    `axes` has an entry for each colour, so that their number is known when this is compiled.
+    """
     height, width = regions.shape
     for y in range(height):
         below = y + (y + 1 < height)
@@ -96,7 +107,7 @@ def _region_sums(
 
 @kernel
 def _border_steps(
-    regions: Array, smooth: Array, columns: Array, sides: Array, squares: Array
+    regions: Int32s, smooth: Floats, columns: NDArray[np.uint32], sides: Int32s, squares: Floats
 ) -> int:
     """List the neighbouring pixels that differ in region, and return how many pairs there are.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Box
+from ..arrays import Bools, Box, Doubles, Floats, Int32s, Int64s, Integers
 from ..image.blur import blur
 from ..kernel import kernel
 from ..masks.runs import Runs
@@ -49,8 +49,8 @@ class Frame(NamedTuple):
         """The square root of the extent's area."""
         return math.sqrt(math.prod(self.extent.shape))
 
-    def too_fine(self, thickness: Array | float, length: Array | float) -> Array:
-        """Whether strokes of this full-size `thickness` and `length` need a closer frame."""
+    def too_fine(self, thickness: Doubles | float, length: Doubles | float) -> Bools:
+        """Tell whether strokes of this full-size `thickness` and `length` need a closer frame."""
         thin = np.less(thickness, _FINE_THICKNESS * self.step)
         return thin & (length < _FINE_LENGTH * self.side) & (self.step > 1)
 
@@ -58,20 +58,20 @@ class Frame(NamedTuple):
 class View:
     """The colours of one frame, and its graphs for the last few values of k."""
 
-    def __init__(self, frame: Frame, colours: Array, shape: tuple[int, int]) -> None:
-        """`colours` are the (C, h, w) planes of the frame, and `shape` is the whole image's."""
+    def __init__(self, frame: Frame, colours: Floats, shape: tuple[int, int]) -> None:
+        """Take the (C, h, w) `colours` of the frame, within an image of the given `shape`."""
         self.frame, self.shape = frame, shape
         self._level_shape = Box(0, 0, *shape).reduced(frame.step).shape
         self._sharp, self._smooth = colours, blur(colours, _SIGMA)
         self._graphs: Memo[NodeGraph] = Memo(_GRAPHS)
-        self._shares: Memo[Array] = Memo(2)
+        self._shares: Memo[Doubles] = Memo(2)
 
     @cached_property
     def _edges(self) -> SortedEdges:
         return sorted_edges(self._smooth, diagonals=False, compactness=_COMPACTNESS)
 
     def graph(self, k: float) -> NodeGraph:
-        """The graph of EGBIS superpixels at scale `k`, which also bounds their sizes."""
+        """Return the graph of EGBIS superpixels at scale `k`, which also bounds their sizes."""
         return self._graphs(k, lambda: self._partition(k))
 
     def _partition(self, k: float) -> NodeGraph:
@@ -81,8 +81,8 @@ class View:
         regions = merge_regions(self._edges, k * _K_TO_LAB, largest / _SIZE_RANGE, largest)
         return NodeGraph(regions, self._sharp, self._smooth)
 
-    def cover(self, graph: NodeGraph, picture: Runs, amounts: Array) -> Array:
-        """The (nodes, m) means of m quantities over the nodes.
+    def cover(self, graph: NodeGraph, picture: Runs, amounts: Doubles) -> Doubles:
+        """Return the (nodes, m) means of m quantities over the nodes.
 
         `amounts` gives their (spans, m) values on the spans of the full-size `picture`. Elsewhere
         they are 0.
@@ -94,32 +94,32 @@ class View:
         _add_spans(sums, graph.regions, self.frame.level, *spans, amounts)
         return sums / (graph.stats.area[:, None] * self.frame.step**2)
 
-    def share(self, graph: NodeGraph, picture: Runs) -> Array:
-        """The share of each node where `picture` is not 0."""
+    def share(self, graph: NodeGraph, picture: Runs) -> Doubles:
+        """Return the share of each node in which the full-size `picture` is not 0."""
         return self.cover(graph, picture, np.ones((len(picture.spans[0]), 1)))[:, 0]
 
-    def lasting_share(self, graph: NodeGraph, picture: Runs) -> Array:
+    def lasting_share(self, graph: NodeGraph, picture: Runs) -> Doubles:
         """Return the `share` of a picture that stays the same through a drag. Do not change it."""
         return self._shares((graph, picture), lambda: self.share(graph, picture))
 
-    def paint(self, graph: NodeGraph, labels: Array) -> Runs:
+    def paint(self, graph: NodeGraph, labels: Integers | Bools) -> Runs:
         """Paint (nodes,) `labels` into a picture of the whole image, at this view's level."""
         return graph.outlines.mapped(labels.take).placed(self._level_shape, self.frame.box)
 
-    def placed(self, labels: Array) -> Runs:
+    def placed(self, labels: Integers | Bools) -> Runs:
         """Place (h, w) `labels` in a picture of the whole image, at this view's level."""
         return Runs.from_dense(labels).placed(self._level_shape, self.frame.box)
 
 
 @kernel
 def _add_spans(
-    sums: Array,
-    regions: Array,
+    sums: Doubles,
+    regions: Int32s,
     level: int,
-    rows: Array,
-    lefts: Array,
-    rights: Array,
-    amounts: Array,
+    rows: Int64s,
+    lefts: Int64s,
+    rights: Int64s,
+    amounts: Doubles,
 ) -> None:
     """Add each span's `amounts` to the `sums` of the nodes under it, once for each pixel."""
     height, width = regions.shape

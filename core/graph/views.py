@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, Box
+from ..arrays import Box, Floats, Integers, Pixels
 from ..errors import InputError
 from ..image.colour import ColourSpace
 from ..image.pixels import as_image
@@ -27,7 +27,7 @@ class Views:
     `whole` is the view of all of it, and `transparent` is 1 on its pixels that hold no data.
     """
 
-    def __init__(self, pixels: Array, alpha: bool = False) -> None:
+    def __init__(self, pixels: Pixels, alpha: bool = False) -> None:
         """With `alpha`, the last channel of `pixels` is opacity."""
         image = as_image(pixels)
         if alpha and image.shape[2] < 2:
@@ -43,8 +43,8 @@ class Views:
     def level_shape(self, level: int) -> tuple[int, int]:
         return Box(0, 0, *self.shape).reduced(1 << level).shape
 
-    def colours(self, level: int, flat: Array) -> Array:
-        """(C, n) colours at flat indices of a pyramid level."""
+    def colours(self, level: int, flat: Integers) -> Floats:
+        """Return the (C, n) colours of n pixels of a pyramid level, at `flat` indices."""
         image = self._pyramid.level(level)
         return self._space(image.reshape(-1, image.shape[2]).take(flat, axis=0))
 
@@ -54,7 +54,7 @@ class Views:
         return self._close(frame, lambda: self._make(frame))
 
     def around(self, box: Box, margin: float) -> Frame:
-        """A frame that holds a full-size `box` and at least `margin` pixels all round.
+        """Return a frame that holds a full-size `box` and at least `margin` pixels all round.
 
         Its sides snap to a grid, so that it stays the same while a stroke grows a little.
         """
@@ -67,7 +67,7 @@ class Views:
         return frame if frame.level <= self.whole.frame.level else self.whole.frame
 
     def cuts_off(self, frame: Frame, box: Box) -> bool:
-        """Whether a full-size `box` comes near a side of the frame that is not the image's.
+        """Tell whether a full-size `box` comes near a side of the frame that is not the image's.
 
         A predictor that sees only a part of a thing often stops it a little short of that side.
         """
@@ -76,7 +76,7 @@ class Views:
 
     @staticmethod
     def _frame(box: Box, most: int) -> Frame:
-        """The frame of a full-size `box` at the finest level with at most `most` pixels."""
+        """Return the frame of a full-size `box` at the finest level with at most `most` pixels."""
         level = 0
         while math.prod(box.reduced(1 << level).shape) > most:
             level += 1

@@ -67,8 +67,9 @@ def perceptual(colours: Bytes | Doubles) -> Doubles:
 
 
 def png_palette(colours: dict[int, Colour] | None = None) -> bytes:
-    """All 256 entries, since Pillow changes the values of a picture whose palette is shorter.
+    """Return a PNG palette in which each label has its colour from `colours`, or its usual one.
 
+    It has all 256 entries, since Pillow changes the values of a picture whose palette is shorter.
     No two are equal, so that the labels survive a program that expands the palette.
     """
     entries: list[Colour] = [(0, 0, 0)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..arrays import Array
+from ..arrays import Bools, Bytes, Integers, Pixels
 from ..errors import InputError
 from .palette import Colour
 from .pixel_size import PixelSize
@@ -44,7 +44,7 @@ class Picture(Header):
     Pixels that the file tags as having no data are NaN, for which integers become floats.
     """
 
-    pixels: Array
+    pixels: Pixels
     channels: int
     is_colour: bool  # red, green and blue, as against grey or a microscope's channels
     has_alpha: bool
@@ -60,8 +60,8 @@ class Picture(Header):
         return id(self)
 
     @classmethod
-    def of(cls, pixels: Array, *, alpha: bool = False) -> "Picture":
-        """For pixels that came from no file. With `alpha`, the last channel is opacity."""
+    def of(cls, pixels: Pixels, *, alpha: bool = False) -> "Picture":
+        """Wrap pixels that came from no file. With `alpha`, their last channel is opacity."""
         count = (pixels.shape[2] if pixels.ndim == 3 else 1) - alpha
         shape = pixels.shape[0], pixels.shape[1]
         return cls(
@@ -69,8 +69,8 @@ class Picture(Header):
         )
 
     @property
-    def values(self) -> Array:
-        """(H, W, channels), without alpha."""
+    def values(self) -> Pixels:
+        """The pixels without their alpha, as (H, W, channels)."""
         return self.pixels.reshape(*self.shape, -1)[..., : self.channels]
 
 
@@ -78,19 +78,19 @@ class Picture(Header):
 class Decoded:
     """A decoder's (H, W, C) pixels, as stored."""
 
-    pixels: Array
+    pixels: Pixels
     space: str  # "rgb", "cmyk", or "data" for grey and for channels that are no colours
     has_alpha: bool
     white: int | None = None  # full scale, where it is not that of the pixels' type
-    missing: Array | None = None  # (H, W, 1 or C), true where the file says that there is no data
+    missing: Bools | None = None  # (H, W, 1 or C), true where the file says that there is no data
     line: tuple[float, float] | None = None  # the offset and slope from stored to true values
 
 
 class Indexed(NamedTuple):
-    """A palette picture."""
+    """A picture whose pixels are indices into a palette of colours."""
 
-    indices: Array  # (H, W)
-    palette: Array  # (n, 3) uint8
+    indices: Integers  # (H, W)
+    palette: Bytes  # (n, 3)
 
 
 def require_size(height: int, width: int, bytes_per_pixel: int = 1) -> None:

@@ -31,7 +31,7 @@ class Proposal:
     """
 
     def __init__(self, prompt: Prompt, stroke: Runs, prediction: Prediction, beta: float) -> None:
-        """A `beta` above the default adds doubtful nodes to what is proposed."""
+        """Find the nodes that would change. A `beta` above the default adds doubtful ones."""
         doubt = doubt_allowed(reach_within(beta, prediction.step))
         self.prompt, self.graph, self.frame = prompt, prompt.graph, prompt.view.frame
         self.odds, self._stroke = prompt.sign * prediction.odds.astype(np.float64) + doubt, stroke

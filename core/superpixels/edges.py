@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import Floats, Int64s
 
 
 class SortedEdges(NamedTuple):
@@ -24,12 +25,12 @@ class SortedEdges(NamedTuple):
 
     shape: tuple[int, int]
     column_bits: int
-    codes: Array
-    weights: Array
-    offsets: Array
+    codes: NDArray[np.uint32]
+    weights: Floats
+    offsets: Int64s
 
 
-def sorted_edges(planes: Array, *, diagonals: bool, compactness: float = 0) -> SortedEdges:
+def sorted_edges(planes: Floats, *, diagonals: bool, compactness: float = 0) -> SortedEdges:
     """Sort the 4- or 8-neighbour edges of float32 (C, H, W) `planes` by colour distance.
 
     Ties keep image order, in which a flat area would merge row by row into long strips. So

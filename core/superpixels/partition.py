@@ -1,14 +1,14 @@
 """Felzenszwalb and Huttenlocher's efficient graph-based image segmentation (EGBIS)."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ..arrays import Array
+from ..arrays import Floats, Int32s, Int64s
 from ..errors import InputError
 from ..image.blur import blur
 from ..image.pixels import as_image
 from ..kernel import kernel
-from ..masks.union_find import find_root, number_roots
+from ..masks.union_find import Parents, find_root, number_roots
 from ..settings import require_number
 from .edges import SortedEdges, sorted_edges
 
@@ -17,7 +17,7 @@ _MAX_SIGMA = 1000
 _BATCH = 512  # edges, whose regions stay in a processor's cache
 
 
-def egbis(pixels: ArrayLike, k: float = 100, sigma: float = 0.8, min_size: int = 20) -> Array:
+def egbis(pixels: ArrayLike, k: float = 100, sigma: float = 0.8, min_size: int = 20) -> Int32s:
     """Partition an image into EGBIS superpixels.
 
     Parameters
@@ -56,8 +56,8 @@ def egbis(pixels: ArrayLike, k: float = 100, sigma: float = 0.8, min_size: int =
     return merge_regions(edges, k, min_size, height * width)
 
 
-def merge_regions(edges: SortedEdges, k: float, min_size: float, max_size: float) -> Array:
-    """The (H, W) regions of the pixels, numbered from 0.
+def merge_regions(edges: SortedEdges, k: float, min_size: float, max_size: float) -> Int32s:
+    """Merge pixels along the sorted `edges`, and return each one's region, numbered from 0.
 
     A region stops growing at `max_size` pixels, except by taking in those below `min_size`.
     """
@@ -75,21 +75,23 @@ def merge_regions(edges: SortedEdges, k: float, min_size: float, max_size: float
 def _merge(
     width: int,
     bits: int,
-    codes: Array,
-    weights: Array,
-    offsets: Array,
+    codes: NDArray[np.uint32],
+    weights: Floats,
+    offsets: Int64s,
     k: np.float32,
     min_size: int,
     max_size: int,
-    parent: Array,
-    size: Array,
-    limit: Array,
-    batch: Array,
-    refused: Array,
+    parent: Parents,
+    size: NDArray[np.uint32],
+    limit: Floats,
+    batch: NDArray[np.uint32],
+    refused: NDArray[np.uint32],
 ) -> None:
-    """Join the sets of `parent`. A region C has |C| in `size[C, 0]` and Int(C) + k/|C| in
-    `limit[C, 1]`. `batch` is scratch for some edges' ends and indices, and `refused` for the edges
-    of regions that may stay too small."""
+    """Join the sets of `parent` by Felzenszwalb and Huttenlocher's rule, and then the small ones.
+
+    A region C has |C| in `size[C, 0]` and Int(C) + k/|C| in `limit[C, 1]`. `batch` is scratch for
+    some edges' ends and indices, and `refused` for the edges of regions that may stay too small.
+    """
     count = np.uint64(0)  # unsigned indices spare numba's test for negative ones
     for start in range(0, len(codes), len(batch)):
         # Half the edges lie inside a region. A batch drops them with no branch to mispredict.

@@ -21,7 +21,10 @@ _SWATH = QColor(150, 90, 255, 80)
 
 
 class Canvas(QWidget):
-    """While a frame is being composed, the last one is moved and scaled to stand in for it."""
+    """Shows a scene, whose frames are composed on another thread.
+
+    While a frame is being composed, the last one is moved and scaled to stand in for it.
+    """
 
     moved = Signal()
     painted = Signal()
@@ -75,7 +78,7 @@ class Canvas(QWidget):
         self.look(self.viewport.fitted())
 
     def zoom_to(self, scale: float, about: QPointF | None = None) -> None:
-        """About the given point, or else the pointer, or else the middle."""
+        """Zoom to `scale` about a point of the widget, or else the pointer, or else the middle."""
         about = self._ring[0] if about is None and self._ring else about
         centre = self.viewport.centre if about is None else self.to_device(about)
         self.look(self.viewport.zoomed(scale, centre))
@@ -103,13 +106,13 @@ class Canvas(QWidget):
         return QPointF(*self.viewport.to_screen(point)) * (1 / self.devicePixelRatioF())
 
     def set_ring(self, ring: tuple[QPointF, float, Colour] | None) -> None:
-        """Its centre in the widget, its radius in image pixels, and its colour."""
+        """Show the brush's ring: its centre in the widget, radius in image pixels, and colour."""
         self.update(self._ring_area)
         self._ring = ring
         self.update(self._ring_area)
 
     def set_guide(self, points: tuple[Point, ...], radius: float = 0) -> None:
-        """A line through image points: thin, or translucent with a `radius` in image pixels."""
+        """Show a line through image points. With a `radius` in image pixels, it is a swath."""
         if points != self._guide:
             self._guide, self._guide_radius = points, radius
             self.update()

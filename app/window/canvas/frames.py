@@ -31,6 +31,8 @@ _UNSELECTED = 0.8  # of the tint's opacity
 
 
 class Rendering(NamedTuple):
+    """A finished frame, with the viewport and the scene that it shows."""
+
     image: QImage
     viewport: Viewport
     scene: Scene
@@ -44,7 +46,7 @@ class Composer:
         self._ink, self._example_ink = Ink(), Ink()
 
     def frame(self, scene: Scene, viewport: Viewport, surround: QColor, ratio: float) -> Rendering:
-        """`ratio` is the display's scale, which sets the width of lines."""
+        """Draw a scene on the `surround` colour. `ratio` is the display's scale, for lines."""
         line = max(round(ratio), 1)
         photo = self._keep(_photo_layer, scene.photo, viewport)
         image = QImage(viewport.width, viewport.height, QImage.Format.Format_RGB32)
@@ -112,20 +114,21 @@ class Composer:
         self._kept.clear()
 
     def _keep(self, make: Callable[..., Part], *inputs: object, **derived: Any) -> Part:
+        """Return `make(*inputs, **derived)`, from the last call if that had equal `inputs`."""
         if make not in self._kept or self._kept[make][0] != inputs:
             self._kept[make] = inputs, make(*inputs, **derived)
         return cast(Part, self._kept[make][1])
 
 
 def as_qimage(pixels: Bytes) -> QImage:
-    """A view of contiguous 8-bit RGB or RGBA pixels, which must outlive it."""
+    """Return a view of contiguous RGB or RGBA pixels, which must outlive it."""
     height, width, channels = pixels.shape
     kind = QImage.Format.Format_RGB888 if channels == 3 else QImage.Format.Format_RGBA8888
     return QImage(pixels.data, width, height, width * channels, kind)
 
 
 def _photo_layer(photo: Photo, viewport: Viewport) -> QImage:
-    """The visible part, from the smallest level that has a pixel for each of the screen's."""
+    """Draw the visible photo, from the smallest level that has a pixel for each of the screen's."""
     level = max(math.floor(-math.log2(viewport.scale)), 0)
     level = min(level, min(viewport.shape).bit_length() - 1)
     reduced, factor = photo.level(level), 1 << level
@@ -149,7 +152,7 @@ def _photo_layer(photo: Photo, viewport: Viewport) -> QImage:
 
 
 def _matte_layer(matte: Photo, viewport: Viewport) -> QImage:
-    """Under a name of its own, since the composer keeps one layer for each function."""
+    """Draw a cut-out like a photo. The composer keeps one layer for each function."""
     return _photo_layer(matte, viewport)
 
 
@@ -163,7 +166,7 @@ def _draw_faintly(painter: QPainter, layer: QImage, opacity: float, area: QRect)
 def _standing_out(
     selected: tuple[NamedMask, ...], viewport: Viewport, opacity: float, line: int
 ) -> list[layers.Layer]:
-    """A second coat of each object's tint, with a bold outline."""
+    """Return a second coat of each selected object's tint, with a bold outline."""
     return [layers.tint(s.mask, viewport, s.colour, opacity, 2 * line) for s in selected]
 
 
@@ -181,7 +184,7 @@ def _label_tint(
 
 
 def _cut(_: Photo, masks: tuple[Runs | None, ...], viewport: Viewport, *, photo: QImage) -> QImage:
-    """The photo's layer, transparent outside the mask."""
+    """Return the photo's layer, made transparent outside the `masks`."""
     layer = QImage(photo.size(), layers.PREMULTIPLIED)
     layer.fill(0)
     with QPainter(layer) as painter:

@@ -16,6 +16,8 @@ _MOST_POINTS = 500  # drawn as paths, at 10 µs each; past that, the marked pixe
 
 
 class Ink:
+    """Keeps the last layer of strokes, so that a drag paints only its newest piece."""
+
     def __init__(self) -> None:
         self._image = QImage()
         self._setting: object = None
@@ -55,7 +57,7 @@ def _from_scratch(
 
 
 def _added(old: tuple[Stroke, ...], new: tuple[Stroke, ...]) -> tuple[Stroke, ...] | None:
-    """What to draw over `old` to get `new`, or None if something must go."""
+    """Return the strokes to draw over `old` to get `new`, or None if some ink must be removed."""
     if new[: len(old)] == old:
         return new[len(old) :]
     last = len(old) - 1
@@ -69,7 +71,7 @@ def _added(old: tuple[Stroke, ...], new: tuple[Stroke, ...]) -> tuple[Stroke, ..
 
 
 def _draw(painter: QPainter, stroke: Stroke, colour: Colour | None, scale: float) -> None:
-    """Exact strokes and lassos leave no ink: they show in the mask itself."""
+    """Paint one stroke. Exact strokes and lassos leave no ink, since the mask shows them."""
     mode, width = QPainter.CompositionMode, max(2 * stroke.radius, 1.5 / scale)
     if stroke.tool == Tool.ERASER:
         coats = [(mode.CompositionMode_Clear, QColor(*CASING), width + 3 / scale)]

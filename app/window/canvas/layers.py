@@ -85,7 +85,7 @@ def superpixel_lines(grid: Grid, viewport: Viewport, line: int) -> Layer:
 
 
 def link_shades(grid: Grid, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
-    """Each place in the colour of the label that pulls it, more opaque for a stronger pull."""
+    """Shade each place in the colour of the label that pulls it, as strongly as it pulls."""
     assert grid.strength is not None
     index = _indices(np.where(grid.labels == 0, BACKGROUND, grid.labels), list(colours))
     opacities = np.linspace(0, _STRONGEST_LINK, _LINK_SHADES)
@@ -95,7 +95,7 @@ def link_shades(grid: Grid, viewport: Viewport, colours: dict[int, Colour]) -> L
 
 
 def marks(picture: Runs, viewport: Viewport, colours: dict[int, Colour]) -> Layer:
-    """Marked pixels in solid colours, with a casing."""
+    """Return a layer of the marked pixels in their labels' solid colours, with a white rim."""
     index, box = _sample_runs(_indexed(picture, list(colours)), viewport, margin=2)
     words = _words(_colour_table(colours), 1, first=0).take(index)
     words[np.logical_or(*_edges(index, 1)) & (index == 0)] = _word(CASING, 1)
@@ -122,7 +122,7 @@ def _colour_table(colours: dict[int, Colour]) -> Doubles:
 
 
 def _vivid(table: Doubles) -> Doubles:
-    """A pale tint over its opposite colour would mix to grey, as sky blue does on a brown horse."""
+    """Saturate (n, 3) colours, since a pale tint over its opposite colour would mix to grey."""
     low, high = table.min(axis=1, keepdims=True), table.max(axis=1, keepdims=True)
     vivid: Doubles = table - low * (high - table) / np.maximum(high - low, low + 1)
     return vivid
@@ -135,11 +135,15 @@ def _word(colour: Doubles | Colour, opacity: float) -> Words:
 
 
 def _words(table: Doubles, opacity: float, first: Words | int) -> Words:
+    """Return the premultiplied words of a table's colours, after a `first` word for label 0."""
     return np.append(np.uint32(first), _word(table, opacity))
 
 
 def _sample_runs(picture: Runs, viewport: Viewport, margin: int) -> tuple[Integers, Box]:
-    """The labels under the screen pixels, within `margin` of those that are not 0."""
+    """Return the labels under the screen's pixels, and the box of the screen that they fill.
+
+    That box reaches only `margin` screen pixels beyond the labels that are not 0.
+    """
     wanted = picture.box.grown(int(margin / viewport.scale) + 1, picture.shape)
     visible = viewport.visible
     box = Box(*map(max, wanted[:2], visible[:2]), *map(min, wanted[2:], visible[2:]))
@@ -155,7 +159,10 @@ def _sample_runs(picture: Runs, viewport: Viewport, margin: int) -> tuple[Intege
 def _sample(
     values: NDArray[Value], step: int, box: Box, viewport: Viewport
 ) -> tuple[NDArray[Value], Box]:
-    """`values` covers an image's `box`, each value for a square of `step` pixels."""
+    """Resample `values` to the screen's pixels, and return them with their box on the screen.
+
+    `values` covers the image's `box`, with each value standing for a square of `step` pixels.
+    """
     screen = viewport.on_screen(box)
 
     def under(first: int, last: int, origin: float, start: int) -> Integers:
@@ -170,7 +177,7 @@ def _sample(
 
 
 def _edges(labels: Integers, width: int) -> tuple[Bools, Bools]:
-    """The pixels just above or left of a change of label, and those just below or right of one."""
+    """Mark the pixels within `width` before a change of label, and those as far after one."""
     before, after = np.zeros(labels.shape, bool), np.zeros(labels.shape, bool)
     for near, far in ((np.s_[:-width], np.s_[width:]), (np.s_[:, :-width], np.s_[:, width:])):
         differs = labels[near] != labels[far]

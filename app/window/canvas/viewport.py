@@ -17,7 +17,7 @@ _KEPT_IN_VIEW = 0.2  # share of the screen, so that panning never loses the imag
 
 @dataclass(frozen=True)
 class Viewport:
-    """Screen coordinates are in device pixels, so that no display scale enters the arithmetic.
+    """The place and the size of an image on a screen of `width` × `height` device pixels.
 
     `scale` is screen pixels per image pixel, and (`x`, `y`) is where the image's corner lies.
     `frame` is a rectangle in the image's pixels that fitting shows together with the image.
@@ -55,7 +55,7 @@ class Viewport:
         return 0 <= point[0] < self.shape[1] and 0 <= point[1] < self.shape[0]
 
     def under(self, screen: Box) -> Box:
-        """The image pixels that lie at least partly under a box of the screen."""
+        """Return the image pixels that lie at least partly under a box of the screen."""
         left, top = self.to_image((screen.left, screen.top))
         right, bottom = self.to_image((screen.right, screen.bottom))
         box = Box(math.floor(top), math.floor(left), math.ceil(bottom), math.ceil(right))
@@ -68,7 +68,7 @@ class Viewport:
         return point[0] * self.scale + self.x, point[1] * self.scale + self.y
 
     def on_screen(self, box: Box) -> Box:
-        """The screen pixels whose centres lie in an image's `box`. It may be empty."""
+        """Return the screen pixels whose centres lie in an image's `box`. There may be none."""
         left, top = self.to_screen((box.left, box.top))
         right, bottom = self.to_screen((box.right, box.bottom))
         sides = (math.ceil(side - 0.5) for side in (top, left, bottom, right))
@@ -80,7 +80,7 @@ class Viewport:
         return replace(self, scale=scale, x=round(x), y=round(y))
 
     def zoomed(self, scale: float, about: Point) -> "Viewport":
-        """The image point under `about` stays there."""
+        """Return the view at another `scale`, with the same image point at the screen's `about`."""
         scale = min(max(scale, min(self._fitting_scale * _SMALLEST_SHARE, 1)), MAX_SCALE)
         x, y = self.to_image(about)
         return replace(self, scale=scale, x=about[0], y=about[1]).panned(-x * scale, -y * scale)

@@ -17,7 +17,7 @@ _ROW_LETTERS, _BOX_LETTERS = 34, 6  # the widths of a row, and of a box with its
 
 
 class ChannelBoxes(QWidget):
-    """`chosen` gives the ticked channels, or None for all. Unticking the last ticks them all."""
+    """Sends `chosen` with the ticked channels, or None for all. Unticking the last ticks all."""
 
     chosen = Signal(object)
 

@@ -22,7 +22,7 @@ BY_KEYBOARD = Qt.FocusPolicy.TabFocus
 
 
 def text_label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
-    """Plain text, since a file or class name may look like markup. `style` is the theme's."""
+    """Return a label of plain text, since a name may look like markup. `style` is the theme's."""
     label = QLabel(wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
     label.setObjectName(style)
     label.setText(text)
@@ -30,7 +30,7 @@ def text_label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel
 
 
 def as_tooltip(text: str) -> str:
-    """Qt takes a tooltip for markup whenever it looks like some."""
+    """Escape text for a tooltip, which Qt would take for markup whenever it looks like some."""
     return f"<nobr>{html.escape(text)}</nobr>"
 
 
@@ -40,7 +40,7 @@ def tipped(widget: Widget, tip: str) -> Widget:
 
 
 def control(widget: Widget, tip: str) -> Widget:
-    """For the main window."""
+    """Give a widget a tooltip, and let only the keyboard move the focus to it."""
     widget.setFocusPolicy(BY_KEYBOARD)
     return tipped(widget, tip)
 
@@ -74,7 +74,7 @@ def action_checkbox(action: QAction, text: str = "") -> QCheckBox:
 
 
 def row(*parts: QWidget | None) -> QWidget:
-    """Side by side. None stretches."""
+    """Return a widget that holds the `parts` side by side. Each None is a gap that stretches."""
     holder = QWidget()
     layout = QHBoxLayout(holder)
     layout.setContentsMargins(0, 0, 0, 0)

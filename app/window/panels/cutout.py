@@ -57,7 +57,7 @@ class Subject(NamedTuple):
 
 
 class CutoutSection(Section):
-    """`matte` is the cut-out of the visible objects as it is exported, once it has been made.
+    """Sets the cut-out's options, and makes `matte`, the cut-out as it is exported.
 
     The edge's options belong to the page. `output` is for every export, and is remembered between
     launches. If it crops each object into a file of its own, the selected object is previewed.

@@ -47,7 +47,7 @@ class ParameterSection(Section):
         self._superpixels.toggled.connect(self._refresh)
 
     def _set(self, name: str, value: float) -> None:
-        """A default is stored as None, which keeps the work equal to one never adjusted."""
+        """Change a setting. A default is stored as None, so the work equals one never adjusted."""
         default = name != "k" and value == getattr(METHODS[self._method], name).default
         changes, editor = {name: None if default else value}, self._editor
         labels = None if self._tools.teaching else [self._tools.object]

@@ -24,7 +24,7 @@ _ZERO_DECADES = 1.5  # how far below its default a slider that starts at 0 stays
 
 
 class Scale:
-    """Between a slider's travel, from 0 to 1, and its value."""
+    """Converts between a slider's travel, from 0 to 1, and its value."""
 
     def __init__(self, span: Range, *, logarithmic: bool) -> None:
         self.span = span
@@ -65,8 +65,9 @@ class Stops:
 
 
 class LabelledSlider(QWidget):
-    """`changed` is for the user's changes only. `pressed` and `released` bracket a drag.
+    """A slider with a name, a number field and a reset.
 
+    `changed` is sent only for the user's changes, and `pressed` and `released` bracket a drag.
     `typed` is the range of numbers that can be typed, where that is wider than the slider's.
     With `stops` the slider gives only those values, while any other can still be typed.
     """

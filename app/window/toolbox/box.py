@@ -28,7 +28,7 @@ class BoxTool(Tool):
         return Stroke(desk.tools.object, max(min(radius, desk.tools.size / 2), 1), (point,))
 
     def press(self, position: QPointF, button: Qt.MouseButton) -> Tool | None:
-        """For the background it is the brush."""
+        """Begin a box, or hand over to the brush if the button paints the background."""
         if self.label == BACKGROUND:
             return Brush(self.desk, button, self.keys).press(position, button)
         return self.move(position)
@@ -39,7 +39,7 @@ class BoxTool(Tool):
         self.desk.canvas.set_guide(corners)
 
     def finish(self) -> None:
-        """The selected object is the one that is made if it has nothing on this page yet."""
+        """Make a new object, or draw the selected one if it has nothing on this page yet."""
         desk, editor, tools = self.desk, self.desk.editor, self.desk.tools
         if editor.page is None or not self._reaches(editor.page.shape):
             return

@@ -19,7 +19,7 @@ class Lasso(Painting):
     _is_polygon = False
 
     def press(self, position: QPointF, button: Qt.MouseButton) -> Tool | None:
-        """A click on the first corner closes a polygon, as does a second one on the last."""
+        """Add a corner, or close the polygon on a click at its first corner or its last."""
         if not self._is_polygon:
             return super().press(position, button)
         if any(self.is_at(position, self.points[end]) for end in (0, -1)):
@@ -41,7 +41,7 @@ class Lasso(Painting):
         return self if self._is_polygon else super().release(position)
 
     def lose_focus(self) -> Tool | None:
-        """A polygon waits for the user to come back."""
+        """End a dragged outline. A polygon stays open until the user comes back."""
         self.held = not self._is_polygon
         return self if self._is_polygon else self.end()
 

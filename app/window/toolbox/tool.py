@@ -35,7 +35,7 @@ class Desk(NamedTuple):
 
 
 class Tool:
-    """A class is a tool, and an instance is one gesture with it.
+    """The base of all tools. Each subclass is a tool, and each instance one gesture with it.
 
     By default a gesture collects the pointer's path from press to release, shows it as a line, and
     then calls `finish`. Each answer to the pointer returns the gesture that goes on, or None.
@@ -96,7 +96,7 @@ class Tool:
         return self.end()
 
     def lose_focus(self) -> "Tool | None":
-        """Releases go elsewhere once the focus has, so the gesture ends with it."""
+        """End the gesture, since its release will go to whatever has taken the focus."""
         return self.end()
 
     def wants_key(self, event: QKeyEvent) -> bool:

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 import numpy as np
 import tifffile
 
-from ...arrays import Array
+from ...arrays import Int64s
 from ...errors import InputError
 from ...image.palette import Colour
 
@@ -24,14 +24,16 @@ class Channel(NamedTuple):
 
 
 class OmeImage(NamedTuple):
+    """Where the planes of one OME image lie in a file, and what its metadata says of them."""
+
     axes: str  # of `directories`, slowest first
-    directories: Array  # the IFD of each plane, or ABSENT
+    directories: Int64s  # the IFD of each plane, or ABSENT
     attributes: dict[str, str]  # of its `Pixels` element
     channels: tuple[Channel, ...]
 
 
 def ome_images(tiff: tifffile.TiffFile, path: Path) -> list[OmeImage]:
-    """The images that have planes in the file at `path`, each without its siblings' planes."""
+    """Return the images that have planes in the file at `path`, without other files' planes."""
     try:
         root = fromstring(tiff.pages.first.description)
         own_id, root = root.get("UUID"), _full_metadata(root, path)
@@ -48,7 +50,7 @@ def ome_images(tiff: tifffile.TiffFile, path: Path) -> list[OmeImage]:
 
 
 def _full_metadata(root: Element, path: Path) -> Element:
-    """The OME-XML `root`, or that of the companion file that its `BinaryOnly` element names."""
+    """Return the OME-XML `root`, or that of the companion file that its `BinaryOnly` names."""
     for link in root.iterfind("{*}BinaryOnly"):
         master = path.parent / Path(link.get("MetadataFile", "")).name
         if master.is_file() and master.suffix.lower() in (".ome", ".xml"):
@@ -61,7 +63,10 @@ def _full_metadata(root: Element, path: Path) -> Element:
 def _image(
     pixels: Element, own: set[tuple[str | None, str | None]], tiff: tifffile.TiffFile
 ) -> OmeImage:
-    """One `Pixels` element's planes. `own` holds the (UUID, name) pairs that mean this file."""
+    """Locate the planes of one `Pixels` element.
+
+    `own` holds the (UUID, file name) pairs by which the metadata refers to this file.
+    """
     axes = pixels.get("DimensionOrder", "XYCZT")[:1:-1]
     sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in axes}
     # RGB is three channels in one plane.
@@ -98,7 +103,7 @@ def _channel(element: Element) -> Channel:
 
 
 def _blocks(pixels: Element, sizes: dict[str, int]) -> Iterator[tuple[Element, int]]:
-    """Each `TiffData` element, and the flat index of the first plane that it describes."""
+    """Yield each `TiffData` element, with the flat index of the first plane that it describes."""
     for data in pixels.iterfind("{*}TiffData"):
         first = 0
         for axis, size in sizes.items():
@@ -107,7 +112,7 @@ def _blocks(pixels: Element, sizes: dict[str, int]) -> Iterator[tuple[Element, i
 
 
 def _own_part(image: OmeImage) -> OmeImage:
-    """Without the time points, slices and channels that lie wholly in other files."""
+    """Return the image without the times, slices and channels that lie wholly in other files."""
     kept = [np.unique(indices) for indices in np.nonzero(image.directories != ABSENT)]
     part = image.directories[np.ix_(*kept)]
     channel = image.axes.index("C")

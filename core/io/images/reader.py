@@ -14,7 +14,7 @@ import numpy as np
 import tifffile
 from PIL import UnidentifiedImageError
 
-from ...arrays import Array, Pixels
+from ...arrays import Bools, Pixels, Reals
 from ...errors import InputError
 from ...image.picture import Header, Indexed, Picture
 from ...image.tones import opaque_value
@@ -87,13 +87,13 @@ def read_image(path: str | os.PathLike[str], page: int = 0, *, raw: bool = False
 
 
 def read_header(path: Path, page: int = 0) -> Header:
-    """A page's size, page count, scale and profile, without decoding its pixels."""
+    """Return a page's size, page count, scale and profile, without decoding its pixels."""
     with _open_page(path, page) as source:
         return _header(source)
 
 
 def read_indexed(path: Path, page: int = 0) -> Indexed | None:
-    """The upright indices and the palette from which `read_image` takes its colours, if any."""
+    """Return a palette picture's upright indices and its palette, or None for other pictures."""
     with _open_page(path, page) as source:
         if (found := source.indexed()) is None:
             return None
@@ -163,15 +163,15 @@ def _header(source: PhotoPage | TiffPage) -> Header:
     return replace(source.header, profile=source.profile if unusual else None)
 
 
-def _calibrated(pixels: Array, offset: float, slope: float) -> Array:
-    """offset + slope × pixels, as float32, or as int16 for ImageJ's signed 16-bit data."""
+def _calibrated(pixels: Pixels, offset: float, slope: float) -> Pixels:
+    """Return offset + slope × pixels, as float32, or as int16 for ImageJ's signed 16-bit data."""
     if pixels.dtype == np.uint16 and (offset, slope) == (-(2**15), 1):
         return (pixels ^ np.uint16(2**15)).view(np.int16)
     return (offset + slope * pixels.astype(np.float64)).astype(np.float32)
 
 
-def _with_gaps(pixels: Array, missing: Array, channels: int) -> Array:
-    """With NaN where `missing`, in the smallest floats that hold every value exactly."""
+def _with_gaps(pixels: Pixels, missing: Bools, channels: int) -> Reals:
+    """Return the pixels with NaN where `missing`, in the smallest floats that hold them exactly."""
     gapped = pixels.astype(np.result_type(pixels, np.float32), copy=False)
     gapped[..., channels:] /= opaque_value(pixels)
     np.copyto(gapped[..., :channels], np.nan, where=missing[..., :channels])
@@ -179,7 +179,7 @@ def _with_gaps(pixels: Array, missing: Array, channels: int) -> Array:
 
 
 def _cause(error: Exception, path: Path) -> str:
-    """Why a file could not be read, in words for the user."""
+    """Return why a file could not be read, in words for the user."""
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, UnidentifiedImageError):

@@ -8,7 +8,7 @@ import tifffile
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ...arrays import Array, Pixels
+from ...arrays import Bools, Bytes, Pixels
 from ...errors import InputError
 from ...image.picture import Decoded, Header, Indexed, require_page, require_size
 from ...image.pixel_size import PixelSize
@@ -28,7 +28,7 @@ _EXTREME = 1e38  # the ends of float32's range are often tagged with too few dig
 
 
 class TiffPage:
-    """One page of an open TIFF: its `header` and ICC `profile` at once, and pixels on demand."""
+    """One page of an open TIFF. Its `header` and ICC `profile` are read before any pixels."""
 
     def __init__(self, tiff: tifffile.TiffFile, all_series: list[Series], page: int) -> None:
         stacks = [_with_colour_pages(series) for series in all_series]
@@ -79,12 +79,12 @@ class TiffPage:
         return replace(self._interpreted(samples), missing=missing, line=self._value_line())
 
     def indexed(self) -> Indexed | None:
-        """The stored values and their colours, if `decode` gives those colours."""
+        """Return the stored values and their palette, if `decode` would show them through it."""
         if self._key.photometric != PHOTOMETRIC.PALETTE or self._is_data:
             return None
         return Indexed(self._samples()[..., 0], self._palette())
 
-    def _interpreted(self, pixels: Array) -> Decoded:
+    def _interpreted(self, pixels: Pixels) -> Decoded:
         """Apply the photometric tags to (H, W, C) samples: palette, inversion, colour and alpha."""
         key = self._key
         if key.photometric == PHOTOMETRIC.YCBCR and key.compression not in _JPEGS:
@@ -113,12 +113,12 @@ class TiffPage:
             _unpremultiply(pixels)
         return Decoded(pixels, space, True)
 
-    def _palette(self) -> Array:
+    def _palette(self) -> Bytes:
         colours = self._key.colormap.T
         return np.asarray(colours >> 8 if colours.max() > 255 else colours, np.uint8)
 
-    def _samples(self) -> Array:
-        """(H, W, C), reading only the planes that belong to this page."""
+    def _samples(self) -> Pixels:
+        """Return the page's stored (H, W, C) samples, reading only the planes that belong to it."""
         axes, shape = self._series.axes, self._series.shape
         kept = [n for n, axis in enumerate(axes) if axis in _WITHIN_PAGE]
         counts = [1 if n in kept else size for n, size in enumerate(shape)]
@@ -135,8 +135,8 @@ class TiffPage:
         dtype = np.float32 if data.dtype == np.float16 else data.dtype.newbyteorder("=")
         return data.reshape(*data.shape[:2], -1).astype(dtype, copy=False)
 
-    def _missing(self, samples: Array) -> Array | None:
-        """(H, W, 1 or C): where GDAL's no-data value or mask applies, if the file has either."""
+    def _missing(self, samples: Pixels) -> Bools | None:
+        """Return where GDAL's no-data value or mask applies, as (H, W, 1 or C), or else None."""
         if self.header.pages == 1:
             for plane in self._tiff.pages[1:2]:
                 mask = plane.aspage()
@@ -148,14 +148,14 @@ class TiffPage:
             return None
         with np.errstate(over="ignore"):
             extreme = samples.dtype.kind == "f" and abs(value) > _EXTREME
-            missing: Array = np.isclose(samples, value) if extreme else samples == value
+            missing: Bools = np.isclose(samples, value) if extreme else samples == value
         if self._key.photometric in _SPACES and samples.shape[2] <= 4:
             # One dark primary is still a colour.
             return missing[..., :1] & missing[..., 1:2] & missing[..., 2:3]
         return missing
 
     def _value_line(self) -> tuple[float, float] | None:
-        """The offset and slope of ImageJ's linear calibration, or None.
+        """Return the offset and slope of ImageJ's linear calibration, or None.
 
         ImageJ stores signed 16-bit data unsigned, with such a calibration to undo the shift.
         """
@@ -169,13 +169,13 @@ class TiffPage:
 
 
 def _with_colour_pages(series: Series) -> Series:
-    """The series, with a channel axis over RGB planes counted as pages."""
+    """Return the series, in which channels count as pages if each of them is an RGB picture."""
     is_colour = series.key.photometric == PHOTOMETRIC.RGB
     return series._replace(axes=series.axes.replace("C", "I")) if is_colour else series
 
 
 def _page_axes(series: Series) -> tuple[tuple[str, int], ...]:
-    """The letter (T, Z, or I for any other) and size of each axis that runs across pages."""
+    """Return the letter (T, Z, or I for any other) and size of each axis that runs across pages."""
     return tuple(
         (axis if axis in "TZ" else "I", size)
         for axis, size in zip(series.axes, series.shape, strict=True)
@@ -183,15 +183,16 @@ def _page_axes(series: Series) -> tuple[tuple[str, int], ...]:
     )
 
 
-def _converted(samples: Array, mode: str) -> Decoded:
-    """RGB from 8-bit samples in Pillow's `mode`."""
+def _converted(samples: Pixels, mode: str) -> Decoded:
+    """Convert 8-bit samples from Pillow's `mode` to RGB."""
     if samples.itemsize != 1:
         raise InputError(f"{mode} colour is read only at 8 bits; save the file as RGB")
     size = samples.shape[1], samples.shape[0]
     return from_pillow(Image.frombytes(mode, size, samples[..., :3].tobytes()))
 
 
-def _unpremultiply(pixels: Array) -> None:
+def _unpremultiply(pixels: Pixels) -> None:
+    """Divide the colours of (H, W, C) pixels by their alpha, which is last, in place."""
     full, alpha = opaque_value(pixels), pixels[..., -1]
     soft = (alpha > 0) & (alpha < full)
     straight = pixels[soft, :-1] * (full / alpha[soft, None])

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import tifffile
 
-from ...arrays import Array, Integers
+from ...arrays import Int64s, Integers, Pixels
 from ...errors import InputError
 from ...image.palette import Colour
 from .damage import damaged
@@ -29,13 +29,13 @@ class Series(NamedTuple):
     axes: str  # in tifffile's letters
     shape: tuple[int, ...]
     key: Any  # the TiffPage whose tags describe every plane
-    plane: Callable[[int], Array]  # decodes one, by its flat index
+    plane: Callable[[int], Pixels]  # decodes one, by its flat index
     calibration: Callable[[], Calibration]
     channels: tuple[Channel, ...]
 
 
 def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
-    """Open this file alone.
+    """Open a TIFF by itself.
 
     For OME, Micro-Manager and NDTiff data sets, tifffile would add the planes of sibling files.
     """
@@ -43,7 +43,7 @@ def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
 
 
 def read_series(tiff: tifffile.TiffFile, path: Path) -> list[Series]:
-    """Each series, in the file's order, without previews and transparency masks."""
+    """Return the file's series in their order, without previews and transparency masks."""
     if not tiff.pages:
         raise damaged("it holds no picture")
     first = tiff.pages.first
@@ -69,7 +69,7 @@ def _series(tiff: tifffile.TiffFile, series: Any) -> Series:
     if axes == "QYX" and series.shape[2] <= _MOST_SAMPLES < min(series.shape[:2]):
         axes = "YXS"
 
-    def plane(index: int) -> Array:
+    def plane(index: int) -> Pixels:
         if series.is_truncated:  # ImageJ describes only the first plane of a huge stack
             tiff.filehandle.seek(series.dataoffset + index * key.nbytes)
             return tiff.filehandle.read_array(tiff.byteorder + key.dtype.char, key.size)
@@ -114,14 +114,14 @@ def _ome_series(tiff: tifffile.TiffFile, image: OmeImage) -> Series:
     return Series(axes, shape, key, plane, calibration, image.channels)
 
 
-def _ome_plane(tiff: tifffile.TiffFile, directories: Array, index: int) -> Array:
+def _ome_plane(tiff: tifffile.TiffFile, directories: Int64s, index: int) -> Pixels:
     if not 0 <= directories[index] < len(tiff.pages):
         raise InputError("a plane of this page is not in this file, or was never recorded")
     return _decoded(tiff.pages[int(directories[index])])
 
 
-def _decoded(plane: Any) -> Array:
-    """The pixels of a tifffile page. Raises InputError if its data is not all in the file."""
+def _decoded(plane: Any) -> Pixels:
+    """Return the pixels of a tifffile page. Raises InputError if they are not all in the file."""
     if plane is None or (
         max(map(sum, zip(plane.dataoffsets, plane.databytecounts, strict=True)))
         > plane.parent.filehandle.size
@@ -150,7 +150,7 @@ def _require_last_directory(tiff: tifffile.TiffFile) -> None:
 
 
 def _directory_entries(tiff: tifffile.TiffFile, page: Any) -> bytes:
-    """The raw tags of a page's directory. The file is left at the link to the next directory."""
+    """Return the raw tags of a page's directory, and leave the file at the link to the next."""
     layout, handle = tiff.tiff, tiff.filehandle
     handle.seek(page.offset)
     (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
