@@ -19,7 +19,7 @@ from scribblecut.core.project.runner import Job, Runner
 
 _LANE = "colours"
 _RUNS_AT_ONCE = 20_000  # of a page's masks. More take over 10 ms, and go to another thread.
-_FRAME_SECONDS = 0.03  # a mere review of the colours waits, so that the edit is drawn first
+_FRAME_SECONDS = 0.015  # a mere review of the colours waits, so that the edit is drawn first
 
 Colourer = Callable[[Work, Page], Colouring]
 
