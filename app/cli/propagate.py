@@ -12,13 +12,16 @@ from .options import Subparsers, add_assist_option
 def add_parser(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "propagate",
-        help="carry objects to the pages or frames that have no work",
+        help="carry objects to the other pages or frames",
         description="Carry the objects from the pages that you have worked on to the others, and "
-        "save them as not reviewed. Your own pages never change.",
+        "save them as not reviewed. Your own masks never change.",
     )
     parser.add_argument("path", type=Path, metavar="STACK|FOLDER")
     parser.add_argument(
-        "--along", choices=("slices", "time", "both"), default="both", help="in a hyperstack (both)"
+        "--along",
+        choices=("slices", "time", "both"),
+        default="both",
+        help="the axes of a hyperstack (both), or what the pages are in a file that does not say",
     )
     add_assist_option(parser.add_argument)
     add_include_option(parser)

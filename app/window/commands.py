@@ -65,6 +65,8 @@ COMMANDS = {
 
     "new_object": Command("&New Object", "Have the next stroke start a new object", ("N",), "add"),
     "delete_object": Command("&Delete Object", "Delete the selected objects and their strokes", ("Del", "Backspace", "Ctrl+Backspace"), "trash"),
+    "remove_here": Command("Remove from This &Page", "Take the selected objects off this page of the stack alone", ("Shift+Del", "Shift+Backspace")),
+    "end_object": Command("Remo&ve from Here On", "Take the selected objects off this page or frame and all later ones", ("Alt+Del", "Alt+Backspace")),
     "hide_object": Command("&Hide Object", "Hide the selected objects. They stay in masks and datasets, but not in cut-outs", ("H",), "hidden", "switch"),
     "lock_object": Command("&Lock Object", "Lock the selected objects, so that no stroke changes them", ("K",), "locked", "switch"),
     "merge_objects": Command("&Merge Objects", "Make one object of the selected ones. Shift+click selects several", ("J",)),
@@ -122,6 +124,7 @@ COMMANDS = {
     "next_time": Command("Next &Time Point", "Go to the next time point or page", ("Right",)),
     "previous_labelled": Command("Previous Page with W&ork", "Go to the previous page that has work on it", ("Shift+Left",)),
     "next_labelled": Command("Next Page with &Work", "Go to the next page that has work on it", ("Shift+Right",)),
+    "play": Command("Pla&y", "Play the pages or frames as a clip, or stop", ("Shift+Space",), "play", "switch"),
     "done": Command("&Done", "Mark this image or page done, and go to the next unfinished one", ("W",), "done", "switch"),
     "empty": Command("Done and &Empty", "Mark this image or page done, if it has no objects in it", ("Shift+W",)),
 
@@ -138,7 +141,7 @@ MENUS: list[Menu] = [
     ("&Edit", ["undo", "redo", "cancel", "clear", "-", "copy", "paste"]),
     ("&Tools", ["paint_object", "paint_background", "swap", "-", *TOOLS, "-", "smaller", "larger", "-",
                 "pixel_size", "forget_scale"]),
-    ("&Objects", ["new_object", "delete_object", "hide_object", "lock_object", "-", "grow_object", "shrink_object", "-",
+    ("&Objects", ["new_object", "delete_object", "remove_here", "end_object", "-", "hide_object", "lock_object", "-", "grow_object", "shrink_object", "-",
                   "merge_objects", "split_object", "-", "select_all", "crowd", "clear_crowds", "-",
                   "choose_class", "classes"]),
     ("&Mask", ["find", "-", "everywhere", "counted", "split", "-", "apply", "propagate", "fill_boxes", "-",
@@ -149,7 +152,7 @@ MENUS: list[Menu] = [
                "fit", "actual", "-", "table", "adjust", "sidebar",
                ("T&heme", ["theme:system", "theme:light", "theme:dark"])]),
     ("&Go", ["previous", "next", "unfinished", "least_sure", "-", "previous_slice", "next_slice", "previous_time",
-             "next_time", "previous_labelled", "next_labelled", "-", "done", "empty"]),
+             "next_time", "previous_labelled", "next_labelled", "play", "-", "done", "empty"]),
     ("&Help", ["keys", "about"]),
 ]
 # fmt: on

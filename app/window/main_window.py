@@ -42,6 +42,7 @@ from .panels.status import StatusBar
 from .panels.table import MeasurementTable
 from .panels.toolbar import Toolbar
 from .panels.welcome import Welcome
+from .playback import Playback
 from .preferences import Preferences
 from .presenter import Presenter
 from .runs import RunCommands
@@ -104,7 +105,8 @@ class MainWindow(QMainWindow):
         Presenter(editor, tools, self.canvas, pointer, Hover(desk, pointer), actions, sidebar)
         Guidance(editor, notices, self.preferences)
         assist = Assist(self, editor, actions, notices, self.preferences)
-        self.runs = RunCommands(self, editor, actions, notices, assist)
+        self.runs = RunCommands(self, editor, tools, actions, notices, assist)
+        Playback(editor, actions, self.page_bar, self.folder_panel)
         Finding(desk, actions, assist, self.runs, self.folder_panel.upcoming)
         Imports(self, editor, tools, actions, notices)
         DatasetImports(self, editor, self.opener, actions, notices, self.preferences)

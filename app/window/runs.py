@@ -9,6 +9,8 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from scribblecut.core.document.work import Status
+from scribblecut.core.project.axes import UnnamedAxis
+from scribblecut.core.project.ending import EndObjects
 from scribblecut.core.project.folder import Folder
 from scribblecut.core.project.runner import Job
 from scribblecut.core.project.runs import (
@@ -23,10 +25,11 @@ from scribblecut.core.project.runs import (
 
 from .assist import Assist
 from .commands import Actions
-from .dialogs.along import ask_along
+from .dialogs.along import ask_along, ask_meaning
 from .dialogs.export import list_choice
 from .editor import Editor
 from .panels.notices import Notices
+from .tools import Tools
 
 if TYPE_CHECKING:
     from scribblecut.core.find.lesson import Lesson
@@ -38,15 +41,24 @@ class RunCommands(QObject):
     """Serves the commands that start a `Run`. One runs at a time, and the user can work on."""
 
     def __init__(
-        self, window: QWidget, editor: Editor, actions: Actions, notices: Notices, assist: Assist
+        self,
+        window: QWidget,
+        editor: Editor,
+        tools: Tools,
+        actions: Actions,
+        notices: Notices,
+        assist: Assist,
     ) -> None:
         super().__init__(window)
         self._window, self._editor, self._project = window, editor, editor.project
         self._actions, self._notices, self._assist = actions, notices, assist
+        self._tools = tools
         self._job: Job | None = None
         self._preparing: tuple[Path, Job] | None = None  # since the image on screen was opened
         self._learner: Apply | None = None  # the run that has learnt the most lately
+        self._again = "Propagate", self._propagate_along  # the last command that needs an axis
         actions.serve(
+            end_object=self._end_objects,
             apply=self._apply,
             propagate=self._propagate,
             fill_boxes=partial(self._with_model, "Make Masks from Boxes", self._fill_boxes),
@@ -133,8 +145,28 @@ class RunCommands(QObject):
         image = self._editor.image
         axes = {axis for axis, _ in image.shown.picture.axes} if image else set()
         if along := (ask_along(self._window) if "T" in axes and len(axes) > 1 else "both"):
-            make = partial(Propagate, model=self._model, along=along)
-            self._start("Propagating…", make, alone=bool(axes))
+            self._propagate_along(along)
+
+    def _propagate_along(self, along: str) -> None:
+        image, make = self._editor.image, partial(Propagate, model=self._model, along=along)
+        self._again = "Propagate", self._propagate_along
+        self._start("Propagating…", make, alone=bool(image and image.shown.picture.axes))
+
+    def _ask_meaning(self) -> None:
+        """Ask what the pages of a stack are, and give the command that needed to know again."""
+        title, command = self._again
+        if along := ask_meaning(self._window, title):
+            command(along)
+
+    def _end_objects(self) -> None:
+        """Remove the selected objects from this page on, which for a clip's frames takes a run."""
+        image, labels, index = self._editor.image, self._tools.selected, self._editor.index
+        if image is not None and image.shown.picture.pages == 1:
+            self._start("Removing…", lambda folder, _: EndObjects(folder, image.path, labels))
+        else:
+            self._editor.amend_finished(
+                lambda document: document.remove_objects(labels, index, onwards=True)
+            )
 
     def _start(
         self, text: str, make: Callable[[Folder, Path | None], Run], *, alone: bool = False
@@ -159,6 +191,8 @@ class RunCommands(QObject):
         """Only once Apply has read the folder is it known to need the model, which is then got."""
         if isinstance(error, NeedsModel):
             self._project.runner.post(self._with_model, "Applying objects", self._apply)
+        elif isinstance(error, UnnamedAxis):
+            self._project.runner.post(self._ask_meaning)
         else:
             self._project.runner.failed(error)
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, QPoint
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QMenu, QWidget
 
+from scribblecut.core.document.suggestions import Origin
 from scribblecut.core.project.class_list import ObjectClass
 from scribblecut.core.project.document import Document
 
@@ -17,7 +18,16 @@ from .panels.notices import Notices
 from .preferences import Preferences
 from .tools import Tools
 
-_IN_MENU = "merge_objects", "split_object", "hide_object", "lock_object", "crowd", "delete_object"
+_IN_MENU = (
+    "merge_objects",
+    "split_object",
+    "hide_object",
+    "lock_object",
+    "crowd",
+    "delete_object",
+    "remove_here",
+    "end_object",
+)
 
 
 class Selection(QObject):
@@ -46,6 +56,7 @@ class Selection(QObject):
             cancel=lambda: None if editor.dragging else self._deselect(),
             new_object=self._new_object,
             delete_object=self._delete,
+            remove_here=self._remove_here,
             hide_object=self._hide,
             lock_object=self._lock,
             select_all=self._select_all,
@@ -124,6 +135,10 @@ class Selection(QObject):
         actions.enable(free and info is not None and bool(tools.others), "merge_objects")
         here = info is not None and image.page.holds_any([info.id])
         actions.enable(free and here and not tools.others, "split_object")
+        is_stack, mark = image.shown.picture.pages > 1, image.page.filled_in
+        is_frame = self._editor.has_others and bool(mark and mark.origin == Origin.PROPAGATION)
+        actions.enable(free and here and is_stack, "remove_here")
+        actions.enable(free and here and (is_stack or is_frame), "end_object")
         actions["hide_object"].setChecked(info is not None and info.hidden)
         actions["lock_object"].setChecked(info is not None and info.locked)
         actions["crowd"].setChecked(any(o.crowd for o in work.objects if o.id in selected))
@@ -195,6 +210,10 @@ class Selection(QObject):
         if not tools.teaching:
             ids = [*document.work.by_id, *document.page(index).suggested.areas]
             tools.select(min(ids, key=lambda other: abs(other - labels[0]), default=1))
+
+    def _remove_here(self) -> None:
+        labels, index = self._tools.selected, self._editor.index
+        self._editor.amend_finished(lambda document: document.remove_objects(labels, index))
 
     def _set_flag(self, **flag: bool) -> None:
         with self._editor.editing() as document:

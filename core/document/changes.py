@@ -6,12 +6,11 @@ from typing import Protocol, Self
 
 from msgspec.structs import replace
 
+from ..masks.objects import SAME_OBJECT, jaccard
 from ..masks.runs import Runs
 from .page import Page
 from .suggestions import Origin, Suggestions
 from .work import Work
-
-_SAME_OBJECT = 0.5  # the Jaccard index above which two masks match, as benchmarks have it
 
 
 class Change(Protocol):
@@ -49,7 +48,7 @@ class Filling:
             elif page and page.filled_in and page.filled_in.origin == Origin.FIND:
                 work = work.with_regions(index, page)
             elif page:
-                work = work.with_pages({index: _without_deleted(page, work) if own_pages else page})
+                work = work.with_pages({index: page})
         return work
 
     def reverse(self, work: Work) -> "Filling":
@@ -98,7 +97,7 @@ class BoxMasks:
         for label, mask in masks.items():
             if mask is None or label not in page.bare_boxes or page.classification:
                 continue
-            same = (mask.where(own).area > _SAME_OBJECT * mask.over(own).area for own in drawn)
+            same = (jaccard(mask, own) > SAME_OBJECT for own in drawn)
             if not mask or any(same):
                 needless.append(label)
             else:
@@ -119,9 +118,20 @@ class BoxMasks:
         return BoxMasks({**self.pages, **later.pages})
 
 
-def _without_deleted(page: Page, work: Work) -> Page:
-    """Return a stack's propagated page without the objects deleted since the run began."""
-    keys = [work.pages[index] for index in work.own_pages]
-    unlisted = set(page.suggested_ids.tolist()) - work.by_id.keys()
-    gone = [label for label in unlisted if not any(key.holds_any([label]) for key in keys)]
-    return page.without(gone) if gone else page
+@dataclass(frozen=True)
+class Replacement:
+    """An edit that a run has worked out on the `old` work. It is dropped if that has changed."""
+
+    old: Work
+    new: Work
+
+    def applied_to(self, work: Work) -> Work:
+        if work.pages != self.old.pages:
+            return work
+        return replace(work, pages=self.new.pages, objects=self.new.objects, before_removal=None)
+
+    def reverse(self, work: Work) -> "Replacement":
+        return Replacement(self.applied_to(work), work)
+
+    def then(self, later: "Replacement") -> "Replacement":
+        return Replacement(self.old, later.new)

@@ -153,6 +153,7 @@ def cleared(page: Page, locked: Collection[int]) -> Page:
         edges=dataclasses.replace(page.edges, refined=()),
         suggestions=(),
         rejected=(),
+        ended=frozenset(),
         classification=found and Classification(found.settings),
         filled_in=None,
     )

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..masks.objects import Masks, flatten, split
 from ..masks.runs import Runs
 from ..masks.stroke import Points
+from .carried import carried_ids
 from .page import Page
 from .suggestions import Origin, Suggestions
 from .work import ObjectInfo, Work
@@ -78,11 +79,53 @@ def deleted(work: Work, labels: Collection[int], index: int) -> Work:
     """
     pages = {}
     for number, page in work.pages.items():
-        if page.holds_any(labels):
-            remembers = page.classification or page.boxes or (number == index and _origin(page))
-            rejected = page.rejected + (_as_rejected(work, page, labels) if remembers else ())
-            pages[number] = replace(page.without(labels), rejected=rejected)
+        # A stack's propagated object cannot come back, since its key pages go too.
+        origin = _origin(page) if number == index else None
+        is_final = origin is None or (origin == Origin.PROPAGATION and len(work.pages) > 1)
+        if page.holds_any(labels) or not page.ended.isdisjoint(labels):
+            page = replace(page, ended=page.ended.difference(labels))
+            pages[number] = _without(work, page, labels, remembered=not is_final)
     return work.with_pages(pages).with_objects([], removed=labels)
+
+
+def removed(
+    work: Work, labels: Collection[int], indices: Collection[int], *, remembered: bool = False
+) -> Work:
+    """Take objects off some pages. If that is `remembered`, propagation leaves them off.
+
+    An object that loses its last key page becomes the user's own on the nearest page that has it,
+    or the next propagation would drop it everywhere.
+    """
+    if locked := work.locked.intersection(labels):
+        raise InputError(f"object {min(locked)} is locked")
+    pages = {n: work.pages[n] for n in indices if n in work.pages}
+    work = work.with_pages(
+        {
+            number: _without(work, page, labels, remembered=remembered)
+            for number, page in pages.items()
+            if page.holds_any(labels)
+        }
+    )
+    nearest = sorted(work.pages, key=lambda number: abs(number - min(indices)))
+    for label in labels:
+        having = [number for number in nearest if work.pages[number].holds_any([label])]
+        if having and all(
+            label in carried_ids(work.pages[n]) and n not in work.done for n in having
+        ):
+            work = work.with_pages({having[0]: work.pages[having[0]].adopting([label])})
+    return work.with_objects([], removed=[label for label in labels if not work.holds(label)])
+
+
+def ended(
+    work: Work, labels: Collection[int], first: Collection[int], indices: Collection[int]
+) -> Work:
+    """Take objects off some pages, and have propagation stop before the `first` of them."""
+    shape = next((page.shape for page in work.pages.values() if page.holds_any(labels)), None)
+    if shape is None:
+        return work
+    work = removed(work, labels, indices)
+    pages = {number: work.pages.get(number) or Page(shape) for number in first}
+    return work.with_pages({n: replace(p, ended=p.ended.union(labels)) for n, p in pages.items()})
 
 
 def with_fields(work: Work, labels: Collection[int], index: int, **fields: Any) -> Work:
@@ -135,6 +178,13 @@ def _replaced(work: Work, page: Page, labels: Collection[int], masks: Masks) -> 
     kept = flatten(masks, page.shape)
     trimmed = (replace(g, found=g.found.unless(kept)) for g in _as_rejected(work, page, edited))
     return replace(new, rejected=(*new.rejected, *(group for group in trimmed if group.found)))
+
+
+def _without(work: Work, page: Page, labels: Collection[int], *, remembered: bool) -> Page:
+    """Take objects off a page. One that a classifier or a box would fill again remembers them."""
+    remembers = remembered or page.classification or page.boxes
+    rejected = _as_rejected(work, page, labels) if remembers else ()
+    return replace(page.without(labels), rejected=page.rejected + rejected)
 
 
 def _origin(page: Page) -> Origin | None:

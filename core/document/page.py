@@ -20,7 +20,7 @@ from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, Id, Stroke, Tool
 from ..settings import DEFAULT_METHOD, Settings
 from .edits import AnyCleanup, AnyEdit, Cleanup, Drawn, DrawnTogether, Placed, TakenBack
-from .suggestions import Classification, FilledIn, Origin, Suggestions
+from .suggestions import Classification, FilledIn, Suggestions
 
 Side = Annotated[int, Meta(ge=1, le=2**31)]
 # The masks of the pages last asked about. A history holds hundreds, so not each keeps its own.
@@ -50,6 +50,8 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         The examples of "everywhere", if the page uses it.
     boxes
         By object, the box that it was imported with.
+    ended
+        The objects that the user removed from this page on, so that propagation stops before it.
     order
         The ids of `masks` in their order, which JSON need not keep. Only saved files have it.
     """
@@ -67,6 +69,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     classification: Classification | None = None
     filled_in: FilledIn | None = None
     boxes: dict[Id, Box] = {}
+    ended: frozenset[Id] = frozenset()
     order: tuple[Id, ...] = ()
 
     @cached_property
@@ -89,7 +92,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def is_blank(self) -> bool:
         examples = self.classification is not None and not self.classification.is_blank
-        found = self.suggestions or self.rejected or self.filled_in or self.boxes
+        found = self.suggestions or self.rejected or self.filled_in or self.boxes or self.ended
         return not (self.edits or found or examples)
 
     @property
@@ -97,7 +100,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         """Whether the user has done something here, so that no automatic run may replace it."""
         found = self.classification
         examples = found and (found.has_examples or found.cleanups)
-        by_hand = self.edits or self.rejected or self.edges.refined or examples
+        by_hand = self.edits or self.rejected or self.ended or self.edges.refined or examples
         return bool(by_hand) or self.filled_in is None
 
     @property
@@ -108,17 +111,17 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def suggested(self) -> Runs:
         """The ids of all the suggested objects, as one picture."""
-        return _joined(self.shape, self._pictured, tuple(self._from_boxes.items()))
+        return _joined(self.shape, self._pictured, tuple(self._single_suggestions.items()))
 
     @property
     def _pictured(self) -> tuple[tuple[int, Runs, frozenset[int]], ...]:
-        """The picture and the removed ids of each group that does not come from a box."""
-        groups = (group for group in self.suggestions if group.origin != Origin.BOX)
+        """The picture and the removed ids of each group whose objects overlap no others."""
+        groups = (group for group in self.suggestions if not group.is_single)
         return tuple((id(group.found), group.found, group.removed) for group in groups)
 
     @cached_property
-    def _from_boxes(self) -> Masks:
-        return {int(g.ids[0]): g.mask for g in self.suggestions if g.origin == Origin.BOX}
+    def _single_suggestions(self) -> Masks:
+        return {int(g.ids[0]): g.mask for g in self.suggestions if g.is_single}
 
     @cached_property
     def suggested_ids(self) -> Int64s:
@@ -143,8 +146,10 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @cached_property
     def _whole_masks(self) -> Masks:
-        """The objects that may overlap: those suggested from boxes, behind the user's own."""
-        return {**self._from_boxes, **self.masks} if self._from_boxes else self.masks
+        """The objects that may overlap: the single suggestions, behind the user's own."""
+        return (
+            {**self._single_suggestions, **self.masks} if self._single_suggestions else self.masks
+        )
 
     @cached_property
     def bare_boxes(self) -> dict[int, Box]:

@@ -28,7 +28,7 @@ class Origin(StrEnum):
     CLASSIFIER = "classifier"
     FIND = "find"
     PROPAGATION = "propagation"
-    BOX = "box"  # a group of this origin is one object, so that such objects may overlap
+    BOX = "box"
 
 
 class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
@@ -46,6 +46,8 @@ class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
         By id, how sure the tool is of each, from 0 to 1, if it can tell.
     removed
         The ids in `found` that have since been deleted, or have become the user's own.
+    overlaps
+        Whether the group is a single object that lies on other suggestions, which stay whole.
     """
 
     origin: Origin
@@ -54,9 +56,15 @@ class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
     label: StrokeLabel = 0
     confidences: dict[Id, Share] = {}
     removed: frozenset[Id] = frozenset()
+    overlaps: bool = False
 
     def __contains__(self, label: int) -> bool:
         return label in self.found.areas and label not in self.removed
+
+    @property
+    def is_single(self) -> bool:
+        """Whether the group is one object that may overlap others, as those from boxes all may."""
+        return self.overlaps or self.origin == Origin.BOX
 
     @property
     def ids(self) -> Integers:
@@ -95,19 +103,40 @@ class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
         )
 
 
+class Carried(Struct, frozen=True, array_like=True):
+    """What propagation knows of one track, which is one object on all its pages, on one page.
+
+    Attributes
+    ----------
+    id
+        The object's id here. It differs from the track's only on a frame that the user numbered.
+    basis
+        A hash of what the result was made from, so that a later run need not make it again.
+    """
+
+    id: Id
+    basis: str = ""
+    doubtful: bool = False
+
+
 class FilledIn(Struct, frozen=True, omit_defaults=True):
     """The mark of a page whose suggestions were made from other pages, by Apply or Propagate.
 
-    `basis` is a hash of the pages that it was propagated or learnt from, and `last` marks the page
-    at which a propagation over its span ended. With them, a later run knows what it need not do
-    again. `sureness` is the share of its objects that a search expects to need no correction.
+    Attributes
+    ----------
+    basis
+        A hash of the pages that a search learnt from, so that a later run need not search again.
+    sureness
+        The share of the page's objects that a search expects to need no correction.
+    tracks
+        A record of each object that propagation looked for here, by the id of its track.
     """
 
     origin: Origin
     doubtful: bool = False
     basis: str = ""
-    last: bool = False
     sureness: Share | None = None
+    tracks: dict[Id, Carried] = {}
 
 
 class RegionOptions(Struct, frozen=True, omit_defaults=True):

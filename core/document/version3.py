@@ -152,7 +152,7 @@ def _page(old: OldPage) -> Page:
     masks, filled_in = _unpacked(old.masks, shape, 0), None
     if run := old.automatic:
         origin = Origin.CLASSIFIER if run.origin == "applied" else Origin.PROPAGATION
-        filled_in = FilledIn(origin, run.doubtful, run.basis, run.last)
+        filled_in = FilledIn(origin, run.doubtful)
     return Page(
         shape,
         old.checksum,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -20,6 +20,7 @@ from .page import Page
 from .suggestions import Classification, Origin, RegionOptions, StrokeLabel
 
 Index = Annotated[int, Meta(ge=0, le=2**31)]  # of a page or a channel, from 0
+Along = Literal["slices", "time"]
 Positive = Annotated[float, Meta(gt=0)]
 
 
@@ -84,6 +85,8 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
     before_removal
         The work before it was cleared, deleted from or imported over, if that was the last change.
         It is saved too, so that undo brings it back even after quitting.
+    along
+        What the user has said the pages are, in a stack that names no axis.
     """
 
     objects: tuple[ObjectInfo, ...] = ()
@@ -97,6 +100,7 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
     frame_interval: Positive | None = None
     regions: RegionOptions = RegionOptions()
     before_removal: "Work | None" = None
+    along: Along | None = None
 
     @property
     def status(self) -> Status:

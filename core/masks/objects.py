@@ -13,6 +13,8 @@ from .runs import Runs, combine
 Masks = Mapping[int, Runs]  # by id, from back to front: 1 on the object. None is empty.
 Effect = Mapping[int, Runs]  # by id: 1 where the object gained a pixel, and -1 where it lost one
 
+SAME_OBJECT = 0.5  # the Jaccard index above which two masks match, as benchmarks have it
+
 
 @dataclass(frozen=True, eq=False)
 class PageMasks(Mapping[int, Runs]):
@@ -60,7 +62,11 @@ class PageMasks(Mapping[int, Runs]):
 
     def each(self) -> dict[int, Runs]:
         """Return all the masks by rising id, which is far quicker than asking for one by one."""
-        return dict(sorted({**split(self.behind), **self.front}.items()))
+        return dict(sorted(self.in_order().items()))
+
+    def in_order(self) -> dict[int, Runs]:
+        """Return all the masks from back to front."""
+        return {**split(self.behind), **self.front}
 
     def only(self, labels: Collection[int]) -> "PageMasks":
         return PageMasks(chosen(self.front, labels), self.behind.only(*labels))
@@ -115,6 +121,12 @@ def _highest(count: int, firsts: Int64s, lengths: Int64s, ranks: Int32s) -> Int3
         np.maximum.at(top, firsts[own], ranks[own])
         np.maximum.at(top, firsts[own] + lengths[own] - size, ranks[own])
     return top
+
+
+def jaccard(one: Runs, other: Runs) -> float:
+    """Return the share of two masks' pixels that belong to both. One of them must have a pixel."""
+    shared = one.where(other).area if one.box.overlaps(other.box) else 0
+    return shared / (one.area + other.area - shared)
 
 
 def chosen(masks: Masks, labels: Collection[int]) -> dict[int, Runs]:

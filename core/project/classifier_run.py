@@ -19,8 +19,8 @@ from ..errors import Cancelled, InputError, Progress, Stop
 from ..io.images.reader import read_image
 from ..masks.runs import Runs
 from ..solve.segmenter import Segmenter
+from .axes import Place
 from .channels import channels_named, names_of
-from .propagation import Place
 
 _PIXELS_AT_ONCE = 100_000_000  # in the pages that all threads hold together
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Integers
 from ..document import drawing, finding, objects
-from ..document.changes import Filling
+from ..document.carried import Carrying
 from ..document.edits import AnyCleanup, AnyEdit
 from ..document.examples import with_label_class, without_label
 from ..document.history import History
@@ -38,6 +38,7 @@ from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND, MAX_ID, Stroke, Tool
 from ..predictors.models import Assist, model_name
 from ..settings import Settings, checked_channels, require_number
+from .axes import meaning_of_pages, pages_from
 from .propagation import Propagation
 from .store import Store
 
@@ -238,6 +239,15 @@ class Document:
         self.delete_objects({checked_id(label) for label in labels}, self._existing(page))
         self.finish()
 
+    def remove(self, labels: Iterable[int], page: int, *, onwards: bool = False) -> None:
+        """Take the objects off one page of a stack, or with `onwards` off the later ones too.
+
+        No automatic run brings them back. In a hyperstack, "later" is in time.
+        """
+        self.finish()
+        self.remove_objects({checked_id(n) for n in labels}, self._existing(page), onwards=onwards)
+        self.finish()
+
     def find(self, page: int = 0, *, eagerness: float = DEFAULT_EAGERNESS) -> list[int]:
         """Suggest more objects like the page's own, of each of their classes, and return their ids.
 
@@ -263,15 +273,16 @@ class Document:
         return dense_labels(self.labels(page))
 
     def propagate(self, along: str = "both") -> None:
-        """Carry the objects from the pages that have work to those that have none, as one step.
+        """Carry the objects from the pages that have work to the others, as one step.
 
-        In a hyperstack, `along` is "slices", "time" or "both". Pages that an earlier call filled
-        are done again only where their key pages have changed.
+        `along` is "slices", "time" or "both". A stack that names no axis needs one of the first
+        two, once. What an earlier call filled in is done again only if its key pages have changed.
         """
         self.finish()
         propagation = Propagation.in_stack(self.store.image, self.committed, along)
         pages = {place.page: page for place, page in propagation.results(model_name(self._assist))}
-        self.history.push(Filling(pages).applied_to(self.committed))
+        meaning = meaning_of_pages(self.store.image, along, self.committed.along)
+        self.history.push(Carrying(pages, meaning).applied_to(self.committed))
 
     def measure(self) -> "list[Row]":
         """Return the rows of the CSV export, each a dictionary by column."""
@@ -365,6 +376,12 @@ class Document:
 
     def delete_objects(self, labels: Collection[int], page: int) -> None:
         self._remove(objects.deleted(self.committed, labels, page))
+
+    def remove_objects(self, labels: Collection[int], page: int, *, onwards: bool = False) -> None:
+        if onwards:
+            self._remove(objects.ended(self.committed, labels, *pages_from(self.store.image, page)))
+        else:
+            self._remove(objects.removed(self.committed, labels, [page], remembered=True))
 
     def set_objects(self, labels: Collection[int], page: int = 0, **fields: Any) -> None:
         """Change fields of `ObjectInfo`. A hidden object stays in masks and datasets."""

@@ -18,9 +18,9 @@ from ..image.picture import Picture
 from ..io.images.reader import read_image
 from ..memo import Memo
 from ..predictors.models import load_predictor
+from .axes import Place
 from .channels import names_of, with_channels
 from .document import Document
-from .propagation import Place
 
 _TEACHERS = 16  # pages that are learnt from, since each takes as long as a search
 _DOUBTFUL = 0.5  # the sureness below which a page is marked for the user's attention

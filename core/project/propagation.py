@@ -1,91 +1,72 @@
 """Which pages propagation fills, from which key pages, and which of them it need not redo.
 
-A key page is one that the user has drawn on or marked as done. A line of pages, along one axis of
-a stack or through a folder's frames, falls into spans between its key pages.
+Each object has key pages of its own: those on which the user has drawn it, and those that are
+complete. A line of pages, along one axis of a stack or through a folder's frames, falls into spans
+between them. Objects that have the same span are carried through it together.
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
+from ..document.carried import as_suggestions, carried_masks
 from ..document.page import Page
-from ..document.suggestions import FilledIn, Origin, Suggestions
+from ..document.suggestions import Carried, FilledIn, Origin
 from ..document.work import ObjectInfo, Work
 from ..errors import InputError, Progress, Stop, never
-from ..io.images.reader import read_header, read_image
+from ..io.images.reader import read_image
 from ..masks.runs import Runs
+from .axes import Line, Place, lines_of
+from .key_pages import KeyPage, identify
 
 if TYPE_CHECKING:
     from ..image.picture import Picture
 
-ALONG = {"slices": "ZI", "time": "T", "both": "ZIT"}  # the axes of each choice, in turn
+
+class Span(NamedTuple):
+    """Pages that follow each other, of which the first, the last or both are key pages."""
+
+    places: tuple[Place, ...]
+    keyed: tuple[bool, bool]
+    slices: bool
+
+    @property
+    def inner(self) -> tuple[Place, ...]:
+        """The pages that are to be filled in."""
+        return self.places[self.keyed[0] : len(self.places) - self.keyed[1]]
 
 
-class Place(NamedTuple):
-    """One page of one image file."""
-
-    image: Path
-    page: int
-
-
-class Line(NamedTuple):
-    """Pages that follow each other along one axis."""
-
-    places: list[Place]
-    slices: bool  # sections of a volume, and not moments
-
-
-@dataclass
 class Propagation:
-    """One run. `pages` has all that has work, and `sources` those that objects are carried from."""
+    """One run through a stack or a folder of frames, whose `works` are given by image.
 
-    pages: dict[Place, Page]
-    sources: set[Place]
-    infos: Mapping[Place, Mapping[int, ObjectInfo]]  # of the objects on each key page
-    rounds: Sequence[Sequence[Line]]  # each round's results are sources for the next
+    The results of each of the `rounds` are key pages for the next, as when a hyperstack is filled
+    through its slices and then through time.
+    """
+
+    def __init__(self, works: Mapping[Path, Work], rounds: list[list[Line]], name: Path) -> None:
+        self._rounds = rounds
+        self._pages = {Place(i, n): page for i, w in works.items() for n, page in w.pages.items()}
+        self._works = {Place(i, n): work for i, work in works.items() for n in work.own_pages}
+        if not any(self._pages[place].objects for place in self._works):
+            raise InputError(f"{name}: there is no object to propagate; draw on one page first")
+        self._tracks: dict[Place, dict[int, int]] = {}  # on each key frame, by the id there
+        self._keys: dict[Place, KeyPage] = {}
+        self._infos: dict[Place, dict[int, ObjectInfo]] = defaultdict(dict)  # of what is due there
+        self._current: dict[Place, set[int]] = defaultdict(set)  # the tracks that are up to date
 
     @classmethod
     def in_stack(cls, image: Path, work: Work, along: str = "both") -> "Propagation":
-        if along not in ALONG:
-            raise InputError(f"along must be one of {', '.join(ALONG)}, not {along!r}")
-        axes = read_header(image).axes
-        numbers = np.arange(np.prod([size for _, size in axes], dtype=int))
-        numbers = numbers.reshape([size for _, size in axes])
-        chosen = [n for name in ALONG[along] for n, (axis, _) in enumerate(axes) if axis == name]
-        if not chosen:
-            lacking = "only one page" if not axes else f"no axis of {along}"
-            raise InputError(f"{image}: it has {lacking}, so there is nowhere to propagate to")
-        rounds = [
-            [
-                Line([Place(image, index) for index in line], axes[axis][0] != "T")
-                for line in np.moveaxis(numbers, axis, -1).reshape(-1, axes[axis][1]).tolist()
-            ]
-            for axis in chosen
-        ]
-        return cls._of({image: work}, rounds, image)
+        return cls({image: work}, lines_of(image, along, work.along), image)
 
     @classmethod
     def through_frames(cls, frames: Sequence[Path], works: Mapping[Path, Work]) -> "Propagation":
         line = Line([Place(frame, 0) for frame in frames], slices=False)
-        return cls._of(works, [[line]], frames[0].parent)
-
-    @classmethod
-    def _of(cls, works: Mapping[Path, Work], rounds: list[list[Line]], what: Path) -> "Propagation":
-        pages = {Place(i, n): page for i, work in works.items() for n, page in work.pages.items()}
-        infos = {
-            Place(image, index): work.infos_on(work.pages[index])
-            for image, work in works.items()
-            for index in work.own_pages
-        }
-        if not any(infos.values()):
-            raise InputError(f"{what}: there is no object to propagate; draw on one page first")
-        return cls(pages, set(infos), infos, rounds)
+        return cls(works, [[line]], frames[0].parent)
 
     def results(
         self,
@@ -93,86 +74,230 @@ class Propagation:
         progress: Progress = lambda done, total: None,
         cancelled: Stop = never,
     ) -> Iterator[tuple[Place, Page]]:
-        """Yield each page as it is filled in. One may come again, improved. Raises `Cancelled`."""
-        spans = list(self._spans())
-        total, done = sum(len(places) - keys for places, keys, _ in spans), 0
-        for places, keys, slices in spans:
-            seen = set()
-            for place, page in self._fill(places, slices, model, cancelled):
-                self.pages[place] = page
-                seen.add(place)
+        """Yield each page that changes. One may come again, improved. Raises `Cancelled`."""
+        given = dict(self._pages)
+        for place in self._filled(model, progress, cancelled):
+            if (page := self._pages[place]) != given.get(place):
+                given[place] = page
                 yield place, page
-                progress(done + len(seen), total)
-            self.sources.update(places)
-            progress(done := done + len(places) - keys, total)
 
-    def _spans(self) -> Iterator[tuple[list[Place], int, bool]]:
-        """Yield each span's places, how many of its ends are sources, and if it is of slices."""
-        sources = set(self.sources)
-        for lines in self.rounds:
-            for places, slices in lines:
-                if keys := [n for n, place in enumerate(places) if place in sources]:
-                    for first, last in pairwise(sorted({0, *keys, len(places) - 1})):
-                        ends = (first in keys) + (last in keys)
-                        if last - first + 1 > ends:
-                            yield places[first : last + 1], ends, slices
-                    sources.update(places)
+    def _filled(self, model: str | None, progress: Progress, cancelled: Stop) -> Iterator[Place]:
+        """Bring the pages up to date, and yield the place of each that may have changed."""
+        places = self._rounds[0][0].places
+        if places[0].image != places[-1].image:
+            self._tracks = identify(places, self._works, cancelled)
+        for place, work in self._works.items():
+            self._keys[place] = KeyPage.of(work, place.page, self._tracks.get(place, {}))
+        done = total = 0
+        reached: dict[Place, None] = {}
+        lines: list[Line] = []
+        for every_line in self._rounds:
+            for line in lines:  # those of the round before
+                self._make_key_pages(line)
+            lines = [line for line in every_line if not self._keys.keys().isdisjoint(line.places)]
+            spans = [pair for line in lines for pair in self._spans(line).items()]
+            due = [(span, self._outdated(span, tracks, model)) for span, tracks in spans]
+            total += sum(len(span.inner) for span, bases in due if bases)
+            for span, bases in filter(lambda pair: pair[1], due):
+                seen = set()
+                for place in self._fill(span, bases, model, cancelled):
+                    seen.add(place)
+                    yield place
+                    progress(done + len(seen), total)
+                done += len(span.inner)
+            reached |= dict.fromkeys(place for line in lines for place in line.places)
+        yield from self._tidied(list(reached))
+
+    def _spans(self, line: Line) -> dict[Span, list[int]]:
+        """Return the spans of a line, each with the objects that are on one of its key pages."""
+        keys = {n: self._keys[place] for n, place in enumerate(line.places) if place in self._keys}
+        spans = defaultdict(list)
+        for track in dict.fromkeys(track for key in keys.values() for track in key.masks):
+            keyed = {n for n, key in keys.items() if key.complete or track in key.masks}
+            present = {n for n in keyed if keys[n].masks.get(track)}
+            ended = {n for n, key in keys.items() if track in key.ended} - present
+            is_gone = False
+            for first, last in pairwise(sorted({0, *keyed, *ended, len(line.places) - 1})):
+                is_gone = first in ended or (is_gone and first not in present)
+                if not is_gone and present.intersection((first, last)):
+                    places = tuple(line.places[first : last + (last not in ended)])
+                    ends = first in keyed, last in keyed - ended
+                    spans[Span(places, ends, line.slices)].append(track)
+        return {span: tracks for span, tracks in spans.items() if span.inner}
+
+    def _ends(self, span: Span) -> list[KeyPage | None]:
+        """Return the key pages at the two ends of a span, with None for an end that has none."""
+        places = span.places[0], span.places[-1]
+        return [
+            self._keys[p] if keyed else None for p, keyed in zip(places, span.keyed, strict=True)
+        ]
+
+    def _outdated(self, span: Span, tracks: list[int], model: str | None) -> dict[int, bytes]:
+        """Return the objects that no earlier run has carried through a span as it is now.
+
+        With each comes its basis, which is all that the result depends on but the page's pixels.
+        """
+        ends, outdated = self._ends(span), {}
+        keys = set(span.places).difference(span.inner).intersection(self._works)
+        checksums = sorted(self._pages[place].checksum for place in keys)
+        for track in tracks:
+            info = next(end.infos[track] for end in ends if end and end.masks.get(track))
+            facts = model, span.slices, len(span.places), checksums, info.class_id, info.label
+            masks = (end.masks.get(track) if end else None for end in ends)
+            packed = b"-".join(mask.packed if mask else b"" for mask in masks)
+            basis = hashlib.sha256(ascii((facts, span.keyed)).encode() + packed).digest()
+            is_current = all(self._holds(place, track, basis) for place in span.inner)
+            for place in span.inner:
+                self._infos[place][track] = info
+                if is_current:
+                    self._current[place].add(track)
+            if not is_current:
+                outdated[track] = basis
+        return outdated
+
+    def _holds(self, place: Place, track: int, basis: bytes) -> bool:
+        """Tell whether a page has been filled in with an object from that basis."""
+        page = self._pages.get(place)
+        record = _records(page).get(track)
+        return page is not None and record is not None and record.basis == _seal(basis, page)
 
     def _fill(
-        self, places: list[Place], slices: bool, model: str | None, cancelled: Stop
-    ) -> Iterator[tuple[Place, Page]]:
+        self, span: Span, bases: Mapping[int, bytes], model: str | None, cancelled: Stop
+    ) -> Iterator[Place]:
+        """Carry the objects in `bases` through a span, and yield each place whose page changes."""
         from ..track.propagation import propagate  # loads numba
 
-        ends = [self.pages[p] if p in self.sources else None for p in (places[0], places[-1])]
-        first, last = (page.labels if page else None for page in ends)
-        facts = [ascii((model, slices, len(places))).encode()]
-        facts += [labels.packed if labels is not None else b"-" for labels in (first, last)]
-        basis = hashlib.sha256(b"".join(facts)).hexdigest()[:16]
-        if self._is_filled([place for place in places if place not in self.sources], basis):
-            return
-        infos: dict[int, ObjectInfo] = {}
-        for key in (*self.infos, places[-1], places[0]):  # the nearer key pages have the say
-            infos |= self.infos.get(key, {})
-        blanks: dict[int, Page] = {}
-
-        def read(position: int) -> "Picture":
-            picture = read_image(*places[position])
-            blanks[position] = Page(picture.shape, picture.checksum)
-            return picture
-
-        page, count = None, len(places)
-        keys = [
-            None if labels is None else {n: own.filled(1) for n, own in labels.by_label.items()}
-            for labels in (first, last)
-        ]
+        first, last = (
+            end and {n: mask for n, mask in end.masks.items() if mask and n in bases}
+            for end in self._ends(span)
+        )
+        start = None
         for found in propagate(
-            read, count, keys[0], keys[1], slices=slices, model=model, cancelled=cancelled
+            lambda position: self._read(span.places[position]),
+            len(span.places),
+            first,
+            last,
+            slices=span.slices,
+            model=model,
+            cancelled=cancelled,
         ):
-            if found.position not in blanks:
-                read(found.position)
-            mark = FilledIn(Origin.PROPAGATION, found.doubtful, basis)
-            labels = Runs.empty(blanks[found.position].shape)
-            for label, mask in found.masks.items():
-                labels = mask.times(label).over(labels)
-            suggestions = _grouped(labels, infos)
-            page = replace(blanks[found.position], suggestions=suggestions, filled_in=mark)
-            yield places[found.position], page
-        if page:
-            yield places[found.position], replace(page, filled_in=replace(mark, last=True))
+            place = span.places[found.position]
+            if start is None or start.position == found.position:
+                start = found
+            # One page gets its bases only at the end, so that a stopped span counts as outdated.
+            given = dict.fromkeys(bases) if found is start else bases
+            self._put(place, given, found.masks, found.doubtful)
+            yield place
+        if start:
+            self._put(span.places[start.position], bases, start.masks, start.doubtful)
+            yield span.places[start.position]
 
-    def _is_filled(self, places: list[Place], basis: str) -> bool:
-        """Tell whether an earlier run went through all these places, from the same key pages."""
-        origins = [self.pages[place].filled_in if place in self.pages else None for place in places]
-        same = [origin for origin in origins if origin and origin.basis == basis]
-        return len(same) == len(places) and any(origin.last for origin in same)
+    def _read(self, place: Place) -> "Picture":
+        """Read a page's pixels, and start it afresh unless it is the user's or was propagated."""
+        picture = read_image(*place)
+        if place not in self._works and not _is_marked(self._pages.get(place)):
+            mark = FilledIn(Origin.PROPAGATION)
+            self._pages[place] = Page(picture.shape, picture.checksum, filled_in=mark)
+        return picture
+
+    def _put(
+        self,
+        place: Place,
+        bases: Mapping[int, bytes | None],
+        found: Mapping[int, Runs],
+        doubtful: bool,
+    ) -> None:
+        """Give a page the masks `found` for the objects in `bases`. It keeps others that are due."""
+        from ..track.overlaps import overlapping_pairs  # loads SciPy
+
+        if place not in self._works and not _is_marked(self._pages.get(place)):
+            self._read(place)
+        page, infos = self._pages[place], self._infos[place]
+        masks = {n: mask for n, mask in carried_masks(page).items() if n not in bases}
+        masks |= self._trimmed(place, found, masks)
+        masks = {track: masks[track] for track in infos if masks.get(track)}
+        ids = self._ids(place)
+        records = {track: Carried(label) for track, label in ids.items() if track != label}
+        for track, record in _records(page).items():
+            if track in infos:
+                records[track] = replace(record, id=ids[track])
+        for track, basis in bases.items():
+            records[track] = Carried(ids[track], _seal(basis, page) if basis else "", doubtful)
+        self._current[place].update(bases)
+        order = list(masks)
+        in_front = {ids[max(pair, key=order.index)] for pair in overlapping_pairs(masks)}
+        groups = as_suggestions(
+            {ids[n]: mask for n, mask in masks.items()}, {ids[n]: infos[n] for n in masks}, in_front
+        )
+        mark = FilledIn(
+            Origin.PROPAGATION, any(r.doubtful for r in records.values()), tracks=records
+        )
+        self._pages[place] = replace(page, suggestions=groups, filled_in=mark)
+
+    def _trimmed(
+        self, place: Place, found: Mapping[int, Runs], others: Mapping[int, Runs]
+    ) -> dict[int, Runs]:
+        """Return `found` without the pixels of objects that lie apart from them on a key page."""
+        settled = {n: mask for n, mask in others.items() if n in self._current[place]}
+        if place in self._works:
+            settled |= {n: mask for n, mask in self._keys[place].masks.items() if mask}
+        trimmed = dict(found)
+        for track, mask in found.items():
+            for other, theirs in settled.items():
+                if mask.box.overlaps(theirs.box) and self._lie_apart(track, other):
+                    trimmed[track] = trimmed[track].unless(theirs)
+        return trimmed
+
+    def _lie_apart(self, one: int, other: int) -> bool:
+        """Tell whether two objects share some key page, and overlap on none."""
+        pairs = [(key.masks.get(one), key.masks.get(other)) for key in self._keys.values()]
+        overlaps = [bool(a.where(b)) for a, b in pairs if a and b]
+        return bool(overlaps) and not any(overlaps)
+
+    def _ids(self, place: Place) -> dict[int, int]:
+        """Return the id that each track has on a page. That is its own, unless the user has it."""
+        ids = {track: label for label, track in self._tracks.get(place, {}).items()}
+        taken = {*ids.values(), *(self._pages[place].own if ids else ())}
+        spare = (n for n in count(1) if n not in taken and n not in self._infos[place])
+        for track in self._infos[place]:
+            if track not in ids:
+                ids[track] = next(spare) if track in taken else track
+        return ids
+
+    def _make_key_pages(self, line: Line) -> None:
+        """Fix each object that a line has carried on all its pages, for the next round."""
+        keys = [self._keys[place] for place in line.places if place in self._keys]
+        tracks = [track for key in keys for track, mask in key.masks.items() if mask]
+        for place in line.places:
+            key = self._keys.setdefault(place, KeyPage())
+            carried = carried_masks(self._pages[place]) if self._infos[place] else {}
+            carried = {track: carried.get(track) for track in self._infos[place]}
+            key.masks = dict.fromkeys(tracks) | carried | key.masks
+            key.infos = self._infos[place] | key.infos
+
+    def _tidied(self, places: list[Place]) -> Iterator[Place]:
+        """Mark the pages that no span has filled, and drop the objects that are due no more.
+
+        A key frame whose objects had to be matched with an earlier one's also records the result.
+        """
+        for place in places:
+            if place in self._works:
+                was_matched = place in self._tracks and place != next(iter(self._tracks))
+                is_marked = _is_marked(self._pages[place])
+                if self._keys[place].complete or not (was_matched or is_marked):
+                    continue
+            self._put(place, {}, {}, doubtful=False)
+            yield place
 
 
-def _grouped(labels: Runs, infos: Mapping[int, ObjectInfo]) -> tuple[Suggestions, ...]:
-    """Return a picture of ids as suggestions, with a group for each class and stroke label."""
-    groups: dict[tuple[int, int], list[int]] = {}
-    for label in labels.areas:
-        groups.setdefault((infos[label].class_id, infos[label].label), []).append(label)
-    return tuple(
-        Suggestions(Origin.PROPAGATION, class_id, labels.only(*ids), label)
-        for (class_id, label), ids in groups.items()
-    )
+def _is_marked(page: Page | None) -> bool:
+    return bool(page and page.filled_in and page.filled_in.origin == Origin.PROPAGATION)
+
+
+def _records(page: Page | None) -> Mapping[int, Carried]:
+    return page.filled_in.tracks if page and page.filled_in else {}
+
+
+def _seal(basis: bytes, page: Page) -> str:
+    """Return the short hash that ties an object's result on a page to its basis and the pixels."""
+    return hashlib.sha256(basis + page.checksum.encode()).hexdigest()[:10]

@@ -5,16 +5,20 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from ..document.carried import Carrying
 from ..document.changes import BoxMasks, Change, CrowdFlags, Filling
 from ..document.page import Page
-from ..document.work import Status, Work
+from ..document.work import Along, Status, Work
 from ..errors import Cancelled, InputError, Progress, Stop
 from ..io.images.reader import read_header, read_image
 from ..masks.runs import Runs
 from ..settings import Settings
+from .axes import Place, meaning_of_pages
 from .document import Document
 from .folder import Folder
-from .propagation import Place, Propagation
+from .propagation import Propagation
 
 if TYPE_CHECKING:
     from ..find.lesson import Lesson
@@ -184,7 +188,11 @@ class _FillingIn(Run):
                 self.skipped.append(str(error))
         for place, page in self._pages(progress, cancelled):
             self._doubtful[place] = bool(page.filled_in and page.filled_in.doubtful)
-            yield place.image, Filling({place.page: page})
+            yield place.image, self._change(place, page)
+
+    def _change(self, place: Place, page: Page) -> Change:
+        """Return the change that puts a page which was filled in into its image's work."""
+        return Filling({place.page: page})
 
     def _note(self, image: Path, work: Work) -> None:
         """Keep what the run needs to know of one image's work."""
@@ -201,7 +209,8 @@ class _FillingIn(Run):
             have_solved(image)
             document = self._document(image)
             document.finish()  # in case the user has changed it again, or solving has failed
-        return document.work
+        work, outdated = document.work, document.changed_pages  # which are none of the user's
+        return replace(work, pages={n: p for n, p in work.pages.items() if n not in outdated})
 
 
 class Apply(_FillingIn):
@@ -293,12 +302,17 @@ class Propagate(_FillingIn):
     ) -> None:
         super().__init__(folder, only, model)
         self._along = along
+        self._meanings: dict[Path, Along | None] = {}  # of each stack's pages, as in `Work.along`
+
+    def _change(self, place: Place, page: Page) -> Change:
+        return Carrying({place.page: page}, self._meanings.get(place.image))
 
     def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
         works, counts = self._works, self._page_counts
         drawn = [image for image, work in works.items() if work.own_pages]
         stacks = [image for image in drawn if counts[image] > 1]
         runs = [Propagation.in_stack(image, works[image], self._along) for image in stacks]
+        self._meanings = {i: meaning_of_pages(i, self._along, works[i].along) for i in stacks}
         singles = (image for image, pages in counts.items() if pages == 1)
         for _, clip in groupby(singles, lambda image: image.parent):
             frames = list(clip)

@@ -1,17 +1,27 @@
-"""Asking along which axes of a hyperstack to propagate."""
+"""Asking along which axes of a stack its objects are to be followed."""
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from ..panels.controls import tipped
 from .form import Form
 
-_CHOICES = {"both": "Slices, then time", "slices": "Slices only", "time": "Time only"}
-
 
 def ask_along(parent: QWidget) -> str | None:
-    form = Form(parent, "Propagate", "This stack has both slices and time points.", "Propagate")
-    choices = tipped(QComboBox(), "Where to carry the objects")
-    for name, text in _CHOICES.items():
-        choices.addItem(text, name)
-    form.fields.addRow("Through", choices)
-    return choices.currentData() if form.ask() else None
+    """Ask which axes of a hyperstack to propagate along. None means that the user cancelled."""
+    choices = {"both": "Slices, then time", "slices": "Slices only", "time": "Time only"}
+    return _ask(parent, "Propagate", "This stack has both slices and time points.", choices)
+
+
+def ask_meaning(parent: QWidget, title: str) -> str | None:
+    """Ask what the pages of a stack that names no axis are, for the command called `title`."""
+    choices = {"time": "Time: the frames of a clip", "slices": "Slices of a volume"}
+    return _ask(parent, title, "The file does not say what its pages are.", choices)
+
+
+def _ask(parent: QWidget, title: str, text: str, choices: dict[str, str]) -> str | None:
+    form = Form(parent, title, text, title)
+    box = tipped(QComboBox(), "Where to follow the objects")
+    for name, label in choices.items():
+        box.addItem(label, name)
+    form.fields.addRow("Through", box)
+    return box.currentData() if form.ask() else None

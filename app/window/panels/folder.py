@@ -86,13 +86,25 @@ class FolderPanel(QWidget):
     def folder(self) -> Folder | None:
         return self._project.folder
 
+    @property
+    def at_end(self) -> bool:
+        """Whether no listed image comes after the user's."""
+        return self._neighbour(1) is None
+
+    def advance(self) -> None:
+        self._step(1)
+
+    def rewind(self) -> None:
+        if self.list.shown:
+            self._go(self.list.shown[0])
+
     def upcoming(self) -> tuple[Path, Status] | None:
         """Return the other image that marking this one as done leads to, if any, and its status."""
         statuses, unreadable = self.list.statuses, self.list.thumbnails.unreadable
         for index in self._onward():
             path, status = self.list.images[index], statuses.get(index, Status.NEW)
             if status != Status.DONE and path not in unreadable:
-                return None if index == self._index or self._turning else (path, status)
+                return None if index == self._index or self.turning else (path, status)
         return None
 
     def _onward(self) -> Iterator[int]:
@@ -101,7 +113,7 @@ class FolderPanel(QWidget):
         return chain(shown[row:], shown[:row])
 
     @property
-    def _turning(self) -> bool:
+    def turning(self) -> bool:
         """Whether the user has moved on to an image or a page that is still being read."""
         editor = self._editor
         shown = editor.image and editor.image.shown.picture.path
@@ -309,7 +321,7 @@ class FolderPanel(QWidget):
     def _mark(self, *, done: bool) -> None:
         """Mark the page as `done` or not. If done, go on to the next unfinished page or image."""
         editor = self._editor
-        if self._turning or editor.image is None:
+        if self.turning or editor.image is None:
             self._refresh()
             return
         with editor.editing() as document:

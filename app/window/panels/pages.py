@@ -90,6 +90,7 @@ class FrameBar(QWidget):
         line.setContentsMargins(10, 4, 10, 4)
         line.addWidget(text_label("Frame"))
         line.addWidget(self.strip, 1)
+        line.addWidget(action_button(actions["play"]))
         line.addWidget(action_button(actions["propagate"]))
         self.hide()
 
@@ -113,8 +114,9 @@ class PageBar(QWidget):
         self._grid.setContentsMargins(10, 4, 10, 4)
         self._grid.setVerticalSpacing(2)
         self._grid.setColumnStretch(1, 1)
-        self._grid.addWidget(action_button(actions["done"], text=True), 0, 5)
-        self._grid.addWidget(action_button(actions["propagate"]), 0, 4)
+        self._grid.addWidget(action_button(actions["done"], text=True), 0, 6)
+        self._grid.addWidget(action_button(actions["propagate"]), 0, 5)
+        self._grid.addWidget(action_button(actions["play"]), 0, 4)
         self.hide()
         for name in (*KEYS, *_WORK_KEYS):  # lists and sliders keep the arrow keys while focused
             actions[name].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
@@ -136,6 +138,18 @@ class PageBar(QWidget):
         )
         editor.opened.connect(self._start)
         editor.stepped.connect(self._refresh)
+
+    @property
+    def at_end(self) -> bool:
+        """Whether the last moment is shown, or the last page of a stack that has no time."""
+        axis = self._axis("T")
+        return self._position[axis] == self._sizes[axis] - 1
+
+    def advance(self) -> None:
+        self._step("T", 1)
+
+    def rewind(self) -> None:
+        self._go(self._axis("T"), 0)
 
     @property
     def _sizes(self) -> list[int]:
@@ -194,10 +208,13 @@ class PageBar(QWidget):
         self._editor.turn_to(int(np.ravel_multi_index(position, self._sizes, mode="clip")))
         self._refresh()
 
-    def _step(self, name: str, by: int) -> None:
-        """Keys for an axis that the file lacks turn one that it has."""
+    def _axis(self, name: str) -> int:
+        """Return the number of the axis called `name`, or of the one that stands in for it."""
         names = [axis for axis, _ in self._axes]
-        axis = names.index(name) if name in names else 0 if name == "T" else len(names) - 1
+        return names.index(name) if name in names else 0 if name == "T" else len(names) - 1
+
+    def _step(self, name: str, by: int) -> None:
+        axis = self._axis(name)
         self._go(axis, self._position[axis] + by)
 
     def _to_work(self, by: int) -> None:

@@ -27,6 +27,7 @@ from scribblecut.core.document.edits import (
 )
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.suggestions import (
+    Carried,
     Classification,
     FilledIn,
     Origin,
@@ -103,8 +104,14 @@ CLASSIFIED = Page(
 )
 PROPAGATED = Page(
     (30, 40),
-    suggestions=(Suggestions(Origin.PROPAGATION, 1, MASKS[1]),),
-    filled_in=FilledIn(Origin.PROPAGATION, True, "0123456789abcdef", True, 0.25),
+    suggestions=(
+        Suggestions(Origin.PROPAGATION, 1, MASKS[1]),
+        Suggestions(Origin.PROPAGATION, 1, MASKS[1].times(2), overlaps=True),
+    ),
+    filled_in=FilledIn(
+        Origin.PROPAGATION, True, "0123456789abcdef", 0.25, {7: Carried(1, "0123456789", True)}
+    ),
+    ended=frozenset({3}),
 )
 # Records with nothing but their defaults, which the file leaves out.
 BARE = Page(
@@ -114,7 +121,7 @@ EVERYTHING = Saved.of(
     Work(
         (ObjectInfo(1), ObjectInfo(70_000, 2, True, True, True, 300, 1)),
         {0: DRAWN, 2: CLASSIFIED, 3: PROPAGATED, 4: BARE, 5: Page((30, 40))},
-        *(frozenset({5}), 2, SETTINGS, (0, 2), SCALE, 2.5, 30.0, OPTIONS, Work()),
+        *(frozenset({5}), 2, SETTINGS, (0, 2), SCALE, 2.5, 30.0, OPTIONS, Work(), "time"),
     ),
     *(DIGEST, KEY, {1: "object", 2: "叶"}),
 )

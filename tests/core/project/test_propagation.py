@@ -5,7 +5,7 @@ from PIL import Image
 
 from scribblecut.app.cli import main
 from scribblecut.core import Document, InputError
-from scribblecut.core.document.changes import Filling
+from scribblecut.core.document.carried import Carrying
 from scribblecut.core.document.history import clock
 from scribblecut.core.document.work import Status
 from scribblecut.core.errors import Cancelled
@@ -24,7 +24,7 @@ def stack(path, pixels=FRAMES, axes="TYXS", **metadata):
 
 def put(document, results, since):
     """Hands over some results of a run that began at `since`, as a project does."""
-    filling = Filling({place.page: page for place, page in results})
+    filling = Carrying({place.page: page for place, page in results})
     document.history.rewrite(filling.applied_to, since)
 
 
@@ -177,7 +177,6 @@ def test_a_change_to_a_filled_in_frame_outlasts_the_next_run(tmp_path, change):
     main(["propagate", str(tmp_path)])
     frame = Document.open(tmp_path / "1.png")
     change(frame)
-    mask = frame.mask()
     frame.solve_again(0, lambda _: True)
     frame.save()
     key.draw([(10, 85)], 1, tool="exact")
@@ -186,13 +185,14 @@ def test_a_change_to_a_filled_in_frame_outlasts_the_next_run(tmp_path, change):
     again = Document.open(tmp_path / "1.png")
     assert again.work.status == Status.STARTED
     assert again.work.objects == frame.work.objects
-    assert np.array_equal(again.mask(), mask)
+    assert again.page(0).objects.keys() == frame.page(0).objects.keys()
+    assert again.page(0).edits == frame.page(0).edits
 
 
-def test_deleting_from_a_stack_makes_a_key_page_only_of_the_one_in_view(clip):
+def test_deleting_from_a_stack_makes_no_key_page(clip):
     clip.propagate()
     clip.delete([2], page=6)
-    assert clip.work.own_pages == {4, 6}
+    assert clip.work.own_pages == {4}
 
 
 def test_an_object_deleted_during_a_run_does_not_come_back(clip):
