@@ -13,13 +13,15 @@ from .work import Along, ObjectInfo, Work
 
 
 def is_complete(work: Work, index: int) -> bool:
-    """Tell whether a page of the user's holds every object that is on it, so that propagation adds none.
+    """Tell whether a page of the user's has all its objects, so that propagation adds none.
 
     That is so once it is done, and where the user works on the results of another automatic tool.
     """
     page = work.pages[index]
-    made = (*page.suggestions, page.filled_in) if page.filled_in else page.suggestions
-    by_other_tool = any(each.origin != Origin.PROPAGATION for each in made)
+    origins = {group.origin for group in page.suggestions}
+    if page.filled_in:
+        origins.add(page.filled_in.origin)
+    by_other_tool = bool(origins - {Origin.PROPAGATION})
     return index in work.done or by_other_tool or bool(page.classification or page.boxes)
 
 

@@ -13,7 +13,7 @@ from .runs import HaveSolved, Run
 
 
 class EndObjects(Run):
-    """Takes the objects with some `labels` on `frame` off it, and off its subfolder's later frames."""
+    """Takes the objects with some `labels` off `frame`, and off its subfolder's later frames."""
 
     title = "the removal from this frame on"
 
@@ -34,7 +34,7 @@ class EndObjects(Run):
             return
         tracks, classes = tracks_on(here.pages[0]), here.classes_on(here.pages[0])
         wanted = {(tracks.get(n, n), classes[n]) for n in self._labels if n in classes}
-        unkeyed, last_seen = set(wanted), {}
+        unkeyed, last_seen = set(wanted), dict[tuple[int, int], Path]()
         for position, frame in enumerate(frames):
             if cancelled():
                 raise Cancelled
@@ -53,7 +53,7 @@ class EndObjects(Run):
                 )
                 self._count += 1
                 yield frame, Replacement(work, new)
-        # Without a key frame, the next propagation would drop an object from the earlier frames too.
+        # The next propagation would drop an object that has no key frame from every frame.
         for frame in {last_seen[track] for track in unkeyed & last_seen.keys()}:
             work, ids = self._read(frame, {t for t in unkeyed if last_seen.get(t) == frame})
             yield (

@@ -168,7 +168,7 @@ class Propagation:
         from ..track.propagation import propagate  # loads numba
 
         first, last = (
-            end and {n: mask for n, mask in end.masks.items() if mask and n in bases}
+            {n: mask for n, mask in end.masks.items() if mask and n in bases} if end else None
             for end in self._ends(span)
         )
         start = None
@@ -207,7 +207,7 @@ class Propagation:
         found: Mapping[int, Runs],
         doubtful: bool,
     ) -> None:
-        """Give a page the masks `found` for the objects in `bases`. It keeps others that are due."""
+        """Give a page the masks `found` for the objects in `bases`, beside others that are due."""
         from ..track.overlaps import overlapping_pairs  # loads SciPy
 
         if place not in self._works and not _is_marked(self._pages.get(place)):
@@ -258,7 +258,11 @@ class Propagation:
         """Return the id that each track has on a page. That is its own, unless the user has it."""
         ids = {track: label for label, track in self._tracks.get(place, {}).items()}
         taken = {*ids.values(), *(self._pages[place].own if ids else ())}
-        spare = (n for n in count(1) if n not in taken and n not in self._infos[place])
+        spare = (
+            n
+            for n in count(1)
+            if n not in taken and all(n not in k.masks for k in self._keys.values())
+        )
         for track in self._infos[place]:
             if track not in ids:
                 ids[track] = next(spare) if track in taken else track
@@ -271,8 +275,8 @@ class Propagation:
         for place in line.places:
             key = self._keys.setdefault(place, KeyPage())
             carried = carried_masks(self._pages[place]) if self._infos[place] else {}
-            carried = {track: carried.get(track) for track in self._infos[place]}
-            key.masks = dict.fromkeys(tracks) | carried | key.masks
+            found = {track: carried.get(track) for track in self._infos[place]}
+            key.masks = dict.fromkeys(tracks) | found | key.masks
             key.infos = self._infos[place] | key.infos
 
     def _tidied(self, places: list[Place]) -> Iterator[Place]:

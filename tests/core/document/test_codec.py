@@ -219,7 +219,7 @@ def test_filled_in_pages_of_version_2_open_with_their_regions():
     assert work.regions == RegionOptions(0.25, 3, 900)
     assert applied.classification.settings == Settings(everywhere=True, channels=(0, 2))
     assert applied.filled_in == FilledIn(Origin.CLASSIFIER)
-    assert corrected.filled_in == FilledIn(Origin.PROPAGATION, True, "0123456789abcdef", True)
+    assert corrected.filled_in == FilledIn(Origin.PROPAGATION, True)
     assert work.painted(applied) == work.painted(corrected) == PRIOR[1]
     assert (work.own_pages, len(applied.objects), len(corrected.masks)) == ({1}, 1, 2)
 

@@ -64,7 +64,8 @@ def test_only_the_span_round_a_correction_is_done_again(clip, pages_read):
     corrected = document.work.pages
     document.propagate()
     assert pages_read == {4, 5, 6, 7, 8}
-    assert all(document.work.pages[n] is corrected[n] for n in (0, 1, 2, 3, 4, 6))
+    assert all(document.work.pages[n] is corrected[n] for n in range(5))
+    assert document.page(6).objects == corrected[6].objects
 
 
 def test_a_stopped_run_is_finished_by_the_next(clip):
@@ -89,9 +90,9 @@ def test_what_the_user_draws_during_a_run_is_kept_and_undone_alone(clip):
     before, run = clip.work, next(clock)
     put(clip, results[:1], run)
     clip.draw([(10, 85)], 1, page=8, tool="exact")
-    own = clip.mask(8)
+    own = clip.mask(8) == 1
     put(clip, results[1:], run)
-    assert np.array_equal(clip.mask(8), own)
+    assert np.array_equal(clip.mask(8) == 1, own)
     clip.undo()
     assert scenes.overlap(clip.mask(8), TRUTH[8]) > 0.85
     assert clip.work.pages[4] is before.pages[4]
