@@ -66,7 +66,7 @@ COMMANDS = {
     "new_object": Command("&New Object", "Have the next stroke start a new object", ("N",), "add"),
     "delete_object": Command("&Delete Object", "Delete the selected objects and their strokes", ("Del", "Backspace", "Ctrl+Backspace"), "trash"),
     "remove_here": Command("Remove from This &Page", "Take the selected objects off this page of the stack alone", ("Shift+Del", "Shift+Backspace")),
-    "end_object": Command("Remo&ve from Here On", "Take the selected objects off this page or frame and all later ones", ("Alt+Del", "Alt+Backspace")),
+    "end_object": Command("Remo&ve from Here On", "Take the selected objects off this page or frame and all later ones", ("Shift+E",)),
     "hide_object": Command("&Hide Object", "Hide the selected objects. They stay in masks and datasets, but not in cut-outs", ("H",), "hidden", "switch"),
     "lock_object": Command("&Lock Object", "Lock the selected objects, so that no stroke changes them", ("K",), "locked", "switch"),
     "merge_objects": Command("&Merge Objects", "Make one object of the selected ones. Shift+click selects several", ("J",)),

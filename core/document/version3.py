@@ -65,8 +65,6 @@ class OldRegionEdit(Struct):
 class OldAutomatic(Struct):
     origin: Literal["applied", "propagated"]
     doubtful: bool
-    basis: str
-    last: bool
 
 
 class OldPage(Struct):

@@ -7,7 +7,7 @@ from scribblecut.app.window import runs
 from scribblecut.core import Document, read_image
 from scribblecut.core.document.work import Status
 from tests import scenes
-from tests.app.window.driver import RIGHT
+from tests.app.window.driver import RIGHT, wait_until
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_propagating_through_a_folder_is_undone_and_redone_from_any_frame(user, 
 def test_regions_keep_their_ids_when_they_are_propagated_through_a_stack(user, tmp_path):
     truth, _ = scenes.drifting(4)
     frames = np.stack([scenes.render(np.sign(page)) for page in truth])
-    tifffile.imwrite(path := tmp_path / "clip.tif", frames, photometric="rgb")
+    tifffile.imwrite(path := tmp_path / "clip.tif", frames, imagej=True, metadata={"axes": "TYXS"})
     user.open(path)
     user.do("everywhere")
     user.draw((28, 35), (42, 35))
@@ -120,3 +120,56 @@ def test_regions_keep_their_ids_when_they_are_propagated_through_a_stack(user, t
     user.saved()
     rows = Document.open(path).measure()
     assert [row["object"] for row in rows] == [1, 2] * 4
+
+
+@pytest.fixture(params=["stack", "frames"])
+def clip(request, user, tmp_path, monkeypatch):
+    """Seven propagated pages, with a function that tells which of them hold an object as saved."""
+    _, frames = scenes.drifting(7)
+    if request.param == "stack":
+        tifffile.imwrite(path := tmp_path / "clip.tif", frames, photometric="rgb")
+        places = [(path, number) for number in range(7)]
+    else:
+        (path := tmp_path / "frames").mkdir()
+        places = [(path / f"{number}.png", 0) for number in range(7)]
+        for (file, _), frame in zip(places, frames, strict=True):
+            Image.fromarray(frame).save(file)
+    asked = []
+    monkeypatch.setattr(runs, "ask_meaning", lambda *_: asked.append(True) or "time")
+    user.open(path)
+    user.draw((28, 35), (42, 35))
+    press(user, "Shift+P")
+    wait_until(lambda: all(held(user, places)))
+    press(user, "Shift+P")
+    assert len(asked) == (request.param == "stack")
+    return places
+
+
+def held(user, places):
+    user.saved()
+    return [bool(Document.open(file).mask(page).any()) for file, page in places]
+
+
+def test_an_object_is_removed_from_here_on_and_undo_brings_it_back(user, clip):
+    press(user, "Right", "Right", "Right", "Shift+E")
+    assert held(user, clip) == [True] * 3 + [False] * 4
+    press(user, "Ctrl+Z")
+    assert all(held(user, clip))
+    press(user, "Shift+E", "Shift+P")
+    assert held(user, clip) == [True] * 3 + [False] * 4
+
+
+def test_an_object_is_removed_from_one_page_for_good(user, clip):
+    press(user, "Right", "Right", "Shift+Del" if clip[1][1] else "Del", "Shift+P")
+    assert held(user, clip) == [number != 2 for number in range(7)]
+
+
+def test_playing_shows_every_page_in_turn_and_stops_at_the_last(user, clip):
+    shown = []
+    user.editor.changed.connect(lambda: shown.append((user.editor.image.path, user.editor.index)))
+    for _ in range(2):  # the second time, it starts again from the first
+        shown.clear()
+        user.do("play")
+        wait_until(lambda: not user.window.commands["play"].isChecked())
+        assert [place for place in dict.fromkeys(shown) if place in clip[1:-1]] == clip[1:-1]
+        assert shown[-1] == clip[-1]
