@@ -8,7 +8,7 @@ between them. Objects that have the same span are carried through it together.
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count, pairwise
+from itertools import count, pairwise, product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -237,22 +237,22 @@ class Propagation:
     def _trimmed(
         self, place: Place, found: Mapping[int, Runs], others: Mapping[int, Runs]
     ) -> dict[int, Runs]:
-        """Return `found` without the pixels of objects that lie apart from them on a key page."""
-        settled = {n: mask for n, mask in others.items() if n in self._current[place]}
-        if place in self._works:
-            settled |= {n: mask for n, mask in self._keys[place].masks.items() if mask}
+        """Return `found` without the pixels of objects that are on a page already.
+
+        Two that overlap on a key page both stay whole. So does one that lies mostly inside a
+        suggestion with which it shares no key page, as a nucleus does in its cell.
+        """
+        own = self._keys[place].masks if place in self._works else {}
+        settled = {n: mask for n, mask in others.items() if n in self._current[place]} | own
         trimmed = dict(found)
-        for track, mask in found.items():
-            for other, theirs in settled.items():
-                if mask.box.overlaps(theirs.box) and self._lie_apart(track, other):
+        for (track, mask), (other, theirs) in product(found.items(), settled.items()):
+            if theirs and mask.box.overlaps(theirs.box):
+                pairs = ((k.masks.get(track), k.masks.get(other)) for k in self._keys.values())
+                overlaps = [bool(one.where(two)) for one, two in pairs if one and two]
+                is_inside = other not in own and 2 * mask.where(theirs).area > mask.area
+                if not (any(overlaps) if overlaps else is_inside):
                     trimmed[track] = trimmed[track].unless(theirs)
         return trimmed
-
-    def _lie_apart(self, one: int, other: int) -> bool:
-        """Tell whether two objects share some key page, and overlap on none."""
-        pairs = [(key.masks.get(one), key.masks.get(other)) for key in self._keys.values()]
-        overlaps = [bool(a.where(b)) for a, b in pairs if a and b]
-        return bool(overlaps) and not any(overlaps)
 
     def _ids(self, place: Place) -> dict[int, int]:
         """Return the id that each track has on a page. That is its own, unless the user has it."""

@@ -21,7 +21,9 @@ TRUTH = scenes.discs((64, 64), [(32, 32)], 14)[0]
 @pytest.fixture(autouse=True)
 def stack(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    tifffile.imwrite("s.tif", np.stack([scenes.render(TRUTH)] * 6), photometric="rgb")
+    tifffile.imwrite(
+        "s.tif", np.stack([scenes.render(TRUTH)] * 6), imagej=True, metadata={"axes": "TYXS"}
+    )
     document = Document.open("s.tif")
     document.set_mask((TRUTH > 0).astype(int))
     document.save()

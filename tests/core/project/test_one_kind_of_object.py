@@ -200,7 +200,10 @@ def test_apply_and_propagate_spare_an_edited_region(cells, command, name):
     cells.save()
     assert main([command, str(folder)]) == 0
     again = Document.open(folder / "1.png")
-    assert (own(again), objects(again)) == (own(filled), objects(filled))
+    assert own(again) == own(filled)
+    if command == "propagate":  # which goes on with the objects that the user has left alone
+        filled.delete([at(filled, SMALL)])
+    assert objects(again) == objects(filled)
     assert not at(Document.open(folder / "0.png"), SMALL)
 
 

@@ -6,6 +6,7 @@ place of its own, with a class. The record also says what each step began and en
 
 import csv
 import random
+from functools import partial
 
 import pytest
 
@@ -83,7 +84,7 @@ class RandomUser:
         self.user.open(self.shown)
 
     def start_run(self):
-        kind = self.random.choice([Apply, Apply, Propagate, ClearCrowds])
+        kind = self.random.choice([Apply, Apply, partial(Propagate, along="time"), ClearCrowds])
         self.jobs.append(self.project.run(kind(self.user.folder)))
 
     def cancel(self):
