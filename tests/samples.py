@@ -4,11 +4,16 @@ import numpy as np
 
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.work import ObjectInfo, Work
+from scribblecut.core.image.calibration import Calibration, TypedCalibration
 from scribblecut.core.io.datasets.sample import Category, Sample
 from scribblecut.core.masks.objects import split
 from scribblecut.core.masks.runs import Runs
 
 CATEGORIES = {1: Category(1, "cell", (9, 9, 9)), 2: Category(2, "debris", (1, 1, 1))}
+
+
+def overruling(*values):
+    return TypedCalibration(Calibration(*values))
 
 
 def sample_of(image, objects, page=0, class_of=lambda label: 1, **fields):

@@ -101,7 +101,7 @@ class Editing(QObject):
         self._had_examples = bool(found)
         self._refresh_undo()
         actions.enable(not page.is_blank, "clear", *CLEANUPS)
-        actions.enable(bool(document.scale or document.default_scale), "forget_scale")
+        actions.enable(any(map(any, document.calibration)), "forget_scale")
         if not actions[tools.tool.name].isEnabled():
             tools.use(Brush)
         actions["everywhere"].setChecked(bool(found))

@@ -1,4 +1,4 @@
-"""The commands that give an image, or its whole folder, a pixel size."""
+"""The commands that give an image, or its whole folder, a physical scale."""
 
 from functools import partial
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.image.calibration import Calibration, TypedCalibration
 from scribblecut.core.project.open_image import OpenImage
 
 from .canvas.viewport import Point
@@ -21,7 +21,7 @@ _TOPIC = "scale"
 
 
 class Scales(QObject):
-    """A size is for the image on screen, unless the user asks for the whole folder."""
+    """Sets the scale of the image on screen or, if the user asks, of the whole folder."""
 
     def __init__(
         self,
@@ -39,45 +39,38 @@ class Scales(QObject):
 
     def calibrate(self, start: Point, end: Point) -> None:
         """Ask for the real length of a line, and set the pixel size from that."""
-        if (image := self._editor.image) is None:
-            return
-        in_folder = image.shown.picture.path is not None
-        if answer := ask_scale(self._window, start, end, image.scale, offer_folder=in_folder):
+        if (image := self._editor.image) and (answer := ask_scale(self._window, image, start, end)):
             self._set(image, *answer)
             self._tools.use(Brush)
 
     def _type(self) -> None:
-        if (image := self._editor.image) is None:
-            return
-        in_folder = image.shown.picture.path is not None
-        if answer := ask_pixel_size(self._window, image.scale, offer_folder=in_folder):
+        if (image := self._editor.image) and (answer := ask_pixel_size(self._window, image)):
             self._set(image, *answer)
 
-    def _set(self, image: OpenImage, scale: PixelSize, scope: Scope) -> None:
+    def _set(self, image: OpenImage, values: Calibration, scope: Scope) -> None:
         if scope == Scope.IMAGE:
-            self._editor.amend(image, lambda document: document.set_scale(scale))
+            self._editor.amend(image, lambda document: document.set_scale(*values))
         elif scope == Scope.ALL_IMAGES:
-            text = "The folder’s images now have this pixel size, whatever their files state."
-            self._set_for_folder(image, text, scale, None)
+            text = "The folder’s images now have this scale, whatever their files state."
+            self._set_for_folder(image, text, TypedCalibration(overruling=values))
         else:
-            text = "The folder’s images now have this pixel size, unless their files state one."
-            self._set_for_folder(image, text, None, scale)
+            text = "The folder’s images now have this scale, unless their files state one."
+            self._set_for_folder(image, text, TypedCalibration(default=values))
 
     def _forget(self) -> None:
-        """The image's own size goes first, and then the folder's."""
+        """Remove the image's own scale or, if it has none, the folder's."""
         if (image := self._editor.image) is None:
             return
-        if image.document.work.scale is None:
-            self._set_for_folder(image, "The folder’s pixel size is removed.", None, None)
-        else:
+        work = image.document.work
+        if work.scale or work.slice_spacing or work.frame_interval:
             self._editor.amend(image, lambda document: document.set_scale(None))
+        else:
+            self._set_for_folder(image, "The folder’s scale is removed.", TypedCalibration())
 
-    def _set_for_folder(
-        self, image: OpenImage, text: str, scale: PixelSize | None, default: PixelSize | None
-    ) -> None:
+    def _set_for_folder(self, image: OpenImage, text: str, calibration: TypedCalibration) -> None:
         classes = image.document.store.classes.scaling(image.path)
         self._editor.amend(image, lambda document: document.set_scale(None))
-        self._editor.project.set_scales(classes, scale, default)
+        self._editor.project.set_calibration(classes, calibration)
         self._editor.stepped.emit()
         self._warned.add(classes.folder)
         self._notices.say(f"{text} Undo takes that back.", _TOPIC)
@@ -87,16 +80,15 @@ class Scales(QObject):
         self._notices.clear(_TOPIC)
         if (image := self._editor.image) is None:
             return
-        classes, own = (
-            image.document.store.classes.scaling(image.path),
-            image.shown.picture.pixel_size,
-        )
-        scale = None if image.document.work.scale else classes.scale
+        classes = image.document.store.classes.scaling(image.path)
+        own, values = image.shown.picture.pixel_size, classes.calibration.overruling
+        scale = None if image.document.work.scale else values.pixel_size
         if own and scale and own != scale and classes.folder not in self._warned:
             self._warned.add(classes.folder)
+            stand_in = partial(self._set, image, values, Scope.UNCALIBRATED_IMAGES)
             self._notices.problem(
                 f"This file states {own.width:.4g} {own.unit} per pixel, but is measured with the "
                 f"folder’s {scale.width:.4g} {scale.unit}.",
                 _TOPIC,
-                {"Use the files’ own": partial(self._set, image, scale, Scope.UNCALIBRATED_IMAGES)},
+                {"Use the files’ own": stand_in},
             )

@@ -136,7 +136,8 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def is_untouched(self) -> bool:
         """Whether there is nothing to save. Trying sliders on a bare image is only viewing."""
-        return not self.pages and self.scale is None and self.before_removal is None
+        typed = self.scale or self.slice_spacing or self.frame_interval
+        return not (self.pages or typed or self.before_removal)
 
     @cached_property
     def unsolved(self) -> list[int]:

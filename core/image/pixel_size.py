@@ -5,20 +5,24 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..settings import require_number, require_text
+from .units import spelled
 
 _LARGEST = 1e9  # a TIFF's resolution is a ratio of two 32-bit numbers
 
 
 @dataclass(frozen=True)
 class PixelSize:
-    """The width and height of one pixel of the upright image, in `unit`."""
+    """The width and height of one pixel of the upright image, in `unit`.
+
+    Any spelling of the micron becomes µm, so that a folder's table has one.
+    """
 
     width: float
     height: float
     unit: str
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "unit", require_text("a unit", self.unit))
+        object.__setattr__(self, "unit", spelled(require_text("a unit", self.unit)))
         for side, size in (("width", self.width), ("height", self.height)):
             size = require_number(f"a pixel's {side}", size, positive=True)
             object.__setattr__(self, side, size)
@@ -32,7 +36,7 @@ class PixelSize:
     def from_line(
         cls, start: tuple[float, float], end: tuple[float, float], length: float, unit: str
     ) -> "PixelSize":
-        """Square pixels, from a line between two (x, y) points whose real length is known."""
+        """Return the size of square pixels, given the real `length` between two (x, y) points."""
         pixels = math.dist(start, end)
         if not pixels:
             raise InputError("a scale line needs two different points")

@@ -20,5 +20,5 @@ class LabelStackWriter(Writer):
             )
         labels = {sample.page: sample.mask for sample in samples}
         with out.open(f"{self.names.of_image(first.image)}.tif") as file:
-            write_label_stack(file, labels, first.header, first.scale)
+            write_label_stack(file, labels, first.header)
         return []

@@ -82,7 +82,7 @@ class TableWriter(Writer):
 
 
 def _page_rows(sample: Sample, picture: Picture, voxels: Counter[int]) -> Iterator[Row]:
-    scale = sample.scale or picture.pixel_size or UNSCALED
+    scale = sample.header.pixel_size or UNSCALED
     (height, width), visible = sample.mask.shape, sample.mask
     overlapped = _overlapped(sample)
     masks = dict(sorted((visible.by_label | overlapped).items()))
@@ -156,8 +156,8 @@ def _stack_cells(sample: Sample, voxels: int) -> Row:
         cells |= {"time": time + 1, "seconds": float(time * interval)}
     if depth is not None:
         own, volume = header.pixel_size, math.nan
-        if own and header.slice_spacing and (scale := sample.scale or own).unit == own.unit:
-            volume = float(voxels * scale.area * header.slice_spacing)
+        if own and header.slice_spacing:
+            volume = float(voxels * own.area * header.slice_spacing)
         cells |= {"slice": depth + 1, "voxels": voxels, "volume": volume}
     return cells
 

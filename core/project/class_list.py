@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..document.suggestions import RegionOptions
+from ..document.work import Positive
 from ..errors import InputError
 from ..image.palette import object_colour
 from ..image.pixel_size import PixelSize
@@ -63,6 +64,9 @@ class ClassList(msgspec.Struct, frozen=True):
     default_scale: PixelSize | None = None  # for the files that state no size
     included: tuple[str, ...] = ()  # groups, such as "seg/", that look like masks but are images
     regions: RegionOptions | None = None  # until they are set, each image keeps its own
+    # These overrule the files' own only together with a `scale`.
+    slice_spacing: Positive | None = None  # in the unit of `scale` or `default_scale`
+    frame_interval: Positive | None = None  # seconds
 
     def plus(self, *entries: ObjectClass) -> "ClassList":
         """Return the list with each entry in the place of the class of its id, or else last."""

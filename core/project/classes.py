@@ -13,8 +13,8 @@ from ..document.codec import Saved
 from ..document.suggestions import RegionOptions
 from ..document.work import Work
 from ..errors import InputError
+from ..image.calibration import Calibration, TypedCalibration
 from ..image.palette import Colour, object_colour
-from ..image.pixel_size import PixelSize
 from ..io.datasets.annotations import ImportedClass
 from ..io.listing import absolute, modified_time, relative_name
 from ..settings import require_text
@@ -67,14 +67,13 @@ class Classes:
         return self._list.regions
 
     @property
-    def scale(self) -> PixelSize | None:
-        """The pixel size that overrules those of files, for images with none of the user's own."""
-        return self._list.scale
-
-    @property
-    def default_scale(self) -> PixelSize | None:
-        """The pixel size for images that have none of the user's own and none in their files."""
-        return self._list.default_scale
+    def calibration(self) -> TypedCalibration:
+        """The folder's pixel size, slice spacing and frame interval."""
+        own = self._list
+        values = Calibration(own.scale or own.default_scale, own.slice_spacing, own.frame_interval)
+        return (
+            TypedCalibration(overruling=values) if own.scale else TypedCalibration(default=values)
+        )
 
     @property
     def all(self) -> list[ObjectClass]:
@@ -158,18 +157,32 @@ class Classes:
         with self._changing():
             self._list = replace(self._list, regions=options)
 
-    def set_scale(self, scale: PixelSize | None, default: PixelSize | None = None) -> None:
-        """Set both of the folder's pixel sizes: the `scale` that overrules, and the `default`."""
+    def set_calibration(self, calibration: TypedCalibration) -> None:
+        """Replace the folder's calibration. Overruling values must include a pixel size."""
+        overruling, default = calibration
+        _, spacing, interval = overruling.over(default)
         with self._changing():
-            self._list = replace(self._list, scale=scale, default_scale=default)
+            self._list = replace(
+                self._list,
+                scale=overruling.pixel_size,
+                default_scale=default.pixel_size,
+                slice_spacing=spacing,
+                frame_interval=interval,
+            )
 
     def scaling(self, image: Path) -> "Classes":
-        """Return the list whose pixel size serves `image`.
+        """Return the list whose calibration serves `image`.
 
-        A subfolder that was given a pixel size when it was opened alone keeps that.
+        A subfolder that was calibrated when it was opened alone keeps that calibration.
         """
         own = self._own_list(image.parent)
-        return own if own and (own.scale or own.default_scale) else self
+        return own if own and own.calibration != TypedCalibration() else self
+
+    def calibration_of(self, image: Path, work: Work) -> TypedCalibration:
+        """Return all that the user has typed for an image: in its `work`, and for its folder."""
+        own = Calibration(work.scale, work.slice_spacing, work.frame_interval)
+        overruling, default = self.scaling(image).calibration
+        return TypedCalibration(own.over(overruling), default)
 
     def serve(self, folders: Iterable[Path]) -> None:
         """Have these subfolders use this list even when opened alone, from the next write on."""

@@ -21,6 +21,7 @@ from ..document.suggestions import Classification, RegionOptions
 from ..document.work import Work
 from ..errors import InputError
 from ..find.examples import DEFAULT_EAGERNESS
+from ..image.calibration import TypedCalibration
 from ..image.picture import Picture
 from ..image.pixel_size import PixelSize
 from ..io.datasets.sample import Category, Sample
@@ -371,8 +372,19 @@ class Document:
         shown = None if channels is None else checked_channels(channels)
         self._change(replace(self.committed, channels=shown))
 
-    def set_scale(self, scale: PixelSize | None) -> None:
-        self._change(replace(self.committed, scale=scale))
+    def set_scale(
+        self,
+        scale: PixelSize | None,
+        slice_spacing: float | None = None,
+        frame_interval: float | None = None,
+    ) -> None:
+        """Overrule the file's calibration. None leaves a value to the file or the folder.
+
+        The spacing is in the unit of `scale`, and the interval in seconds.
+        """
+        steps = {"slice_spacing": slice_spacing, "frame_interval": frame_interval}
+        steps |= {n: require_number(n, v, positive=True) for n, v in steps.items() if v is not None}
+        self._change(replace(self.committed, scale=scale, **steps))
 
     def delete_objects(self, labels: Collection[int], page: int) -> None:
         self._remove(objects.deleted(self.committed, labels, page))
@@ -434,14 +446,9 @@ class Document:
         return self.store.changed_pages(self.committed)
 
     @property
-    def scale(self) -> PixelSize | None:
-        """The user's own pixel size for this image or its folder, which overrules the file's."""
-        return self.work.scale or self.store.classes.scaling(self.store.image).scale
-
-    @property
-    def default_scale(self) -> PixelSize | None:
-        """The folder's pixel size for the files that state none."""
-        return self.store.classes.scaling(self.store.image).default_scale
+    def calibration(self) -> TypedCalibration:
+        """The pixel size, slice spacing and frame interval typed for this image or its folder."""
+        return self.store.classes.calibration_of(self.store.image, self.work)
 
     def picture(self, page: int) -> Picture:
         """Return one page's pixels. The last that were read or given to `hold` are kept."""
@@ -485,8 +492,7 @@ class Document:
             work=work,
             content=page,
             categories={n: Category(c.id, c.name, c.colour) for n, c in classes.items()},
-            own_scale=self.scale,
-            default_scale=self.default_scale,
+            calibration=self.calibration,
         )
 
     # Solving.

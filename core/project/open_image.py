@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..document.page import Page
+from ..image.calibration import Calibration
 from ..image.display import auto_contrast
 from ..image.picture import Picture
 from ..image.pixel_size import PixelSize
@@ -80,6 +81,10 @@ class OpenImage:
         return work.pages.get(self.index) or work.blank_page(picture.shape, "")
 
     @property
+    def calibration(self) -> Calibration:
+        """The values by which the image is measured, whether the user's or the file's."""
+        return self.document.calibration.given(Calibration.of(self.shown.picture))
+
+    @property
     def scale(self) -> PixelSize | None:
-        """The pixel size by which the image is measured."""
-        return self.document.scale or self.shown.picture.pixel_size or self.document.default_scale
+        return self.calibration.pixel_size

@@ -10,8 +10,8 @@ from pathlib import Path
 from ..document.suggestions import RegionOptions
 from ..document.work import Work
 from ..errors import Cancelled, InputError, Stop, never
+from ..image.calibration import TypedCalibration
 from ..image.picture import Picture
-from ..image.pixel_size import PixelSize
 from ..io.images.reader import read_header, read_image
 from .classes import Classes
 from .document import Document
@@ -299,14 +299,9 @@ class Project:
         if options != classes.regions:
             self._do("the regions’ sizes and splitting", put, options, classes.regions or shown)
 
-    def set_scales(
-        self, classes: Classes, scale: PixelSize | None, default: PixelSize | None
-    ) -> None:
-        """Set the folder's pixel size: the `scale` that overrules files' own, or the `default`."""
-        old = classes.scale, classes.default_scale
-        self._do(
-            "the folder’s pixel size", lambda new: classes.set_scale(*new), (scale, default), old
-        )
+    def set_calibration(self, classes: Classes, calibration: TypedCalibration) -> None:
+        """Set the folder's pixel size, slice spacing and frame interval."""
+        self._do("the folder’s scale", classes.set_calibration, calibration, classes.calibration)
 
     def remove_class(self, classes: Classes, class_id: int, into: int | None = None) -> None:
         """Merge a class `into` another, or else delete it."""

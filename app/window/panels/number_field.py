@@ -11,9 +11,10 @@ _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 
 
 class NumberField(QDoubleSpinBox):
-    """Qt's own drops each key that would make the text invalid, so that 10 becomes 1.
+    """A spin box in which any text can be typed.
 
-    Here any text can be typed. If it is no number in range, the value stays and `refused` says why.
+    Qt's own drops each key that would make the text invalid, so that 10 becomes 1. Here, if the
+    text is no number in range, the value stays and `refused` says why.
     """
 
     entered = Signal()
@@ -30,7 +31,7 @@ class NumberField(QDoubleSpinBox):
         return self.hasFocus() and self.lineEdit().isModified()
 
     def fault(self, text: str) -> str:
-        """Why `text` cannot be taken, or "" if it can."""
+        """Return the reason why `text` cannot be taken, or "" if it can."""
         text, point = text.strip(), self.locale().decimalPoint()
         if (grouped := _THOUSANDS.fullmatch(text)) and grouped[1] != point:
             whole, fraction = text.replace(grouped[1], ""), text.replace(grouped[1], point)
@@ -43,7 +44,7 @@ class NumberField(QDoubleSpinBox):
         return f"“{text}” is not a {kind} from {ends}."
 
     def valueFromText(self, text: str) -> float:
-        """A point and a comma are both decimal marks. NaN if the text is no number."""
+        """Return the number, or NaN if it is none. A point and a comma are both decimal marks."""
         for mark in (",", self.locale().decimalPoint()):
             text = text.replace(mark, ".")
         try:
@@ -59,7 +60,7 @@ class NumberField(QDoubleSpinBox):
         return state, text, position
 
     def fixup(self, text: str) -> str:
-        """Qt calls this as it gives up on a text, and then shows the value again."""
+        """Report a refusal. Qt calls this as it gives up on a text, and then shows the value."""
         self.refused.emit(self.fault(text))
         return text
 
@@ -70,3 +71,22 @@ class NumberField(QDoubleSpinBox):
             self.selectAll()
         else:
             super().keyPressEvent(event)
+
+
+class OptionalNumberField(NumberField):
+    """A field for a number up to `largest`, which may be left empty. Its value is then 0."""
+
+    def __init__(self, largest: float) -> None:
+        super().__init__()
+        self.setMaximum(largest)
+
+    def fault(self, text: str) -> str:
+        if text.strip() and not 0 < self.valueFromText(text) <= self.maximum():
+            return f"“{text.strip()}” is not a number above 0 and up to {self.maximum():,.0f}."
+        return super().fault(text)
+
+    def valueFromText(self, text: str) -> float:
+        return super().valueFromText(text) if text.strip() else 0
+
+    def textFromValue(self, value: float) -> str:
+        return super().textFromValue(value) if value else ""

@@ -7,23 +7,20 @@ import numpy as np
 import tifffile
 
 from ...image.picture import Header
-from ...image.pixel_size import PixelSize
 from ...masks.runs import Runs
 from ..images.hyperstack import hyperstack
 from ..images.tiff_scale import imagej_unit
 
 
-def write_label_stack(
-    file: BinaryIO, labels: Mapping[int, Runs], source: Header, scale: PixelSize | None = None
-) -> None:
-    """One plane for each page of `source`, made one at a time. Pages not in `labels` are 0.
+def write_label_stack(file: BinaryIO, labels: Mapping[int, Runs], source: Header) -> None:
+    """Write a plane for each page of `source`, with its calibration. Pages not in `labels` are 0.
 
-    `scale` overrules the source's pixel size.
+    The planes are made one at a time, so that a long stack needs no more memory than a short one.
     """
     top = max(int(page.values.max()) for page in labels.values())
     dtype = np.min_scalar_type(top) if top < 2**16 else np.dtype(np.float32)  # ImageJ's 32 bits
     axes, pages = hyperstack(source)
-    blank, scale = Runs.empty(source.shape), scale or source.pixel_size
+    blank, scale = Runs.empty(source.shape), source.pixel_size
     tifffile.imwrite(
         file,
         (labels.get(page, blank).dense(dtype) for page in pages.ravel().tolist()),
@@ -34,12 +31,12 @@ def write_label_stack(
         compressionargs={"level": 1},
         resolution=(1 / scale.width, 1 / scale.height) if scale else None,
         # Without a display range it would open all black.
-        metadata={"axes": f"{axes}YX", "min": 0, "max": max(top, 1), **_calibration(source, scale)},
+        metadata={"axes": f"{axes}YX", "min": 0, "max": max(top, 1), **_calibration(source)},
     )
 
 
 def time_and_slice(source: Header, page: int) -> tuple[int | None, int | None]:
-    """A page's place in its stack, each from 0, or None along an axis that the stack lacks."""
+    """Return a page's time point and slice, from 0. An axis that the stack lacks gives None."""
     axes, pages = hyperstack(source)
     place = dict(zip(axes, np.argwhere(pages == page)[0].tolist(), strict=True)) if axes else {}
     return place.get("T"), place.get("Z")
@@ -52,12 +49,8 @@ def volume_pages(source: Header) -> list[int]:
     return list(rows[(rows == source.page).any(axis=1)][0].tolist())
 
 
-def _calibration(source: Header, scale: PixelSize | None) -> dict[str, str | float]:
-    settings: dict[str, str | float] = {"unit": imagej_unit(scale.unit)} if scale else {}
-    if source.slice_spacing and source.pixel_size:
-        settings["spacing"] = source.slice_spacing
-        if (unit := imagej_unit(source.pixel_size.unit)) != settings["unit"]:
-            settings["zunit"] = unit
-    if source.frame_interval:
-        settings["finterval"] = source.frame_interval
-    return settings
+def _calibration(source: Header) -> dict[str, str | float]:
+    """Return the entries of ImageJ's description that give the unit and the steps between pages."""
+    unit = source.pixel_size and imagej_unit(source.pixel_size.unit)
+    entries = {"unit": unit, "spacing": source.slice_spacing, "finterval": source.frame_interval}
+    return {name: value for name, value in entries.items() if value}

@@ -1,7 +1,7 @@
 """One labelled page on its way into an export."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +12,9 @@ from ...document.page import Page
 from ...document.suggestions import Origin
 from ...document.work import ObjectInfo, Work
 from ...errors import InputError
+from ...image.calibration import TypedCalibration
 from ...image.palette import Colour
 from ...image.picture import Header
-from ...image.pixel_size import PixelSize
 from ...masks.objects import PageMasks
 from ...masks.runs import Runs
 from ..images.reader import read_header
@@ -42,8 +42,8 @@ class Sample:
         The page's number, and `content` its work.
     categories
         By the class ids in `work`.
-    own_scale, default_scale
-        The pixel sizes that the user gave: one overrules the file's, and one stands in for it.
+    calibration
+        The pixel size, slice spacing and frame interval that the user gave.
     void
         1 where no object is and nothing is known.
     """
@@ -53,8 +53,7 @@ class Sample:
     work: Work
     content: Page
     categories: Mapping[int, Category]
-    own_scale: PixelSize | None = None
-    default_scale: PixelSize | None = None
+    calibration: TypedCalibration = field(default_factory=TypedCalibration)
     void: Runs | None = None
 
     def with_void(self) -> "Sample":
@@ -69,19 +68,12 @@ class Sample:
 
     @cached_property
     def header(self) -> Header:
-        """The page's header. Raises InputError unless the page is the size of the mask."""
+        """The page's header, with the user's calibration. A wrong size raises InputError."""
         header = read_header(self.image, self.page)
         if header.shape != self.content.shape:
             height, width = self.content.shape
             raise InputError(f"{self.image}: its saved work is for {width} × {height} pixels")
-        return header
-
-    @property
-    def scale(self) -> PixelSize | None:
-        """The pixel size to use in place of the file's own, if any."""
-        if self.own_scale or not self.default_scale:
-            return self.own_scale
-        return None if self.header.pixel_size else self.default_scale
+        return self.calibration.applied_to(header)
 
     @property
     def done(self) -> bool:

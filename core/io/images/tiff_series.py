@@ -12,10 +12,11 @@ import tifffile
 
 from ...arrays import Int64s, Integers, Pixels
 from ...errors import InputError
+from ...image.calibration import Calibration
 from ...image.palette import Colour
 from .damage import damaged
 from .ome import ABSENT, Channel, OmeImage, ome_images
-from .tiff_scale import Calibration, ome_calibration, tag_calibration
+from .tiff_scale import ome_calibration, tag_calibration
 
 NO_DATA_TAG = 42113  # GDAL's
 # The description, resolution, palette, ICC profile and no-data value: without one, pixels mislead.

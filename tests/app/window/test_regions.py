@@ -11,6 +11,7 @@ from scribblecut.app.window.dialogs.scale import Scope
 from scribblecut.app.window.panels.object_rows import AREA
 from scribblecut.core import Document
 from scribblecut.core.document.work import Status
+from scribblecut.core.image.calibration import Calibration
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.project.classes import Classes
 from tests import scenes
@@ -208,7 +209,7 @@ def test_a_row_of_the_table_selects_its_object(user, folder):
 
 
 def test_the_mode_splitting_and_a_typed_pixel_size_carry_on(user, folder, monkeypatch):
-    size = PixelSize(0.5, 0.5, "mm")
+    size = Calibration(PixelSize(0.5, 0.5, "mm"))
     monkeypatch.setattr(
         scales, "ask_pixel_size", lambda *_, **__: (size, Scope.UNCALIBRATED_IMAGES)
     )

@@ -14,7 +14,7 @@ from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.measure.table import table_rows
 from scribblecut.core.project import export
 from scribblecut.core.project.folder import Folder
-from tests.samples import sample_of
+from tests.samples import overruling, sample_of
 
 SQUARE = np.pad(np.ones((10, 10), int), ((5, 25), (20, 30)))
 LABELS = {1: SQUARE, 10: np.roll(SQUARE, 7, 0) * 2}
@@ -55,11 +55,11 @@ def test_the_label_stack_has_the_sources_shape_and_calibration(stack, exported):
     assert (found["unit"], found["spacing"], found["finterval"]) == ("um", 2.5, 30)
 
 
-def test_a_drawn_scale_leaves_the_slice_spacing_in_its_own_unit(stack, exported):
-    out, _ = exported("tiff", samples(stack, own_scale=PixelSize(0.5, 0.5, "mm")))
+def test_a_drawn_scale_converts_the_slice_spacing_to_its_unit(stack, exported):
+    out, _ = exported("tiff", samples(stack, calibration=overruling(PixelSize(0.5, 0.5, "mm"))))
     with tifffile.TiffFile(out / "a.tif") as tiff:
         found = tiff.imagej_metadata
-    assert (found["unit"], found["spacing"], found["zunit"]) == ("mm", 2.5, "um")
+    assert (found["unit"], found["spacing"]) == ("mm", 0.0025)
 
 
 def test_a_stack_stored_slices_first_keeps_each_label_at_its_time_and_slice(tmp_path, exported):
@@ -164,4 +164,18 @@ def test_volume_is_summed_over_the_slices_of_each_time_point(stack):
         [3, 60, 3, 100, 31.25],
     ]
     assert table_rows(pages, page=1) == rows[1:2]
-    assert table_rows(samples(stack, own_scale=PixelSize(1, 1, "mm")))[0]["volume"] is None
+
+
+@pytest.mark.parametrize(
+    ("unit", "microns"),
+    [
+        *((name, 1) for name in ("um", "µm", "μm", " UM", "micron", "Microns", "micrometres")),
+        *[("nm", 1e-3), ("mm", 1e3), ("m", 1e6), ("inch", 25400), ("inches", 25400)],
+        *((name, 1e-4) for name in ("Å", "\N{ANGSTROM SIGN}", "Angstroms")),
+    ],
+)
+def test_the_files_own_size_typed_in_any_unit_gives_the_same_volume(stack, unit, microns):
+    typed = overruling(PixelSize(0.25 / microns, 0.5 / microns, unit))
+    row = table_rows(samples(stack, calibration=typed))[0]
+    assert row["volume"] * microns**3 == pytest.approx(100 * 0.25 * 0.5 * 2.5)
+    assert row["unit"] == ("µm" if microns == 1 else unit)

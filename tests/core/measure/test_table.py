@@ -8,7 +8,7 @@ from skimage.measure import label, regionprops
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.measure.table import table_rows
-from tests.samples import sample_of
+from tests.samples import overruling, sample_of
 
 RANDOM = np.random.default_rng(0)
 PIXELS = RANDOM.integers(0, 60000, (90, 120, 2), np.uint16)
@@ -20,8 +20,8 @@ REGIONS[np.isin(REGIONS, (3, 40))] = 3  # one region in two parts
 def sample(tmp_path):
     planes = np.moveaxis(PIXELS, 2, 0)
     tifffile.imwrite(tmp_path / "a.tif", planes, imagej=True, metadata={"axes": "CYX"})
-    scale = PixelSize(0.2, 0.5, "mm")
-    return sample_of(tmp_path / "a.tif", REGIONS, class_of=lambda n: 1 + n % 2, own_scale=scale)
+    scale = overruling(PixelSize(0.2, 0.5, "mm"))
+    return sample_of(tmp_path / "a.tif", REGIONS, class_of=lambda n: 1 + n % 2, calibration=scale)
 
 
 def test_the_columns_are_those_of_regionprops(sample):

@@ -91,7 +91,10 @@ def test_the_list_of_release_1_2_opens_whole(tmp_path):
     classes = Classes(tmp_path)
     assert names(classes) == ["leaf", "stem", "root", "bud"]
     assert (classes[1].former_names, classes[2].colour) == (("object",), (1, 2, 3))
-    assert (classes.key, classes.scale.width) == ("9c424301096f510f", 0.5)
+    assert (classes.key, classes.calibration.overruling.pixel_size.width) == (
+        "9c424301096f510f",
+        0.5,
+    )
 
 
 def test_merges_follow_each_other_and_rewrite_no_work(image):

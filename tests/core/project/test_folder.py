@@ -17,6 +17,7 @@ from scribblecut.core.masks.stroke import Stroke
 from scribblecut.core.project.classes import Classes
 from scribblecut.core.project.export import export_folder
 from scribblecut.core.project.folder import Folder
+from tests.samples import overruling
 
 DRAWN = {"pages": {0: Page((60, 80)).plus(Drawn(Stroke(1, 2, ((4, 4),))))}}
 DRAWN["objects"] = (ObjectInfo(1),)
@@ -167,12 +168,13 @@ def test_exports_inside_the_folder_are_no_images_and_namesakes_stay_apart(tmp_pa
 def test_an_image_opened_alone_has_the_classes_of_its_folder_above(tmp_path, label):
     label(tmp_path / "day1/a.png", np.eye(9))
     label(tmp_path / "day2/a.png", np.eye(9))
-    Classes(tmp_path / "day2").set_scale(PixelSize(2, 2, "mm"))
+    Classes(tmp_path / "day2").set_calibration(overruling(PixelSize(2, 2, "mm")))
     folder = Folder(tmp_path)
     folder.classes.change(1, "leaf")
-    folder.classes.set_scale(PixelSize(5, 5, "mm"))
+    folder.classes.set_calibration(overruling(PixelSize(5, 5, "mm")))
     (row,) = Document.open(tmp_path / "day1/a.png").measure()
     assert (row["class"], row["area"]) == ("leaf", 9 * 25)
-    assert Document(folder.store(tmp_path / "day2/a.png")).scale.width == 2
+    typed = Document(folder.store(tmp_path / "day2/a.png")).calibration
+    assert typed == overruling(PixelSize(2, 2, "mm"))
     (tmp_path / "other").mkdir()
     assert not Classes(tmp_path / "other").key
