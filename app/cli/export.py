@@ -28,7 +28,7 @@ def add_parser(subparsers: Subparsers) -> None:
         required=True,
         type=Path,
         metavar="OUT",
-        help="a folder or, for the table, a .csv file",
+        help="a folder or, for a table, a .csv file",
     )
     add("--only-done", action="store_true", help="skip images that are not marked as done")
     add("--allow-changed", action="store_true", help="keep images that changed since their work")

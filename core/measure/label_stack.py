@@ -11,6 +11,8 @@ from ..io.datasets.writer import Writer
 
 
 class LabelStackWriter(Writer):
+    """Writes one TIFF for each image, in which an object has its id on all its pages."""
+
     def write(self, out: Staging, samples: Sequence[Sample]) -> list[Any]:
         first = samples[0]
         if any(sample.mask.shape != first.mask.shape for sample in samples):

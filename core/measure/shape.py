@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles, Integers
+from ..arrays import Doubles, Integers, ranges
 from ..image.pixel_size import PixelSize
 from ..masks.runs import Runs
 
@@ -16,16 +16,16 @@ _Numbers = Integers | Doubles
 _ON_THE_HULL = 1e-7  # pixels of rounding
 
 
-class Shape(NamedTuple):
-    """Lengths are in the pixel size's unit."""
+class Shapes(NamedTuple):
+    """Each measure for every region, in ascending order of label. Lengths are in real units."""
 
-    centroid_x: float
-    centroid_y: float
-    equivalent_diameter: float
-    feret_diameter: float
-    major_axis: float
-    minor_axis: float
-    solidity: float
+    centroid_x: Doubles
+    centroid_y: Doubles
+    equivalent_diameter: Doubles
+    feret_diameter: Doubles
+    major_axis: Doubles
+    minor_axis: Doubles
+    solidity: Doubles
 
 
 class _Spans(NamedTuple):
@@ -37,10 +37,8 @@ class _Spans(NamedTuple):
     last: _Numbers
 
 
-def region_shapes(regions: Runs, scale: PixelSize) -> list[Shape]:
-    """Return the shape of each label but 0, in ascending order of label."""
-    if not regions:
-        return []
+def region_shapes(regions: Runs, scale: PixelSize) -> Shapes:
+    """Return the shape of each label but 0. `regions` must not be empty."""
     order = np.argsort(regions.spans[3], kind="stable")
     rows, lefts, rights, labels = (column[order] for column in regions.spans)
     spans = _Spans(np.unique(labels, return_inverse=True)[1], rows, lefts, rights - 1)
@@ -52,8 +50,8 @@ def region_shapes(regions: Runs, scale: PixelSize) -> list[Shape]:
     minor, major = 4 * np.sqrt(variances.clip(0)).T
     diameter = np.sqrt(4 * area * scale.area / np.pi)
     feret = _feret_diameters(hulls, scale)
-    table = np.column_stack([centroid * spacing, diameter, feret, major, minor, area / hull_area])
-    return [Shape(*row) for row in table.tolist()]
+    x, y = (centroid * spacing).T
+    return Shapes(x, y, diameter, feret, major, minor, area / hull_area)
 
 
 def _moments(spans: _Spans, area: _Numbers) -> tuple[Doubles, Doubles]:
@@ -97,20 +95,17 @@ def _convex_hulls(spans: _Spans) -> _Spans:
     return _Spans(region, every - offsets[region], left, right)
 
 
-def _feret_diameters(hulls: _Spans, scale: PixelSize) -> list[float]:
+def _feret_diameters(hulls: _Spans, scale: PixelSize) -> Doubles:
     """Return the greatest distance between the middles of two pixel edges in each hull."""
-
-    def corners(x: _Numbers) -> list[Integers]:
-        kept = _lower_hull(hulls.region, hulls.row, x)
-        return np.split(kept, _group_ends(hulls.region[kept])[0][1:])
-
-    diameters = []
-    for left, right in zip(corners(hulls.first), corners(-hulls.last), strict=True):
-        down = np.abs(hulls.row[left, None] - hulls.row[right]) * scale.height
-        across = np.abs(hulls.first[left, None] - hulls.last[right]) * scale.width
-        tall, wide = np.hypot(down + scale.height, across), np.hypot(down, across + scale.width)
-        diameters.append(np.maximum(tall, wide).max())
-    return diameters
+    left, right = (_lower_hull(hulls.region, hulls.row, x) for x in (hulls.first, -hulls.last))
+    # Pair each corner on a hull's left with every corner on its right.
+    counts, region = np.bincount(hulls.region[right]), hulls.region[left]
+    right = right[ranges((counts.cumsum() - counts)[region], counts[region])]
+    left = left.repeat(counts[region])
+    down = np.abs(hulls.row[left] - hulls.row[right]) * scale.height
+    across = np.abs(hulls.first[left] - hulls.last[right]) * scale.width
+    tall, wide = np.hypot(down + scale.height, across), np.hypot(down, across + scale.width)
+    return np.maximum.reduceat(np.maximum(tall, wide), _group_ends(hulls.region[left])[0])
 
 
 def _lower_hull(group: Integers, position: Integers, value: _Numbers) -> Integers:

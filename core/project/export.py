@@ -2,10 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,7 +88,7 @@ def export_folder(
     polygons: bool = False,
     tolerance: float = 0,
 ) -> Report:
-    """Write all or nothing into the folder `out`. For "csv", `out` may name the file itself.
+    """Write all or nothing into the folder `out`. For a table, `out` may name the file itself.
 
     It replaces this folder's earlier export in that format, and no other file unless the user has
     `confirmed` that. `only` is the one image to export, if not all. For COCO, YOLO and VOC, about
@@ -113,17 +112,22 @@ def export_folder(
         raise InputError(folder.classes.problem)
     report, results, images = Report(), [], [only] if only else folder.images
     names, split = Names(folder.path, images), Split(validation, seed)
-    categories = partial(_categories, folder, cancelled)
-    writer = formats[format].load()(
-        ExportRequest(format, out, names, categories, cancelled, cutouts, polygons, tolerance)
+
+    def categories() -> list[Category]:
+        # All the work is read for this, since it may bring classes that the list lacks.
+        return listed_categories(folder, folder.class_counts(cancelled))
+
+    request = ExportRequest(
+        format, out, names, categories, cancelled, cutouts, polygons, tolerance, only_done
     )
+    writer = formats[format].load()(request)
     source = ExportSource(writer.kind, folder.path, folder.images, only)
     written: dict[Path, _Written] = {}
     with staged(writer.folder, source, WorkFinder().has_work, confirmed=confirmed) as staging:
 
         def export(image: Path) -> _Written | InputError:
             try:
-                samples = _samples(folder, image, only_done, allow_changed, split_touching)
+                samples = saved_samples(folder, image, only_done, allow_changed, split_touching)
                 with staging.part() as part:
                     return _written(samples, writer.write(part, samples))
             except InputError as error:
@@ -136,6 +140,7 @@ def export_folder(
                     raise Cancelled
                 if isinstance(outcome, InputError):
                     report.skipped.append(str(outcome))
+                    results += writer.skip(image, folder.status(image))
                 else:
                     written[image] = outcome
                     report.exported += 1
@@ -213,12 +218,8 @@ def _split_warnings(
     return warnings
 
 
-def _categories(folder: Folder, cancelled: Stop) -> list[Category]:
-    """Return the classes in their list's order, without the default one unless an object has it.
-
-    All the work is read for this, since it may bring classes that the list lacks.
-    """
-    used = folder.class_counts(cancelled)
+def listed_categories(folder: Folder, used: Container[int]) -> list[Category]:
+    """Return the classes in their list's order, without the default one unless its id is `used`."""
     classes = [c for c in folder.classes.all if c.id in used or not c.is_default]
     classes = [c for c in classes if c.name != IGNORE]
     return [
@@ -227,8 +228,12 @@ def _categories(folder: Folder, cancelled: Stop) -> list[Category]:
     ]
 
 
-def _samples(
-    folder: Folder, image: Path, only_done: bool, allow_changed: bool, split_touching: bool | None
+def saved_samples(
+    folder: Folder,
+    image: Path,
+    only_done: bool = False,
+    allow_changed: bool = False,
+    split_touching: bool | None = None,
 ) -> list[Sample]:
     """Return a sample for each labelled page, in order. If there is none, InputError says why."""
     store = folder.store(image) if folder.may_have_work(image) else None

@@ -30,6 +30,7 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 
 from scribblecut.app.window.dialogs import export
 from scribblecut.app.window.launch import start_application
+from scribblecut.app.window.panels.table import Tab
 from scribblecut.core import BACKGROUND, Document
 from scribblecut.core.errors import never
 from scribblecut.core.io.datasets.formats import export_formats
@@ -480,7 +481,19 @@ def regions(user, folder):
         slider.setSliderDown(True)
         delays = follow_slider(user, slider, range(40, 0, -2))
     report("dragging a size limit", delays, gaps)
-    for command in ("names", "table", "table", "select_all", "cancel"):
+    table = window.table
+    for name, act in {
+        "opening the table": partial(user.do, "table"),
+        "sorting it": partial(table.sheet.sortByColumn, 3, Qt.SortOrder.DescendingOrder),
+        "selecting all rows": table.sheet.selectAll,
+        "copying them": lambda: table.sheet.copy(table.sheet.rows.rows),
+        "the summary": partial(table.tabs.setCurrentIndex, Tab.SUMMARY),
+    }.items():
+        with stalls() as gaps:
+            delays = [timed(user, act, lambda: not window.busy)]
+            pause(0.1)  # for the painting
+        report(name, delays, gaps)
+    for command in ("table", "names", "select_all", "cancel"):
         repeated(user, command, [partial(user.do, command)])
     user.do("names")
     user.do("close")

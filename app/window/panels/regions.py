@@ -3,6 +3,7 @@
 from functools import partial
 
 from msgspec.structs import replace
+from PySide6.QtCore import Qt
 
 from scribblecut.core.document.suggestions import DEFAULT_SPLIT, RegionOptions
 from scribblecut.core.settings import MAX_COUNT, Range
@@ -12,6 +13,7 @@ from ..editor import Editor
 from ..tools import Tools
 from .channels import ChannelBoxes
 from .controls import Section, action_checkbox
+from .object_rows import area_text
 from .slider import LabelledSlider
 
 _SIZES = Range(0, 0, 100_000)
@@ -23,7 +25,10 @@ _SLIDERS = {
 
 
 class RegionSection(Section):
-    """Its options belong to the folder. While a slider is dragged, only this image follows it."""
+    """The controls for splitting and size limits, which hold for the whole folder.
+
+    While a slider is dragged, only the image on screen follows it.
+    """
 
     def __init__(self, editor: Editor, tools: Tools, actions: Actions) -> None:
         super().__init__("Regions, in the whole folder")
@@ -38,6 +43,7 @@ class RegionSection(Section):
             else:
                 slider = LabelledSlider(title, tip, _SIZES, logarithmic=True, typed=(MAX_COUNT,))
                 slider.field.setDecimals(0)
+                slider.label.setTextFormat(Qt.TextFormat.PlainText)  # it holds the user's unit
             slider.pressed.connect(editor.begin_drag)
             slider.released.connect(editor.end_drag)
             slider.changed.connect(partial(self._slide, name))
@@ -61,7 +67,16 @@ class RegionSection(Section):
 
     def _slide(self, name: str, value: float) -> None:
         size = round(value) or (None if name == "max_pixels" else 0)
+        if name != "split":
+            self._show_limit(name, size or 0)
         self._set(replace(self._options, **{name: value / 100 if name == "split" else size}))
+
+    def _show_limit(self, name: str, pixels: int) -> None:
+        """Show a size limit in pixels and, on an image with a scale, as an area too."""
+        scale = self._editor.image.scale if self._editor.image else None
+        area = f" ({area_text(pixels, scale)})" if scale and pixels else ""
+        self.sliders[name].label.setText(f"{_SLIDERS[name][0]}, px{area}")
+        self.sliders[name].set_value(pixels)
 
     def _toggle_split(self) -> None:
         self._set(self._options.splitting(self._actions["split"].isChecked()))
@@ -104,6 +119,6 @@ class RegionSection(Section):
             for name, slider in self.sliders.items():
                 slider.setVisible(counted and (name != "split" or options.split is not None))
             self.sliders["split"].set_value(round(100 * (options.split or 0), 6))
-            self.sliders["min_pixels"].set_value(options.min_pixels)
-            self.sliders["max_pixels"].set_value(options.max_pixels or 0)
+            self._show_limit("min_pixels", options.min_pixels)
+            self._show_limit("max_pixels", options.max_pixels or 0)
             self.channels.show_channels(image.shown.picture, found.settings.channels)

@@ -63,6 +63,10 @@ FORMATS = {
     "yolo-boxes": Format(writes=Writes("YOLO boxes", ".yolo:YoloBoxWriter", splits=True)),
     "voc-boxes": Format(Reads("Pascal VOC boxes", ".voc_boxes:read_voc_boxes")),
     "csv": Format(writes=Writes("Measurements", "...measure.table:TableWriter")),
+    "per-object": Format(
+        writes=Writes("Measurements of whole objects", "...measure.per_object:PerObjectWriter")
+    ),
+    "summary": Format(writes=Writes("Summary by class", "...measure.summary:SummaryWriter")),
     "tiff": Format(writes=Writes("ImageJ label TIFFs", "...measure.label_stack:LabelStackWriter")),
     "cutouts": Format(writes=Writes("Cut-outs", "...cutout.writer:CutoutWriter")),
 }

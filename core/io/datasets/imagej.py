@@ -43,7 +43,7 @@ def time_and_slice(source: Header, page: int) -> tuple[int | None, int | None]:
 
 
 def volume_pages(source: Header) -> list[int]:
-    """This page, and the other slices of its time point."""
+    """Return the numbers of a header's own page and of the other slices of its time point."""
     axes, pages = hyperstack(source)
     rows = pages.reshape(-1, pages.shape[-1] if "Z" in axes else 1)
     return list(rows[(rows == source.page).any(axis=1)][0].tolist())

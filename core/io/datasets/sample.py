@@ -1,5 +1,6 @@
 """One labelled page on its way into an export."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -104,6 +105,14 @@ class Sample:
     def classes(self) -> dict[int, int]:
         """The class id of each object. It is quicker to get than `infos`."""
         return self.work.classes_on(self.content)
+
+    @cached_property
+    def class_shares(self) -> defaultdict[Category, float]:
+        """The share of the page on which each class is in front, from 0 to 1."""
+        pixels, (height, width) = Counter[Category](), self.content.shape
+        for label, area in self.mask.areas.items():
+            pixels[self.category(label)] += area
+        return defaultdict(float, {each: area / (height * width) for each, area in pixels.items()})
 
     def category(self, label: int) -> Category:
         """Return the class of the object that has this id."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...document.work import Status
 from ...errors import Stop
 from .names import Names
 from .sample import Category, Sample
@@ -23,6 +24,7 @@ class ExportRequest:
     options: object = None  # of a type that the writer defines
     polygons: bool = False  # in a format that may hold masks either way
     tolerance: float = 0  # in pixels, by which polygons are simplified
+    only_done: bool = False  # whether the pages that are not done are left out
 
 
 class Writer:
@@ -55,6 +57,10 @@ class Writer:
     def write_page(self, out: Staging, sample: Sample, stem: str) -> Any:
         """Write one page's files, whose names begin with `stem`."""
         raise NotImplementedError
+
+    def skip(self, image: Path, status: Status) -> list[Any]:
+        """Return what `finish` needs to know of an image that is not written, if anything."""
+        return []
 
     def finish(self, out: Staging, results: list[Any]) -> None:
         """Write the files that cover the whole folder. `results` are in the images' order."""

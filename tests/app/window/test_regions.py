@@ -197,7 +197,7 @@ def test_marking_the_page_as_done_makes_its_regions_the_users_own(user, folder):
 def test_a_row_of_the_table_selects_its_object(user, folder):
     user.do("table")
     user.settle()
-    table = user.window.table
+    table = user.window.table.sheet
     assert len(table.rows.rows) == 12
     plain = user.screen()
     table.selectRow(7)

@@ -3,11 +3,13 @@ import csv
 import numpy as np
 import pytest
 import tifffile
+from scipy import ndimage
+from skimage.measure import find_contours
 
-from scribblecut.core.image.pixel_size import PixelSize
+from scribblecut.core.image.pixel_size import UNSCALED, PixelSize
 from scribblecut.core.masks.clumps import split_clumps
-from scribblecut.core.masks.outline import perimeter
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.measure.perimeter import perimeters
 from scribblecut.core.project.export import export_folder
 from scribblecut.core.project.folder import Folder
 
@@ -57,7 +59,21 @@ def test_a_drawn_scale_counts_and_nan_does_not(tmp_path, label):
 
 def test_the_perimeter_of_a_frame_counts_its_hole():
     frame = np.pad(np.zeros((100, 100), bool), 50, constant_values=True)
-    assert perimeter(frame, (1, 1)) == pytest.approx(1200, rel=0.01)
+    assert perimeters(Runs.from_dense(frame), UNSCALED) == pytest.approx([1200], rel=0.01)
+
+
+@pytest.mark.parametrize("blur", [0, 1, 4])
+def test_perimeters_are_the_chords_along_scikit_images_contours(blur):
+    noise = np.random.default_rng(blur).normal(size=(4, 70, 50))
+    labels = ndimage.gaussian_filter(noise, (0, blur, blur)).argmax(0) * 3
+
+    def length(ring):
+        steps = np.clip(len(ring) // 12, 1, 5)
+        return np.hypot(*((np.roll(ring, steps, 0) - ring) * (0.5, 0.2)).T).sum() / steps
+
+    contours = (find_contours(np.pad(labels == n, 1), 0.5, "high") for n in (3, 6, 9))
+    wanted = [sum(length(ring[:-1]) for ring in rings) for rings in contours]
+    assert perimeters(Runs.from_dense(labels), PixelSize(0.2, 0.5, "mm")) == pytest.approx(wanted)
 
 
 def test_a_large_clump_is_split_and_keeps_every_pixel():

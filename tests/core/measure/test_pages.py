@@ -3,12 +3,14 @@
 import csv
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
+from scribblecut.core.document.work import Work
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.io.datasets.formats import export_formats
 from scribblecut.core.measure.table import table_rows
@@ -22,7 +24,9 @@ VALUES = np.arange(12, dtype=np.uint8).reshape(3, 4, 1, 1, 1) * 10 + np.zeros((2
 
 
 def samples(image, labels=LABELS, **fields):
-    return [sample_of(image, mask, page, **fields) for page, mask in labels.items()]
+    pages = [sample_of(image, mask, page, **fields) for page, mask in labels.items()]
+    work = Work(pages={sample.page: sample.content for sample in pages})
+    return [replace(sample, work=work) for sample in pages]
 
 
 @pytest.fixture
@@ -36,7 +40,7 @@ def stack(tmp_path):
 def exported(tmp_path, monkeypatch):
     def run(format, *groups):
         by_image = {group[0].image: group for group in groups}
-        monkeypatch.setattr(export, "_samples", lambda folder, image, *_: by_image[image])
+        monkeypatch.setattr(export, "saved_samples", lambda folder, image, *_: by_image[image])
         report = export.export_folder(Folder(tmp_path), format, tmp_path / "out")
         return tmp_path / "out", report
 
@@ -85,7 +89,8 @@ def test_the_table_measures_each_page_and_its_rows_are_those_of_the_file(stack, 
     ]
     out, _ = exported("csv", samples(stack))
     written = csv.DictReader((out / "measurements.csv").read_text("utf-8-sig").splitlines())
-    assert list(written) == [{name: str(cell) for name, cell in row.items()} for row in rows]
+    texts = [{name: "" if c is None else str(c) for name, c in row.items()} for row in rows]
+    assert list(written) == texts
 
 
 @pytest.mark.parametrize(
@@ -131,7 +136,7 @@ def test_the_longest_names_are_exported_again_and_again(stack, exported, format)
     out, report = exported(format, *groups)
     assert (report.exported, report.skipped) == (4, [])
     assert len(list(out.rglob("[xyé]*.*"))) == {
-        "csv": 0,
+        **dict.fromkeys(("csv", "per-object", "summary"), 0),
         "tiff": 4,
         "yolo": 10,
         "yolo-boxes": 10,
@@ -163,7 +168,7 @@ def test_volume_is_summed_over_the_slices_of_each_time_point(stack):
         [1, 0, 2, 200, 62.5],
         [3, 60, 3, 100, 31.25],
     ]
-    assert table_rows(pages, page=1) == rows[1:2]
+    assert table_rows(pages[1:2]) == rows[1:2]
 
 
 @pytest.mark.parametrize(

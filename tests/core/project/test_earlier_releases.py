@@ -44,6 +44,8 @@ def test_masks_measurements_and_undo_are_as_they_were(tmp_path, name, saved_agai
     assert masks(document) == expected["masks"]
     for row, wanted in zip(document.measure(), expected["rows"], strict=True):
         row["object"] = row.get("label", row["object"])  # which held the stroke label then
+        if "label" in row and "slice" in row:  # which had the volume of all regions together
+            wanted = [*wanted[:-1], None]
         assert [row.get(column) for column in COLUMNS] == pytest.approx(wanted)
     document.undo()
     assert masks(document) == expected["undone"]
