@@ -63,6 +63,7 @@ class Exports(QObject):
         )
 
     def _target(self, kind: str, suffixes: tuple[str, ...]) -> Path | None:
+        """Ask for the file to write. None means that there is no work, or the user cancelled."""
         image = self._editor.image
         if image is None or not self._has_work(anywhere=kind == "measurements"):
             return None
@@ -77,7 +78,7 @@ class Exports(QObject):
         return path
 
     def _has_work(self, *, anywhere: bool = False) -> bool:
-        """On the page on screen, or else on any."""
+        """Tell whether the page on screen, or with `anywhere` any, has work. If not, say so."""
         work = self._editor.work
         if work is not None and (work.pages if anywhere else self._editor.index in work.pages):
             return True

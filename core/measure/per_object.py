@@ -35,6 +35,8 @@ def object_rows(samples: Sequence[Sample], cancelled: Stop = never) -> list[Row]
 
 
 class PerObjectWriter(RowWriter):
+    """Writes a row for each object of each image, however many pages it is on."""
+
     file_name, columns = "per-object.csv", COLUMNS
 
     def rows(self, samples: Sequence[Sample]) -> list[Row]:

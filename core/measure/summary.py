@@ -79,6 +79,8 @@ def summary_rows(pages: Iterable[PageSummary], categories: Sequence[Category]) -
 
 
 class SummaryWriter(RowWriter):
+    """Writes a row for each page and class, also of the images that the export skips."""
+
     file_name, columns = "summary.csv", COLUMNS
 
     def __init__(self, request: ExportRequest) -> None:

@@ -52,6 +52,8 @@ def table_rows(
 
 
 class TableWriter(RowWriter):
+    """Writes a row for each object of each page."""
+
     file_name, columns = "measurements.csv", COLUMNS
 
     def rows(self, samples: Sequence[Sample]) -> list[Row]:

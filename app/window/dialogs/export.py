@@ -31,6 +31,8 @@ _CLASSES_SHOWN = 8  # in a notice, which lies over the picture
 
 
 class DatasetChoice(NamedTuple):
+    """The user's answers, as `export_folder` takes them."""
+
     format: str
     out: Path
     only_done: bool

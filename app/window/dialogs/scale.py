@@ -93,7 +93,7 @@ class _ScaleFields:
         form.fields.setRowVisible(self._spacing.row, bool(axes - {"T"}))
         form.fields.setRowVisible(self._interval.row, bool(axes - {"Z"}))
         self._whole = tipped(
-            QCheckBox("For every image in this folder whose file states no size"),
+            QCheckBox("For every image in this folder, where its file states none"),
             "Unless you have given one a scale of its own",
         )
         self._overrule = tipped(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QModelIndex
-from PySide6.QtWidgets import QPushButton, QSizePolicy, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QTabBar, QVBoxLayout, QWidget
 
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.picture import Picture
@@ -21,7 +21,7 @@ from ..canvas.canvas import Canvas
 from ..commands import Actions
 from ..editor import Editor
 from ..tools import Tools
-from .controls import control, row, text_label
+from .controls import control, text_label
 from .sheet import Sheet
 
 if TYPE_CHECKING:
@@ -58,17 +58,20 @@ class MeasurementTable(QWidget):
         self._switch = actions["table"]
         self._wanted: object = None  # all that the rows depend on
         self._job: Job | None = None
-        self.sheet, self.note = Sheet("Measurements"), text_label()
-        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.sheet, self.note = Sheet("Measurements"), text_label(style="faint", wrap=True)
         self.tabs = control(QTabBar(drawBase=False, expanding=False), "Which table is shown")
         for title, tip in _TABS.values():
             self.tabs.setTabToolTip(self.tabs.addTab(title), tip)
         copy = control(QPushButton("Copy all"), "Copy this table, to paste into a spreadsheet")
-        bar = row(self.tabs, self.note, copy)
+        bar = QHBoxLayout()
+        bar.setSpacing(8)
+        bar.addWidget(self.tabs)
+        bar.addWidget(self.note, 1)
+        bar.addWidget(copy)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.setSpacing(2)
-        layout.addWidget(bar)
+        layout.addLayout(bar)
         layout.addWidget(self.sheet)
         self.setFixedHeight(_HEIGHT)
         self.setFocusProxy(self.sheet)

@@ -132,8 +132,10 @@ class Source:
 
     @property
     def masks(self) -> list[Path]:
-        """The pictures that are named as masks, except stroke pictures. If there are none, they
-        are all the pictures of a source that lies apart from the images."""
+        """The source's pictures that are named as masks, except stroke pictures.
+
+        If there are none, and the source lies apart from the images, all its pictures count.
+        """
         if not self._contents:
             return self.files(*IMAGE_SUFFIXES)
         apart = not self.target.path.resolve().is_relative_to(self._contents.path.resolve())
@@ -179,7 +181,7 @@ def read_list(path: Path) -> list[str]:
 
 
 def read_table(path: Path, number: str, *columns: str) -> list[tuple[int, list[str]]]:
-    """Each row's whole number in the column `number`, and its cells in the other `columns`."""
+    """Return each CSV row's integer in the column `number`, and its cells in other `columns`."""
     text = read_text(path)
     delimiter = max(",;\t", key=text.partition("\n")[0].count)  # as a spreadsheet saved it again
     lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)

@@ -141,6 +141,7 @@ def class_instances(mask: StoredMask, legend: Legend) -> list[Instance]:
 
 
 def void_instance(void: Runs) -> list[Instance]:
+    """Return the pixels that trainers should ignore as one instance, if there are any."""
     return [Instance(void, IGNORE)] if void else []
 
 

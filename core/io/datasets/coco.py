@@ -324,7 +324,7 @@ def _overlap(exact: Polygons, simplified: Polygons) -> float:
 
 
 def _category_ids(categories: Sequence[Category]) -> dict[int, int]:
-    """By class id: the id that it was imported with, or else its own, or else a free one."""
+    """Map each class id to its COCO id: the imported one, or else its own, or else a free one."""
     wanted = {c.id: c.id if c.coco_id is None else c.coco_id for c in categories}
     spare, owners = count(max(wanted.values(), default=0) + 1), dict[int, int]()
     for category in sorted(categories, key=lambda c: (c.coco_id is None, c.id)):

@@ -67,7 +67,7 @@ class _Place(NamedTuple):
 
 
 class ImageIndex:
-    """The images that `source` is imported into, by name and folder, without those `excluded`."""
+    """Looks up the images that `source` is imported into, but for those `excluded`."""
 
     def __init__(self, source: Source, excluded: Collection[Path]) -> None:
         self._source, target = source, source.target
@@ -119,7 +119,11 @@ class ImageIndex:
             self._by_ending[ending].append(folder)
 
     def _namesakes(self, name: str) -> list[tuple[dict[Path, list[Path]], int | None]]:
-        """The images by folder, and the page, for each way to read `name`, the plainest first."""
+        """Return the images that `name` may stand for, by folder, with any page that it gives.
+
+        There is an entry for each way to read the name, such as without its suffix. The plainest
+        reading comes first.
+        """
         name = comparable(name)
         stem = name.rpartition(".")[0] or name
         names = dict.fromkeys([name, stem, image_stem(stem), _UPLOAD.sub("", stem)])
@@ -129,12 +133,18 @@ class ImageIndex:
         return [(self._by_name[name], page) for name, page in readings if name in self._by_name]
 
     def _inside_source(self, origin: _Origin) -> Folders:
-        """The folders from the source down to an annotation, which a YAML file may put outside."""
+        """Return the folders that lead from the source down to an annotation.
+
+        If a YAML file has put it outside the source, they start where the two paths part.
+        """
         parts = absolute(origin.folder).parts
         return parts[_shared_ending(parts[::-1], absolute(self._source.folder).parts[::-1]) :]
 
     def _place_of(self, origin: _Origin) -> _Place:
-        """A file's own place and name stand in for whatever its path leaves out."""
+        """Return where an annotation says that its image is.
+
+        The folder and the name of its own file stand in for whatever its path leaves out.
+        """
         inside, given = self._inside_source(origin), origin.given
         if given and (not given[0] or given[0].endswith(":")):  # an absolute path, or a URL
             return _Place(_telling(given), _telling(given), _side(given))
@@ -150,7 +160,7 @@ class ImageIndex:
         return _Place(names, own, side)
 
     def _exact_folder(self, origin: _Origin) -> Path | None:
-        """The folder of images to which the given path leads from its file or a folder above."""
+        """Return the folder of images that the given path leads to, from its file or above it."""
         start = absolute(origin.folder)
         above = start.parents[: len(self._inside_source(origin)) + 1]
         path = "/".join([*origin.given, ""])
@@ -160,7 +170,7 @@ class ImageIndex:
         return None
 
     def _homes(self, places: dict[_Origin, _Place]) -> dict[_Origin, set[Path]]:
-        """The folders in which each origin's images may lie.
+        """Return the folders in which each origin's images may lie.
 
         Of one series of origins, such as `labels/day1` and `labels/day2`, or the paths in one
         file, only those that fit a folder best may use it.
@@ -182,7 +192,7 @@ class ImageIndex:
         return homes
 
     def _agreeing(self, origin: _Origin, place: _Place) -> list[Path]:
-        """The folders whose path ends as `place` does, for as far as the shorter of them goes."""
+        """Return the folders whose paths end as `place` does, as far as the shorter one goes."""
         folders: list[Path] = []
         for ending in _endings(place.names):
             if len(ending) >= len(place.own) and not (ending and ending in self._by_own):
@@ -277,12 +287,12 @@ def _words(folder: str) -> str:
 
 @cache
 def _without_kind(folder: str) -> str:
-    """`day1` for `day1_masks`, and "" for `JPEGImages`."""
+    """Drop the words for a kind of file: `day1_masks` gives `day1`, and `JPEGImages` nothing."""
     return "_".join(word for word in _words(folder).split("_") if not _KIND.fullmatch(word))
 
 
 def _telling(folders: Iterable[str]) -> Folders:
-    """The names that tell more than the kind of file and the side of the split."""
+    """Return the folders' names without their words for a kind of file or a side of the split."""
     return tuple(name for name in map(_without_kind, folders) if name and not _SIDE.fullmatch(name))
 
 
@@ -291,10 +301,10 @@ def _side(folders: Folders) -> str:
 
 
 def _endings(names: Folders) -> Iterator[Folders]:
-    """From the whole down to the empty one."""
+    """Yield every ending of a path, from the whole path down to the empty one."""
     return (names[start:] for start in range(len(names) + 1))
 
 
 def _shared_ending(first: Folders, second: Folders) -> int:
-    """The number of last names that two paths have in common."""
+    """Count the names that two paths have in common at their ends."""
     return sum(takewhile(bool, map(str.__eq__, reversed(first), reversed(second))))

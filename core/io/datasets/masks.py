@@ -114,6 +114,8 @@ def _instances(
 
 
 class MaskWriter(Writer):
+    """Writes a PNG mask for each page, and one table of the classes of their values."""
+
     def write_page(self, out: Staging, sample: Sample, stem: str) -> list[list[object]]:
         source, name = self.names.in_folder(sample.image), f"{stem}.png"
         painted = sample.work.painted(sample.content)

@@ -151,7 +151,7 @@ def source_sides(
 
 
 def _side_by_place(entry: Entry, image: Path) -> str:
-    """The side that a file such as `instances_val.json` or `labels/val/a.txt` is named for."""
+    """Return the side that a path such as `instances_val.json` or `labels/val/a.txt` names."""
     mine, theirs = entry.source.parts[:-1], image.parts[:-1]
     depths = range(max(len(mine) - 2, 0), len(mine))
     names = [mine[n] for n in depths if mine[: n + 1] != theirs[: n + 1]]

@@ -95,6 +95,8 @@ def _instances(
 
 
 class VocWriter(TrainingWriter):
+    """Writes each page as a picture, a mask of classes and a mask of objects."""
+
     def write_page(self, out: Staging, sample: Sample, stem: str) -> tuple[str, str]:
         indices = {n: self.positions[sample.category(n).id] + 1 for n in sample.classes}
         if max(indices.values(), default=0) >= VOID:

@@ -309,6 +309,6 @@ def _overlap(exact: Polygons, simplified: Polygons) -> float:
 
 
 def _quoted(text: str) -> str:
-    """A YAML string, whatever it holds: unquoted, `no` would be false and `1.10` a number."""
+    """Quote any text for YAML, in which a bare `no` would be false and `1.10` a number."""
     escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text)
     return f'"{"".join(escaped)}"'

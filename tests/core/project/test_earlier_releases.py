@@ -43,9 +43,10 @@ def test_masks_measurements_and_undo_are_as_they_were(tmp_path, name, saved_agai
     assert [document.work.status_of(n) for n in sorted(document.work.pages)] == expected["status"]
     assert masks(document) == expected["masks"]
     for row, wanted in zip(document.measure(), expected["rows"], strict=True):
+        if "label" in row and "slice" in row:  # `voxels` was that of all regions together then
+            is_edited = row["object"] in document.page(row["page"] - 1).masks
+            wanted = [*wanted[:-1], row["pixels"] if is_edited else None]
         row["object"] = row.get("label", row["object"])  # which held the stroke label then
-        if "label" in row and "slice" in row:  # which had the volume of all regions together
-            wanted = [*wanted[:-1], None]
         assert [row.get(column) for column in COLUMNS] == pytest.approx(wanted)
     document.undo()
     assert masks(document) == expected["undone"]
