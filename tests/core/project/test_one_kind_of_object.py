@@ -303,15 +303,11 @@ def test_an_edited_region_stays_apart_from_the_objects_when_everywhere_goes_off(
     assert [cells.work.info(at(cells, point)).class_id for point in (A, DIM)] == [1, 2]
 
 
-def test_the_regions_of_a_stack_have_ids_of_their_own_and_one_volume_for_each_label(stack):
+def test_the_regions_of_a_stack_have_ids_of_their_own(stack):
     assert main(["apply", str(stack.store.image)]) == 0
     stack = Document.open(stack.store.image)
     rows = stack.measure()
     assert sorted(row["object"] for row in rows) == list(range(1, 19))
-    masks = np.stack([stack.mask(page) for page in range(3)])
-    assert {(row["label"], row["voxels"]) for row in rows} == {
-        (n, (masks == n).sum()) for n in (1, 2)
-    }
     before = [objects(stack, page) for page in range(3)]
     stack.delete([label := at(stack, D, 1)], page=1)
     stack.set_objects([at(stack, D, 2)], hidden=True)
@@ -330,7 +326,8 @@ def test_regions_are_propagated_with_their_ids_and_classes(stack):
     stack.set_label_class(1, stack.store.classes.add("bright").id)
     rows = reopened(stack).measure()
     assert {(row["label"], row["class"]) for row in rows} == {(1, "bright"), (2, "dim")}
-    assert len({row["voxels"] for row in rows}) == 2
+    ids = np.stack([stack.page(page).labels.dense() for page in range(3)])
+    assert all(row["voxels"] == (ids == row["object"]).sum() for row in rows)
     stack.delete([at(stack, D)], page=1)
     stack.draw([(5, 60), (30, 60)], BACKGROUND, 1)
     stack.propagate()
