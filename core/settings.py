@@ -29,6 +29,7 @@ class Method:
 
 
 K = Range(100, 20, 1000)
+K_STOPS = 20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000  # of its slider
 BETA = Range(3, 0, 5)  # of the default method
 MAX_WEIGHT = 1e9  # far beyond this, rounding loses the affinities beside the links
 MAX_COUNT = 2**31  # of pages, channels or pixels in saved work

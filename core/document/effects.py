@@ -28,6 +28,7 @@ from ..solve.segmenter import Segmenter
 from .page import Page
 
 _SWALLOWED = 0.75  # of a neighbour: a new object that took more would be merging with it
+_PREVIEWED_APART = 2  # objects under a background stroke; solving more takes longer than a frame
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,8 @@ def _removal(
     solving: Solving, before: Before, stroke: Stroke, pixels: Runs, touched: Masks
 ) -> tuple[Effect, Box | None]:
     """Return what a background stroke takes from each `touched` object, and the box heeded."""
+    if stroke.tool == Tool.BRUSH and not solving.refined and len(touched) > _PREVIEWED_APART:
+        return _removal_from_all(solving, before, pixels, touched), None
     effect, heeded = {}, None
     for label, mask in touched.items():
         lost = pixels.where(mask)
@@ -154,6 +157,24 @@ def _removal(
             heeded = box.joined(heeded or box)
         effect[label] = lost.times(-1)
     return effect, heeded
+
+
+def _removal_from_all(solving: Solving, before: Before, pixels: Runs, touched: Masks) -> Effect:
+    """Preview a background stroke with one solve, as if the `touched` objects were one."""
+    union, earlier = _as_one(tuple(touched.items()), before.marks()[0])
+    settings = solving.page.settings_of(max(touched))
+    lost = solving.segmenter.edit(
+        union, pixels.times(-1), earlier, settings, refined=False, cancelled=solving.cancelled
+    ).times(-1)
+    return {label: lost.where(mask) for label, mask in touched.items()}
+
+
+@lru_cache(maxsize=1)  # the same through most of a drag
+def _as_one(masks: tuple[tuple[int, Runs], ...], marks: Runs) -> tuple[Runs, Runs]:
+    """Return the union of some objects, and the earlier marks that agree with it."""
+    union = flatten(dict(masks), marks.shape).filled(1)
+    own = marks.only(BACKGROUND, *dict(masks)).mapped(np.sign)
+    return union, earlier_strokes(own, union, 1, frozenset(), _surroundings(union.box, union.shape))
 
 
 def _addition(

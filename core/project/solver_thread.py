@@ -4,8 +4,8 @@ numba and SciPy are imported inside the functions, so that the window opens befo
 """
 
 import gc
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,7 +21,7 @@ from ..masks.stroke import Stroke
 from ..predictors import hub
 from ..predictors.family import Family, MakePredictor
 from ..predictors.models import family_of
-from ..settings import Settings
+from ..settings import K_STOPS, Settings
 from .runner import Job, Result
 
 if TYPE_CHECKING:
@@ -100,6 +100,7 @@ class SolverThread:
         from ..document.replay import marks_before
 
         shown = page = task.page
+        last = self._previewed
         if page.solved:  # the user may be only leafing through, and need no analysis
             job.rest(0 if task.pixels in self._segmenters else _REST_SECONDS)
         if page.needs_pixels and (page is not self._previewed or sight.links):
@@ -107,6 +108,8 @@ class SolverThread:
             previewed(shown)
         if sight.superpixels or sight.links:
             inspected(self._inspect(task, sight, shown))
+        for ahead in _next_stops(last, page) if dragging and last else ():
+            self._solve(replace(task, page=ahead), False, job.cancelled)  # only to fill the caches
         job.rest(_REST_SECONDS if dragging and page.needs_pixels else 0)
         if not page.solved:
             return None if task.awaits_assistant else self.finish(task, job)
@@ -212,6 +215,15 @@ def warm_up(refined: bool) -> None:
     segmenter.warm_up(refined)
     if refined:  # the owner's thread cuts objects, and must not be the one to import this
         from ..masks import cutting  # noqa: F401
+
+
+def _next_stops(last: Page, page: Page) -> Iterator[Page]:
+    """If k has changed since the `last` preview, yield the page at the slider's stops beside it."""
+    for label in page.adjusted:
+        if (k := page.settings_of(label).k) != last.settings_of(label).k and k in K_STOPS:
+            place = K_STOPS.index(k)
+            for stop in (*K_STOPS[place + 1 :][:1], *K_STOPS[:place][-1:]):
+                yield page.configured({"k": stop}, {label})
 
 
 def _settings(page: Page, sight: Sight) -> Settings:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from scribblecut.core.settings import DEFAULT_METHOD, MAX_WEIGHT, METHODS, K
+from scribblecut.core.settings import DEFAULT_METHOD, K_STOPS, MAX_WEIGHT, METHODS, K
 
 from ..commands import Actions
 from ..editor import Editor
@@ -35,8 +35,9 @@ class ParameterSection(Section):
         assist.changed.connect(lambda: switch.setText(assist.iconText()))  # it names the model
         self.sliders: dict[str, LabelledSlider] = {}
         for name, (title, tip) in _SLIDERS.items():
+            stops = K_STOPS if name == "k" else ()
             slider = self.sliders[name] = LabelledSlider(
-                title, tip, K, logarithmic=True, typed=(1, MAX_WEIGHT)
+                title, tip, K, logarithmic=True, typed=(1, MAX_WEIGHT), stops=stops
             )
             slider.pressed.connect(editor.begin_drag)
             slider.released.connect(editor.end_drag)
