@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QWidget
 
-from scribblecut.core.cutout.layout import CutoutOptions
+from scribblecut.core.cutout.layout import CutoutOptions, Layout
 from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.errors import Cancelled, InputError, Stop
 from scribblecut.core.io.atomic import refuse_overwriting, write_bytes, write_together
@@ -23,6 +23,7 @@ from scribblecut.core.project.runner import Job, Result
 from .canvas.frames import as_qimage
 from .commands import Actions
 from .dialogs import export, paths
+from .dialogs.cutout import described
 from .dialogs.export import DatasetChoice
 from .editor import Editor, Finished
 from .panels.cutout import CutoutSection
@@ -103,6 +104,7 @@ class Exports(QObject):
 
     def _copy(self) -> None:
         layout = self._cutout.output.layout
+        look = _look(CutoutOptions(layout))
 
         def make(finished: Finished, cancelled: Stop) -> QImage:
             from scribblecut.core.cutout.cutout import cut_out
@@ -117,7 +119,7 @@ class Exports(QObject):
 
         def done(image: QImage) -> None:
             QGuiApplication.clipboard().setImage(image)
-            self._notices.say("The cut-out is on the clipboard.")
+            self._notices.say(f"The cut-out is on the clipboard{look}.")
 
         if self._has_work():
             self._run("Cutting out…", make, done)
@@ -225,4 +227,10 @@ def _write_cutouts(
     if cancelled():
         raise Cancelled
     write_together(*with_record(path, files, finished.store.image))
-    return f"{next(iter(files))} and {len(files) - 1} more" if len(files) > 1 else str(*files)
+    names = f"{next(iter(files))} and {len(files) - 1} more" if len(files) > 1 else str(*files)
+    return names + _look(options)
+
+
+def _look(options: CutoutOptions) -> str:
+    """Return words for a layout that is not the plain one, since it may be from an earlier day."""
+    return "" if options.layout == Layout() else f" ({described(options).lower()})"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Doubles, Floats, Int32s, Int64s
+from ..arrays import Doubles, Floats, Int32s, Int64s
 from ..kernel import kernel
 from .adjacency import distinct_pairs
 
@@ -18,7 +18,7 @@ class Statistics(NamedTuple):
     Lengths and areas are in the pixels of the working copy.
     """
 
-    area: Array
+    area: Doubles
     centre: Doubles  # (n, 2): row, column
     colour: Doubles  # (n, C)
     spread: Doubles  # standard deviation of colour
@@ -26,7 +26,7 @@ class Statistics(NamedTuple):
     rim: Int64s  # pixels on the image's border
     first: Int32s  # the two regions of each border
     second: Int32s
-    length: Array
+    length: Doubles
     gradient: Doubles  # (m, 2): mean colour difference across the border, over 1 and 5 pixels
     potts: Doubles  # the contrast-sensitive Potts weights, summed along the border
 

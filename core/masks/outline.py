@@ -1,4 +1,4 @@
-"""The outline of a set of pixels: as rings, as one polygon, and as a length.
+"""The outline of a set of pixels: as rings, or as one polygon.
 
 A ring or a polygon is an (N, 2) array of rows and columns, whose last point joins its first.
 """
@@ -10,17 +10,7 @@ from skimage.measure import find_contours
 
 from ..arrays import Bools, Doubles, Int32s
 
-_CHORD = 5  # steps along an outline over which its staircase averages out to within 0.5%
 _MOST_MOVED = 0.1  # the largest tolerance, as a share of a ring's shorter side
-
-
-def perimeter(inside: Bools, spacing: tuple[float, float]) -> float:
-    """Return the length of all the edges, holes too. `spacing` is a pixel's height and width."""
-    total = 0.0
-    for ring in _contours(inside, 0.5):
-        steps = min(max(len(ring) // 12, 1), _CHORD)  # long chords would cut a small ring short
-        total += np.hypot(*((np.roll(ring, steps, 0) - ring) * spacing).T).sum() / steps
-    return float(total)
 
 
 def pixel_rings(inside: Bools) -> list[Int32s]:

@@ -16,8 +16,7 @@ from ..io.images.reader import read_image
 from ..masks.runs import Runs
 from .intensity import channel_intensities, pooled
 from .perimeter import perimeters
-from .rows import Row as Row
-from .rows import RowWriter, place_cells, rounded
+from .rows import Row, RowWriter, place_cells, rounded
 from .shape import region_shapes
 
 # The columns with which every row begins.

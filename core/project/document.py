@@ -44,7 +44,7 @@ from .propagation import Propagation
 from .store import Store
 
 if TYPE_CHECKING:
-    from ..measure.table import Row
+    from ..measure.rows import Row
     from ..predictors.contract import Predictor
     from ..solve.segmenter import Segmenter
 

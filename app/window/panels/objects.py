@@ -125,9 +125,8 @@ class ObjectSection(Section):
         work, page = image.document.work, image.page
         labels = {*page.classification.classes, tools.stroke_label} if page.classification else ()
         own = {label for each in work.pages.values() for label in each.own}
-        listed = {*page.suggested.areas, *own}
-        chosen = {n for n in tools.selected if n in listed or tools.starting or work.holds(n)}
-        ids = sorted(listed | chosen)
+        chosen = set(tools.selected if tools.starting else filter(work.holds, tools.selected))
+        ids = sorted({*page.suggested.areas, *own, *chosen})
         self._filling = True
         rows.show(image, sorted(labels), ids, tools.class_id)
         if tools.teaching and labels:

@@ -12,7 +12,8 @@ from PySide6.QtGui import QColorSpace, QImage, QImageReader, QPainter
 
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
-from scribblecut.core.image.display import to_display
+from scribblecut.core.image.channels import is_photo, usual_colours
+from scribblecut.core.image.display import auto_contrast, to_display
 from scribblecut.core.io.images.orientation import upright
 from scribblecut.core.io.images.reader import read_header, read_image
 from scribblecut.core.project.classes import Classes
@@ -133,7 +134,10 @@ def small_picture(path: Path) -> QImage:
         return QImage()
     picture = read_image(path)
     step = max(max(picture.shape) // (3 * _SIZE.width()), 1)
-    shown = to_display(picture, picture.pixels[::step, ::step])
+    contrast = auto_contrast(picture)._replace(
+        colours=() if is_photo(picture) else usual_colours(picture)
+    )
+    shown = to_display(picture, picture.pixels[::step, ::step], contrast)
     return as_qimage(shown).scaled(_SIZE, _FIT, Qt.TransformationMode.SmoothTransformation).copy()
 
 

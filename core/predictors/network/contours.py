@@ -79,16 +79,20 @@ def hierarchy(graph: NodeGraph, outline: Numbers, sizes: tuple[int, ...]) -> tup
         wanted = max(int(len(area) * (1 - _SHRINK)), 1)
         _merge_weakest(a, b, np.argsort(score), wanted, parent, members)
         merged = number_roots(parent)
-        area, a, b = np.bincount(merged, area), merged.take(a), merged.take(b)
+        area, a, b = _sums(merged, area), merged.take(a), merged.take(b)
         outer = np.flatnonzero(a != b)
         a, b, border = distinct_pairs(a.take(outer), b.take(outer), len(area))
-        total, length = (np.bincount(border, each.take(outer)) for each in (total, length))
+        total, length = (_sums(border, each.take(outer)) for each in (total, length))
         rounds.append(merged.take(rounds[-1]))
         counts.append(len(area))
     regions, left = np.array(rounds), np.array(counts)
     fell = (regions.take(stats.first, axis=1) != regions.take(stats.second, axis=1)).sum(axis=0)
     chosen = [max(int(np.sum(left > size * _SHRINK)) - 1, 0) for size in sizes]
     return regions[chosen], (1 - np.log(left) / np.log(max(graph.count, 2)))[fell]
+
+
+def _sums(groups: Int32s | Int64s, values: Numbers) -> Doubles:
+    return np.bincount(groups, values).astype(np.float64, copy=False)
 
 
 @kernel
