@@ -2,7 +2,9 @@
 
 import errno
 import hashlib
+import select
 import socket
+import socketserver
 import subprocess
 import sys
 import threading
@@ -81,6 +83,34 @@ def test_a_download_is_of_the_pinned_revision_reports_its_bytes_and_happens_once
     hub.asked.clear()
     assert model_folder(DEFAULT_MODEL) == folder
     assert not hub.asked
+
+
+class SocksProxy(socketserver.BaseRequestHandler):
+    """Speaks just enough of SOCKS 5, and joins every client to the stand-in hub."""
+
+    def handle(self):
+        client = self.request
+        client.recv(256)
+        client.sendall(b"\x05\x00")
+        self.server.requests.append(client.recv(256))
+        client.sendall(b"\x05\x00\x00\x01" + bytes(6))
+        with socket.create_connection(self.server.hub_address) as target:
+            while data := (source := select.select([client, target], [], [])[0][0]).recv(2**16):
+                (target if source is client else client).sendall(data)
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
+def test_a_download_goes_through_a_socks_proxy(hub, monkeypatch, scheme):
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), SocksProxy) as proxy:
+        proxy.daemon_threads, proxy.requests, proxy.hub_address = True, [], hub.server_address
+        threading.Thread(target=proxy.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{proxy.server_address[1]}")
+        try:
+            folder = download(DEFAULT_MODEL)
+        finally:
+            proxy.shutdown()
+    assert (folder / "model.safetensors").read_bytes() == FILES["model.safetensors"]
+    assert {request[-2:] for request in proxy.requests} == {hub.server_port.to_bytes(2)}
 
 
 @pytest.mark.usefixtures("hub")
