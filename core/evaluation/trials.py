@@ -1,7 +1,6 @@
 """Running several settings on every image of a data set, on all cores."""
 
 import multiprocessing
-import os
 import signal
 import time
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from ..errors import InputError
 from ..settings import METHODS, Settings
 from ..solve.segmenter import segment, warm_up
+from ..workers import worker_count
 from .cases import Case
 from .contact_sheet import Miniature
 from .metrics import Scores, score
@@ -54,9 +54,9 @@ def run_experiment(
 ) -> Iterator[Outcome | str]:
     """Yield, for each case in order, its outcome or the reason why it was skipped."""
     worthwhile = len(cases) * len(experiment.trials) // _SOLVES_PER_PROCESS
-    jobs = min(jobs or min(_cores(), worthwhile), len(cases))
+    jobs = worker_count(min(jobs or worthwhile, len(cases)))
     attempt = partial(_attempt, experiment)
-    if jobs <= 1:
+    if jobs == 1:
         warm_up()
         with threadpool_limits(1):
             yield from map(attempt, cases)
@@ -94,8 +94,3 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches every process; the parent acts
     warm_up()
     threadpool_limits(1)  # or each process starts a BLAS thread for every core
-
-
-def _cores() -> int:
-    """Return how many cores this process may use, which a container or a cluster job can limit."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

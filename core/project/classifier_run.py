@@ -1,7 +1,6 @@
 """Applying "everywhere": which pages teach the classifier, and which of them it labels."""
 
 import dataclasses
-import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -19,6 +18,7 @@ from ..errors import Cancelled, InputError, Progress, Stop
 from ..io.images.reader import read_image
 from ..masks.runs import Runs
 from ..solve.segmenter import Segmenter
+from ..workers import worker_count
 from .axes import Place
 from .channels import channels_named, names_of
 
@@ -100,7 +100,7 @@ class ClassifierRun:
         ]
         room = _PIXELS_AT_ONCE // prod(self._sources[0].marks.shape)
         # The model uses every core by itself.
-        pool = ThreadPoolExecutor(1 if self._model else max(min(os.cpu_count() or 1, room), 1))
+        pool = ThreadPoolExecutor(1 if self._model else worker_count(room))
 
         def labelled(place: Place) -> Page | str:
             try:

@@ -1,6 +1,5 @@
 """A folder's saved masks, in one of the export formats."""
 
-import os
 from collections import Counter
 from collections.abc import Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from ..io.datasets.sample import IGNORE, Category, Sample
 from ..io.datasets.split import TRAIN, VAL, Split
 from ..io.datasets.staging import staged
 from ..io.datasets.writer import ExportRequest, TrainingWriter
+from ..workers import worker_count
 from .classes import describe_usage
 from .document import Document
 from .folder import Folder
@@ -133,7 +133,7 @@ def export_folder(
             except InputError as error:
                 return error.with_traceback(None)
 
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        pool = ThreadPoolExecutor(worker_count(_MOST_THREADS))
         try:
             for image, outcome in zip(images, pool.map(export, images), strict=True):
                 if cancelled():

@@ -1,6 +1,5 @@
 """Building an ONNX graph from a checkpoint's weights, and opening it in ONNX Runtime."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from ...arrays import Array
+from ...workers import worker_count
 
 Tensor = str  # a value in a graph is known by its name
 Operand = Tensor | Array | Sequence[int]  # arrays and lists become constants
@@ -86,7 +86,7 @@ class Graph:
         onnxruntime.disable_telemetry_events()  # for Windows builds that ignore the variable
         options = onnxruntime.SessionOptions()
         # Left to choose, ONNX Runtime would also pin its threads to cores, busy or not.
-        options.intra_op_num_threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
+        options.intra_op_num_threads = threads or worker_count(_MOST_THREADS)
         options.log_severity_level = 4  # failures are raised, and need not be printed too
         options.enable_mem_pattern = False  # it would keep a block for every shape of input
         # Threads that spin after a run would take the cores from the window.
