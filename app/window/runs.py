@@ -57,6 +57,7 @@ class RunCommands(QObject):
         self._preparing: tuple[Path, Job] | None = None  # since the image on screen was opened
         self._learner: Apply | None = None  # the run that has learnt the most lately
         self._again = "Propagate", self._propagate_along  # the last command that needs an axis
+        self._answers: dict[Path, str] = {}  # what the user has told Apply that a stack's pages are
         actions.serve(
             end_object=self._end_objects,
             apply=self._apply,
@@ -132,8 +133,16 @@ class RunCommands(QObject):
         self._assist.require(title, if_still_here)
 
     def _apply(self) -> None:
+        """Apply, once the user has said what the pages are if the stack on screen does not."""
+        image, along = self._editor.image, "both"
+        if image and {axis for axis, _ in image.shown.picture.axes} == {"I"}:
+            answer = image.document.work.along or self._answers.get(image.path)
+            if not (answer := answer or ask_meaning(self._window, "Apply")):
+                return
+            along = self._answers[image.path] = answer
+
         def make(folder: Folder, only: Path | None) -> Apply:
-            self._learner = Apply(folder, only, self._model)
+            self._learner = Apply(folder, only, self._model, along)
             return self._learner
 
         self._start("Applying…", make)
@@ -185,7 +194,10 @@ class RunCommands(QObject):
         self._refresh()
 
     def _report(self, run: Run) -> None:
-        self._notices.report(run.summary, _RESULT, list_choice(self._window, run.skipped))
+        text = run.summary
+        if isinstance(run, Apply) and (unasked := set(run.unnamed) - self._answers.keys()):
+            text += f" To link the pages of {min(unasked).name}, open it and apply again."
+        self._notices.report(text, _RESULT, list_choice(self._window, run.skipped))
 
     def _fail(self, error: BaseException) -> None:
         """Only once Apply has read the folder is it known to need the model, which is then got."""

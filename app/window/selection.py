@@ -166,7 +166,9 @@ class Selection(QObject):
         elif adding and found[0] in selected:
             self._tools.select(*[label for label in selected if label != found[0]] or selected)
         elif adding:
-            self._tools.select(*filter(self._editor.masks.__contains__, selected), found[0])
+            work = self._editor.work  # tracks are joined by selecting them on different pages
+            is_there = work.holds if work and work.linking else self._editor.masks.__contains__
+            self._tools.select(*filter(is_there, selected), found[0])
         else:
             following = found.index(selected[0]) + 1 if selected and selected[0] in found else 0
             self._tools.select(found[following % len(found)])
@@ -248,11 +250,13 @@ class Selection(QObject):
         label, index = self._tools.object, self._editor.index
 
         def split(document: Document) -> None:
-            count = len(document.split(label, index))
-            self._notices.say(
-                f"Object {label} is now {count} objects."
-                if count > 1
-                else f"Object {label} is all in one piece. R cuts it along a line."
-            )
+            ids = document.split(label, index)
+            if len(ids) == 1:
+                self._notices.say(f"Object {label} is all in one piece. R cuts it along a line.")
+            elif document.page(index).holds_any([label]):
+                self._notices.say(f"Object {label} is now {len(ids)} objects.")
+            else:
+                self._tools.select(ids[1])
+                self._notices.say(f"From here on, object {label} is object {ids[1]}.")
 
         self._editor.amend_finished(split)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Protocol, Self
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from ..masks.objects import SAME_OBJECT, jaccard
 from ..masks.runs import Runs
 from .page import Page
 from .suggestions import Origin, Suggestions
-from .work import Work
+from .work import Along, Linking, Work
 
 
 class Change(Protocol):
@@ -25,23 +26,55 @@ class Change(Protocol):
 
 @dataclass(frozen=True)
 class Filling:
-    """The pages that a run has filled in, by number. None takes an earlier run's page away."""
+    """The pages that Apply has filled in, by number. None takes an earlier run's page away.
+
+    Attributes
+    ----------
+    linking, along
+        How the pages are then to be linked, and what the user has said that they are.
+    before
+        In the reverse of a change, the work before that change, whose links are put back.
+    """
 
     pages: Mapping[int, Page | None]
+    linking: Linking | None = None
+    along: Along | None = None
+    before: Work | None = None
 
     def applied_to(self, work: Work) -> Work:
         """Return `work` with those of the pages on which the user has done nothing."""
+        if self.before and (self.before.linking or work.linking):
+            return _with_links_of(self.before, work)
+        work = self._filled(work)
+        if self.linking is None:
+            return work
+        linking = replace(self.linking, stale=True, parents=work.parents)
+        return replace(work, linking=linking, along=self.along or work.along)
+
+    def reverse(self, work: Work) -> "Filling":
+        pages = {n: work.pages.get(n) for n in self.pages if n not in work.own_pages}
+        return Filling(pages, before=work)
+
+    def then(self, later: "Filling") -> "Filling":
+        pages, linking = {**self.pages, **later.pages}, later.linking or self.linking
+        return Filling(pages, linking, later.along or self.along, later.before)
+
+    def _filled(self, work: Work) -> Work:
         own_pages = work.own_pages
         pages = {n: page for n, page in self.pages.items() if n not in own_pages}
         if all(work.pages.get(index) is page for index, page in pages.items()):
             return work
+        # The pages that go free their ids, but in a linked stack they hand them on.
+        gone = {index for index, page in pages.items() if not (page and work.linking)}
         work = replace(
             work,
             objects=work.objects if own_pages else (),
-            pages={n: page for n, page in work.pages.items() if n not in pages},
+            pages={n: page for n, page in work.pages.items() if n not in gone},
             before_removal=None,
         )
         for index, page in sorted(pages.items()):
+            if page and index in work.pages:
+                page = _without_rejected(page, work.pages[index].rejected)
             if page and page.classification:
                 regions = work.regions if own_pages else page.classification.divided_by
                 work = replace(work, regions=regions or work.regions).with_regions(index, page)
@@ -51,11 +84,33 @@ class Filling:
                 work = work.with_pages({index: page})
         return work
 
-    def reverse(self, work: Work) -> "Filling":
-        return Filling({n: work.pages.get(n) for n in self.pages if n not in work.own_pages})
 
-    def then(self, later: "Filling") -> "Filling":
-        return Filling({**self.pages, **later.pages})
+def _without_rejected(page: Page, rejected: tuple[Suggestions, ...]) -> Page:
+    """Return a newly filled page that remembers what was deleted there, and does not suggest it."""
+    if not rejected or rejected[0].found.shape != page.shape:
+        return page
+    found, deleted = page.suggested, reduce(Runs.over, (group.found for group in rejected))
+    again = [n for n, area in found.where(deleted).areas.items() if 2 * area > found.areas[n]]
+    return replace(page.without(again), rejected=rejected)
+
+
+def _with_links_of(before: Work, work: Work) -> Work:
+    """Return `work` with the suggestions and the links that it had `before` a run.
+
+    A page that the user has changed since then stays as it is, and is linked with the others anew.
+    """
+    pages, has_changed = {}, False
+    for index in sorted(work.pages.keys() | before.pages.keys()):
+        old, now = before.pages.get(index), work.pages.get(index)
+        is_same = old and now and replace(now, suggestions=old.suggestions) == old
+        if not (is_same or index not in work.own_pages | before.own_pages):
+            old, has_changed = now, True
+        if old:
+            pages[index] = old
+    work = work.with_parents({})  # which cannot be done once there is no linking
+    linking = before.linking and replace(before.linking, stale=before.linking.stale or has_changed)
+    work = replace(work, pages=pages, linking=linking, along=before.along, before_removal=None)
+    return work.with_parents(before.parents)
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,15 @@ def merged(work: Work, labels: Sequence[int], index: int) -> Work:
     suggestion if all its parts were.
     """
     first, others, pages = _changeable(work, labels)[0], set(labels) - {labels[0]}, {}
+    renamed = dict.fromkeys(others, first.id)
+    if work.linking:
+        work = _anchored(work, labels)
     for number, page in work.pages.items():
         if not page.holds_any(others):
+            continue
+        is_alone = sum(page.holds_any([label]) for label in labels) == 1
+        if work.linking and is_alone and number != index and any(map(page.group_of, others)):
+            pages[number] = page.renumbered(renamed)
             continue
         union = page.objects.only(labels).picture.filled(1)
         if number == index or not page.own.isdisjoint(labels) or page.classification or page.boxes:
@@ -36,17 +43,24 @@ def merged(work: Work, labels: Sequence[int], index: int) -> Work:
             page = page.without(labels)
             joined = Suggestions(group.origin, first.class_id, union.times(first.id), first.label)
             pages[number] = replace(page, suggestions=(*page.suggestions, joined))
-    return work.with_objects([first], removed=others).with_pages(pages)
+    pairs = [(renamed.get(a, a), renamed.get(b, b)) for a, b in work.parents.items()]
+    parents = {daughter: mother for daughter, mother in pairs if daughter != mother}
+    return work.with_objects([first], removed=others).with_pages(pages).with_parents(parents)
 
 
 def split_into_parts(work: Work, label: int, index: int) -> tuple[Work, list[int]]:
-    """Make an object of each separate part of one object on a page. Returns their ids too."""
+    """Make an object of each separate part of one object on a page. Returns their ids too.
+
+    If it is in one piece in a linked stack, it gets a new id from that page on instead.
+    """
     from ..masks.cleanup import separate_parts  # loads numba
 
     _changeable(work, [label])
     page = work.pages.get(index)
     parts = separate_parts(page.objects[label]) if page and label in page.objects else []
-    return _in_pieces(work, label, index, parts) if len(parts) > 1 else (work, [label])
+    if len(parts) > 1:
+        return _in_pieces(work, label, index, parts)
+    return _broken(work, label, index) if parts and work.linking else (work, [label])
 
 
 def cut(work: Work, points: Points, index: int) -> tuple[Work, list[int]]:
@@ -84,7 +98,7 @@ def deleted(work: Work, labels: Collection[int], index: int) -> Work:
         is_final = origin is None or (origin == Origin.PROPAGATION and len(work.pages) > 1)
         if page.holds_any(labels) or not page.ended.isdisjoint(labels):
             page = replace(page, ended=page.ended.difference(labels))
-            pages[number] = _without(work, page, labels, remembered=not is_final)
+            pages[number] = _without(work, page, labels, not is_final, number == index)
     return work.with_pages(pages).with_objects([], removed=labels)
 
 
@@ -101,7 +115,7 @@ def removed(
     pages = {n: work.pages[n] for n in indices if n in work.pages}
     work = work.with_pages(
         {
-            number: _without(work, page, labels, remembered=remembered)
+            number: _without(work, page, labels, remembered, number == min(indices))
             for number, page in pages.items()
             if page.holds_any(labels)
         }
@@ -163,8 +177,60 @@ def _in_pieces(work: Work, label: int, index: int, parts: list[Runs]) -> tuple[W
     info, new_id = _changeable(work, [label])[0], work.next_id
     ids = [label, *range(new_id, new_id + len(parts) - 1)]
     page = _replaced(work, work.pages[index], [label], dict(zip(ids, parts, strict=True)))
-    work = work.with_objects(replace(info, id=each, crowd=False) for each in ids)
+    work = work.with_objects(
+        replace(info, id=each, crowd=False, parent=info.parent if each == label else None)
+        for each in ids
+    )
     return work.with_pages({index: page}), ids
+
+
+def _anchored(work: Work, labels: Collection[int]) -> Work:
+    """Make each object the user's own where it is largest, so that linking keeps it whole."""
+    for label in labels:
+        areas = {
+            number: group.found.areas[label]
+            for number, page in work.pages.items()
+            if (group := page.group_of(label)) and not page.holds_any(set(labels) - {label})
+        }
+        if areas:
+            number = max(areas, key=areas.__getitem__)
+            work = work.with_pages({number: work.pages[number].adopting([label])})
+    return work
+
+
+def _broken(work: Work, label: int, index: int) -> tuple[Work, list[int]]:
+    """Give an object a new id from one page's time point on, or in a volume from that slice on.
+
+    It becomes the user's own on both sides of the break, so that linking does not mend that.
+    """
+    assert work.linking is not None
+    series = next(
+        (s for s in work.linking.series if any(index in pages for pages in s)), ((index,),)
+    )
+    steps = series if len(series) > 1 else tuple((number,) for number in series[0])
+    step_of = {n: step for step, pages in enumerate(steps) for n in pages if n in work.pages}
+    areas = {
+        n: work.pages[n].objects.areas[label] for n in step_of if _has_mask(work.pages[n], label)
+    }
+    earlier = [number for number in areas if step_of[number] < step_of[index]]
+    if not earlier:
+        return work, [label]
+    new_id, last = work.next_id, max(earlier, key=lambda n: (step_of[n], areas[n]))
+    pages = {last: work.pages[last].adopting([label])}
+    for number in areas.keys() - earlier:
+        page = work.pages[number]
+        if number == index or label in page.own:
+            pages[number] = _replaced(work, page, [label], {new_id: page.objects[label]})
+        else:
+            pages[number] = page.renumbered({label: new_id})
+    daughters = [daughter for daughter, mother in work.parents.items() if mother == label]
+    info = replace(_changeable(work, [label])[0], id=new_id)
+    work = work.with_objects([info]).with_pages(pages)
+    return work.with_parents(work.parents | dict.fromkeys(daughters, new_id)), [label, new_id]
+
+
+def _has_mask(page: Page, label: int) -> bool:
+    return label in page.masks or page.group_of(label) is not None
 
 
 def _replaced(work: Work, page: Page, labels: Collection[int], masks: Masks) -> Page:
@@ -180,10 +246,17 @@ def _replaced(work: Work, page: Page, labels: Collection[int], masks: Masks) -> 
     return replace(new, rejected=(*new.rejected, *(group for group in trimmed if group.found)))
 
 
-def _without(work: Work, page: Page, labels: Collection[int], *, remembered: bool) -> Page:
-    """Take objects off a page. One that a classifier or a box would fill again remembers them."""
-    remembers = remembered or page.classification or page.boxes
+def _without(
+    work: Work, page: Page, labels: Collection[int], remembered: bool, is_shown: bool
+) -> Page:
+    """Take objects off a page. One that Apply or a box would fill again remembers them.
+
+    Only the page that `is_shown` counts as edited by that, so Apply can still redo a linked stack.
+    """
+    remembers = remembered or page.classification or page.boxes or work.linking
     rejected = _as_rejected(work, page, labels) if remembers else ()
+    if work.linking and not is_shown:
+        rejected = tuple(replace(group, from_elsewhere=True) for group in rejected)
     return replace(page.without(labels), rejected=page.rejected + rejected)
 
 

@@ -100,7 +100,8 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         """Whether the user has done something here, so that no automatic run may replace it."""
         found = self.classification
         examples = found and (found.has_examples or found.cleanups)
-        by_hand = self.edits or self.rejected or self.ended or self.edges.refined or examples
+        deleted = not all(group.from_elsewhere for group in self.rejected)
+        by_hand = self.edits or deleted or self.ended or self.edges.refined or examples
         return bool(by_hand) or self.filled_in is None
 
     @property
@@ -233,6 +234,10 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         place = next((n for n, edit in enumerate(self.edits) if edit.stale), len(self.edits))
         edits = (*self.edits[:place], Placed(effect=masks), *self.edits[place:])
         return replace(self._unsuggested(labels), edits=edits, masks=masks | self.masks)
+
+    def renumbered(self, ids: Mapping[int, int]) -> "Page":
+        """Replace the id of each suggested object that `ids` holds."""
+        return replace(self, suggestions=tuple(group.renumbered(ids) for group in self.suggestions))
 
     def regrouped(self, picture: Runs | None) -> "Page":
         """Have every stroke solved afresh over `picture`: all at once, or else one by one."""

@@ -48,6 +48,8 @@ class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
         The ids in `found` that have since been deleted, or have become the user's own.
     overlaps
         Whether the group is a single object that lies on other suggestions, which stay whole.
+    from_elsewhere
+        Whether these rejected objects were deleted on another page, so that this one is not edited.
     """
 
     origin: Origin
@@ -57,6 +59,7 @@ class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
     confidences: dict[Id, Share] = {}
     removed: frozenset[Id] = frozenset()
     overlaps: bool = False
+    from_elsewhere: bool = False
 
     def __contains__(self, label: int) -> bool:
         return label in self.found.areas and label not in self.removed
@@ -96,11 +99,10 @@ class Suggestions(Struct, frozen=True, omit_defaults=True, dict=True):
         return replace(self, removed=removed) if len(removed) < len(self.found.labels) else None
 
     def renumbered(self, ids: Mapping[int, int]) -> "Suggestions":
-        """Return the group with other ids. `ids` gives one for each object that it suggests."""
-        confidences = {ids[n]: sure for n, sure in self.confidences.items() if n in self}
-        return Suggestions(
-            self.origin, self.class_id, self.picture.renumbered(ids), self.label, confidences
-        )
+        """Return the group with each id that `ids` holds replaced."""
+        confidences = {ids.get(n, n): sure for n, sure in self.confidences.items() if n in self}
+        found = self.picture.renumbered(ids)
+        return replace(self, found=found, confidences=confidences, removed=frozenset())
 
 
 class Carried(Struct, frozen=True, array_like=True):

@@ -13,11 +13,12 @@ from ..arrays import Int64s
 from ..errors import InputError
 from ..image.pixel_size import PixelSize
 from ..masks.objects import flatten
+from ..masks.overlaps import Overlaps
 from ..masks.runs import Runs
 from ..masks.stroke import MAX_ID, Id
 from ..settings import Settings
 from .page import Page
-from .suggestions import Classification, Origin, RegionOptions, StrokeLabel
+from .suggestions import Classification, Origin, RegionOptions, StrokeLabel, Suggestions
 
 Index = Annotated[int, Meta(ge=0, le=2**31)]  # of a page or a channel, from 0
 Along = Literal["slices", "time"]
@@ -61,6 +62,25 @@ class ObjectInfo(Struct, frozen=True, omit_defaults=True):
     parent: Id | None = None
 
 
+class Linking(Struct, frozen=True, omit_defaults=True):
+    """How the suggestions of a stack are linked, so that each cell has one id on all its pages.
+
+    Attributes
+    ----------
+    series
+        The page numbers of each time-lapse, by time point and then by slice. A plain volume is a
+        time-lapse of one time point. Nothing is linked from one time-lapse to another.
+    stale
+        Whether some page has new suggestions, so that the links must be made again.
+    parents
+        By id, the object from which each daughter divided. Suggestions have no record to hold it.
+    """
+
+    series: tuple[tuple[tuple[Index, ...], ...], ...]
+    stale: bool = False
+    parents: dict[Id, Id] = {}
+
+
 class Work(Struct, frozen=True, omit_defaults=True, dict=True):
     """The work on one image or stack. Every method that changes it returns new work.
 
@@ -87,6 +107,8 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
         It is saved too, so that undo brings it back even after quitting.
     along
         What the user has said the pages are, in a stack that names no axis.
+    linking
+        How Apply has linked the pages of a stack, if it has.
     """
 
     objects: tuple[ObjectInfo, ...] = ()
@@ -101,6 +123,7 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
     regions: RegionOptions = RegionOptions()
     before_removal: "Work | None" = None
     along: Along | None = None
+    linking: Linking | None = None
 
     @property
     def status(self) -> Status:
@@ -141,7 +164,19 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @cached_property
     def unsolved(self) -> list[int]:
-        return sorted(index for index, page in self.pages.items() if not page.solved)
+        """The pages that are still to be solved, or else all if they are still to be linked."""
+        stale = sorted(index for index, page in self.pages.items() if not page.solved)
+        return stale or (sorted(self.pages) if self.linking and self.linking.stale else [])
+
+    @property
+    def awaits_links(self) -> bool:
+        """Whether each page is solved, and only the links between them are stale."""
+        return bool(self.unsolved) and self.pages[self.unsolved[0]].solved
+
+    @property
+    def parents(self) -> dict[int, int]:
+        """By id, the object from which each daughter in a linked stack divided."""
+        return self.linking.parents if self.linking else {}
 
     @cached_property
     def locked(self) -> frozenset[int]:
@@ -180,12 +215,12 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
         if label in self.by_id:
             return self.by_id[label]
         groups = (page.group_of(label) for page in self.pages.values())
-        return next((ObjectInfo(label, g.class_id, label=g.label) for g in groups if g), None)
+        return next((self._suggested_info(label, group) for group in groups if group), None)
 
     def infos_on(self, page: Page) -> dict[int, ObjectInfo]:
         """Return the record of every object on a page that has pixels there, by id."""
         found = {
-            label: self.by_id.get(label) or ObjectInfo(label, group.class_id, label=group.label)
+            label: self.by_id.get(label) or self._suggested_info(label, group)
             for group in page.suggestions
             for label in group.ids.tolist()
         }
@@ -301,24 +336,46 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
 
     def with_solved(self, index: int, solved: Page) -> "Work":
         """Put `solved` in the place of the page from which it was solved."""
-        if self.pages[index].needs_dividing:
-            return self.with_regions(index, solved)
-        return self.with_pages({index: solved})
+        if not self.pages[index].needs_dividing:
+            return self.with_pages({index: solved})
+        linking = self.linking and replace(self.linking, stale=True)
+        return replace(self, linking=linking).with_regions(index, solved)
 
     def with_regions(self, index: int, page: Page) -> "Work":
-        """Put in a page whose suggestions are new, and give them the lowest ids that are free."""
-        work = self.with_pages({index: replace(page, suggestions=())})
-        ids = work._free_ids(len(page.suggested_ids))
-        if not np.array_equal(ids, page.suggested_ids):
-            numbers = dict(zip(page.suggested_ids.tolist(), ids.tolist(), strict=True))
-            page = replace(page, suggestions=tuple(g.renumbered(numbers) for g in page.suggestions))
+        """Put in a page whose suggestions are new, and give them the lowest ids that are free.
+
+        In a linked stack, those that lie where an earlier suggestion lay take its id instead.
+        """
+        work, kept = self.with_pages({index: replace(page, suggestions=())}), {}
+        if self.linking and (former := self.pages.get(index)) and former.shape == page.shape:
+            pair = page.suggested, former.suggested.without(*page.own)
+            kept = Overlaps.of([pair]).matched()
+        new = page.suggested_ids[~np.isin(page.suggested_ids, list(kept))]
+        free = work._free_ids(len(new), kept.values())
+        if kept or not np.array_equal(free, new):
+            page = page.renumbered(kept | dict(zip(new.tolist(), free.tolist(), strict=True)))
         return work.with_pages({index: page})
 
+    def with_parents(self, parents: dict[int, int]) -> "Work":
+        """Say from which object each daughter in a linked stack divided. The others have none."""
+        if self.linking is None:
+            return self
+        work = replace(self, linking=replace(self.linking, parents=parents))
+        return work.with_objects(replace(o, parent=parents.get(o.id)) for o in self.objects)
+
     def without_vanished_regions(self) -> "Work":
-        """Drop the records of regions that are on no page any more, which frees their ids."""
+        """Drop the records of regions that are on no page any more, which frees their ids.
+
+        A daughter whose mother has gone has no parent any more.
+        """
         regions = (info.id for info in self.objects if info.label)
         gone = [n for n in regions if not any(page.holds_any([n]) for page in self.pages.values())]
-        return self.with_objects([], removed=gone) if gone else self
+        work = self.with_objects([], removed=gone)
+        if not self.parents:
+            return work
+        pairs, ids = np.array(list(self.parents.items())), (p.suggested_ids for p in self.pages.values())
+        is_kept = np.isin(pairs, np.concatenate([[0, *work.by_id], *ids])).all(axis=1)
+        return work if is_kept.all() else work.with_parents(dict(pairs[is_kept].tolist()))
 
     def with_classes(self, ids: Mapping[int, int]) -> "Work":
         """Replace each class id by the one that `ids` gives for it."""
@@ -341,10 +398,13 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
             before_removal=self.before_removal and self.before_removal.with_classes(ids),
         )
 
-    def _free_ids(self, count: int) -> Int64s:
-        """Return the lowest ids that no object has on any page."""
+    def _suggested_info(self, label: int, group: Suggestions) -> ObjectInfo:
+        return ObjectInfo(label, group.class_id, label=group.label, parent=self.parents.get(label))
+
+    def _free_ids(self, count: int, reserved: Iterable[int]) -> Int64s:
+        """Return the lowest ids that no object has on any page, and that are not `reserved`."""
         suggested = [page.suggested_ids for page in self.pages.values()]
-        taken = np.concatenate([[0, *self.by_id], *suggested])
+        taken = np.concatenate([[0, *self.by_id, *reserved], *suggested])
         if count + len(taken) > MAX_ID:
             raise InputError(f"an image can hold at most {MAX_ID:,} objects")
         is_free = np.ones(count + len(taken), bool)

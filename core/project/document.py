@@ -214,7 +214,8 @@ class Document:
     def split(self, label: int, page: int = 0) -> list[int]:
         """Make an object of each of its separate parts on one page, and return their ids.
 
-        The largest part keeps the id. All keep the class, none is a crowd, and the strokes go.
+        The largest part keeps the id. All keep the class, none is a crowd, and the strokes go. In a
+        stack that Apply has linked, an object in one piece gets a new id from this page on instead.
         """
         self.finish()
         work, ids = objects.split_into_parts(
@@ -503,8 +504,8 @@ class Document:
         return self.page(index)
 
     def finish(self) -> None:
-        """Solve every page that is not solved yet, on this thread."""
-        while self.committed.unsolved:
+        """Solve every page that is not solved yet and then link them, on this thread."""
+        while self.committed.unsolved and not self.committed.awaits_links:
             from ..document.solving import solve  # loads numba
 
             index = self.committed.unsolved[0]
@@ -513,6 +514,14 @@ class Document:
             self.accept(
                 index, page, solve(page, segmenter, self.regions, locked, model_name(self._assist))
             )
+        if self.committed.awaits_links:
+            from ..document.linking import linked  # loads SciPy
+
+            self.accept_links(self.committed, linked(self.committed, self.regions))
+
+    def accept_links(self, work: Work, linked: Work) -> None:
+        """Put `linked` in the place of the `work` that it was made from, if that is still there."""
+        self.history.amend(lambda present: linked if present is work else present)
 
     def accept(self, index: int, page: Page, solved: Page) -> None:
         """Put `solved` in the place of `page` in the steps that hold it, however late."""

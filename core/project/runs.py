@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,12 @@ from msgspec.structs import replace
 from ..document.carried import Carrying
 from ..document.changes import BoxMasks, Change, CrowdFlags, Filling
 from ..document.page import Page
-from ..document.work import Along, Status, Work
+from ..document.work import Along, Linking, Status, Work
 from ..errors import Cancelled, InputError, Progress, Stop
 from ..io.images.reader import read_header, read_image
 from ..masks.runs import Runs
 from ..settings import Settings
-from .axes import Place, meaning_of_pages
+from .axes import Line, Place, UnnamedAxis, lines_of, meaning_of_pages
 from .document import Document
 from .folder import Folder
 from .propagation import Propagation
@@ -217,25 +218,76 @@ class Apply(_FillingIn):
     """Learns from the pages that the user has worked on, and labels the others.
 
     It learns from their "everywhere" strokes if there are any, and otherwise from their objects,
-    which takes a model.
+    which takes a model. Each stack's pages are then linked `along` "slices", "time" or "both". A
+    stack that names no axis is left unlinked, unless `along` or its work says what its pages are.
 
     Attributes
     ----------
     lesson
         What it has learnt from objects, if anything, for `Finder.start`.
+    unnamed
+        The stacks that were left unlinked because nothing says what their pages are.
     """
 
     title = "Apply"
 
-    def __init__(self, folder: Folder, only: Path | None = None, model: str | None = None) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        only: Path | None = None,
+        model: str | None = None,
+        along: str = "both",
+    ) -> None:
         super().__init__(folder, only, model)
         self.lesson: Lesson | None = None
+        self.unnamed: list[Path] = []
+        self._along, self._linked = along, 0
         self._teachers: list[Teacher] = []
+        self._meanings: dict[Path, Along | None] = {}  # of each stack's pages, as in `Work.along`
+
+    @property
+    def summary(self) -> str:
+        linked = " Each object has one id through its stack." if self._linked else ""
+        return super().summary + linked
+
+    def changes(
+        self, progress: Progress, cancelled: Stop, have_solved: HaveSolved
+    ) -> Iterator[tuple[Path, Change]]:
+        """Yield the pages of each image, and after those of a stack the wish to link them."""
+        stacks: set[Path] = set()
+        for image, changes in groupby(
+            super().changes(progress, cancelled, have_solved), itemgetter(0)
+        ):
+            yield from changes
+            stacks.add(image)
+            yield from self._linking(image)
+        for image in sorted((self._meanings.keys() & self._targets()) - stacks):
+            yield from self._linking(image)  # whose pages are all the user's, or up to date
+
+    def _targets(self) -> Mapping[Path, int]:
+        """Return the number of pages of each image that is to be filled in."""
+        return self._page_counts
+
+    def _linking(self, image: Path) -> Iterator[tuple[Path, Change]]:
+        pages = range(self._page_counts[image])
+        if len(pages) == 1 or len({read_header(image, n).shape for n in pages}) > 1:
+            return
+        try:
+            meaning = meaning_of_pages(image, self._along, self._meanings.get(image))
+            series = _series(lines_of(image, self._along, meaning))
+        except UnnamedAxis:
+            self.unnamed.append(image)
+        except InputError as error:
+            self.skipped.append(f"the linking of {error}")
+        else:
+            self._linked += 1
+            yield image, Filling({}, Linking(series), meaning)
 
     def _note(self, image: Path, work: Work) -> None:
         from .find_run import teachers_in  # loads numba
 
         self._teachers += teachers_in(image, work)
+        self._meanings[image] = work.along
         if work.own_pages:  # of most images, it is enough to know which pages to leave alone
             is_classified = any(page.classification for page in work.pages.values())
             self._works[image] = work if is_classified else Work(done=work.own_pages)
@@ -244,7 +296,7 @@ class Apply(_FillingIn):
         from .classifier_run import ClassifierRun, sources_in  # loads numba
 
         if self._teachers and not sources_in(self._works):
-            return self._found(self._page_counts, progress, cancelled)
+            return self._found(self._targets(), progress, cancelled)
         run = ClassifierRun(self._works, self.folder.classes.regions, self.model, self._name)
         return run.results(self._page_counts, progress, cancelled, self._skip)
 
@@ -267,6 +319,18 @@ class Apply(_FillingIn):
         return run.results(self.lesson, pages, progress, cancelled)
 
 
+def _series(rounds: list[list[Line]]) -> tuple[tuple[tuple[int, ...], ...], ...]:
+    """Turn the lines of a stack into its time-lapses, as `Linking` holds them."""
+    pages = {
+        lines[0].slices: [tuple(p.page for p in line.places) for line in lines] for lines in rounds
+    }
+    if True not in pages:
+        return tuple(tuple((page,) for page in line) for line in pages[False])
+    volumes = {line[0]: line for line in pages[True]}
+    times = pages.get(False) or [(first,) for first in volumes]
+    return tuple(tuple(volumes[page] for page in line) for line in times if line[0] in volumes)
+
+
 class Prepare(Apply):
     """Suggests objects on the one `image` that the user will turn to next. That is no undo step.
 
@@ -279,13 +343,16 @@ class Prepare(Apply):
         super().__init__(folder, None, model)
         self._image = image
 
-    def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
+    def _targets(self) -> Mapping[Path, int]:
         from .classifier_run import sources_in
 
         count = self._page_counts.get(self._image)
-        if not (count and self._teachers) or sources_in(self._works):
-            return iter(())
-        return self._found({self._image: count}, progress, cancelled)
+        is_due = count and self._teachers and not sources_in(self._works)
+        return {self._image: count} if count and is_due else {}
+
+    def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
+        targets = self._targets()
+        return self._found(targets, progress, cancelled) if targets else iter(())
 
 
 class Propagate(_FillingIn):

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from ..image.pyramid import Pyramid
     from ..predictors.contract import Predictor
 
-_SOLVER, _ENCODER = "solver", "assist"
+_SOLVER, _ENCODER, _LINKER = "solver", "assist", "linking"
+_LINKING_PAUSE = 0.1  # seconds, so that no linking starts between the movements of a slider
 
 
 @dataclass(eq=False)
@@ -47,8 +48,9 @@ class Solver:
     """Decides what is solved next. Use it from the owner's thread, and `review` after any change.
 
     The work to do is simply the documents' unsolved pages. The page on screen comes first, and
-    any other yields to it. With an assist `model`, a page is only previewed until the model has
-    encoded it, so its mask does not depend on when it was drawn.
+    any other yields to it. A stack is linked once all its pages are solved. With an assist
+    `model`, a page is only previewed until the model has encoded it, so its mask does not depend on
+    when it was drawn.
 
     Attributes
     ----------
@@ -89,11 +91,13 @@ class Solver:
         self._foresight: tuple[Stroke, Task, Job] | None = None
         self._encoding: PageCache | None = None
         self._stuck: list[Page] = []  # the pages on which solving has failed
+        self._linking: tuple[Document, Work, Job] | None = None
+        self._unlinkable: dict[Document, Work] = {}  # the work on which linking has failed
 
     @property
     def pending(self) -> bool:
-        """Whether some page is still to be solved, other than by a drag under way."""
-        return bool(self._orders or any(self._unsolved()))
+        """Whether some page is still to be solved or linked, other than by a drag under way."""
+        return bool(self._orders or any(self._unsolved()) or any(self._unlinked()))
 
     def is_stuck(self, page: Page) -> bool:
         """Tell whether solving has failed on this page, which then waits until it changes."""
@@ -139,7 +143,7 @@ class Solver:
         If solving fails, `then` gets None.
         """
         work = image.document.committed
-        if image.index not in work.unsolved:
+        if image.index not in work.unsolved or work.awaits_links:
             then(work)
         elif self.is_stuck(work.pages[image.index]):
             then(None)
@@ -182,6 +186,7 @@ class Solver:
             self._encode_next()
             self._request_shown()
             self._finish_next()
+            self._link_next()
 
     def _stop_foreseeing(self) -> None:
         if self._foresight:
@@ -196,7 +201,15 @@ class Solver:
         """Yield each document and page number that is still to be solved."""
         for document in self._documents:
             work = document.committed
-            yield from ((document, n) for n in work.unsolved if not self.is_stuck(work.pages[n]))
+            unsolved = [] if work.awaits_links else work.unsolved
+            yield from ((document, n) for n in unsolved if not self.is_stuck(work.pages[n]))
+
+    def _unlinked(self) -> Iterator[Document]:
+        """Yield each document whose pages are all solved, and are still to be linked."""
+        for document in self._documents:
+            work = document.committed
+            if work.awaits_links and work is not self._unlinkable.get(document):
+                yield document
 
     def _task(self, document: Document, work: Work, index: int, cache: PageCache | None) -> Task:
         picture = cache.picture if cache else None
@@ -267,6 +280,38 @@ class Solver:
                 self._background = job
                 job.ended.add(self._end_background)
                 return
+
+    def _link_next(self) -> None:
+        """Link one stack. A change to its work stops that, and a drag puts it off."""
+        if self._linking:
+            document, work, job = self._linking
+            if document.work is not work:
+                job.cancel()
+            return
+        if (due := next((d for d in self._unlinked() if not d.history.dragging), None)) is None:
+            return
+        document, work, regions = due, due.committed, due.regions
+
+        def link(job: Job) -> Work:
+            job.rest(_LINKING_PAUSE)
+            from ..document.linking import linked  # loads SciPy
+
+            return linked(work, regions, job.cancelled)
+
+        def take(linked: Work) -> None:
+            if not document.history.dragging:  # a stroke under way is for an id that may change
+                document.accept_links(work, linked)
+
+        def fail(error: BaseException) -> None:
+            self._unlinkable[document] = work
+            self.failed(error, False)
+
+        def end() -> None:
+            self._linking = None
+            self._move_on()
+
+        self._linking = document, work, self._runner.start(_LINKER, link, take, fail)
+        self._linking[2].ended.add(end)
 
     def _end_background(self) -> None:
         self._background = None

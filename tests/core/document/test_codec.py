@@ -34,7 +34,7 @@ from scribblecut.core.document.suggestions import (
     RegionOptions,
     Suggestions,
 )
-from scribblecut.core.document.work import ObjectInfo, Work
+from scribblecut.core.document.work import Linking, ObjectInfo, Work
 from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.edges import EdgeKind, EdgeOptions
 from scribblecut.core.masks.objects import difference, split
@@ -96,7 +96,7 @@ CLASSIFIED = Page(
             Origin.CLASSIFIER, 2, boxes((5, 2, 2), (6, 20, 20)), 300, {5: 0.75}, frozenset({6})
         ),
     ),
-    rejected=(Suggestions(Origin.CLASSIFIER, 2, boxes((6, 20, 20))),),
+    rejected=(Suggestions(Origin.CLASSIFIER, 2, boxes((6, 20, 20)), from_elsewhere=True),),
     classification=Classification(
         Settings(everywhere=True, channels=(0, 2)),
         *(STROKES, MARKS, PRIOR[1], (FillHoles(),), {1: 1, 300: 2}, LABELS, True, MODEL, OPTIONS),
@@ -122,6 +122,7 @@ EVERYTHING = Saved.of(
         (ObjectInfo(1), ObjectInfo(70_000, 2, True, True, True, 300, 1)),
         {0: DRAWN, 2: CLASSIFIED, 3: PROPAGATED, 4: BARE, 5: Page((30, 40))},
         *(frozenset({5}), 2, SETTINGS, (0, 2), SCALE, 2.5, 30.0, OPTIONS, Work(), "time"),
+        Linking((((0, 1, 2), (3, 4, 5)),), True, {70_000: 1}),
     ),
     *(DIGEST, KEY, {1: "object", 2: "叶"}),
 )
@@ -140,7 +141,7 @@ def test_the_frozen_sample_opens_and_is_written_again_as_it_is():
 def test_the_frozen_sample_uses_every_field():
     names = {key for _, key in places(json.loads(VERSION_4.read_bytes()))}
     kinds = Saved, Work, ObjectInfo, Page, Suggestions, Classification, FilledIn, RegionOptions
-    for kind in (*kinds, *AnyEdit.__args__):
+    for kind in (*kinds, Linking, *AnyEdit.__args__):
         assert {field.encode_name for field in msgspec.structs.fields(kind)} <= names
     assert {type(edit) for edit in DRAWN.edits} == set(AnyEdit.__args__)
 
