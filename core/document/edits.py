@@ -97,7 +97,7 @@ class Cleanup(Edit, frozen=True, tag="cleanup"):
     """An edit that works out new labels from those that it finds, for the whole page."""
 
     def cleaned(self, labels: Runs, brush: Runs, exact: Runs, transparent: Runs) -> Runs:
-        """Return the new `labels`. The others hold the user's marks and the clear pixels."""
+        """Return `labels` cleaned, but for `brush` and `exact` marks and `transparent` pixels."""
         raise NotImplementedError
 
 

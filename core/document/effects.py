@@ -65,9 +65,10 @@ class Before:
 def stroke_effect(
     solving: Solving, before: Before, stroke: Stroke, pixels: Runs, wanted: frozenset[int]
 ) -> tuple[Effect, Box | None]:
-    """Return a stroke's effect on the `wanted` objects, and the box that it heeded.
+    """Return a stroke's effect on the `wanted` objects, and where earlier strokes had a say.
 
-    `pixels` are those that erasers have left of it. A box counts only while its outline is whole.
+    `pixels` are those of the stroke that erasers have left. A stroke of the box tool counts only
+    while its outline is whole.
     """
     label, shape = stroke.label, pixels.shape
     if stroke.tool == Tool.BOX:
@@ -145,7 +146,10 @@ def solved_together(solving: Solving, marks: Runs, settings: Settings, prior: Ru
 def _removal(
     solving: Solving, before: Before, stroke: Stroke, pixels: Runs, touched: Masks
 ) -> tuple[Effect, Box | None]:
-    """Return what a background stroke takes from each `touched` object, and the box heeded."""
+    """Return what a background stroke takes from each `touched` object.
+
+    The box within which earlier strokes had a say comes with it, as from `_spread`.
+    """
     if stroke.tool == Tool.BRUSH and not solving.refined and len(touched) > _PREVIEWED_APART:
         return _removal_from_all(solving, before, pixels, touched), None
     effect, heeded = {}, None
@@ -180,7 +184,7 @@ def _as_one(masks: tuple[tuple[int, Runs], ...], marks: Runs) -> tuple[Runs, Run
 def _addition(
     solving: Solving, before: Before, stroke: Stroke, pixels: Runs, touched: Masks
 ) -> tuple[Runs, Box | None]:
-    """Return what a brush stroke or a box adds to its object, and the box heeded.
+    """Return what a brush stroke or a box adds to its object, and where earlier strokes counted.
 
     A new object takes a thing from a `touched` neighbour, but never most of that neighbour.
     """
@@ -243,10 +247,11 @@ def _marks_under(before: Before, change: Runs) -> Runs:
 def _spread(
     solving: Solving, before: Before, label: int, stroke: Runs, neighbours: Neighbours | None = None
 ) -> tuple[Runs, Box]:
-    """Return the pixels of one object that a brush stroke of 1 or -1 changes, and the box heeded.
+    """Return the pixels of one object that a brush stroke changes. It adds as 1, and takes as -1.
 
-    Earlier strokes count only round the object, or where the change would cover them. So distant
-    ones cost no time, and erasing them leaves this edit alone.
+    Earlier strokes count only within a box, which is returned too. It lies round the object, and
+    grows to any that the change would cover. So distant strokes cost no time, and erasing them
+    leaves this edit alone.
     """
     mask, (marks, _) = before.mask(label), before.marks()
     adds, settings = stroke.values.max() > 0, solving.page.settings_of(label)
@@ -276,7 +281,7 @@ def _cut_back(change: Runs, fixed: Runs, stroke: Runs) -> Runs:
 
 
 def _surroundings(box: Box, shape: tuple[int, int], margin: float = 0.5) -> Box:
-    """Grow `box` by a share of its size, to a grid, so that it seldom changes in a drag."""
+    """Grow `box` by the share `margin` of its size, and snap it to a grid to outlast a drag."""
     size = max(*box.shape, 4)
     grid = 1 << (size // 4).bit_length()
     return box.grown(int(margin * size), shape).reduced(grid).scaled(grid).grown(0, shape)

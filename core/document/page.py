@@ -33,11 +33,11 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     Attributes
     ----------
     checksum
-        That of the pixels on which the work was made or accepted, or "" if it is not known.
+        The checksum of the pixels on which the work was made or accepted, or "" if unknown.
     masks
         The user's own objects from back to front. The effects of `edits` add up to them.
     settings
-        Those of every object that is not in `object_settings`, and so of new ones.
+        The settings of every object that is not in `object_settings`, and so of new ones.
     adjusted
         The objects whose settings have changed since they were solved.
     edges
@@ -240,7 +240,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         return replace(self, suggestions=tuple(group.renumbered(ids) for group in self.suggestions))
 
     def regrouped(self, picture: Runs | None) -> "Page":
-        """Have every stroke solved afresh over `picture`: all at once, or else one by one."""
+        """Have every stroke solved afresh over a stroke `picture`, in the way the method needs."""
         placed = [edit for edit in self.edits if isinstance(edit, Placed)]
         start: Masks = reduce(after, (edit.effect for edit in placed), {})
         together, apart = (self.strokes, ()) if self.all_at_once else ((), self.strokes)
@@ -312,7 +312,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         )
 
     def stale_where(self, outdated: Callable[[AnyEdit | Classification], bool]) -> "Page":
-        """Have all that a predictor had a part in solved again, if it is `outdated`."""
+        """Mark as stale each brushed edit, and the classification, that `outdated` picks."""
 
         def is_due(edit: AnyEdit) -> bool:
             brushed = any(stroke.tool in (Tool.BRUSH, Tool.BOX) for stroke in edit.drawn)

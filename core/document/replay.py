@@ -111,7 +111,7 @@ class _Replay:
         return bool(self._adjusted) and not isinstance(edit, Placed)
 
     def _spread_erasure(self, index: int) -> None:
-        """Make stale the strokes that an eraser rubs, and the later ones that heeded them."""
+        """Make stale the strokes that an eraser rubs, and later ones in which those had a say."""
         edits, shape = self._page.edits, self._page.shape
         eraser = cover(edits[index].drawn[0], shape)
         rubbed: list[Runs] = []
@@ -157,9 +157,10 @@ class _Replay:
     def _new_effect(
         self, edit: AnyEdit, wanted: frozenset[int], whole: bool
     ) -> tuple[Effect, Box | None]:
-        """Return what the edit now does to the `wanted` objects, and the box that it heeded.
+        """Solve an edit again, and return its effect on the `wanted` objects and its `heeded` box.
 
-        Unless the `whole` edit is due, an object's stroke keeps what it took from the others.
+        An object's stroke is solved only if the `whole` edit is due. Otherwise only other objects
+        have changed, and the stroke keeps what it took from them.
         """
         page, marks = self._page, partial(marks_before, self._page, self._index)
         match edit:
@@ -193,7 +194,10 @@ class _Replay:
         return {label: _without_gains(effect[label], taken) for label in wanted & effect.keys()}
 
     def _labels_together(self, edit: DrawnTogether, before: Runs, wanted: frozenset[int]) -> Runs:
-        """Return the labels after such an edit. If it was only rubbed, the rest stays as saved."""
+        """Return the labels after strokes that are solved all at once.
+
+        If an eraser is all that is new, saved masks change only where the erased marks mattered.
+        """
         page, later = self._page, self._page.edits[self._index + 1 :]
         marks = _marks_of(edit, _erasers(later), page.shape)
         now = labels_together(self._solving, *marks, before, wanted)
@@ -210,7 +214,11 @@ class _Replay:
     def _apply(
         self, edit: AnyEdit, new: Effect, kept: Effect, dirty: Collection[int]
     ) -> dict[int, Runs]:
-        """Take one step with the `new` and the `kept` changes, and return what it changed."""
+        """Bring the objects' masks past the present edit, and return its effect on them.
+
+        `new` has the changes that were just solved, and `kept` those that stay as recorded. The
+        `dirty` objects may differ from the record, so they lose what a kept change gives another.
+        """
         effect = dict(kept)
         for label in {*new, *dirty, *(edit.effect.keys() - kept.keys())}:
             before = self._mask(label)

@@ -87,21 +87,21 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
     Attributes
     ----------
     objects
-        Those that are the user's own on some page, or have yet to be drawn, by rising id.
+        The records of the objects that the user has edited or is about to draw, by rising id.
     pages
-        By number, those that are not blank or are done.
+        The pages that hold something or are done, by number.
     done
         The pages that the user has marked as done. All their objects count as the user's own.
     last_page
         The page last worked on.
     settings
-        Those with which a new page starts.
+        The settings with which a new page starts.
     channels
         The channels that are shown, or None for all. The solver always sees them all.
     scale, slice_spacing, frame_interval
         What the user has typed, which overrules the file's own.
     regions
-        The folder's options when the work was last edited. They serve in a folder that has none.
+        How the classifier's pixels were divided at the last edit. The folder's options overrule it.
     before_removal
         The work before it was cleared, deleted from or imported over, if that was the last change.
         It is saved too, so that undo brings it back even after quitting.
@@ -127,7 +127,7 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @property
     def status(self) -> Status:
-        """Done if every page with work is, and otherwise the state that most needs the user."""
+        """The image's state: that of the page which most needs the user, or done if all are."""
         found = set(map(self.status_of, self.pages))
         return next((status for status in Status if status in found), Status.NEW)
 
@@ -373,7 +373,10 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
         work = self.with_objects([], removed=gone)
         if not self.parents:
             return work
-        pairs, ids = np.array(list(self.parents.items())), (p.suggested_ids for p in self.pages.values())
+        pairs, ids = (
+            np.array(list(self.parents.items())),
+            (p.suggested_ids for p in self.pages.values()),
+        )
         is_kept = np.isin(pairs, np.concatenate([[0, *work.by_id], *ids])).all(axis=1)
         return work if is_kept.all() else work.with_parents(dict(pairs[is_kept].tolist()))
 

@@ -161,9 +161,9 @@ class ClassifierRun:
     def _matched(
         self, new: Mapping[int, int], known: Mapping[int, int]
     ) -> tuple[dict[int, int], dict[int, int]]:
-        """Match `new` labels to `known` ones, both with their classes.
+        """Say which `known` stroke label each `new` one is. Both map labels to their classes.
 
-        Returns each new label's match, and the known labels with those that had none added.
+        Returns the known label for each new one, and `known` with an entry for any that it lacked.
         """
         ids, joined = {}, dict(known)
         for label, class_id in new.items():

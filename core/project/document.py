@@ -334,7 +334,7 @@ class Document:
         self._remove(work.with_objects([], removed=gone))
 
     def start_again(self, page: int) -> None:
-        """Leave of a page only its done mark. Its objects are unlocked, and keep their classes."""
+        """Empty a page but for its done mark. Its objects are unlocked, and keep their classes."""
         picture, work = self.picture(page), self.committed
         freed = (replace(work.by_id[label], locked=False) for label in self.page(page).own)
         work = replace(work.with_objects(freed), settings=Settings())
@@ -524,7 +524,7 @@ class Document:
         self.history.amend(lambda present: linked if present is work else present)
 
     def accept(self, index: int, page: Page, solved: Page) -> None:
-        """Put `solved` in the place of `page` in the steps that hold it, however late."""
+        """Replace `page` by its `solved` form, in the present work and in the undo steps."""
 
         def finished(work: Work) -> Work:
             if work.pages.get(index) is not page:

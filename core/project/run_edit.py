@@ -63,6 +63,7 @@ class RunEdit:
         self._await_saving(job)
 
     def _take(self, job: Job, changes: dict[Path, Change]) -> None:
+        """Make a batch of changes on the owner's thread, unless the run has been undone."""
         if self._was_undone or not changes:
             return
         if self._steps and self._job is None:
@@ -85,6 +86,7 @@ class RunEdit:
             self._apply(path, self._reverses.pop(path), document)
 
     def _apply(self, path: Path, change: Change, document: Document) -> None:
+        """Make a change to one document, and note how the next undo or redo takes it back."""
         if self._steps:
             reverse, earlier = change.reverse(document.committed), self._reverses.get(path)
             self._reverses[path] = reverse.then(earlier) if earlier else reverse

@@ -163,9 +163,7 @@ def tracks(data):
     }.items():
         truth, mothers = moving_cells(100 + len(cases), **options)
         cases[name] = photographed(truth, 1), truth, "T", 0, id_links(truth), mothers
-    print(
-        "| Time-lapse | nearest | apply | by id alone | links | daughters right, true, made |"
-    )
+    print("| Time-lapse | nearest | apply | by id alone | links | daughters right, true, made |")
     for name, (pixels, truth, axes, page, links, mothers) in cases.items():
         labels, work = applied(pixels, axes, page, strokes_on(truth, page))
         found = found_cells(labels, truth)
