@@ -154,9 +154,16 @@ class ClearCrowds(Run):
 class _FillingIn(Run):
     """A run that suggests objects on the pages where the user has done nothing."""
 
-    def __init__(self, folder: Folder, only: Path | None = None, model: str | None = None) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        only: Path | None = None,
+        model: str | None = None,
+        along: str = "both",
+    ) -> None:
         super().__init__(folder, only, model)
-        self._name = only or folder.path
+        self._name, self._along = only or folder.path, along
+        self._meanings: dict[Path, Along | None] = {}  # of each stack's pages, as in `Work.along`
         self._works: dict[Path, Work] = {}
         self._page_counts: dict[Path, int] = {}  # of the images that can be used
         self._doubtful: dict[Place, bool] = {}  # for each page that was filled in
@@ -238,12 +245,11 @@ class Apply(_FillingIn):
         model: str | None = None,
         along: str = "both",
     ) -> None:
-        super().__init__(folder, only, model)
+        super().__init__(folder, only, model, along)
         self.lesson: Lesson | None = None
         self.unnamed: list[Path] = []
-        self._along, self._linked = along, 0
+        self._linked = 0
         self._teachers: list[Teacher] = []
-        self._meanings: dict[Path, Along | None] = {}  # of each stack's pages, as in `Work.along`
 
     @property
     def summary(self) -> str:
@@ -359,17 +365,6 @@ class Propagate(_FillingIn):
     """Carries objects through each stack, and through each subfolder's pictures as one clip."""
 
     title = "Propagate"
-
-    def __init__(
-        self,
-        folder: Folder,
-        only: Path | None = None,
-        model: str | None = None,
-        along: str = "both",
-    ) -> None:
-        super().__init__(folder, only, model)
-        self._along = along
-        self._meanings: dict[Path, Along | None] = {}  # of each stack's pages, as in `Work.along`
 
     def _change(self, place: Place, page: Page) -> Change:
         return Carrying({place.page: page}, self._meanings.get(place.image))

@@ -303,17 +303,16 @@ def test_an_edited_region_stays_apart_from_the_objects_when_everywhere_goes_off(
     assert [cells.work.info(at(cells, point)).class_id for point in (A, DIM)] == [1, 2]
 
 
-def test_the_regions_of_a_stack_have_ids_of_their_own(stack):
+def test_a_region_is_one_object_through_a_stack(stack):
     assert main(["apply", str(stack.store.image)]) == 0
     stack = Document.open(stack.store.image)
-    rows = stack.measure()
-    assert sorted(row["object"] for row in rows) == list(range(1, 19))
+    assert sorted(row["object"] for row in stack.measure()) == sorted(3 * list(range(1, 7)))
     before = [objects(stack, page) for page in range(3)]
     stack.delete([label := at(stack, D, 1)], page=1)
-    stack.set_objects([at(stack, D, 2)], hidden=True)
-    del before[1][label]
+    for page in before:
+        del page[label]
     assert [objects(reopened(stack), page) for page in range(3)] == before
-    assert stack.work.own_pages == {0, 1, 2}
+    assert stack.work.own_pages == {0, 1}
 
 
 def test_regions_are_propagated_with_their_ids_and_classes(stack):
