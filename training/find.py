@@ -22,7 +22,7 @@ from scribblecut.core.find.candidates import Candidate
 from scribblecut.core.find.examples import NO_CLASS, Example
 from scribblecut.core.find.lesson import DRAWN, FINISHED, Lesson
 from scribblecut.core.find.looks import Looks, unit
-from scribblecut.core.find.overlaps import Placed
+from scribblecut.core.find.overlaps import MaskIndex
 from scribblecut.core.find.search import Search
 from scribblecut.core.io.images.reader import read_image
 from scribblecut.core.masks.objects import split
@@ -112,7 +112,10 @@ def _searched(case: Case) -> _Searched:
     tiles = [tile for tile in search.tiles if tile.candidates]
     masks = [tile.mask(each) for tile in tiles for each in tile.candidates]
     # The first columns are the examples in turn, and the last is the best of all the objects.
-    columns = [*(Placed([case.objects[n]]) for n in order[:_SITUATIONS]), Placed(case.objects)]
+    columns = [
+        *(MaskIndex([case.objects[n]]) for n in order[:_SITUATIONS]),
+        MaskIndex(case.objects),
+    ]
     return _Searched(
         case,
         [each for tile in tiles for each in tile.candidates],

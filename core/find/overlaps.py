@@ -10,7 +10,7 @@ _COVERED = 0.3  # a mask that lies on other objects by more than this share repe
 _SWALLOWED = 0.5  # a mask that holds more than this share of an object is a clump that includes it
 
 
-class Placed:
+class MaskIndex:
     """A set of masks with their boxes, so that a new mask is compared only with those near it."""
 
     def __init__(self, masks: Sequence[Runs]) -> None:

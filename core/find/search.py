@@ -16,7 +16,7 @@ from ..predictors.proposer import Proposer
 from .examples import DEFAULT_EAGERNESS, NO_CLASS, Example, Found
 from .lesson import Lesson, Weights, shipped_weights
 from .looks import LENGTH, PIXELS, SHARE, Looks, cells_of
-from .overlaps import Placed
+from .overlaps import MaskIndex
 from .tiles import SearchTile, crops_for
 
 # The log-odds at which F1 is highest. A confidence counts from here, so that a half is the default.
@@ -104,7 +104,7 @@ class Search:
         The search has passed such an object over, so it has probably missed similar ones too.
         """
         masks = [tile.mask(each) for tile in self.tiles for each in tile.candidates]
-        proposed = Placed(masks + [example.mask for example in self._passed_over])
+        proposed = MaskIndex(masks + [example.mask for example in self._passed_over])
         for mask, class_id in examples:
             if (
                 class_id != NO_CLASS
@@ -143,7 +143,7 @@ class Search:
 
         While the user corrects the suggestions in `shown`, any new one needs higher odds.
         """
-        reviewed = None if shown is None else Placed(shown)
+        reviewed = None if shown is None else MaskIndex(shown)
         shift = _EAGERNESS * (eagerness - DEFAULT_EAGERNESS) - THRESHOLD
         chosen = [
             Found(tile.mask(candidate), class_id, float(expit(odds - THRESHOLD)))
@@ -153,7 +153,7 @@ class Search:
             or odds + shift > _NEWCOMER
             or reviewed.jaccard(tile.mask(candidate)) > 0.5
         ]
-        placed, deleted, found = Placed(objects), Placed(self._deleted), []
+        placed, deleted, found = MaskIndex(objects), MaskIndex(self._deleted), []
         for each in sorted(chosen, key=lambda each: -each.confidence):
             if deleted.jaccard(each.mask) < _SAME_AS_DELETED and (mask := placed.add(each.mask)):
                 found.append(each._replace(mask=mask))
@@ -172,7 +172,7 @@ class Search:
         are the most like the objects.
         """
         self.finish(cancelled)
-        placed, lessons = Placed(objects), [self.lesson]
+        placed, lessons = MaskIndex(objects), [self.lesson]
         for tile in self.tiles:
             overlaps = np.array([placed.jaccard(tile.mask(each)) for each in tile.candidates])
             rows = np.flatnonzero(overlaps < _SAME_OBJECT)[
