@@ -35,7 +35,7 @@ MAX_WEIGHT = 1e9  # far beyond this, rounding loses the affinities beside the li
 MAX_COUNT = 2**31  # of pages, channels or pixels in saved work
 DEFAULT_METHOD = "sncut-mrf"
 _HARD_LINKS = Range(100, 0, 1000)  # the paper's β per pair; results barely change above 10
-# The paper's methods have defaults from grid searches on the 76 photos of docs/methods.md.
+# The paper's methods have defaults from grid searches on the 76 photos of docs/methods/solver.md.
 METHODS = {
     DEFAULT_METHOD: Method("SNCut&MRF, predicted links", BETA, Range(0.05, 0, 2)),
     "sncut-mrf-plain": Method("SNCut&MRF, stroke links only", Range(1, 0, 10), Range(0.03, 0, 1)),

@@ -1,6 +1,8 @@
-"""The manual's Python samples and the docstrings' examples run, and its links lead somewhere."""
+"""The manual's Python samples and the docstrings' examples run, and what it names exists."""
 
+import ast
 import doctest
+import inspect
 import re
 from importlib import import_module
 from pathlib import Path
@@ -10,9 +12,25 @@ from PIL import Image
 from skimage import data
 
 import scribblecut.core
+from scribblecut.app.cli import main
+from scribblecut.app.window.commands import COMMANDS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SUBCOMMANDS = "segment", "apply", "propagate", "import", "export", "evaluate", "cluster"
+USER_PAGES = [
+    page
+    for page in (ROOT / "docs").glob("*.md")
+    if page.stem not in ("architecture", "benchmarks", "model-card", "saved-format")
+]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def user_text():
+    return "\n".join(page.read_text("utf-8") for page in USER_PAGES)
 
 
 def samples(page):
@@ -27,7 +45,7 @@ def anchors(page):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.model] * (page.stem == "assist"))
+        pytest.param(page, id=name_of(page), marks=[pytest.mark.model] * (page.stem == "assist"))
         for page in PAGES
         if samples(page)
     ],
@@ -51,9 +69,43 @@ def test_docstring_examples_hold(name):
     assert not results.failed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = (
+        file for top in ("app", "core", "tests", "training") for file in ROOT.glob(f"{top}/**/*.py")
+    )
+    named = {n for file in files for n in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8"))}
+    assert named
+    assert not [name for name in named if not (ROOT / name).exists()]
+
+
+def test_the_manual_has_the_options_of_the_command_line(capsys):
+    for command in SUBCOMMANDS:
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
+    real = set(re.findall(r"--[a-z][a-z-]*[a-z]\b(?!-)|--k\b", capsys.readouterr().out))
+    written = set(re.findall(r"--[a-z][a-z-]*", user_text()))
+    assert real - written == {"--output"}  # the manual spells it -o
+
+
+def test_the_keys_in_the_manual_are_bound():
+    bound = {keys for command in COMMANDS.values() for keys in command.keys}
+    written = set(re.findall(r"(?:Ctrl\+|Shift\+)+(?:[A-Z][a-z]*|\d)\b", user_text()))
+    assert written - bound == {"Ctrl+A", "Ctrl+C", "Ctrl+V"}  # Qt's standard keys
+
+
+def test_the_documents_calls_have_the_parameters_and_defaults_that_the_manual_gives():
+    text = (ROOT / "docs/api.md").read_text("utf-8").partition("| Call | Does |")[2]
+    calls = re.findall(r"`(?:Document\.)?(\w+)\((.*?)\)`", text)
+    assert calls
+    for name, written in calls:
+        parameters = inspect.signature(getattr(scribblecut.core.Document, name)).parameters
+        for parameter, default in re.findall(r"(\w+)=([^,]+)", written):
+            assert parameters[parameter].default == ast.literal_eval(default), (name, parameter)

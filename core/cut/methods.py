@@ -27,7 +27,7 @@ from .spectral import (
 )
 from .ssncut import ssncut_vector, two_means_threshold
 
-# These are the best of small grid searches on the 76 photos of docs/methods.md.
+# These are the best of small grid searches on the 76 photos of docs/methods/solver.md.
 _ALIKE_WEIGHT = 0.3  # the weight of nearest-neighbour affinities, against those of touching nodes
 _CONTRAST_DECAY = 2
 _LEAST_AFFINITY = 0.003  # between touching nodes, which keeps the graph connected

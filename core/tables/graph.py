@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from scribblecut.core.arrays import Bools, Doubles, Floats, Int64s, Integers
 
-# Chosen on the six tables of docs/methods.md, and checked on those that scikit-learn ships.
+# Chosen on the six tables of docs/methods/clustering.md, and checked on scikit-learn's.
 _NEIGHBOURS = 10
 _WIDER = 25  # neighbours that are searched for a bridge between separate parts
 _OUTLIER = 3  # an outlier's nearest node is this many times further than that node's last neighbour
