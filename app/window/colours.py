@@ -1,6 +1,7 @@
 """The colours and the names by which the window shows objects."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -85,6 +86,8 @@ class ObjectColours(QObject):
         if self.by_class:
             return lambda work, page: colouring.by_class(work, page, classes)
         contrast = self._looks.contrast(None)
+        if image.document.work.linking:  # a cell then keeps its id, wherever it moves
+            earlier = replace(earlier, regions=None)
         return lambda _, page: colouring.by_instance(page, shown.picture, contrast, earlier)
 
     def of_object(self, image: OpenImage, label: int, new_class: int) -> Colour:

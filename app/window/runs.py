@@ -137,7 +137,7 @@ class RunCommands(QObject):
         image, along = self._editor.image, "both"
         if image and {axis for axis, _ in image.shown.picture.axes} == {"I"}:
             answer = image.document.work.along or self._answers.get(image.path)
-            if not (answer := answer or ask_meaning(self._window, "Apply")):
+            if not (answer := answer or ask_meaning(self._window, "Apply", or_unrelated=True)):
                 return
             along = self._answers[image.path] = answer
 

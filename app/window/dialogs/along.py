@@ -12,9 +12,14 @@ def ask_along(parent: QWidget) -> str | None:
     return _ask(parent, "Propagate", "This stack has both slices and time points.", choices)
 
 
-def ask_meaning(parent: QWidget, title: str) -> str | None:
-    """Ask what the pages of a stack that names no axis are, for the command called `title`."""
+def ask_meaning(parent: QWidget, title: str, *, or_unrelated: bool = False) -> str | None:
+    """Ask what the pages of a stack that names no axis are, for the command called `title`.
+
+    With `or_unrelated` they may be neither, which gives "both" as if nothing had been said.
+    """
     choices = {"time": "Time: the frames of a clip", "slices": "Slices of a volume"}
+    if or_unrelated:
+        choices["both"] = "Neither: separate pictures"
     return _ask(parent, title, "The file does not say what its pages are.", choices)
 
 

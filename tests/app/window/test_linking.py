@@ -1,5 +1,6 @@
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox
 
 from scribblecut.app.window.dialogs.form import Form
 from scribblecut.core import Document
@@ -59,3 +60,15 @@ def test_apply_asks_once_what_the_pages_of_an_unnamed_stack_are(
         user.settle()
     assert (len(questions), len(track(user))) == ((1, 8) if accepted else (2, 1))
     assert len(set(track(user))) == 1
+
+
+def test_pages_that_are_separate_pictures_are_not_linked(user, tmp_path, monkeypatch):
+    def choose(form):
+        form.findChild(QComboBox).setCurrentText("Neither: separate pictures")
+        return 1
+
+    monkeypatch.setattr(Form, "exec", choose)
+    open_movie(user, tmp_path, "")
+    user.do("apply")
+    assert len(set(track(user))) == 8
+    assert "link" not in user.notices
