@@ -69,11 +69,14 @@ class Sample:
 
     @cached_property
     def header(self) -> Header:
-        """The page's header, with the user's calibration. A wrong size raises InputError."""
+        """The page's header, with the user's scale and axis. A wrong size raises InputError."""
         header = read_header(self.image, self.page)
         if header.shape != self.content.shape:
             height, width = self.content.shape
             raise InputError(f"{self.image}: its saved work is for {width} × {height} pixels")
+        if self.work.along and header.axes == (("I", header.pages),):
+            axis = "T" if self.work.along == "time" else "Z"
+            header = replace(header, axes=((axis, header.pages),))
         return self.calibration.applied_to(header)
 
     @property

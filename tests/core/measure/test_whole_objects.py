@@ -7,7 +7,8 @@ import pytest
 import tifffile
 from skimage.measure import regionprops
 
-from scribblecut.core import Document
+from scribblecut.app.cli import main
+from scribblecut.core import BACKGROUND, Document
 from scribblecut.core.document.page import Page
 from scribblecut.core.document.suggestions import (
     Classification,
@@ -162,3 +163,32 @@ def test_the_export_says_why_there_are_no_volumes(tmp_path, format, labels, spac
     saved(tmp_path / "a.tif", labels.astype(int), "ZYX", **spacing)
     assert {row["volume"] for row in table(tmp_path, format)} == {None}
     assert advice in export_folder(Folder(tmp_path), format, tmp_path / "out").summary
+
+
+def applied(path, *arguments, **options):
+    """Teach "everywhere" on the middle slice of the balls, and apply it to the rest."""
+    pixels = 40 + 150 * (BALLS > 0) + np.random.default_rng(0).integers(0, 10, BALLS.shape)
+    tifffile.imwrite(path, pixels.astype("u1"), **options)
+    document = Document.open(path)
+    document.configure(11, {"everywhere": True})
+    document.draw([(12, 48), (32, 48)], radius=3, page=11)
+    document.draw([(5, 3), (115, 3), (115, 95), (45, 90)], BACKGROUND, radius=2, page=11)
+    document.save()
+    assert main(["apply", str(path), *arguments]) == 0
+
+
+def test_apply_gives_each_ball_its_volume_and_its_id_in_the_label_tiff(tmp_path):
+    metadata = {"axes": "ZYX", "unit": "um", "spacing": 1}
+    applied(tmp_path / "a.tif", imagej=True, resolution=(2, 4), metadata=metadata)
+    rows = table(tmp_path, "per-object")
+    wanted = sorted(4 / 3 * np.pi * radius**3 for radius in RADII.values())
+    assert sorted(row["volume"] for row in rows) == pytest.approx(wanted, rel=0.05)
+    export_folder(Folder(tmp_path), "tiff", tmp_path / "out")
+    found = regionprops(tifffile.imread(tmp_path / "out/a.tif"))
+    assert [(r["object"], r["voxels"]) for r in rows] == [(f.label, f.num_pixels) for f in found]
+
+
+def test_pages_that_were_said_to_be_time_have_no_volume(tmp_path):
+    applied(tmp_path / "a.tif", "--along", "time")
+    row = table(tmp_path, "csv")[0]
+    assert (row["time"], "volume" in row) == (row["page"], False)
