@@ -14,7 +14,7 @@ from scribblecut.core.project.solver_thread import Sight
 
 from .canvas.canvas import Canvas
 from .canvas.pointer import Pointer
-from .canvas.scene import Backdrop, Marks, NamedMask, Photo, Scene
+from .canvas.scene import Backdrop, DrawnMarks, NamedMask, Photo, Scene
 from .colours import example_colours, title
 from .commands import Actions
 from .editor import Editor
@@ -107,8 +107,8 @@ class Presenter(QObject):
             scene = self._with_names(scene, image)
         if strokes:
             page, found = image.page, image.page.classification
-            examples = Marks(found.strokes, found.picture) if found else Marks()
-            scene = replace(scene, ink=Marks(page.strokes, page.picture), example_ink=examples)
+            examples = DrawnMarks(found.strokes, found.picture) if found else DrawnMarks()
+            scene = replace(scene, ink=DrawnMarks(page.strokes, page.picture), example_ink=examples)
         self._canvas.show_scene(scene)
         self._make_room(scene, self._cutout.output.layout if cutout else Layout())
 

@@ -17,7 +17,7 @@ from ..masks.overlaps import Overlaps
 from ..masks.runs import Runs
 from ..masks.stroke import MAX_ID
 from ..track.link_frames import NONE, Lineage, lineage
-from ..track.link_slices import Section, bodies
+from ..track.link_slices import SliceObjects, bodies
 from .page import Page
 from .suggestions import Origin, RegionOptions, Suggestions
 from .work import Linking, Work
@@ -46,7 +46,7 @@ def _drafted(
     A track that has none of the user's objects gets a draft of an id, which is above `MAX_ID`.
     """
     nothing = Runs.empty(next(iter(old.values())).shape)
-    absent, drafts = Section(nothing, nothing.labels, nothing.labels), count(MAX_ID + 1)
+    absent, drafts = SliceObjects(nothing, nothing.labels, nothing.labels), count(MAX_ID + 1)
     sections = {index: _sections(work, index, old[index]) for index in old}
     new, parents = dict.fromkeys(old, nothing), dict[int, int]()
     for kind in sorted({kind for each in sections.values() for kind in each}):
@@ -82,7 +82,7 @@ def _suggested(page: Page) -> Runs:
     return reduce(Runs.over, pictures, Runs.empty(page.shape))
 
 
-def _sections(work: Work, index: int, suggested: Runs) -> dict[Kind, Section]:
+def _sections(work: Work, index: int, suggested: Runs) -> dict[Kind, SliceObjects]:
     """Return the objects of each kind on a page. Only the classifier's regions may be cut."""
     page, members = work.pages[index], dict[Kind, list[int]]()
     labels = {class_id: label for label, class_id in sorted(work.label_classes.items())[::-1]}
@@ -101,12 +101,12 @@ def _sections(work: Work, index: int, suggested: Runs) -> dict[Kind, Section]:
     for kind, ids in members.items():
         if picture := suggested.over(page.labels).only(*ids):
             whole, fixed = (np.setdiff1d(picture.labels, n) for n in (regions, suggested.labels))
-            sections[kind] = Section(picture, whole, fixed)
+            sections[kind] = SliceObjects(picture, whole, fixed)
     return sections
 
 
 def _cells(
-    volume: Sequence[Section], is_counted: bool, options: RegionOptions, cancelled: Stop
+    volume: Sequence[SliceObjects], is_counted: bool, options: RegionOptions, cancelled: Stop
 ) -> list[Runs]:
     """Return the slices of one time point, with its cells numbered from 1."""
     if not is_counted:
@@ -119,7 +119,7 @@ def _cells(
 
 def _tracked(
     frames: Sequence[Sequence[Runs]],
-    volumes: Sequence[Sequence[Section]],
+    volumes: Sequence[Sequence[SliceObjects]],
     is_counted: bool,
     drafts: Iterator[int],
     cancelled: Stop,

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from ..errors import Cancelled, InputError, Stop, never
-from ..io.datasets.split import Placement, Side, follow_renames, subfolder_side
+from ..io.datasets.split import DatasetSplit, Placement, follow_renames, subfolder_side
 from ..io.listing import absolute, relative_name
 from .digest import file_digest
 from .folder import Folder
@@ -50,7 +50,9 @@ def add_sides(folder: Folder, sides: Mapping[Path, str]) -> None:
     digests = _digests(folder, sorted(images), never)
     placements = follow_renames(known, digests)
     for name, side in new.items():
-        placements[name] = Placement(name, msgspec.convert(side, Side), digests.get(name, ""))
+        placements[name] = Placement(
+            name, msgspec.convert(side, DatasetSplit), digests.get(name, "")
+        )
     folder.classes.add_all([])  # writes the class list, by which a subfolder finds this folder
     _write(folder.classes.folder, placements)
 
@@ -77,7 +79,9 @@ def _read(home: Path) -> dict[str, Placement]:
         return {}
     try:
         # Unlike msgspec's decoder, the standard one takes names that are not UTF-8.
-        entries = msgspec.convert(json.loads(path.read_bytes()), dict[str, Placement | Side])
+        entries = msgspec.convert(
+            json.loads(path.read_bytes()), dict[str, Placement | DatasetSplit]
+        )
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: the split cannot be read ({error})") from error
     # Files that release 2.0.0 saved hold only the side.

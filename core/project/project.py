@@ -23,7 +23,7 @@ from .run_edit import RunEdit
 from .runner import POLL_SECONDS, Failed, Job, Listeners, Result, Runner
 from .runs import Run
 from .saver import FILES, Saver
-from .solver import Solver
+from .solver import SolveScheduler
 from .store import Store
 
 _LARGEST_AHEAD = 60_000_000  # pixels; three such images in memory take about 0.7 GB
@@ -66,7 +66,7 @@ class Project:
         self.documents: dict[Path, Document] = {}
         self.steps = FolderHistory()
         self.changed: Listeners[[Document]] = Listeners()
-        self.solver = Solver(self.runner, self.documents.values())
+        self.solver = SolveScheduler(self.runner, self.documents.values())
         self.finder = Finder(self.runner, lambda: self.solver.model)
         self.saver = Saver(self.runner, self.documents.values(), self._review)
         self._open: dict[Path, OpenImage] = {}

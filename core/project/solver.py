@@ -44,7 +44,7 @@ class _Request(NamedTuple):
     dragging: bool
 
 
-class Solver:
+class SolveScheduler:
     """Decides what is solved next. Use it from the owner's thread, and `review` after any change.
 
     The work to do is simply the documents' unsolved pages. The page on screen comes first, and
@@ -74,7 +74,7 @@ class Solver:
 
     def __init__(self, runner: Runner, documents: Collection[Document]) -> None:
         self._runner, self._documents = runner, documents
-        self.loaded, self.paused = Solver.loaded_in_process, False
+        self.loaded, self.paused = SolveScheduler.loaded_in_process, False
         self.model: str | None = None
         self.upcoming: PageCache | None = None
         self.previewed: Listeners[[Page, int]] = Listeners()
@@ -107,7 +107,7 @@ class Solver:
         """Load the solver's code. On the first launch, that compiles it."""
 
         def announce(_: object = None) -> None:
-            Solver.loaded_in_process = self.loaded = True
+            SolveScheduler.loaded_in_process = self.loaded = True
             self._move_on()
 
         def give_up(error: BaseException) -> None:

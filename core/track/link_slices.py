@@ -29,7 +29,7 @@ _OUTLINE_NECK = 0.25  # among whole objects, whose widths are not smoothed
 _CRUMB = 0.02  # of the body that a typical voxel lies in: a smaller one joins whatever it touches
 
 
-class Section(NamedTuple):
+class SliceObjects(NamedTuple):
     """The objects of one kind in one slice.
 
     `ids` is the picture of their ids. Those in `whole` are neither cut nor joined to another of
@@ -55,7 +55,7 @@ class _Pieces(NamedTuple):
     contacts: list[tuple[int, Int64s, Int64s, Doubles]]
 
 
-def bodies(sections: Sequence[Section], eagerness: float, cancelled: Stop) -> list[Runs]:
+def bodies(sections: Sequence[SliceObjects], eagerness: float, cancelled: Stop) -> list[Runs]:
     """Return a picture for each slice, in which each body has one number throughout, from 1.
 
     `eagerness` runs from 0 to 1, as in splitting clumps.
@@ -77,7 +77,7 @@ def bodies(sections: Sequence[Section], eagerness: float, cancelled: Stop) -> li
     ]
 
 
-def _outlines(sections: Sequence[Section]) -> Iterator[_Pieces]:
+def _outlines(sections: Sequence[SliceObjects]) -> Iterator[_Pieces]:
     """Make a piece of each object, as high as the root of its area. It may skip one slice."""
     earlier: list[Runs] = []
     for ids, _, _ in sections:
@@ -89,7 +89,7 @@ def _outlines(sections: Sequence[Section]) -> Iterator[_Pieces]:
         earlier = [picture, *earlier[:1]]
 
 
-def _basins(sections: Sequence[Section]) -> Iterator[_Pieces]:
+def _basins(sections: Sequence[SliceObjects]) -> Iterator[_Pieces]:
     """Make a piece of each whole object, and of the other pixels that climb to one peak."""
     height, width = sections[0].ids.shape
     pitch = width + 2  # of the arrays below, which are flat and have a margin of one pixel
@@ -169,7 +169,7 @@ class _Graph:
     slices in which it has a piece, and a whole one.
     """
 
-    def __init__(self, sections: Sequence[Section], slices: Sequence[_Pieces]) -> None:
+    def __init__(self, sections: Sequence[SliceObjects], slices: Sequence[_Pieces]) -> None:
         self.starts = np.cumsum([0, *(len(each.height) for each in slices)]).tolist()
         self._parent = list(range(self.starts[-1]))
         self._height = np.concatenate([each.height for each in slices]).tolist()

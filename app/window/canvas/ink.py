@@ -8,7 +8,7 @@ from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke, Tool
 
 from .layers import CASING, PREMULTIPLIED, marks
-from .scene import Marks
+from .scene import DrawnMarks
 from .viewport import Viewport
 
 _POINTS_AT_ONCE = 24  # QPainter holds the GIL, and a wide path that crosses itself is slow
@@ -24,7 +24,12 @@ class Ink:
         self._strokes: tuple[Stroke, ...] = ()
 
     def layer(
-        self, drawn: Marks, colours: dict[int, Colour], viewport: Viewport, *, may_rasterise: bool
+        self,
+        drawn: DrawnMarks,
+        colours: dict[int, Colour],
+        viewport: Viewport,
+        *,
+        may_rasterise: bool,
     ) -> QImage:
         """Return the marks in `colours`. Rasterising is quicker for many, but needs the solver."""
         setting = viewport, drawn.picture, colours
@@ -46,7 +51,7 @@ class Ink:
 
 
 def _from_scratch(
-    drawn: Marks, shape: tuple[int, int], may_rasterise: bool
+    drawn: DrawnMarks, shape: tuple[int, int], may_rasterise: bool
 ) -> tuple[Runs | None, tuple[Stroke, ...]]:
     """Return the pixels to fill, and the strokes to draw over them."""
     if not may_rasterise or sum(len(stroke.points) for stroke in drawn.strokes) <= _MOST_POINTS:

@@ -56,7 +56,7 @@ class NamedMask(NamedTuple):
     colour: Colour
 
 
-class Marks(NamedTuple):
+class DrawnMarks(NamedTuple):
     """Strokes, over a stroke picture if there is one."""
 
     strokes: tuple[Stroke, ...] = ()
@@ -105,8 +105,8 @@ class Scene:
     classified: Runs | None = None
     revision: int = 0
     opacity: float = 0.0
-    ink: Marks = field(default_factory=Marks)
-    example_ink: Marks = field(default_factory=Marks)
+    ink: DrawnMarks = field(default_factory=DrawnMarks)
+    example_ink: DrawnMarks = field(default_factory=DrawnMarks)
     superpixels: Grid | None = None
     links: Grid | None = None
     links_are_of_examples: bool = False

@@ -69,7 +69,7 @@ class _Rows(QAbstractTableModel):
         return self.columns[section] if named else None
 
 
-class Sheet(QTableView):
+class SheetView(QTableView):
     """While it has the focus, the keys for Copy and Select All act on its rows.
 
     `copied` gives the number of rows that have been put on the clipboard.

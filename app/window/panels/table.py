@@ -22,7 +22,7 @@ from ..commands import Actions
 from ..editor import Editor
 from ..tools import Tools
 from .controls import control, text_label
-from .sheet import Sheet
+from .sheet import SheetView
 
 if TYPE_CHECKING:
     from scribblecut.core.measure.rows import Row
@@ -58,7 +58,7 @@ class MeasurementTable(QWidget):
         self._switch = actions["table"]
         self._wanted: object = None  # all that the rows depend on
         self._job: Job | None = None
-        self.sheet, self.note = Sheet("Measurements"), text_label(style="faint", wrap=True)
+        self.sheet, self.note = SheetView("Measurements"), text_label(style="faint", wrap=True)
         self.tabs = control(QTabBar(drawBase=False, expanding=False), "Which table is shown")
         for title, tip in _TABS.values():
             self.tabs.setTabToolTip(self.tabs.addTab(title), tip)

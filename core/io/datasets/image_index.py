@@ -36,7 +36,7 @@ _SIDE = re.compile(r"(train(ing|val)?|val(id|idation)?|test(ing)?)(20\d\d|annot)
 _LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}  # for bytes that are not UTF-8
 
 
-class Found(NamedTuple):
+class ImageMatch(NamedTuple):
     """The image that a name stands for, and the page if the name gives one."""
 
     image: Path
@@ -91,7 +91,7 @@ class ImageIndex:
 
     def find_all(
         self, wanted: Sequence[tuple[Path, str]], *, by_name: bool = False
-    ) -> list[Found | NotFound]:
+    ) -> list[ImageMatch | NotFound]:
         """Find the image for each pair of an annotation's file and the path that it gives.
 
         They are looked up together, since the annotations that fit a folder best take it. With
@@ -217,7 +217,7 @@ class ImageIndex:
         homes: Set[Path],
         name: str,
         spellings: list[tuple[dict[Path, list[Path]], int | None]],
-    ) -> Found | NotFound:
+    ) -> ImageMatch | NotFound:
         """Pick the namesake beside the annotation, or else the closest one in `homes`."""
 
         def closeness(image: Path) -> tuple[int, ...]:
@@ -238,9 +238,9 @@ class ImageIndex:
                     first, second, *_ = sorted(sorted(images), key=closeness, reverse=True)
                     if closeness(first) == closeness(second):
                         return NotFound(f"it could be for {first} or {second}")
-                    return Found(first, page)
+                    return ImageMatch(first, page)
                 if images:
-                    return Found(images.pop(), page)
+                    return ImageMatch(images.pop(), page)
         folder, (namesake, *_) = next(iter(spellings[0][0].items()))
         is_across = place.side and self._places[folder].side not in ("", place.side)
         where = "on another side of the split" if is_across else "in another folder"

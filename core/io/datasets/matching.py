@@ -11,7 +11,7 @@ from ...errors import InputError
 from ...image.picture import Header
 from ..images.reader import keeping_stacks_open, read_header
 from .annotations import Dataset, Entry, Instances, Source, largest_first, read_list
-from .image_index import Found, ImageIndex, NotFound, stem_of
+from .image_index import ImageIndex, ImageMatch, NotFound, stem_of
 from .split import TRAIN, side_of
 
 _LIST = re.compile(r"(autosplit_)?[a-z]+\d*\.", re.IGNORECASE)  # not VOC's `cat_train.txt`
@@ -38,7 +38,7 @@ def find_pages(source: Source, entries: Sequence[Entry]) -> Candidates:
     results = index.find_all(wanted, by_name=source.answers.get("match") == "name")
     pages, embedded, skipped, contradiction = defaultdict(list), [], [], ""
     for entry, found in zip(entries, results, strict=True):
-        if isinstance(found, Found):
+        if isinstance(found, ImageMatch):
             pages[found.image, entry.page if found.page is None else found.page].append(entry)
             continue
         if found.namesake:
@@ -145,7 +145,7 @@ def source_sides(
         found = index.find_all(lines)
         if all(isinstance(result, NotFound) for result in found):  # it has its own layout
             found = index.find_all(lines, by_name=True)
-        sides |= {result.image: lists[path] for result in found if isinstance(result, Found)}
+        sides |= {result.image: lists[path] for result in found if isinstance(result, ImageMatch)}
     sides |= {image: entry.side for image, entry in firsts.items() if entry.side}
     return {image: side for image, side in sides.items() if side and image in entries}
 

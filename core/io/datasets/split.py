@@ -14,7 +14,7 @@ import msgspec
 from ...errors import InputError
 
 SIDES = TRAIN, VAL, TEST = "train", "val", "test"
-Side = Literal["train", "val", "test", ""]
+DatasetSplit = Literal["train", "val", "test", ""]
 _SIDE_NAME = re.compile(
     r"(.+[-_])?((?P<train>train(ing)?)|(?P<val>val(id|idation)?)|(?P<test>test(ing)?))\d*",
     re.IGNORECASE,
@@ -36,7 +36,7 @@ class Placement(msgspec.Struct, frozen=True, omit_defaults=True):
     """What decides an image's side. It is remembered, so that a rename changes nothing."""
 
     first_name: str  # its name in the folder when it first had a side, which is drawn from this
-    side: Side = ""  # the one that it was imported with
+    side: DatasetSplit = ""  # the one that it was imported with
     digest: str = ""  # of its file, by which it is known under another name
 
 

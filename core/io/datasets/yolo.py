@@ -35,7 +35,7 @@ from .split import TEST, TRAIN, VAL
 from .staging import Staging
 from .training_image import training_image
 from .writer import ExportRequest, TrainingWriter
-from .yolo_settings import NAME_LISTS, YAML_SUFFIXES, LabelFolder, Settings, settings_in
+from .yolo_settings import NAME_LISTS, YAML_SUFFIXES, LabelFolder, YoloSettings, settings_in
 
 _LABEL = re.compile(r"\s*\d+(\.0*)?([ \t]+-?[\d.]+(e-?\d+)?){4}")
 _NO_LABELS = re.compile(r"readme.*|labelmap\.txt|(autosplit_)?(train|val|valid|test)\.txt")
@@ -46,7 +46,7 @@ def read_yolo(source: Source) -> Dataset:
     """List the label files in `source`, with the names and the split that its settings give."""
     settings_at = cache(partial(settings_in, source))
     given = settings_at(source.folder) if source.path.suffix.lower() in YAML_SUFFIXES else None
-    groups: dict[Path, tuple[Settings, list[Path]]] = {}  # by the file of the settings
+    groups: dict[Path, tuple[YoloSettings, list[Path]]] = {}  # by the file of the settings
     for folder, paths in _label_files(source, given):
         settings = _nearest_settings(source, folder, settings_at, given)
         groups.setdefault(settings.path, (settings, []))[1].extend(paths)
@@ -56,7 +56,7 @@ def read_yolo(source: Source) -> Dataset:
     return dataset
 
 
-def _label_files(source: Source, given: Settings | None) -> Iterator[tuple[Path, list[Path]]]:
+def _label_files(source: Source, given: YoloSettings | None) -> Iterator[tuple[Path, list[Path]]]:
     """Yield each folder of labels with its files, also where the `given` YAML file points away.
 
     Text files are labels under `labels`, and wherever one of them begins like a label.
@@ -84,32 +84,34 @@ def _is_label_file(path: Path) -> bool:
 def _nearest_settings(
     source: Source,
     labels: Path,
-    settings_at: Callable[[Path], Settings | None],
-    given: Settings | None,
-) -> Settings:
+    settings_at: Callable[[Path], YoloSettings | None],
+    given: YoloSettings | None,
+) -> YoloSettings:
     """Return the YAML file that is `given` or that lists `labels`, or else the nearest names."""
     if given and given.names:
         return given
-    found: list[Settings] = []
+    found: list[YoloSettings] = []
     for place in source.places(labels, 2):
         try:
             found += filter(None, [settings_at(place)])
         except InputError:  # a file above the source may be about anything
             if not found or place.is_relative_to(source.folder):
                 raise
-    named = next((settings for settings in found if settings.names), Settings(source.path, {}))
+    named = next((settings for settings in found if settings.names), YoloSettings(source.path, {}))
     listing = (settings for settings in found if _listing(settings, absolute(labels)))
     own = given or next(listing, named)
     return own._replace(names=own.names or named.names)
 
 
-def _listing(settings: Settings, labels: Path) -> LabelFolder | None:
+def _listing(settings: YoloSettings, labels: Path) -> LabelFolder | None:
     """Return the innermost of the listed folders that holds the absolute folder `labels`."""
     listed = {folder.labels: folder for folder in settings.folders}
     return next((listed[place] for place in (labels, *labels.parents) if place in listed), None)
 
 
-def _add_labels(dataset: Dataset, source: Source, paths: list[Path], settings: Settings) -> None:
+def _add_labels(
+    dataset: Dataset, source: Source, paths: list[Path], settings: YoloSettings
+) -> None:
     if settings.has_keypoints:
         raise InputError(f"{settings.path}: its labels are keypoints, not outlines")
     first = _first_class(source, paths, settings)
@@ -136,7 +138,7 @@ def _lines(paths: list[Path]) -> Iterator[list[str]]:
             yield from filter(None, map(str.split, read_text(path).splitlines()))
 
 
-def _first_class(source: Source, paths: list[Path], settings: Settings) -> int:
+def _first_class(source: Source, paths: list[Path], settings: YoloSettings) -> int:
     """Return the number of the first name: 0, unless the labels run from 1 to one past the last."""
     count, numbers = len(settings.names), set()
     if not count or count in settings.names:

@@ -30,7 +30,7 @@ class LabelFolder(NamedTuple):
     side: str  # empty if a list of images gives the sides
 
 
-class Settings(NamedTuple):
+class YoloSettings(NamedTuple):
     """The contents of one YAML file or list of names."""
 
     path: Path
@@ -40,7 +40,7 @@ class Settings(NamedTuple):
     has_keypoints: bool = False
 
 
-def settings_in(source: Source, folder: Path) -> Settings | None:
+def settings_in(source: Source, folder: Path) -> YoloSettings | None:
     """Read the YAML file in `folder`, or else its list of names. Ask if there are several."""
     if source.path.suffix.lower() in YAML_SUFFIXES and folder == source.folder:
         return _read_yaml(source.path)
@@ -65,7 +65,7 @@ def settings_in(source: Source, folder: Path) -> Settings | None:
     return found[0] if found else None
 
 
-def _read_names(source: Source, path: Path) -> Settings:
+def _read_names(source: Source, path: Path) -> YoloSettings:
     """Read a list in which line 1 names class 0."""
     lines = [line.strip() for line in read_text(path).rstrip().splitlines()]
     while lines and lines[0] in _NOT_CLASSES:
@@ -75,10 +75,10 @@ def _read_names(source: Source, path: Path) -> Settings:
         choices = {"ignore": "number only the names", "count": "number the empty lines too"}
         if source.choose(cause, "empty-lines", choices) == "ignore":
             lines = list(filter(None, lines))
-    return Settings(path, _distinct(dict(enumerate(lines))))
+    return YoloSettings(path, _distinct(dict(enumerate(lines))))
 
 
-def _read_yaml(path: Path) -> Settings | None:
+def _read_yaml(path: Path) -> YoloSettings | None:
     """Read an Ultralytics dataset file, or return None for a YAML file about something else."""
     if not _ABOUT_A_DATASET.search(text := read_text(path)):
         return None
@@ -110,7 +110,7 @@ def _read_yaml(path: Path) -> Settings | None:
                     folders += found or _label_folder(path.parent, root, parent, "")
     if not (names or folders or lists):
         return None
-    return Settings(path, names, tuple(folders), tuple(lists), "kpt_shape" in fields)
+    return YoloSettings(path, names, tuple(folders), tuple(lists), "kpt_shape" in fields)
 
 
 def _names(names: Any) -> dict[int, str]:

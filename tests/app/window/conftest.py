@@ -4,7 +4,7 @@ from huggingface_hub import constants
 from PIL import Image
 from PySide6.QtWidgets import QApplication
 
-from scribblecut.core.project.solver import Solver
+from scribblecut.core.project.solver import SolveScheduler
 from scribblecut.core.solve.segmenter import warm_up
 from tests import scenes
 from tests.app.window.driver import Driver
@@ -14,7 +14,7 @@ from tests.app.window.driver import Driver
 def engine(qapp):
     """Loaded here, so that no window has to wait for it."""
     warm_up()
-    Solver.loaded_in_process = True
+    SolveScheduler.loaded_in_process = True
 
 
 @pytest.fixture(autouse=True)

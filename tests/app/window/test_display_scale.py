@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from scribblecut.app.window.launch import start_application
-from scribblecut.core.project.solver import Solver
+from scribblecut.core.project.solver import SolveScheduler
 from tests.app.window.driver import Driver, span
 
 
@@ -24,7 +24,7 @@ def check_scale(folder):
     pixels = np.random.default_rng(0).integers(0, 100, (300, 400, 3), np.uint8)
     pixels[240:244, 330:334] = 255, 0, 0
     Image.fromarray(pixels).save(folder / "spot.png")
-    Solver.load = lambda _: None  # no mask is needed
+    SolveScheduler.load = lambda _: None  # no mask is needed
     user = Driver(folder / "settings.ini")
     user.open(folder / "spot.png")
     user.window.notices.clear("first stroke")

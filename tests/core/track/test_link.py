@@ -6,7 +6,7 @@ from scribblecut.core.errors import never
 from scribblecut.core.masks.overlaps import Overlaps
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.track.link_frames import NONE, lineage
-from scribblecut.core.track.link_slices import Section, bodies
+from scribblecut.core.track.link_slices import SliceObjects, bodies
 
 SHAPE = 90, 160
 ROWS, COLUMNS = np.indices(SHAPE)
@@ -28,7 +28,7 @@ def links_of(*frames):
 
 def bodies_of(volume, *, whole=False, eagerness=0.5):
     pictures = [Runs.from_dense(ndimage.label(section)[0]) for section in volume]
-    sections = [Section(each, each.labels if whole else NO_IDS, NO_IDS) for each in pictures]
+    sections = [SliceObjects(each, each.labels if whole else NO_IDS, NO_IDS) for each in pictures]
     return np.array([each.dense() for each in bodies(sections, eagerness, never)])
 
 
