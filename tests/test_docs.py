@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+import json
 import re
 from importlib import import_module
 from pathlib import Path
@@ -109,3 +110,14 @@ def test_the_documents_calls_have_the_parameters_and_defaults_that_the_manual_gi
         parameters = inspect.signature(getattr(scribblecut.core.Document, name)).parameters
         for parameter, default in re.findall(r"(\w+)=([^,]+)", written):
             assert parameters[parameter].default == ast.literal_eval(default), (name, parameter)
+
+
+def test_the_saved_format_names_every_field_of_its_sample():
+    def fields(value):
+        if isinstance(value, dict):
+            return {key for key in value if not key.isdigit()} | fields(list(value.values()))
+        return set().union(*map(fields, value)) if isinstance(value, list) else set()
+
+    sample = json.loads((ROOT / "tests/core/document/version-4.scribble.json").read_bytes())
+    text = (ROOT / "docs/saved-format.md").read_text("utf-8")
+    assert fields(sample) <= set(re.findall(r'[`"](\w+)[`"]', text))
