@@ -1,6 +1,7 @@
 """Generated clips and stacks, each as its pages and their true labels."""
 
 import numpy as np
+from scipy import ndimage
 from skimage import data
 
 from scribblecut.core.image.picture import Picture
@@ -57,6 +58,34 @@ def passing(count=17, wall=0):
         pages.append(scene)
         truth.append(3 * inside)
     return noisy(pages), np.array(truth)
+
+
+def filmed(truth, colour, seed):
+    """Frames that show one `colour` wherever `truth` is not 0, on a still and mottled ground."""
+    noise = np.random.default_rng(seed).normal(0, 1, (*truth.shape[1:], 3))
+    ground = 150 * ndimage.gaussian_filter(noise, (4, 4, 0)) + (170, 175, 160)
+    frames = np.where(truth[..., None] > 0, colour, ground)
+    return noisy(ndimage.gaussian_filter(frames, (0, 0.7, 0.7, 0)))
+
+
+def returning(seed=2):
+    """A red ball that leaves the picture for four frames, and comes back the same way."""
+    columns = 220, 245, 270, 300, 330, 330, 300, 270, 245, 220, 200
+    truth = np.array([disc((200, 280), 100, column, 18) for column in columns], int)
+    return filmed(truth, (200, 40, 40), seed), truth
+
+
+def long_thing_behind_a_post():
+    """A long textured slab whose front comes out beyond a post while its back is still in view."""
+    pages, truth = [], []
+    for page in range(16):
+        scene, inside = data.rocket()[100:220, :330].copy(), np.zeros((120, 330), bool)
+        place = np.s_[40:80, 10 + 8 * page : 160 + 8 * page]
+        scene[place], inside[place] = data.chelsea()[90:130, 150:300], True
+        scene[:, 170:220], inside[:, 170:220] = (60, 140, 70), False
+        pages.append(scene)
+        truth.append(inside)
+    return noisy(pages), np.array(truth, int)
 
 
 def twins():

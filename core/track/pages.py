@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ..arrays import Bools, Box, Doubles, Floats, Pixels, Reals
+from ..arrays import Bools, Box, Doubles, Floats, Integers, Pixels, Reals
 from ..image.colour import ColourSpace
 from ..image.display import auto_contrast, to_display
 from ..image.picture import Picture
@@ -46,6 +46,21 @@ class Window(NamedTuple):
         return self._replace(
             box=Box(*(self.box + np.tile(np.rint(offset), 2)).astype(int).tolist())
         )
+
+    def within(self, shape: tuple[int, int]) -> Bools:
+        """Return which of the window's (h, w) pixels have their middles on a page of `shape`."""
+        rows, columns = (
+            np.abs(start + (np.arange(count) + 0.5) * length / count - side / 2) < side / 2
+            for start, count, length, side in zip(
+                self.box[:2], self.shape, self.box.shape, shape, strict=True
+            )
+        )
+        return rows[:, None] & columns
+
+    def places_in(self, other: "Window", pixels: Integers) -> Doubles:
+        """Convert (n, 2) rows and columns of this window to those of an `other` on its page."""
+        on_page = self.box[:2] + (pixels + 0.5) * self.box.shape / self.shape
+        return (on_page - other.box[:2]) * other.shape / other.box.shape - 0.5
 
     def resampled(self, values: Pixels, source: "Window") -> Floats:
         """Resample `values` from the window `source` to this one, repeating their edges."""

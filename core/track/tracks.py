@@ -30,9 +30,10 @@ _DECIDED = 6  # log-odds that spare a pixel the cut
 _ROUNDING = 0.6  # the blur that takes the steps out of an enlarged outline
 _EXACT_STEP = {False: 1, True: 0.5}  # a window's, where a cut or traced outline needs no refining
 _LEAST = {False: 0.01, True: 0.05}  # by `slices`: the share of its first area that counts as none
-_PATIENCE = {False: 30, True: 1}  # by `slices`: pages for which an absent object is looked for
+_PATIENCE = {False: 100, True: 1}  # by `slices`: pages for which an absent object is looked for
 _APART = 0.15  # of the size of an object's largest part: half the gap between parts that move alone
 _SPECK = 0.05  # of that part's area, below which a part goes with the nearest
+_SHRUNK, _REMEMBERED = 0.45, 0.99  # of its full area, and of that area from one page to the next
 _DOUBTFUL_SHARE = 0.1  # of a page's objects
 
 
@@ -57,6 +58,7 @@ class Track:
     before: PagePixels | PageCrop  # the page on which it was last seen
     mask: Runs  # on that page
     key_area: int
+    full_area: float  # the largest that it has had lately
     unseen: int = 0  # pages since then
 
 
@@ -85,7 +87,9 @@ class Tracks:
             for mask in _groups(own):
                 self._stop_if_cancelled()
                 end = EndDetector(page, mask) if slices and label not in lasting else None
-                self._tracks.append(Track(label, start(page, mask), end, page, mask, mask.areas[1]))
+                self._tracks.append(
+                    Track(label, start(page, mask), end, page, mask, mask.area, mask.area)
+                )
 
     def _stop_if_cancelled(self) -> None:
         if self._cancelled():
@@ -113,10 +117,12 @@ class Tracks:
             masks[track.label] = own.over(masks.get(track.label, Runs.empty(page.shape)))
             if lost := claimed.unless(own):
                 share = share * (1 - prediction.window.share(lost))
-            doubts.append(prediction.doubt >= 1 or track.unseen > 1)
+            track.full_area = max(_REMEMBERED * track.full_area, own.area)
+            has_shrunk = own.area < _SHRUNK * track.full_area and not _is_at_edge(own)
+            doubts.append(prediction.doubt >= 1 or has_shrunk or track.unseen > 1)
             track.before, track.mask, track.unseen = page, own, 0
             track.tracker.remember(page, track.mask, prediction.window, share)
-        doubts += [True for track in self._tracks if track.unseen == 1]
+        doubts += [True for track in self._tracks if track.unseen]
         self._tracks = [track for track in self._tracks if track.unseen < _PATIENCE[self._slices]]
         for track in self._tracks:
             if track.unseen and isinstance(track.before, PagePixels):
@@ -155,6 +161,12 @@ class Tracks:
 def is_doubtful(doubts: list[bool]) -> bool:
     """Tell whether a page is doubtful, given whether each of its objects is."""
     return sum(doubts) > _DOUBTFUL_SHARE * len(doubts)
+
+
+def _is_at_edge(mask: Runs) -> bool:
+    """Tell whether a mask touches the edge of its page, beyond which the object may go on."""
+    top, left, bottom, right = mask.box
+    return min(top, left, mask.shape[0] - bottom, mask.shape[1] - right) == 0
 
 
 def _cut(odds: Floats, colours: Floats) -> Floats:

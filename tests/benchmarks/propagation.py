@@ -1,6 +1,6 @@
 """Propagation through clips and stacks, beside its rivals. These need torch and transformers.
 
-uv run python -m tests.benchmarks.propagation DATA [clips] [largest] [fifth] [--cache FOLDER]
+uv run python -m tests.benchmarks.propagation DATA [long] [clips] [largest] [fifth] [--cache FOLDER]
 uv run python -m tests.benchmarks.propagation DATA speed
 """
 
@@ -19,9 +19,11 @@ from scribblecut.core.track.sam import model as sam
 from tests.benchmarks import propagation_cases as rivals
 from tests.sequences import objects
 
-BAD = 0.7  # the Jaccard index below which a page should be doubtful
+BAD_FRAME, BAD_SLICE = 0.5, 0.7  # the Jaccard indices below which a page should be doubtful
+FOLDERS = {"long": "long-clips", "clips": "clips", "speed": "clips"}
 SPEED_FRAMES = 10
 DEFAULTS = "transformers"
+SIZES = {DEFAULTS: (1024, 7), "side-512": (512, 3)}  # the side and the memories of Sam2VideoModel
 
 
 class Result(NamedTuple):
@@ -50,6 +52,7 @@ METHODS = OURS | {
     "signed-distances": rivals.signed_distances,
 }
 RIVALS = {
+    "long": ["side-512"],
     "clips": ["flow-and-strokes", DEFAULTS],
     "speed": [DEFAULTS],
     "largest": ["side-512"],
@@ -74,7 +77,7 @@ def jaccard(masks, truth, axis=None):
 def score(task, case, masks):
     """The mean over a clip's frames, and else in 3-D. Only "largest" counts its key page."""
     filled = ~np.isin(range(len(masks)), key_pages(task, case)) | (task == "largest")
-    per_page = (1, 2) if task in ("clips", "speed") else None
+    per_page = (1, 2) if task in FOLDERS else None
     return np.mean(jaccard(masks[filled], case.truth[filled], per_page))
 
 
@@ -104,8 +107,8 @@ def result(task, name, case, options):
 def report(task, name, cases, options):
     if name in OURS:  # compiles kernels and loads the model
         OURS[name](shortened(next(case for case in cases if case.truth[0].any()), 2), [0])
-    elif name == DEFAULTS:
-        rivals.video_model(1024, 7)
+    elif name in SIZES:
+        rivals.video_model(*SIZES[name])
     results = [result(task, name, case, options) for case in cases]
     scores = np.array([score(task, c, r.masks) for c, r in zip(cases, results, strict=True)])
     groups = np.array([case.group for case in cases])
@@ -119,12 +122,12 @@ def report(task, name, cases, options):
 
 
 def doubts(task, cases, results):
-    """Of the filled pages on which the object or its mask is."""
-    pages = []
+    """Of all filled frames of clips, and of the pages of stacks that hold the object or a mask."""
+    pages, least = [], BAD_FRAME if task in FOLDERS else BAD_SLICE
     for case, (masks, _, doubtful) in zip(cases, results, strict=True):
-        counted = (masks | case.truth).any(axis=(1, 2))
+        counted = (masks | case.truth).any(axis=(1, 2)) | (task in FOLDERS)
         counted[key_pages(task, case)] = False
-        pages.append(np.stack([jaccard(masks, case.truth, (1, 2)) < BAD, doubtful])[:, counted])
+        pages.append(np.stack([jaccard(masks, case.truth, (1, 2)) < least, doubtful])[:, counted])
     bad, flagged = np.hstack(pages)
     return (
         f"doubtful: {(bad & flagged).sum()} of {bad.sum()} bad pages, "
@@ -136,7 +139,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument(
-        "tasks", nargs="*", default=["clips", "largest", "fifth"], help=", ".join(RIVALS)
+        "tasks", nargs="*", default=["long", "clips", "largest", "fifth"], help=", ".join(RIVALS)
     )
     parser.add_argument("--cache", type=Path, help="a folder that keeps the rivals' results")
     parser.add_argument("--only", nargs="+", choices=METHODS, default=METHODS, help="these methods")
@@ -146,7 +149,7 @@ def main():
     options = parser.parse_args()
     if options.one_thread:
         sam.load = partial(sam.load, threads=1)
-        if {DEFAULTS, "side-512"} & {*options.only}:
+        if {*SIZES} & {*options.only}:
             import torch
 
             torch.set_num_threads(1)
@@ -154,15 +157,19 @@ def main():
         if task in ("largest", "fifth"):
             cases = list(rivals.stacks(options.data))
         else:
-            cases = [c for c in rivals.clips(options.data) if c.name in (options.clips or [c.name])]
+            cases = list(rivals.clips(options.data, FOLDERS[task]))
+            cases = [case for case in cases if case.name in (options.clips or [case.name])]
             cases = [shortened(case, options.frames) for case in cases]
         if task == "speed":
             cases = [shortened(cases[0], options.frames or SPEED_FRAMES)]
         print(f"{task}: {len(cases)} objects", flush=True)
         names = [name for name in (*OURS, *RIVALS[task]) if name in options.only]
         seconds = {name: report(task, name, cases, options) for name in names}
-        if {"assist", DEFAULTS} <= {*seconds}:
-            print(f"  assist is {seconds[DEFAULTS] / seconds['assist']:.1f} times as fast")
+        for name in SIZES:
+            if {"assist", name} <= {*seconds}:
+                print(
+                    f"  assist is {seconds[name] / seconds['assist']:.1f} times as fast as {name}"
+                )
 
 
 if __name__ == "__main__":

@@ -26,8 +26,8 @@ class Case(NamedTuple):
     slices: bool
 
 
-def clips(data):
-    for folder in sorted((data / "clips").iterdir()):
+def clips(data, kind):
+    for folder in sorted((data / kind).iterdir()):
         pictures = [read_image(path) for path in sorted((folder / "images").iterdir())]
         truth = np.stack([Image.open(path) for path in sorted((folder / "truth").iterdir())])
         yield Case(folder.name, folder.name, pictures, truth > 0, False)

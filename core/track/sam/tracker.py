@@ -9,6 +9,8 @@ from collections import deque
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
+from scipy import ndimage
 
 from ...arrays import Box, Floats
 from ...errors import Stop
@@ -26,7 +28,9 @@ _MOST_TILES = {False: 256, True: 100}
 _MARGIN = {False: 0.1, True: 0.5}  # of the object's size
 _FEWEST_TILES, _ZOOM = 64, 2  # a small object is enlarged twice, or to fill so many tiles
 _LEAST_MARGIN = 12  # pixels
-_WIDENING, _FURTHEST = 0.5, 2  # of its size, each time that it is missed or cut off, and in all
+_REMEMBERED = 0.997  # of the object's largest height and width, from one page to the next
+_SPARE = 1.5  # times the hidden length, for an object that has come closer meanwhile
+_WIDENING = 0.5  # of its size, each time that it is missed or cut off
 _OUTGROWN = 1.8  # times its tiles, that a window must need before it gets them
 _TRIES = 3
 _MEMORIES = 2  # beside the key page's
@@ -54,16 +58,16 @@ class SamTracker(Tracker):
         self, sam: VideoSam, page: PagePixels, mask: Runs, slices: bool, cancelled: Stop
     ) -> None:
         self._sam, self._cancelled, self._slices = sam, cancelled, slices
-        self._mask, self._velocity, self._key_size = mask, np.zeros(2), _size(mask.box)
-        box = self._around(mask.box, _MARGIN[slices])
+        self._mask, self._velocity = mask, np.zeros(2)
+        self._extent = np.array(mask.box.shape, float)
+        self._age = self._unseen = 0
+        box = self._search_box()
         self._window = Window(box, self._shape(box))
         self._features = sam.encode(page.photo(self._window), cancelled)
-        share = self._window.share(mask)
-        self._key_memory = sam.memory(self._features, share)
-        self._key_pointer = self._pointer = sam.pointer(self._features, share)
+        self._key_memory = self._memory(mask)
+        self._key_pointer = self._pointer = sam.pointer(self._features, self._window.share(mask))
         self._memories: deque[Cells] = deque(maxlen=_MEMORIES)
         self._pointers: deque[Floats] = deque(maxlen=POINTERS - 1)
-        self._age = self._unseen = 0
 
     def _shape(self, box: Box) -> tuple[int, int]:
         """Return the size at which `box` is encoded: whole tiles, and halfway to square."""
@@ -71,18 +75,24 @@ class SamTracker(Tracker):
         down = round(math.sqrt(tiles * np.clip(math.sqrt(box.shape[0] / box.shape[1]), 0.5, 2)))
         return down * TILE, round(tiles / down) * TILE
 
-    def _around(self, box: Box, margin: float) -> Box:
-        """Grow `box` by `margin` times its size, or more if part of the object may be hidden."""
-        hidden = 0 if self._slices else (self._key_size - _size(box)) / 2
-        return box.grown(round(max(margin * _size(box), hidden, _LEAST_MARGIN)), self._mask.shape)
+    def _search_box(self) -> Box:
+        """Return the part of the next page in which to look for the object.
+
+        It leaves room for the object's full extent on either side of what was last seen of it,
+        since a hidden part may come out on either. It widens while the object is missing.
+        """
+        box, size = self._mask.box, math.sqrt(self._extent.prod())
+        margin = max(_MARGIN[self._slices] * size, _LEAST_MARGIN)
+        room = np.maximum(_SPARE * (self._extent - box.shape), margin)
+        room += _WIDENING * size * max(self._unseen - 1, 0)
+        starts = box[:2] - room + self._velocity.clip(max=0)
+        ends = box[2:] + room + self._velocity.clip(min=0)
+        return Box(*np.rint([*starts, *ends]).astype(int).tolist()).grown(0, self._mask.shape)
 
     def predict(self, page: PagePixels) -> TrackPrediction | None:
         self._age, self._unseen = self._age + 1, self._unseen + 1
-        last = self._window._replace(box=self._mask.box)
-        box = last.box.joined(last.moved(self._velocity * self._unseen).box).grown(0, page.shape)
-        strayed = min(_WIDENING * (self._unseen - 1), _FURTHEST) * self._key_size
-        box = self._around(box, _MARGIN[self._slices]).grown(round(strayed), page.shape)
-        if math.prod(shape := self._shape(box)) > _OUTGROWN * math.prod(last.shape):
+        box = self._search_box()
+        if math.prod(shape := self._shape(box)) > _OUTGROWN * math.prod(self._window.shape):
             self._window = Window(box, shape)
         for attempt in range(_TRIES):
             self._window = self._window._replace(box=box)
@@ -93,7 +103,8 @@ class SamTracker(Tracker):
                 ]
             else:
                 cut_off = [not (attempt or self._slices or self._unseen > 1)] * 4
-            box = Box(*np.where(cut_off, self._around(box, _WIDENING), box).tolist())
+            wider = box.grown(round(max(_WIDENING * _size(box), _LEAST_MARGIN)), page.shape)
+            box = Box(*np.where(cut_off, wider, box).tolist())
             if box == self._window.box:
                 break
         return prediction
@@ -109,19 +120,31 @@ class SamTracker(Tracker):
         if answer.presence <= 0:
             return None
         best = answer.scores.argmax()
-        logits, self._pointer = answer.logits[best], answer.pointers[best]
-        odds = window.resampled(logits, window._replace(shape=logits.shape))
-        return TrackPrediction(
-            window, odds, float(1 - answer.scores[best]) / _DOUBTFUL, traced=True
-        )
+        logits, self._pointer = Image.fromarray(answer.logits[best]), answer.pointers[best]
+        odds = np.array(logits.resize(window.shape[::-1], Image.Resampling.BICUBIC))
+        doubt = float(1 - answer.scores[best]) / _DOUBTFUL
+        return TrackPrediction(window, odds, doubt, traced=True)
 
     def remember(self, page: PagePixels, mask: Runs, window: Window, share: Floats) -> None:
-        share = self._window.resampled(share, window)
-        self._memories.appendleft(self._sam.memory(self._features, share))
+        self._memories.appendleft(self._memory(mask))
         self._pointers.appendleft(self._pointer)
-        if not self._slices:
+        if self._slices:  # nothing hides a section
+            self._extent = np.array(mask.box.shape, float)
+        else:
+            self._extent = np.maximum(_REMEMBERED * self._extent, mask.box.shape)
             self._velocity = (centre_of(mask) - centre_of(self._mask)) / self._unseen
         self._mask, self._unseen = mask, 0
+
+    def _memory(self, mask: Runs) -> Cells:
+        """Return the memory of `mask` on the page that was encoded last.
+
+        Away from the outline it keeps one cell in four, which shortens the attention.
+        """
+        memory = self._sam.memory(self._features, self._window.share(mask))
+        share = self._window._replace(shape=memory.grid).share(mask)
+        kept = ndimage.binary_dilation(np.abs(share - 0.5) < 0.45)
+        kept[::2, ::2] = True
+        return Cells(memory.values[kept.ravel()], memory.places[kept.ravel()], memory.grid)
 
 
 def _size(box: Box) -> float:

@@ -11,6 +11,7 @@ from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.track.overlaps import resolve_overlaps
 from scribblecut.core.track.propagation import propagate
+from tests import sequences
 from tests.sequences import balls, cells, disc, filled, jaccard, noisy, objects, passing, twins
 
 either_axis = pytest.mark.parametrize("slices", [False, True])
@@ -73,7 +74,7 @@ def test_an_object_that_vanishes_does_not_become_its_twin(slices):
     masks, doubtful = filled(pages, truth[0], slices=slices)
     assert jaccard(masks, truth) > 0.9
     assert not masks[3:].any()
-    assert doubtful.nonzero()[0].tolist() == [3]
+    assert doubtful.nonzero()[0].tolist() == ([3] if slices else [3, 4, 5, 6])
 
 
 def test_a_fast_object_and_one_that_recedes_are_kept():
@@ -83,6 +84,37 @@ def test_a_fast_object_and_one_that_recedes_are_kept():
     assert jaccard(filled(noisy(40 + 120 * truth), truth[0])[0][-1], truth[-1]) > 0.8
 
 
+def test_specks_that_move_further_than_their_size_each_frame_are_kept():
+    ones, twos = (
+        np.array([disc((200, 280), row, start + speed * page, 6) for page in range(10)])
+        for row, start, speed in ((90, 60, 15), (116, 214, -15))
+    )
+    truth = ones + 2 * twos
+    masks, _ = filled(sequences.filmed(truth, (40, 30, 25), 0), truth[0])
+    assert jaccard(masks, truth) > 0.9
+
+
+def test_a_part_that_comes_out_beyond_an_occluder_is_taken_back():
+    pages, truth = sequences.long_thing_behind_a_post()
+    masks, _ = filled(pages, truth[0])
+    assert jaccard(masks[-1, :, 220:], truth[-1, :, 220:]) > 0.85
+
+
+def test_a_ball_that_leaves_is_found_again_and_the_frames_without_it_are_doubtful():
+    pages, truth = sequences.returning()
+    masks, doubtful = filled(pages, truth[0])
+    assert jaccard(masks[-3:], truth[-3:]) > 0.85
+    assert doubtful[3:7].all()
+    assert not doubtful[[1, -1]].any()
+
+
+def test_a_mask_that_dwindles_in_the_open_is_doubtful():
+    truth = np.array([disc((140, 140), 70, 70, 50 * 0.9**page) for page in range(8)], int)
+    _, doubtful = filled(noisy(40 + 120 * truth), truth[0])
+    assert not doubtful[:4].any()
+    assert doubtful[5:].all()
+
+
 def test_an_object_that_leaves_the_page_is_gone():
     pages, truth = passing()
     masks, _ = filled(pages[..., :130, :], truth[0, :, :130])
@@ -90,10 +122,11 @@ def test_an_object_that_leaves_the_page_is_gone():
     assert not masks[10:].any()
 
 
-def test_a_hidden_object_is_not_painted_on_what_hides_it_and_a_later_key_brings_it_back():
+def test_a_hidden_object_is_not_painted_on_what_hides_it_and_is_found_beyond_it():
     pages, truth = passing(wall=70)
     masks, _ = filled(pages, truth[0])
     assert ((masks > 0) & (truth == 0)).sum(axis=(1, 2)).max() < 0.1 * (truth[0] > 0).sum()
+    assert jaccard(masks[-3:], truth[-3:]) > 0.85
     masks, _ = filled(pages, truth[0], truth[-1])
     assert jaccard(masks, truth) > 0.88
 

@@ -65,6 +65,19 @@ def test_a_thing_is_found_again_after_passing_behind_a_wall():
     assert sequences.jaccard(masks[-3:] == 3, truth[-3:] == 3) > 0.85
 
 
+def test_a_ball_that_leaves_the_picture_is_found_when_it_returns():
+    pages, truth = sequences.returning()
+    masks, _ = sequences.filled(pages, truth[0], model=DEFAULT_MODEL)
+    assert not masks[3:7].any()
+    assert sequences.jaccard(masks[-3:], truth[-3:]) > 0.85
+
+
+def test_a_part_that_comes_out_beyond_an_occluder_is_taken_back():
+    pages, truth = sequences.long_thing_behind_a_post()
+    masks, _ = sequences.filled(pages, truth[0], model=DEFAULT_MODEL)
+    assert sequences.jaccard(masks[-1, :, 220:], truth[-1, :, 220:]) > 0.85
+
+
 @pytest.mark.parametrize("slices", [False, True])
 def test_a_thing_that_vanishes_does_not_become_its_twin(slices):
     pages, truth = sequences.twins()
