@@ -33,7 +33,7 @@ _PREVIEW_PIXELS = 100_000
 _MOST_THREADS = 4  # for the tiles of a large image; more would only wait for the GIL
 _OVERLAP = 8  # pixels that a tile sees beyond itself; 24 changes one label in 2,500, for no gain
 _SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
-_EDGE = 0.3  # the step in the standardised image at which that weight halves
+_EDGE = 0.5  # the step in the guide at which that weight halves; a typical border has 1
 _SPECK, _SPECK_SHARE = 8, 0.02  # pixels, and of the region that a typical pixel lies in
 _MOST_RATIO = 2 / 3  # of γ to β, the end of γ's slider; far beyond it a cut takes seconds
 
@@ -142,7 +142,7 @@ class Classification:
         )
         prediction = ClassScores(image, classifier)
         for box in image.features.boxes(step):
-            scores[:, *box.reduced(step).slices] = prediction.scores(box, step)[0]
+            scores[:, *box.reduced(step).slices] = prediction.scores(box, step, False)[0]
         return scores, step << classifier.base
 
     def _cut(
@@ -166,7 +166,7 @@ class Classification:
             if cancelled():
                 raise Cancelled
             wider = box.grown(_OVERLAP, shape)
-            scores, guide = prediction.scores(wider, 1)
+            scores, guide = prediction.scores(wider, 1, True)
             classes = cut_pixels(scores, guide, seeds.crop(wider) + FREE, smoothness, _EDGE)
             top, left = box.top - wider.top, box.left - wider.left
             own = classes[top : top + box.shape[0], left : left + box.shape[1]]
@@ -180,6 +180,7 @@ class Classification:
         return mask.enlarged(1 << classifier.base, self.shape)
 
     def _chosen(self, channels: Channels) -> tuple[int, ...]:
+        """Return the indices of `channels`, or of all, or raise if the image lacks one."""
         chosen = tuple(range(self._count)) if channels is None else channels
         if not chosen or not all(0 <= channel < self._count for channel in chosen):
             raise InputError(f"choose one or more of the image's {self._count} channels")

@@ -2,56 +2,77 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Int32s, Integers, Reals
+from ..arrays import Bools, Doubles, Floats, Int32s, Int64s, Integers
 from ..errors import InputError
 from ..masks.stroke import BACKGROUND
 from .colours import ColourModel
-from .examples import Examples, Scaling
+from .examples import Examples
 from .features import FeatureLayout
+from .filters import SMOOTH
 from .probe import Probe
+from .scaling import Scaling
 from .trees import Trees
 
+
+class _View(NamedTuple):
+    """What a tree may see: features up to a pyramid `level`, with the `absolute` ones or not."""
+
+    level: int
+    absolute: bool
+
+
+# The view of each pair of trees in turn. Few strokes are few samples of a coarse feature, or of
+# the light, so trees that all saw those would learn the strokes' places by heart.
+_VIEWS = _View(1, False), _View(2, True), _View(4, True), _View(5, True)
 _TREES, _QUICK_TREES = 32, 8
 _ROWS = 2000  # that each tree is grown on, with the classes in equal numbers
 _LEAST_ROWS = 100  # of a class, however many there are
 _TRIES = 0.25  # splits tried at a node, for each feature
-# The coarsest level that each pair of trees may use. Few strokes are few samples of a coarse
-# feature, so trees that all saw those would learn the strokes' places by heart.
-_REACH = (2, 3, 4, 5)
+_MOST_FADED = 0.3  # of its contrast, the most that a faded copy of a background pixel keeps
+_FADED_WEIGHT = 0.1  # of such a copy, against the pixel itself
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """A fitted forest of trees, with a probe and a colour model where those apply.
+    """A fitted forest of trees, a model of colour, and a probe if assist gave its maps.
 
-    Even trees have their thresholds in the first row of a `Scaling`, and odd trees in the second.
-    `channels` and `base` are those of the `Examples` that taught it.
+    `labels` holds each class's label, ascending, with 0 for the background. `channels` and `base`
+    are those of the `Examples` that taught it. `sources` has the scaling and the number of rows of
+    each image that taught it, and the trees' thresholds are in the units of the first.
     """
 
-    labels: Int32s  # of each class, ascending, with 0 for the background
+    labels: Int32s
     trees: Trees
-    probe: Probe | None  # if every image came with an assist model's maps
+    probe: Probe | None
     channels: int
     base: int
-    colours: ColourModel | None = None  # of the one image that taught it
-    sources: Sequence[tuple[Scaling, int]] = ()  # of each image that taught it, with its rows
+    colours: ColourModel | None = None
+    sources: Sequence[tuple[Scaling, int]] = ()
 
-    def training_share(self, scaling: Scaling) -> float:
-        """Return the share of the examples that came from the image with this `scaling`."""
-        own = sum(rows for its, rows in self.sources if np.array_equal(its.centre, scaling.centre))
-        return own / sum(rows for _, rows in self.sources)
+    def familiarity(self, scaling: Scaling) -> float:
+        """Return the share of the examples that came from images like the one with `scaling`."""
+        alike = sum(rows * scaling.likeness(source) for source, rows in self.sources)
+        return alike / sum(rows for _, rows in self.sources)
 
-    def trees_for(self, scaling: Scaling) -> Trees:
-        """Return the trees, with their thresholds in the units of the image with `scaling`."""
-        if not self.training_share(scaling):
-            scaling = scaling.guarded(max(self.sources, key=lambda source: source[1])[0])
-        way = np.arange(len(self.trees.feature))[:, None] % 2, self.trees.feature
-        threshold = self.trees.threshold * scaling.spread[way] + scaling.centre[way]
-        with np.errstate(over="ignore"):
-            return self.trees._replace(threshold=threshold.astype(np.float32))
+    def adapted(self, scaling: Scaling) -> tuple[Trees, ColourModel | None]:
+        """Return the trees and the colour model in the units of the image with `scaling`.
+
+        Colour alone is too frail a guide for an unfamiliar image, so it loses its vote there.
+        """
+        gains, offsets = scaling.relative_to(self.sources[0][0], FeatureLayout.of(self.channels))
+        estimate = np.arange(len(self.trees.feature))[:, None] % 2, self.trees.feature
+        threshold = self.trees.threshold * gains[estimate] + offsets[estimate]
+        trees = self.trees._replace(threshold=threshold.astype(np.float32))
+        if self.colours is None:
+            return trees, None
+        means, deviations, share = self.colours
+        gain, offset = gains[1, SMOOTH], offsets[1, SMOOTH]
+        share *= self.familiarity(scaling)
+        return trees, ColourModel(gain * means + offset, gain * deviations, share)
 
 
 def fit(examples: Sequence[Examples], *, refined: bool = True) -> Classifier:
@@ -67,64 +88,86 @@ def fit(examples: Sequence[Examples], *, refined: bool = True) -> Classifier:
         return Classifier(np.zeros(1, np.int32), Trees.blank(0, 1), None, 0, 0)
     if len(np.unique(np.concatenate([each.labels for each in images]))) == 1:
         images = [each.with_background() for each in images]
+    # The first image sets the units, so it must not be an empty one.
+    images.sort(key=lambda each: -np.count_nonzero(each.labels > 0))
     labels, classes = np.unique(np.concatenate([e.labels for e in images]), return_inverse=True)
-    weights = np.concatenate([_weights(each.labels) for each in images])
-    weights /= np.bincount(classes, weights)[classes] * len(labels)
-    probe = None
-    if (
-        len({each.rows.embedding.shape[1] for each in images}) == 1
-        and images[0].rows.embedding.size
-    ):
+    weights = _balanced(classes, np.concatenate([_weights(each.labels) for each in images]))
+    probe, first = None, images[0]
+    if len({each.rows.embedding.shape[1] for each in images}) == 1 and first.rows.embedding.size:
         embedding = np.concatenate([each.rows.embedding for each in images])
         probe = Probe.fit(embedding, np.eye(len(labels))[classes], weights)
-    trees = _grown(images, classes, weights, _TREES if refined else _QUICK_TREES)
+    layout = FeatureLayout.of(first.channels)
+    rows = np.concatenate([_in_units_of(first, each, layout) for each in images], axis=1)
+    sample = layout.colours(first.sample.features)
+    colours = ColourModel.fit(layout.colours(rows[0]), classes, weights, sample)
+    if labels[0] == BACKGROUND:
+        rows, classes, weights = _with_faded_background(rows, classes, weights, layout.absolute)
+    trees = _grown(rows, classes, weights, layout, _TREES if refined else _QUICK_TREES)
     labels = np.where(labels == BACKGROUND, 0, labels).astype(np.int32)
     sources = [(each.scaling, len(each.labels)) for each in images]
-    first, colours = images[0], None
-    if len(images) == 1:
-        own, sample = (
-            FeatureLayout.of(first.channels).colours(r.features) for r in (first.rows, first.sample)
-        )
-        colours = ColourModel.fit(own, classes, weights, sample)
     return Classifier(labels, trees, probe, first.channels, first.base, colours, sources)
 
 
-def _weights(labels: Integers) -> Reals:
+def _weights(labels: Integers) -> Doubles:
     """Weigh one image's rows so that each class totals √rows, and a short correction counts."""
     _, index, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    return counts[index] ** -0.5
+    return 1 / np.sqrt(counts[index])
 
 
-def _grown(images: Sequence[Examples], classes: Integers, weights: Reals, count: int) -> Trees:
-    """Grow `count` trees, each on a bootstrap sample drawn by `weights`."""
-    scaled = np.concatenate(
-        [(e.rows.features - e.scaling.centre[:, None]) / e.scaling.spread[:, None] for e in images],
-        axis=1,
+def _balanced(classes: Integers, weights: Doubles) -> Doubles:
+    """Scale `weights` to add up to 1, with the same total in each of the `classes`."""
+    totals = np.bincount(classes, weights)
+    return weights / (totals[classes] * len(totals))
+
+
+def _in_units_of(first: Examples, image: Examples, layout: FeatureLayout) -> Floats:
+    """Return two estimates of `image`'s rows in the units of `first`, as (2, n, features)."""
+    estimates = image.scaling.relative_to(first.scaling, layout)
+    gains, offsets = np.array(estimates, np.float32)[:, :, None]
+    return np.asarray((image.rows.features - offsets) / gains)
+
+
+def _with_faded_background(
+    rows: Floats, classes: Int64s, weights: Doubles, absolute: Bools
+) -> tuple[Floats, Int64s, Doubles]:
+    """Add a copy of each row of class 0 with less contrast, as it would be in an empty image.
+
+    In a crowded image every background stroke has objects near it, so the trees would otherwise
+    never learn what an empty field is.
+    """
+    ground = classes == 0
+    fading = (
+        np.random.default_rng(0).random((np.count_nonzero(ground), 1), np.float32) * _MOST_FADED
     )
-    # Trees are grown in float32, whatever the range of the file's values.
-    units = np.array([1 / images[0].scaling.spread[0, 0], 1])
-    scaled = (scaled / units[:, None, None]).astype(np.float32)
-    layout, random = FeatureLayout.of(images[0].channels), np.random.default_rng(0)
-    order, by_class = _column_order(layout, scaled[0]), np.argsort(classes, kind="stable")
-    scaled, classes = scaled[:, by_class][:, :, order], classes[by_class]
-    size, shares = max(_ROWS, _LEAST_ROWS * (classes[-1] + 1)), weights[by_class].cumsum()
-    trees = Trees.blank(count, size)
+    rows = np.concatenate([rows, rows[:, ground] * np.maximum(fading, absolute)], axis=1)
+    classes = np.append(classes, classes[ground])
+    return rows, classes, _balanced(classes, np.append(weights, _FADED_WEIGHT * weights[ground]))
+
+
+def _grown(
+    rows: Floats, classes: Integers, weights: Doubles, layout: FeatureLayout, count: int
+) -> Trees:
+    """Grow `count` trees, each on a bootstrap sample that is drawn by `weights`.
+
+    Even trees learn from the first estimate of the (2, n, features) `rows`, odd ones the second.
+    """
+    random, order = np.random.default_rng(0), _column_order(layout, rows[0])
+    by_class = np.argsort(classes, kind="stable")
+    size, shares = max(_ROWS, _LEAST_ROWS * (classes.max() + 1)), weights[by_class].cumsum()
+    trees, columns = Trees.blank(count, size), rows.transpose(0, 2, 1).copy()
     for index in range(count):
-        drawn = np.searchsorted(shares[:-1], np.sort(random.random(size)))
-        usable = np.count_nonzero(layout.level <= _REACH[index // 2 % len(_REACH)])
-        columns = np.ascontiguousarray(scaled[index % 2, drawn, :usable].T)
-        trees.grow(
-            index, columns, classes[drawn], round(_TRIES * usable), random.random(4 * size + 1)
-        )
-    used = np.s_[:, : trees.child.max() + 1]
-    threshold = trees.threshold[used] * units[np.arange(count) % 2, None]
-    feature = order.astype(np.uint32)[trees.feature[used]]
-    return Trees(feature, threshold, trees.child[used].copy(), trees.label[used].copy())
+        view = _VIEWS[index // 2 % len(_VIEWS)]
+        seen = order[((layout.level <= view.level) & (view.absolute | ~layout.absolute))[order]]
+        drawn = by_class[np.searchsorted(shares[:-1], np.sort(random.random(size)))]
+        own, tries = columns[index % 2, seen].take(drawn, axis=1), round(_TRIES * len(seen))
+        trees.grow(index, own, classes[drawn], tries, random.random(4 * size + 1))
+        trees.feature[index] = seen[trees.feature[index]]
+    return Trees._make(part[:, : trees.child.max() + 1].copy() for part in trees)
 
 
 def _column_order(layout: FeatureLayout, rows: Floats) -> Integers:
-    """Return an order of the features, by level, that is the same for any order of channels."""
+    """Return an order of the features of `rows` that is the same for any order of the channels."""
     own = layout.channel >= 0
     totals = np.abs(rows[:, own]).sum(axis=0, dtype=np.float64)
     key = np.append(np.bincount(layout.channel[own], totals), -1)
-    return np.lexsort((layout.channel, key[layout.channel], layout.level))
+    return np.lexsort((layout.channel, key[layout.channel]))

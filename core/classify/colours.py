@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles, Integers, Reals
+from ..arrays import Doubles, Integers
 
 _FLOOR = 0.28  # of the image's spread: the least that a class is taken to vary
 _MOST_ERRORS = 0.02  # the share of stroked pixels that it may get wrong before it has no vote
@@ -24,7 +24,7 @@ class ColourModel(NamedTuple):
 
     @classmethod
     def fit(
-        cls, colours: Doubles, classes: Integers, weights: Reals, sample: Doubles
+        cls, colours: Doubles, classes: Integers, weights: Doubles, sample: Doubles
     ) -> "ColourModel":
         """Fit to (n, channels) `colours`, their `classes` from 0, and `weights` that add up to 1.
 

@@ -5,18 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Doubles, Floats, Integers
+from ..arrays import Bools, Floats, Integers
 from ..masks.components import Parts
 from ..masks.runs import Runs
 from ..masks.stroke import BACKGROUND
 from .features import FeatureLayout
 from .filters import SHARP, SMOOTH
+from .scaling import Scaling
 
 _MOST_ROWS = 1200  # of a label in one image; neighbours under a stroke are much alike
-_TAIL = 2  # per cent of a feature's values at each end that its range leaves out
-_FLAT = 1e-3  # of the image's values: the range that a constant feature is given
-_GAIN_QUANTILE = 0.9  # of the features, ranked by how much their range has widened
-_LEAST_RANGE = 0.35  # of the range to be expected; more begins to cost accuracy on the series
 _LOOKS = 200  # rows of the object with which the rest of the image is compared
 
 
@@ -31,45 +28,8 @@ class FeatureRows(NamedTuple):
     embedding: Floats
 
     def chosen(self, which: Bools) -> "FeatureRows":
+        """Return the rows for which `which` is true."""
         return FeatureRows(self.features[which], self.embedding[which])
-
-
-class Scaling(NamedTuple):
-    """Two ways to make an image's features comparable with another's, as (2, features) arrays.
-
-    `(features - centre[0]) / spread[0]` is in the file's own values. The second row measures
-    each feature against its range over the image, which exposure and staining do not change.
-    """
-
-    centre: Doubles
-    spread: Doubles
-    median: Doubles  # (features,)
-
-    @classmethod
-    def of(cls, sample: Floats, unit: float) -> "Scaling":
-        """Measure an image's scaling from the features of a `sample` of its pixels.
-
-        `unit` is the number by which the file's values were divided before filtering.
-        """
-        low, median, high = np.percentile(sample.astype(np.float64), [_TAIL, 50, 100 - _TAIL], 0)
-        spread = np.where(high > low, high - low, _FLAT)
-        centre = np.stack([np.zeros_like(low), (low + high) / 2])
-        return cls(centre, np.stack([np.full_like(low, 1 / unit), spread]), median)
-
-    def guarded(self, taught: "Scaling") -> "Scaling":
-        """Return this scaling, limited so that an empty image's noise does not become objects.
-
-        `taught` is the scaling of a training image. Exposure multiplies all ranges by one gain,
-        which is estimated from those that grew most. A range far below that expectation is raised,
-        and its feature is centred as in `taught`.
-        """
-        gain = np.quantile(self.spread[1] / taught.spread[1], _GAIN_QUANTILE)
-        spread = np.maximum(self.spread[1], _LEAST_RANGE * gain * taught.spread[1])
-        centre = self.median - spread * (taught.median - taught.centre[1]) / taught.spread[1]
-        centre += (self.centre[1] - centre) * (self.spread[1] / spread)
-        return self._replace(
-            centre=np.stack([self.centre[0], centre]), spread=np.stack([self.spread[0], spread])
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +55,7 @@ class Examples:
         layout = FeatureLayout.of(self.channels)
         local = [SMOOTH, SHARP, *np.flatnonzero((layout.level == 0) & (layout.channel >= 0))]
         looks, sample = (
-            (rows.features / self.scaling.spread[1])[:, local] for rows in (self.rows, self.sample)
+            (rows.features / self.scaling.width)[:, local] for rows in (self.rows, self.sample)
         )
         distance = cdist(sample, looks[:: len(looks) // _LOOKS + 1]).min(axis=1)
         distance = distance.astype(np.float32)  # so that the channels' order cannot break a tie

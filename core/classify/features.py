@@ -2,32 +2,51 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Box, Doubles, Floats, Integers, Pixels
+from ..arrays import Bools, Box, Doubles, Floats, Integers, Pixels
 from ..image.pyramid import Pyramid
 from ..image.sampling import interpolate
 from ..image.tones import value_range
-from .filters import LEVELS, MARGIN, SHARP, SMOOTH, feature_channels, filter_bank
+from .filters import LEVELS, MARGIN, SHARP, SMOOTH, feature_names, filter_bank
 
 _HELD_VALUES = 12 * 2**20  # the most responses on a level that is kept: 1 MP of grey
 _TILE_VALUES = 2 * 2**20
+_FIRST_BAND = 2  # the finest level whose brightness and colour count against a finer one's
 _PATCH = 128  # pixels, the side of the pieces in which scattered pixels are looked up
 _LIMIT = 1e4  # times the image's range, so that fourth powers of a hot pixel stay finite
 
 
 class FeatureLayout(NamedTuple):
-    """The pyramid level and image channel of each feature. Channel −1 is the channels' mean."""
+    """The pyramid level and image channel of each feature. Channel −1 is the channels' mean.
+
+    `absolute` marks the brightness and colour themselves; all other features are contrasts.
+    `bright` marks those of them that are not tints. `bands` pairs each coarse brightness or colour,
+    from the coarsest, with the finer one that it counts against, which cancels uneven light.
+    """
 
     level: Integers
     channel: Integers
+    absolute: Bools
+    bright: Bools
+    bands: list[tuple[int, int]]
 
-    @classmethod
-    def of(cls, channels: int) -> "FeatureLayout":
-        each = [feature_channels(channels, level) for level in range(LEVELS)]
-        return cls(np.arange(LEVELS).repeat([len(own) for own in each]), np.concatenate(each))
+    @staticmethod
+    @cache
+    def of(channels: int) -> "FeatureLayout":
+        """Return the layout of the features of an image with this many `channels`."""
+        names = [(n, *name) for n in range(LEVELS) for name in feature_names(channels, n)]
+        bands, finer = [], dict[tuple[int, str], int]()
+        for index, (level, channel, kind) in enumerate(names):
+            if kind != "contrast" and level >= _FIRST_BAND:
+                bands.append((index, finer[channel, kind]))
+            finer[channel, kind] = index
+        levels, owners, kinds = map(np.array, zip(*names, strict=True))
+        absolute = (kinds != "contrast") & (levels < _FIRST_BAND)
+        return FeatureLayout(levels, owners, absolute, absolute & (kinds != "tint"), bands[::-1])
 
     def colours(self, rows: Floats) -> Doubles:
         """Extract the smoothed (n, channels) pixel values from (n, features) `rows`."""
@@ -37,7 +56,7 @@ class FeatureLayout(NamedTuple):
 
 def held_level(shape: tuple[int, int], channels: int) -> int:
     """Return the pyramid level for previews: 0 if the responses fit in memory, or a small one."""
-    values = math.prod(shape) * len(feature_channels(channels, 0))
+    values = math.prod(shape) * len(feature_names(channels, 0))
     return 0 if values <= _HELD_VALUES else math.ceil(math.log(values / _TILE_VALUES, 4))
 
 
@@ -47,8 +66,8 @@ class Responses:
     For each pyramid level it holds the box that was filtered, and the (n, h, w) responses there.
     """
 
-    def __init__(self, levels: list[tuple[Box, Floats]]) -> None:
-        self._levels = levels
+    def __init__(self, levels: list[tuple[Box, Floats]], layout: FeatureLayout) -> None:
+        self._levels, self._bands = levels, layout.bands
         self._firsts = np.cumsum([0, *(len(responses) for _, responses in levels)])
 
     def rows(self, ys: Integers, xs: Integers) -> Floats:
@@ -65,9 +84,8 @@ class Responses:
             scale = 0.5**level
             down, across = middle_ys * scale - (box.top + 0.5), middle_xs * scale - (box.left + 0.5)
             interpolate(responses, down, across, columns[firsts[level] : firsts[level + 1]])
-        # Coarse brightness counts against the next finer level's, which cancels uneven light.
-        for level in range(LEVELS - 1, 1, -1):
-            columns[firsts[level]] -= columns[firsts[level - 1]]
+        for coarse, fine in self._bands:
+            columns[coarse] -= columns[fine]
         return columns.T
 
     def brightness(self, box: Box) -> Floats:
@@ -81,8 +99,8 @@ class Responses:
 class PixelFeatures:
     """The features of some `channels` of an image, from the pyramid's level `base` up.
 
-    Values are divided by `unit`, which keeps any range within float32. The responses of small
-    levels are kept, and `is_held` if all are. Those of large levels are computed for each tile.
+    Values are scaled to about 1, which keeps any range within float32. The responses of small
+    levels are kept, and those of large ones computed for each tile. `is_held` says if all are kept.
     """
 
     def __init__(self, pyramid: Pyramid, channels: tuple[int, ...], base: int) -> None:
@@ -90,7 +108,7 @@ class PixelFeatures:
         self.channels, self.base = len(channels), base
         image = pyramid.level(base)
         self.shape, self.layout = (image.shape[0], image.shape[1]), FeatureLayout.of(len(channels))
-        self.unit = 2.0 ** round(math.log2(np.abs(value_range(image))[:, self._chosen].max()))
+        self._unit = 2.0 ** round(math.log2(np.abs(value_range(image))[:, self._chosen].max()))
         self._width = np.count_nonzero(self.layout.level == 0)
         values = math.prod(self.shape) / 4 ** np.arange(LEVELS) * np.bincount(self.layout.level)
         self._held = {
@@ -125,7 +143,8 @@ class PixelFeatures:
 
     def responses(self, box: Box) -> Responses:
         """Return the responses round `box`, filtering those levels that are not kept."""
-        return Responses([self._held.get(n) or self._filtered(box, n) for n in range(LEVELS)])
+        levels = [self._held.get(n) or self._filtered(box, n) for n in range(LEVELS)]
+        return Responses(levels, self.layout)
 
     def _filtered(self, box: Box, level: int) -> tuple[Box, Floats]:
         """Filter the part of a level that covers `box`, and return it with its responses."""
@@ -134,10 +153,10 @@ class PixelFeatures:
         return part, filter_bank(self._planes(image[part.slices]), level)
 
     def _planes(self, pixels: Pixels) -> Floats:
-        """Return the chosen channels of (h, w, C) `pixels` over `unit`, as (channels, h, w)."""
+        """Return the chosen channels of (h, w, C) `pixels`, scaled, as (channels, h, w)."""
         kind = np.float32 if pixels.itemsize <= 2 else np.float64  # which holds any range
         planes = np.empty((self.channels, *pixels.shape[:2]), kind)
         for plane, channel in zip(planes, self._chosen, strict=True):
             plane[:] = pixels[..., channel]
-        planes /= self.unit
+        planes /= self._unit
         return planes.clip(-_LIMIT, _LIMIT, out=planes).astype(np.float32, copy=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats
 from ..image.blur import blur
 
 LEVELS = 6  # so the filters' σ runs from 1 to 32 pixels
@@ -36,7 +36,7 @@ def filter_bank(channels: Floats, level: int) -> Floats:
         planes.append(grey)
     if level in _ORIENTED_LEVELS:
         planes += [down, across, yy - xx]
-    if count := per_channel(len(channels), level):
+    if count := _per_channel(len(channels), level):
         own = blur(channels, _SIGMA)
         kinds = [own - smooth]
         if count > 1:
@@ -45,17 +45,19 @@ def filter_bank(channels: Floats, level: int) -> Floats:
     return np.stack(planes)
 
 
-def per_channel(channels: int, level: int) -> int:
+def _per_channel(channels: int, level: int) -> int:
     """Count each channel's own features on a level: its tint, or also its value and texture."""
     if channels > _FEW_CHANNELS:
         return int(level == 0)
     return 0 if channels == 1 or level >= _CHANNEL_LEVELS else 1 if level % 2 else 3
 
 
-def feature_channels(channels: int, level: int) -> Integers:
-    """Return the channel that each feature of `filter_bank` belongs to, or −1 for the mean."""
-    shared = 4 + 6 * (level < LEVELS - 1) + (level == 0) + 3 * (level in _ORIENTED_LEVELS)
-    return np.append(np.full(shared, -1), np.arange(channels).repeat(per_channel(channels, level)))
+def feature_names(channels: int, level: int) -> list[tuple[int, str]]:
+    """Return the channel and the kind of each feature of `filter_bank`. Channel −1 is the mean."""
+    contrasts = 3 + 6 * (level < LEVELS - 1) + 3 * (level in _ORIENTED_LEVELS)
+    shared = ["value", *["contrast"] * contrasts, *["sharp"] * (level == 0)]
+    own = ["tint", "value", "contrast"][: _per_channel(channels, level)]
+    return [(-1, kind) for kind in shared] + [(n, kind) for n in range(channels) for kind in own]
 
 
 def _padded(plane: Floats, margin: int) -> Floats:
@@ -86,7 +88,7 @@ def _structure_tensor_roots(down: Floats, across: Floats) -> list[Floats]:
 
 
 def _eigenvalues(yy: Floats, xx: Floats, xy: Floats) -> list[Floats]:
-    """Return twice the eigenvalues of symmetric 2 × 2 matrices. A Hessian's respond to ridges."""
+    """Return twice the larger and the smaller eigenvalue of symmetric 2 × 2 matrices."""
     trace, gap = yy + xx, np.sqrt((yy - xx) ** 2 + 4 * xy * xy)
     return [trace + gap, trace - gap]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve
 
-from ..arrays import Doubles, Floats, Integers, Reals
+from ..arrays import Doubles, Floats, Integers
 from ..image.sampling import interpolate
 
 _RIDGE = 1.0  # on standardised channels; from 0.3 to 2 scores alike
@@ -16,18 +16,19 @@ class Probe(NamedTuple):
     """A linear map from the channels of the feature maps to a score for each class."""
 
     weights: Floats  # (channels, classes)
-    bias: Doubles
+    bias: Floats
 
     @classmethod
-    def fit(cls, rows: Floats, targets: Doubles, weights: Reals) -> "Probe":
+    def fit(cls, rows: Floats, targets: Doubles, weights: Doubles) -> "Probe":
         """Fit to (n, channels) `rows`, one-hot `targets`, and `weights` that add up to 1."""
-        weights = weights.astype(np.float32)
-        mean, root = weights @ rows, np.sqrt(weights)[:, None]
+        mean, root = weights.astype(np.float32) @ rows, np.sqrt(weights, dtype=np.float32)[:, None]
         centred = (rows - mean) * root
         gram = (centred.T @ centred).astype(np.float64)
         gram += np.diag(_RIDGE * gram.diagonal() + np.finfo(np.float32).eps)
         slopes = solve(gram, centred.T @ (targets * root).astype(np.float32), assume_a="pos")
-        return cls(slopes.astype(np.float32), weights @ targets - mean @ slopes)
+        return cls(
+            slopes.astype(np.float32), (weights @ targets - mean @ slopes).astype(np.float32)
+        )
 
     def scores(self, maps: Sequence[Floats]) -> Floats:
         """Score the (h, w, channels) `maps`, as (h, w, classes) on the grid of the last one."""
@@ -36,7 +37,7 @@ class Probe(NamedTuple):
         ys, xs = np.indices(total.shape[:2]).reshape(2, -1)
         for grid in coarser:
             total += map_rows([grid], ys, xs, total.shape[:2]).reshape(total.shape)
-        return total + self.bias.astype(np.float32)
+        return total + self.bias
 
 
 def map_rows(maps: Sequence[Floats], ys: Integers, xs: Integers, shape: tuple[int, int]) -> Floats:

@@ -5,23 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Box, Doubles, Floats, Integers, Reals
+from ..arrays import Box, Floats, Integers
 from ..masks.runs import Runs
 from .classifier import Classifier
-from .context import class_prior, in_context, separating_axis
-from .examples import Examples, FeatureRows, Scaling, marked_pixels
+from .context import class_prior, guide_axis, in_context
+from .examples import Examples, FeatureRows, marked_pixels
 from .features import PixelFeatures, Responses
-from .filters import SHARP, SMOOTH
 from .probe import map_rows
+from .scaling import Scaling
 
-_SAMPLE = 2048  # pixels, at most, that stand for the whole image
+_SAMPLE = 1536  # pairs of pixels, at most, that stand for the whole image
+_PAIR_DISTANCE = 4  # pixels between the two of a pair, enough to span a blurred edge
 _SAMPLE_PATCHES = 8  # along each side of a large image, whose features are not at hand
 _SAMPLE_PATCH = 96  # pixels
 _CHUNK = 4000  # pixels whose features fit in a processor's cache; at a power of 2 they collide
 _AGREEMENT = 0.35  # neighbours whose probabilities differ by less settle the pixels between them
 _GRAINS = 4  # times the image's median fine detail, by which a pixel stands out
 _PROBE_SHARE = 0.5
-_FLAT = 1e-6  # of the image's range: the rounding of float32
 
 
 class ImageFeatures:
@@ -39,7 +39,7 @@ class ImageFeatures:
 
     @cached_property
     def sample(self) -> FeatureRows:
-        """The features of a random sample of the pixels that hold data."""
+        """The features of random pixels that hold data, and then of one close to each of them."""
         random, shape = np.random.default_rng(0), np.array(self.features.shape)[:, None]
         places = random.random((2, 4 * _SAMPLE)) * shape
         if not self.features.is_held:
@@ -49,11 +49,17 @@ class ImageFeatures:
         ys, xs = places.astype(np.int64)
         hidden = self._transparent.at((ys * self._transparent.shape[1] + xs) << self.features.base)
         chosen = np.flatnonzero(hidden == hidden.min())[:_SAMPLE]
-        return self._rows(ys[chosen], xs[chosen])
+        pixels = np.array([ys[chosen], xs[chosen]])
+        angles = random.uniform(0, 2 * np.pi, len(chosen))
+        moves = np.rint(_PAIR_DISTANCE * np.array([np.sin(angles), np.cos(angles)]))
+        return self._rows(
+            *np.hstack([pixels, (pixels + moves.astype(np.int64)).clip(0, shape - 1)])
+        )
 
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling.of(self.sample.features, self.features.unit)
+        """The ranges of the features over this image."""
+        return Scaling.of(self.sample.features)
 
     def _rows(self, ys: Integers, xs: Integers) -> FeatureRows:
         return FeatureRows(
@@ -66,35 +72,28 @@ class ClassScores:
 
     def __init__(self, image: ImageFeatures, classifier: Classifier) -> None:
         self._image, self._classes = image, len(classifier.labels)
-        self._trees = classifier.trees_for(image.scaling)
+        self._trees, self._colours = classifier.adapted(image.scaling)
         self._probe = classifier.probe if image.maps else None
         self._scores = [self._probe.scores(image.maps)] if self._probe else []
-        self._colours = classifier.colours if classifier.training_share(image.scaling) else None
         features, embedding = image.sample
         shares = self._shares(features)
         if self._probe:
             shares = _mixed(shares, embedding @ self._probe.weights + self._probe.bias)
-        # On an image that they were not taught on, the trees under-select rare classes already.
-        self._prior = class_prior(shares.T) * classifier.training_share(image.scaling)
-        self._axis: Doubles | None = None
-        self._levels = features[:, SMOOTH]
-        if image.features.channels > 1:
-            colours = image.features.layout.colours(features)
-            self._axis = separating_axis(colours, shares)
-            self._levels = (colours @ self._axis).astype(np.float32)
+        # On an image unlike those that taught them, the trees under-select rare classes already.
+        self._prior = class_prior(shares) * classifier.familiarity(image.scaling)
+        colours = image.features.layout.colours(features)
+        self._axis = guide_axis(*(np.subtract(*np.split(each, 2)) for each in (colours, shares)))
+        self._level = float(colours.mean(axis=0) @ self._axis)
 
-    def scores(self, box: Box, step: int) -> tuple[Floats, Floats]:
-        """Score every `step`th pixel of `box`.
+    def scores(self, box: Box, step: int, refined: bool) -> tuple[Floats, Floats]:
+        """Score every `step`th pixel of `box`, with the borders placed exactly if `refined`.
 
-        Returns the (classes, h, w) scores and the (h, w) guide for their smoothing, which is the
-        image projected on the colour axis that separates the classes, and standardised.
+        Returns the (classes, h, w) scores and the (h, w) guide for their smoothing, which is a sum
+        of the channels that steps by about 1 where the class changes.
         """
-        responses, levels = self._image.features.responses(box), self._image.sample.features
+        responses, grain = self._image.features.responses(box), self._image.scaling.grain
         brightness = np.ascontiguousarray(responses.brightness(box)[::step, ::step])
-        features, axis = self._image.features, self._axis
-        guide = brightness if axis is None else features.along(axis, box, step)
-        guide = (guide - self._levels.mean()) / (self._levels.std() + _FLAT)
-        grain = np.median(np.abs(levels[:, SHARP] - levels[:, SMOOTH]))
+        guide = self._image.features.along(self._axis, box, step) - self._level
         # Every second pixel is classified. So are those between whose neighbours disagree, or
         # which stand out from them, as a line one pixel wide does.
         ys, xs = np.arange(box.top, box.bottom, step), np.arange(box.left, box.right, step)
@@ -107,7 +106,7 @@ class ClassScores:
         rows, columns = np.divmod(np.flatnonzero(doubtful), len(xs))
         probability = (least + most) / 2
         probability[:, rows, columns] = self._at(responses, ys[rows], xs[columns]).T
-        return in_context(probability, guide, self._prior, step), guide
+        return in_context(probability, guide, self._prior, step, refined), guide
 
     def _shares(self, rows: Floats) -> Floats:
         """Return the (n, classes) votes of the trees and the colour model on (n, features) rows."""
@@ -128,7 +127,7 @@ class ClassScores:
         return shares
 
 
-def _mixed(shares: Floats, scores: Reals) -> Reals:
+def _mixed(shares: Floats, scores: Floats) -> Floats:
     """Blend the trees' `shares` of the vote with the probe's `scores`."""
     return (1 - _PROBE_SHARE) * shares + _PROBE_SHARE * scores.clip(0, 1)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Doubles, Floats, Int64s, Integers, Reals
+from ..arrays import Doubles, Floats, Int64s, Integers
 from ..kernel import kernel
 
 UInt32s = NDArray[np.uint32]  # unsigned, so that numba need not check for negative indices
@@ -21,7 +21,7 @@ class Trees(NamedTuple):
     """
 
     feature: UInt32s
-    threshold: Reals
+    threshold: Floats
     child: UInt32s
     label: UInt32s
 
@@ -73,7 +73,7 @@ def _grow(
     starts: Int64s,
     counts: Int64s,
     feature: UInt32s,
-    threshold: Reals,
+    threshold: Floats,
     child: UInt32s,
     label: UInt32s,
 ) -> None:
@@ -134,7 +134,7 @@ def _vote(
     pending: Int64s,
     votes: Floats,
     feature: UInt32s,
-    threshold: Reals,
+    threshold: Floats,
     child: UInt32s,
     label: UInt32s,
 ) -> None:

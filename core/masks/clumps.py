@@ -15,7 +15,7 @@ from .runs import Runs
 _NECK_PIXELS, _NECK_SHARE = 0.5, 0.05
 _EAGERNESS_RANGE = 64  # how many times deeper a neck must be at eagerness 0 than at 1
 _WORKING_SIDE = 600  # pixels, beyond which the search for necks takes seconds
-_SMOOTHING = 1.0  # pixels, to take the staircase out of the distances
+_SMOOTHING = 1.5  # pixels, to take the staircase out of the distances
 
 
 def split_clumps(regions: Runs, eagerness: float, cancelled: Stop = lambda: False) -> Runs:
@@ -52,7 +52,7 @@ def _parts(inside: Bools, caution: float) -> Integers | Bools:
 
 
 def _basins(inside: Bools, caution: float) -> Integers | Bools:
-    """The watershed of the distance to the edge, from its h-maxima. Arguments as `_parts`."""
+    """Number the basins of the distance to the edge of `inside`, whose necks are deep enough."""
     padded = np.pad(inside, 1)
     depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(padded), _SMOOTHING)
     neck = caution * max(_NECK_PIXELS, _NECK_SHARE * depth.max())
