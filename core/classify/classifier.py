@@ -27,7 +27,8 @@ class _View(NamedTuple):
 
 # The view of each pair of trees in turn. Few strokes are few samples of a coarse feature, or of
 # the light, so trees that all saw those would learn the strokes' places by heart.
-_VIEWS = _View(1, False), _View(2, True), _View(4, True), _View(5, True)
+# Those blind to the light are few, since they take a large object's inside for ground.
+_VIEWS = (_View(1, False), *(_View(level, True) for level in (2, 4, 5, 1, 2, 4, 5)))
 _TREES, _QUICK_TREES = 32, 8
 _ROWS = 2000  # that each tree is grown on, with the classes in equal numbers
 _LEAST_ROWS = 100  # of a class, however many there are
