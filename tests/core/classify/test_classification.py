@@ -118,10 +118,13 @@ def test_strokes_are_obeyed_and_what_is_transparent_is_left_out(refined):
 
 
 def test_gamma_smooths_and_beta_weighs_the_links_against_it():
-    def outline(**settings):
-        return np.count_nonzero(np.diff(solved(DISCS + 2 * noise(), strokes(), **settings)))
+    def mask(**settings):
+        return solved(DISCS + 2 * noise(), strokes(), **settings)
 
-    assert outline(gamma=0) > outline(gamma=0.2, beta=5) > outline(gamma=0.2, beta=0.5)
+    gentle = mask(gamma=0.05, beta=4)
+    assert np.count_nonzero(np.diff(mask(gamma=0))) > np.count_nonzero(np.diff(gentle))
+    assert np.array_equal(mask(gamma=0.0125, beta=1), gentle)
+    assert not np.array_equal(mask(gamma=0.05, beta=0.25), gentle)
 
 
 def test_tiles_give_the_mask_of_the_whole_and_a_preview_comes_near_it(monkeypatch):

@@ -53,7 +53,7 @@ def test_the_others_are_labelled_and_the_users_work_is_left_alone(folder, capsys
 def test_a_correction_on_one_image_mends_the_rest(folder):
     for seed in (1, 2):
         truth, pixels, *_ = scenes.spots(seed, (180, 160))
-        pixels[150:, :60] = pixels[truth > 0].mean(axis=0) + (0, 25, 25)
+        pixels[150:, :60] = 220, 160, 100
         Image.fromarray(pixels).save(folder / f"{seed}.png")
     taught(folder / "0.png", scenes.spots(0)[2])
     main(["apply", str(folder)])
