@@ -1,7 +1,6 @@
 """Labelling a whole image for "everywhere": a classifier scores its pixels, and a cut decides."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
@@ -20,6 +19,7 @@ from ..masks.runs import Runs
 from ..memo import Memo
 from ..refine.levels import obeying
 from ..settings import Settings
+from ..workers import worker_count
 from .classifier import Classifier, fit
 from .examples import Examples
 from .features import PixelFeatures, held_level
@@ -173,7 +173,7 @@ class Classification:
             rows, lefts, rights, values = Runs.from_dense(labels[own]).spans
             return np.array([rows + box.top, lefts + box.left, rights + box.left, values], np.int32)
 
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(worker_count(_MOST_THREADS)) as pool:
             spans = list(pool.map(spans_in, image.features.boxes()))
         joined = np.concatenate(spans, axis=1)
         mask = Runs.from_spans(shape, *joined[:, np.argsort(joined[0], kind="stable")])
