@@ -11,7 +11,7 @@ from .outline import border_evidence
 _REDUCTION = 4  # the guided filter's coefficients are smooth, so they are found on a reduced copy
 _GUIDED_SIGMA = 8.0  # pixels
 _GUIDED_EPSILON = 0.05  # a variance of the guide: fainter edges are smoothed over
-# These two weigh against the pixel's own vote, and were tuned on the sets of docs/methods/everywhere.md.
+# These two weigh against the pixel's own vote. They were tuned as in docs/methods/everywhere.md.
 _GUIDED_WEIGHT = 0.9
 _PRIOR_WEIGHT = 0.17
 _LEAST_SHARE = 1e-3
