@@ -141,6 +141,8 @@ class SamTracker(Tracker):
         Away from the outline it keeps one cell in four, which shortens the attention.
         """
         memory = self._sam.memory(self._features, self._window.share(mask))
+        if self._slices:  # whose windows are small already
+            return memory
         share = self._window._replace(shape=memory.grid).share(mask)
         kept = ndimage.binary_dilation(np.abs(share - 0.5) < 0.45)
         kept[::2, ::2] = True
