@@ -56,7 +56,6 @@ class RunCommands(QObject):
         self._job: Job | None = None
         self._preparing: tuple[Path, Job] | None = None  # since the image on screen was opened
         self._learner: Apply | None = None  # the run that has learnt the most lately
-        self._again = "Propagate", self._propagate_along  # the last command that needs an axis
         self._answers: dict[Path, str] = {}  # what the user has told Apply that a stack's pages are
         actions.serve(
             end_object=self._end_objects,
@@ -158,14 +157,12 @@ class RunCommands(QObject):
 
     def _propagate_along(self, along: str) -> None:
         image, make = self._editor.image, partial(Propagate, model=self._model, along=along)
-        self._again = "Propagate", self._propagate_along
         self._start("Propagating…", make, alone=bool(image and image.shown.picture.axes))
 
     def _ask_meaning(self) -> None:
-        """Ask what the pages of a stack are, and give the command that needed to know again."""
-        title, command = self._again
-        if along := ask_meaning(self._window, title):
-            command(along)
+        """Ask what the pages of a stack are, and propagate along them."""
+        if along := ask_meaning(self._window, "Propagate"):
+            self._propagate_along(along)
 
     def _end_objects(self) -> None:
         """Remove the selected objects from this page on, which for a clip's frames takes a run."""
