@@ -25,7 +25,7 @@ FREQUENCIES = "prompt_encoder.shared_embedding.positional_embedding"
 class Decoder:
     """Turns an embedding and a query into SAM's four candidate masks."""
 
-    def __init__(self, checkpoint: Checkpoint, *, threads: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, *, quantised: bool, threads: int) -> None:
         self._frequencies = checkpoint[FREQUENCIES]
         self._layout = cache(partial(cell_layout, self._frequencies))
         self._outputs = np.vstack([checkpoint[f"mask_decoder.{n}.weight"] for n in OUTPUT_TOKENS])
@@ -33,7 +33,7 @@ class Decoder:
         self._padding = checkpoint["prompt_encoder.not_a_point_embed.weight"]
         self._sessions = []
         for with_mask in (False, True):
-            builder = DecoderBuilder(checkpoint)
+            builder = DecoderBuilder(checkpoint, quantised=quantised)
             self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
 
     def __call__(self, features: Embedding, query: Query, window: Box) -> tuple[Floats, Floats]:
@@ -99,10 +99,10 @@ def row_of_cell(tiles: tuple[int, int], side: int) -> Int64s:
 
 
 class DecoderBuilder:
-    """Builds the decoder's ONNX graph from a checkpoint."""
+    """Builds the decoder's ONNX graph from a checkpoint. If `quantised`, it upscales in 8 bits."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self.graph, self._weights = Graph(), checkpoint
+    def __init__(self, checkpoint: Checkpoint, *, quantised: bool = False) -> None:
+        self.graph, self._weights, self._quantised = Graph(), checkpoint, quantised
 
     def decode(self, with_mask: bool) -> list[Tensor]:
         """Add the whole decoder, and return its (4, cells) logits and (1, 4) scores."""
@@ -212,7 +212,8 @@ class DecoderBuilder:
         """Add a transposed convolution of size and stride 2, and then the input named `detail`."""
         g, (weight, bias) = self.graph, self._weights.pair(layer)
         matrix = weight.transpose(0, 2, 3, 1).reshape(len(weight), -1)
-        finer = g.reshape(g.linear(cells, matrix, np.tile(bias, 4)), -1, len(bias))
+        finer = g.linear(cells, matrix, np.tile(bias, 4), quantised=self._quantised)
+        finer = g.reshape(finer, -1, len(bias))
         return g("Add", finer, g.input(detail, f"{detail} cells", len(bias)))
 
     def _mlp(

@@ -8,16 +8,18 @@ fits a processor's cache. The later stages have windows of whole tiles.
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
+from onnx import TensorProto
 
 from scribblecut.core.arrays import Bytes, Floats, Int64s
 
 from ...errors import Cancelled, Stop, never
 from .checkpoint import Checkpoint
-from .graph import Graph, Tensor
+from .graph import LARGEST_WEIGHT, Graph, Tensor
 
 TILE = 32  # pixels
 _PATCHES = 8  # along a tile's side
@@ -53,9 +55,10 @@ class _Block(NamedTuple):
 
 
 class Encoder:
-    """The image encoder. If `quantised`, its last two stages multiply in 8-bit integers.
+    """The image encoder. If `quantised`, most of its products are in 8-bit integers.
 
-    The first two never do: their activations have outliers, which would double the error.
+    The shortcuts between stages, and the MLPs of the first two stages, never are: their activations
+    have outliers, which would double the error.
     """
 
     def __init__(self, checkpoint: Checkpoint, *, quantised: bool, threads: int) -> None:
@@ -63,15 +66,17 @@ class Encoder:
         self._background = checkpoint[f"{_BACKBONE}.pos_embed"][0]
         blocks = list(_blocks(checkpoint))
         local = sum(block.tokens > 4 for block in blocks)
-        stem, trunk = _Hiera(checkpoint, quantised=False), _Hiera(checkpoint, quantised=quantised)
+        stem, trunk = (_Hiera(checkpoint, quantised=quantised) for _ in range(2))
         self._stem = stem.graph.session(stem.stem(blocks[:local]), threads)
         self._trunk = trunk.graph.session([trunk.trunk(blocks[local:])], threads)
 
     def __call__(self, photo: Bytes | Floats, cancelled: Stop = never) -> Embedding:
         """Encode an (h, w, 3) `photo` from 0 to 255, whose sides are multiples of TILE."""
         down, across = photo.shape[0] // TILE, photo.shape[1] // TILE
-        planes = np.moveaxis((photo - _MEAN) / _SPREAD, 2, 0)[None]
-        planes = np.pad(planes, ((0, 0), (0, 0), (_PADDING, 0), (_PADDING, 0)))
+        planes = np.zeros((1, 3, _PADDING + down * TILE, _PADDING + across * TILE), np.float32)
+        planes[0, :, _PADDING:, _PADDING:] = np.moveaxis(photo, 2, 0)
+        planes[0, :, _PADDING:, _PADDING:] -= _MEAN[:, None, None]
+        planes /= _SPREAD[:, None, None]
         side = self._background.shape[-1]
         columns = self._background @ _bicubic(side, across * _PATCHES).T
         strips = []
@@ -151,11 +156,13 @@ class _Hiera:
         g, name = self.graph, block.name
         normed = g.layer_norm(tokens, *self._weights.pair(f"{name}.layer_norm1"), _EPSILON)
         if block.pools:
-            tokens = self._pooled(self._linear(normed, f"{name}.proj"), block)
-        tokens = g("Add", tokens, self._linear(self._attend(block, normed), f"{name}.attn.proj"))
+            tokens = self._pooled(g.linear(normed, *self._weights.linear(f"{name}.proj")), block)
+        seen, out = self._attend(block, normed), self._weights.linear(f"{name}.attn.proj")
+        tokens = g("Add", tokens, g.linear(seen, *out, quantised=self._quantised))
         normed = g.layer_norm(tokens, *self._weights.pair(f"{name}.layer_norm2"), _EPSILON)
-        hidden = g("Gelu", self._linear(normed, f"{name}.mlp.proj_in"))
-        return g("Add", tokens, self._linear(hidden, f"{name}.mlp.proj_out"))
+        first, second = (self._weights.linear(f"{name}.mlp.proj_{end}") for end in ("in", "out"))
+        linear = partial(g.linear, quantised=self._quantised and block.stage >= 2)
+        return g("Add", tokens, linear(g("Gelu", linear(normed, *first)), *second))
 
     def _attend(self, block: _Block, normed: Tensor) -> Tensor:
         """Add a block's self-attention, within windows unless the block is global."""
@@ -172,6 +179,8 @@ class _Hiera:
         if block.pools:
             queries = self._pooled(queries, block)
         parts = [queries, keys, values]
+        if block.is_global and self._quantised:
+            return self._attend_in_integers(block, parts)
         tokens = block.tokens // 4 if block.pools else block.tokens
         if block.is_global:
             parts = [g.reshape(part, 1, -1, width) for part in parts]
@@ -182,15 +191,40 @@ class _Hiera:
         seen = g.reshape(g("MultiHeadAttention", *parts, num_heads=block.heads), -1, tokens, width)
         return g("Gather", seen, "back") if windowed else seen
 
+    def _attend_in_integers(self, block: _Block, parts: list[Tensor]) -> Tensor:
+        """Add global attention in which the queries meet the keys in 8-bit integers.
+
+        `parts` are the queries, keys and values. One head scores one token of each tile at a time,
+        so that the scores stay in the processor's cache.
+        """
+        g, size = self.graph, self._widths[block.stage] // block.heads
+        by_head = [
+            g("Transpose", g.reshape(part, 0, 0, -1, size), perm=(2, 1, 0, 3)) for part in parts
+        ]
+        seen = []
+        for head in range(block.heads):
+            queries, keys, values = (g("Gather", part, np.array(head)) for part in by_head)
+            keys, values = (g.reshape(part, -1, size) for part in (keys, values))
+            keys = g("Sub", keys, g("ReduceMean", keys, [0]))  # a softmax ignores what all share
+            steps = g("ReduceMax", g("Abs", keys), [1], keepdims=0)
+            steps = g("Add", g("Div", steps, np.array(float(LARGEST_WEIGHT))), np.array(_EPSILON))
+            keys = g("Round", g("Div", g("Transpose", keys), steps))
+            keys = g("Cast", keys, to=TensorProto.INT8)
+            steps = g("Mul", steps, np.array(size**-0.5))
+            for token in range(block.tokens):
+                scores = g(
+                    "DynamicQuantizeMatMul", g("Gather", queries, np.array(token)), keys, steps
+                )
+                seen.append(g("MatMul", g("Softmax", scores), values))
+        joined = g.reshape(g("Concat", *seen, axis=0), block.heads, block.tokens, -1, size)
+        return g.reshape(g("Transpose", joined, perm=(2, 1, 0, 3)), 0, 0, -1)
+
     def _pooled(self, tokens: Tensor, block: _Block) -> Tensor:
         g = self.graph
         fours = g.reshape(tokens, -1, 4, self._widths[block.stage])
         return g.reshape(
             g("ReduceMax", fours, [1]), -1, block.tokens // 4, self._widths[block.stage]
         )
-
-    def _linear(self, values: Tensor, layer: str) -> Tensor:
-        return self.graph.linear(values, *self._weights.linear(layer), quantised=self._quantised)
 
 
 def z_order(side: int) -> Int64s:

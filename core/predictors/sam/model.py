@@ -33,7 +33,7 @@ class Sam:
             raise ValueError("it has none of the four sizes")
         self._order = _ORDERS[blocks]
         self.encoder = shared_encoder(folder.resolve(), on_cpu(), threads)
-        self.decoder = Decoder(checkpoint, threads=threads)
+        self.decoder = Decoder(checkpoint, quantised=on_cpu(), threads=threads)
 
     def encode(self, photo: Bytes, cancelled: Stop = never) -> Embedding:
         """Encode a (1024, 1024, 3) photo, which is the slow step."""

@@ -96,7 +96,7 @@ def test_the_unquantised_graphs_equal_transformers(name, request):
         cells = ours[row_of_cell(features.tiles, side)]
         np.testing.assert_allclose(cells, reference[0].permute(1, 2, 0), atol=0.001)
 
-    decoder, mask = Decoder(checkpoint, threads=0), None
+    decoder, mask = Decoder(checkpoint, quantised=False, threads=0), None
     points, kinds = np.array([(0.4, 0.3), (0.7, 0.55), (0.1, 0.95)]), [1, 1, 0]
     for _ in range(2):
         logits, scores = decoder(features, query(points, kinds, mask), WHOLE)
@@ -118,6 +118,16 @@ def test_the_quantised_encoder_is_near_the_unquantised_one():
         for quantised in (False, True)
     )
     assert 0 < (rounded - exact).std() < 0.08 * (exact - exact.mean(axis=0)).std()
+
+
+def test_the_quantised_decoder_gives_nearly_the_unquantised_ones_masks():
+    checkpoint, asked = Checkpoint(model_folder(DEFAULT_MODEL)), query([(0.4, 0.3)], [1])
+    features = load(model_folder(DEFAULT_MODEL)).encode(PHOTO)
+    exact, rounded = (
+        Decoder(checkpoint, quantised=quantised, threads=0)(features, asked, WHOLE)[0] > 0
+        for quantised in (False, True)
+    )
+    assert 0 < np.sum(exact != rounded) < 0.02 * exact.sum()
 
 
 @pytest.mark.parametrize("polls", [2, 34])  # among the 32 strips, and in the later stages
