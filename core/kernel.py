@@ -1,5 +1,6 @@
 """The one way in which this package compiles a function."""
 
+import gc
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -39,14 +40,24 @@ def _announce() -> None:
     logging.getLogger(__name__).info("compiling for this computer, which takes a few seconds, once")
 
 
-class _Announcer(event.Listener):
-    """Logs the first compilation in a process. A kernel from the cache sends no event."""
+class _Compilations(event.Listener):
+    """Logs the first compilation in a process, and pauses the garbage collector during each.
+
+    The compiler makes so many objects that collecting would take an eighth of its time. A kernel
+    from the cache sends no event.
+    """
+
+    def __init__(self) -> None:
+        self._was_collecting: list[bool] = []  # a kernel compiles those that it calls
 
     def on_start(self, _: event.Event) -> None:
         _announce()
+        self._was_collecting.append(gc.isenabled())
+        gc.disable()
 
     def on_end(self, _: event.Event) -> None:
-        pass
+        if self._was_collecting.pop():
+            gc.enable()
 
 
-event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
+event.register("numba:compile", _Compilations())  # type: ignore[no-untyped-call]

@@ -306,4 +306,5 @@ def warm_up(refined: bool = True) -> None:
     pixels[16:48, 16:48] = 200
     stroke, nothing = cover(Stroke(1, 3, ((25.0, 30.0), (40.0, 35.0))), shape), Runs.empty(shape)
     Segmenter(pixels).edit(nothing, stroke, nothing, Settings(), refined=refined)
-    Pyramid(pixels).level(1)
+    if refined:  # the first preview of a small image need not wait for this
+        Pyramid(pixels).level(1)

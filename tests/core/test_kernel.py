@@ -1,7 +1,11 @@
+import gc
 import json
 import os
 import subprocess
 import sys
+
+import pytest
+from numba import TypingError
 
 from scribblecut.core.kernel import kernel
 
@@ -37,6 +41,18 @@ def test_a_kernel_runs_where_numba_has_nowhere_to_cache_it():
     compiled = kernel(names["double"])
     assert compiled(21) == 42
     assert compiled.signatures
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was_even_if_it_fails(collecting, request):
+    request.addfinalizer(gc.enable)
+    (gc.enable if collecting else gc.disable)()
+    names = {}
+    exec("def first(x): return x[0]", names)
+    assert kernel(names["first"])((7, 8)) == 7
+    with pytest.raises(TypingError):
+        kernel(names["first"])(7)
+    assert gc.isenabled() == collecting
 
 
 def test_kernels_are_compiled_once_and_say_so_once(tmp_path, pytestconfig):
