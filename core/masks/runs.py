@@ -307,7 +307,8 @@ class Runs:
 
     def _keeping(self, labels: tuple[int, ...], listed: bool) -> "Runs":
         """Return the picture of only these `labels` if `listed` is true, or else of all others."""
-        values = self.values * (np.isin(self.values, labels) == listed)
+        found = self.values == labels[0] if len(labels) == 1 else np.isin(self.values, labels)
+        values = self.values * (found == listed)
         if (values == self.values).all():
             return self
         differs = np.append(True, values[1:] != values[:-1])

@@ -34,7 +34,7 @@ from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
 from scribblecut.core.masks.union_find import connected_parts
 from scribblecut.core.predictors.network.distances import seed_distances
-from scribblecut.core.predictors.network.layers import _rectify
+from scribblecut.core.predictors.network.layers import _affine
 from scribblecut.core.predictors.network.mixers import Mixer, mix
 from scribblecut.core.refine.band import list_band, near_boundaries
 from scribblecut.core.track.motion.flow import optical_flow, warped
@@ -155,10 +155,10 @@ def on_nodes(photo):
         lambda: affinity @ state,
     )
     yield (
-        "bias and ReLU",
-        partial(_rectify, state, bias, np.float32(0)),
+        "a dense layer",
+        partial(_affine, state, weight := state[: len(bias)], bias, 0.0, None),
         "NumPy",
-        lambda: np.maximum(np.add(state, bias, out=state), 0, out=state),
+        lambda: np.maximum(state @ weight + bias, 0),
     )
     yield (
         "min-cut on pixels",

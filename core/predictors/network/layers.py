@@ -9,9 +9,10 @@ import numpy as np
 
 from scribblecut.core.arrays import Bools, Reals
 
-from ...arrays import Floats, serial_matmul
+from ...arrays import Floats
 from ...errors import InputError
 from ...kernel import kernel
+from ...lanes import LANES, add_scaled, at_least, load, padded, store
 from .mixers import Mixer, mix
 
 Weights = Mapping[str, Any]
@@ -20,6 +21,7 @@ Features = dict[str, Reals | Bools | float]  # by name: a value for each row, or
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 # What each block of a node network gathers its context from, in order.
 BLOCKS = ("within", "medium", "colours", "fine", "grid", "alike", "coarse", "fine", "within")
+_NOTHING = np.zeros((0, 0), np.float32)
 
 
 @cache
@@ -100,17 +102,45 @@ def _affine(
     inputs: Floats, weight: Floats, bias: Floats, floor: float, added: Floats | None
 ) -> Floats:
     """Return max(inputs @ weight + bias + added, floor)."""
-    outputs = serial_matmul(inputs, weight)
-    if added is not None:
-        outputs += added
-    _rectify(outputs, bias, np.float32(floor))
-    return outputs
+    width, weight = len(bias), padded(weight)
+    outputs = np.empty((len(inputs), weight.shape[1]), np.float32)
+    added = _NOTHING if added is None else padded(added)
+    inputs = np.ascontiguousarray(inputs, np.float32)
+    _multiply(inputs, weight, padded(bias), added, np.float32(floor), outputs)
+    return outputs[:, :width]
 
 
 @kernel
-def _rectify(outputs: Floats, bias: Floats, floor: np.float32) -> None:
-    """Add `bias` to each row, and raise it to `floor`. NumPy is slow on such short rows."""
-    for row in range(len(outputs)):
-        for i in range(len(bias)):
-            value = outputs[row, i] + bias[i]
-            outputs[row, i] = value if value > floor else floor
+def _multiply(
+    inputs: Floats, weight: Floats, bias: Floats, added: Floats, floor: np.float32, outputs: Floats
+) -> None:
+    """Fill the `outputs` of `_affine`, whose rows are whole lanes. `added` may have no rows.
+
+    The sums of six rows are made at once, which fills the vector registers of most processors.
+    The last six repeat the final row if they must.
+    """
+    last, (depth, width) = len(inputs) - 1, weight.shape
+    for top in range(0, len(inputs), 6):
+        rows = (
+            top,
+            min(top + 1, last),
+            min(top + 2, last),
+            min(top + 3, last),
+            min(top + 4, last),
+            min(top + 5, last),
+        )
+        for column in range(0, width, LANES):
+            a = b = c = d = e = f = load(bias, column)
+            for k in range(depth):
+                weights = load(weight, k * width + column)
+                a = add_scaled(a, inputs[rows[0], k], weights)
+                b = add_scaled(b, inputs[rows[1], k], weights)
+                c = add_scaled(c, inputs[rows[2], k], weights)
+                d = add_scaled(d, inputs[rows[3], k], weights)
+                e = add_scaled(e, inputs[rows[4], k], weights)
+                f = add_scaled(f, inputs[rows[5], k], weights)
+            for index in range(6):
+                at, sums = rows[index] * width + column, (a, b, c, d, e, f)[index]
+                if len(added):
+                    sums = add_scaled(sums, 1, load(added, at))
+                store(outputs, at, at_least(sums, floor))

@@ -11,6 +11,7 @@ from scribblecut.core.arrays import Int64s, Integers, Reals
 
 from ...arrays import Floats
 from ...kernel import kernel
+from ...lanes import LANES, add_scaled, load, padded, store
 
 Indices = NDArray[np.uint32]  # unsigned, which spares numba's test for negative indices
 _CELLS = 20  # along each side of the grid
@@ -39,24 +40,22 @@ class Mixer(NamedTuple):
 
 def mix(height: int, targets: Indices, sources: Indices, weights: Floats, state: Floats) -> Floats:
     """Multiply a `Mixer`, given as its fields, by a (rows, width) `state`."""
+    width, state = state.shape[1], padded(state)
     mixed = np.zeros((height, state.shape[1]), np.float32)
-    _accumulate(targets, sources, weights, state.ravel(), np.uint64(state.shape[1]), mixed.ravel())
-    return mixed
+    _accumulate(targets, sources, weights, state, mixed)
+    return mixed[:, :width]
 
 
 @kernel
 def _accumulate(
-    targets: Indices,
-    sources: Indices,
-    weights: Floats,
-    state: Floats,
-    width: np.uint64,
-    sums: Floats,
+    targets: Indices, sources: Indices, weights: Floats, state: Floats, sums: Floats
 ) -> None:
+    width = state.shape[1]
     for i in range(len(weights)):
         target, source, weight = targets[i] * width, sources[i] * width, weights[i]
-        for column in range(width):
-            sums[target + column] += weight * state[source + column]
+        for column in range(0, width, LANES):
+            total = add_scaled(load(sums, target + column), weight, load(state, source + column))
+            store(sums, target + column, total)
 
 
 def pooling(name: str, group: Integers, area: Reals) -> dict[str, Mixer]:

@@ -1,5 +1,7 @@
 """The named input features of the `strokes` and `edit` networks."""
 
+import math
+
 import numpy as np
 
 from scribblecut.core.arrays import Floats, Reals
@@ -112,8 +114,11 @@ def _ellipse(graph: GraphFeatures, mass: Reals) -> Features:
     """Return each node's position in the principal axes of a stroke, given as a `mass` per node."""
     weight = ((mass + 1e-9) / (mass + 1e-9).sum()).astype(np.float32)
     offset = graph.position - (graph.position @ weight)[:, None]
-    variance, axes = np.linalg.eigh((offset * weight) @ offset.T)
-    (width, length), (across, along) = np.sqrt(np.abs(variance)) + 0.015, np.abs(axes.T @ offset)
+    (down, both), (_, right) = ((offset * weight) @ offset.T).tolist()
+    angle, spread = math.atan2(2 * both, down - right) / 2, math.hypot(2 * both, down - right)
+    width, length = (math.sqrt(abs(down + right + sign * spread) / 2) + 0.015 for sign in (-1, 1))
+    along = np.abs(math.cos(angle) * offset[0] + math.sin(angle) * offset[1])
+    across = np.abs(math.cos(angle) * offset[1] - math.sin(angle) * offset[0])
     radius = np.hypot(across / (width + length / 3), along / (length + length / 3))
     return {
         "across the stroke": np.log(across + 0.02),
@@ -123,5 +128,5 @@ def _ellipse(graph: GraphFeatures, mass: Reals) -> Features:
         "beside the stroke": np.arcsinh(np.abs(offset[1]) / (length + 0.03)),
         "stroke's width": np.log(width),
         "stroke's length": np.log(length),
-        "stroke's steepness": 2 * axes[0, 1] ** 2,
+        "stroke's steepness": 2 * math.cos(angle) ** 2,
     }

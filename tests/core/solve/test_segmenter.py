@@ -92,7 +92,8 @@ def test_two_labels_inside_one_superpixel_both_hold():
 
 @pytest.mark.parametrize("everywhere", [False, True])
 def test_a_dark_object_ends_where_the_data_does_and_keeps_its_dead_pixels(everywhere):
-    pixels = spoilt(np.where(TRUTH, 0, GREY / 255), np.nan)
+    # Not quite flat, or rounding alone would decide which of its equal borders is the weakest.
+    pixels = spoilt(np.where(TRUTH, GREY / 10, GREY) / 255, np.nan)
     pixels[:65] = np.nan
     mask = segment(pixels, STROKES, everywhere=everywhere)
     assert not mask[:65].any()

@@ -4,7 +4,7 @@ from scipy import ndimage
 from scipy.sparse import random_array
 
 from scribblecut.core import InputError, Segmenter
-from scribblecut.core.predictors.network.layers import load_weights
+from scribblecut.core.predictors.network.layers import _affine, load_weights
 from scribblecut.core.predictors.network.learned import LearnedPredictor
 from scribblecut.core.predictors.network.mixers import Mixer, grid, mix
 from tests import scenes
@@ -15,6 +15,16 @@ def test_a_mixer_takes_the_weighted_means_of_a_sparse_matrix():
     state = np.random.default_rng(0).random((50, 32), np.float32)
     expected = matrix @ state / matrix.sum(axis=1)[:, None]
     assert np.allclose(mix(*Mixer.from_sparse(matrix), state), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 6, 47])
+@pytest.mark.parametrize("width", [1, 16, 40])
+def test_a_dense_layer_of_any_shape_is_numpys(rows, width):
+    shapes = (rows, 21), (21, width), width, (rows, width)
+    inputs, weight, bias, added = map(np.random.default_rng(0).standard_normal, shapes, ["f4"] * 4)
+    plain, rectified = inputs @ weight + bias, np.maximum(inputs @ weight + bias + added, 0)
+    np.testing.assert_allclose(_affine(inputs, weight, bias, -np.inf, None), plain, atol=1e-5)
+    np.testing.assert_allclose(_affine(inputs, weight, bias, 0, added), rectified, atol=1e-5)
 
 
 def test_the_grid_windows_make_a_convolution():
