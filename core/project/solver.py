@@ -42,6 +42,7 @@ class _Request(NamedTuple):
     task: Task
     sight: Sight
     dragging: bool
+    holds_k: bool
 
 
 class SolveScheduler:
@@ -84,7 +85,7 @@ class SolveScheduler:
         self.failed: Listeners[[BaseException, bool]] = Listeners()
         self._thread = SolverThread()
         self._image: OpenImage | None = None
-        self._sight = Sight()
+        self._sight, self._holds_k = Sight(), False
         self._request: _Request | None = None
         self._orders: list[_Order] = []
         self._background: Job | None = None
@@ -135,6 +136,11 @@ class SolveScheduler:
     def watch(self, image: OpenImage | None, sight: Sight | None = None) -> None:
         """Say which image is on screen, and which of the solver's inner views are wanted."""
         self._image, self._sight = image, sight or self._sight
+        self.review()
+
+    def hold_k(self, held: bool) -> None:
+        """Say whether the user holds the k slider, whose next stops are then solved ahead."""
+        self._holds_k = held
         self.review()
 
     def when_solved(self, image: OpenImage, then: Callable[[Work | None], object]) -> None:
@@ -231,7 +237,7 @@ class SolveScheduler:
             return
         document, cache = image.document, image.shown
         task = self._task(document, document.work, image.index, cache)
-        request = _Request(task, self._sight, document.history.dragging)
+        request = _Request(task, self._sight, document.history.dragging, self._holds_k)
         if (old and old[1:] == request[1:] and old.task.is_like(task)) or self.is_stuck(task.page):
             return
         self._request, revision, reduce = request, document.history.revision, not cache.pyramid

@@ -89,18 +89,19 @@ class SolverThread:
         task: Task,
         sight: Sight,
         dragging: bool,
+        holds_k: bool,
         previewed: Callable[[Page], object],
         inspected: Callable[[Inspection], object],
     ) -> Page | None:
         """Preview the page on screen, and return it finished once the hand rests.
 
-        A preview that has started is always completed and shown. Returns None if the page was
-        solved already, or awaits its assistant.
+        A preview that has started is always completed and shown. While the user `holds_k`, that
+        slider's next stops are solved ahead. Returns None if the page was solved already, or awaits
+        its assistant.
         """
         from ..document.replay import marks_before
 
         shown = page = task.page
-        last = self._previewed
         if page.solved:  # the user may be only leafing through, and need no analysis
             job.rest(0 if task.pixels in self._segmenters else _REST_SECONDS)
         if page.needs_pixels and (page is not self._previewed or sight.links):
@@ -108,7 +109,7 @@ class SolverThread:
             previewed(shown)
         if sight.superpixels or sight.links:
             inspected(self._inspect(task, sight, shown))
-        for ahead in _next_stops(last, page) if dragging and last else ():
+        for ahead in _next_stops(page, sight.label) if holds_k and sight.label else ():
             self._solve(replace(task, page=ahead), False, job.cancelled)  # only to fill the caches
         job.rest(_REST_SECONDS if dragging and page.needs_pixels else 0)
         if not page.solved:
@@ -217,13 +218,12 @@ def warm_up(refined: bool) -> None:
         from ..masks import cutting  # noqa: F401
 
 
-def _next_stops(last: Page, page: Page) -> Iterator[Page]:
-    """If k has changed since the `last` preview, yield the page at the slider's stops beside it."""
-    for label in page.adjusted:
-        if (k := page.settings_of(label).k) != last.settings_of(label).k and k in K_STOPS:
-            place = K_STOPS.index(k)
-            for stop in (*K_STOPS[place + 1 :][:1], *K_STOPS[:place][-1:]):
-                yield page.configured({"k": stop}, {label})
+def _next_stops(page: Page, label: int) -> Iterator[Page]:
+    """Yield the page with object `label` at the stops of the k slider on either side of its k."""
+    k = page.settings_of(label).k
+    above, below = [stop for stop in K_STOPS if stop > k], [stop for stop in K_STOPS if stop < k]
+    for stop in (*above[:1], *below[-1:]):
+        yield page.configured({"k": stop}, {label})
 
 
 def _settings(page: Page, sight: Sight) -> Settings:

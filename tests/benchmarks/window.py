@@ -44,6 +44,7 @@ from tests.app.window.driver import CTRL, LEFT, RIGHT, Driver, path_through, pau
 SIZES = {"0.2 MP": (400, 600), "12 MP": (2828, 4242)}
 HUGE = 8944, 13416
 POINTER_SECONDS = 1 / 60
+GRIP_SECONDS = 0.1  # from pressing a slider's handle to moving it
 # On scikit-image's coffee cup, as shares of its width and height.
 CUP = (0.4, 0.15), (0.55, 0.2), (0.4, 0.45), (0.25, 0.6), (0.45, 0.85), (0.7, 0.6)
 TABLE = (0.05, 0.9), (0.05, 0.3), (0.25, 0.05), (0.8, 0.05), (0.93, 0.5), (0.9, 0.9)
@@ -177,7 +178,9 @@ def live(user, folder, sizes=SIZES):
             slider = control.slider
             with stalls() as gaps:
                 slider.setSliderDown(True)
-                steps = [lambda n=n, s=slider: s.setValue(n) for n in range(20, 180, 4)]
+                pause(GRIP_SECONDS)
+                positions = *range(slider.value(), 20, -4), *range(20, 180, 4)
+                steps = [lambda n=n, s=slider: s.setValue(n) for n in positions]
                 delays = follow_mask(user, steps)
                 slider.setSliderDown(False)
                 control.reset.click()

@@ -43,6 +43,8 @@ class ParameterSection(Section):
             slider.released.connect(editor.end_drag)
             slider.changed.connect(partial(self._set, name))
             self.add(slider)
+        self.sliders["k"].pressed.connect(partial(editor.project.solver.hold_k, True))
+        self.sliders["k"].released.connect(partial(editor.project.solver.hold_k, False))
         editor.stepped.connect(self._refresh)
         tools.changed.connect(self._refresh)
         self._superpixels.toggled.connect(self._refresh)

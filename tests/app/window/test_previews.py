@@ -45,9 +45,12 @@ def test_the_next_stop_of_the_k_slider_is_solved_before_it_is_reached(drawn, mon
     monkeypatch.setattr(view.View, "_partition", lambda v, k: made.append(k) or partition(v, k))
     control = drawn.window.sidebar.parameters.sliders["k"]
     control.slider.setSliderDown(True)
+    drawn.settle()
+    assert set(made) == {70, 150}
+    made.clear()
     control.slider.setValue(103)
     drawn.settle()
-    assert (control.value, set(made)) == (150, {150, 200})
+    assert (control.value, set(made)) == (150, {200})
     made.clear()
     control.slider.setValue(118)
     drawn.settle()
