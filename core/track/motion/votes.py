@@ -1,6 +1,7 @@
 """Log-odds of the object, from kernel densities over the labelled pixels of another page."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...arrays import Floats, Int32s, Reals
 from ...kernel import kernel
@@ -37,27 +38,45 @@ def votes(
     own, features, share = (np.ascontiguousarray(a, np.float32) for a in (own, features, share))
     sums = np.empty((2, len(own)), np.float32)
     nearest = np.rint(places).astype(np.int32, order="C")
-    _densities(own, nearest, features, share, offsets, sums)
+    scratch = np.empty(len(offsets), np.uint32), np.empty(len(offsets), np.float32)
+    _densities(
+        own, nearest, features.reshape(share.size, -1), share, offsets.T.copy(), *scratch, sums
+    )
     inside, outside = sums.clip(0)
     return np.log((inside + floor) / (outside + _NOVELTY * floor))
 
 
 @kernel
 def _densities(
-    own: Floats, places: Int32s, features: Floats, share: Floats, offsets: Int32s, sums: Floats
+    own: Floats,
+    places: Int32s,
+    features: Floats,
+    share: Floats,
+    offsets: Int32s,
+    samples: NDArray[np.uint32],
+    distances: Floats,
+    sums: Floats,
 ) -> None:
-    """Fill the two rows of `sums` with the densities of the object and of the rest."""
-    height, width, depth = features.shape
+    """Fill the two rows of `sums` with the densities of the object and of the rest.
+
+    `features` has a row for each pixel, and `offsets` a column for each sample. `samples` and
+    `distances` are scratch for one pixel's samples, over which each inner loop is vectorised.
+    """
+    (height, width), shares = share.shape, share.flat
     for i in range(len(own)):
+        row, column = places[i, 0], places[i, 1]
+        for k in range(len(samples)):
+            y = min(max(row + offsets[0, k], 0), height - 1)
+            samples[k] = y * width + min(max(column + offsets[1, k], 0), width - 1)
+            distances[k] = 1
+        for d in range(own.shape[1]):
+            value = own[i, d]
+            for k in range(len(samples)):
+                step = value - features[samples[k], d]
+                distances[k] += step * step
         inside = total = np.float32(0)
-        for k in range(len(offsets)):
-            y = np.uint32(min(max(places[i, 0] + offsets[k, 0], 0), height - 1))
-            x = np.uint32(min(max(places[i, 1] + offsets[k, 1], 0), width - 1))
-            distance = np.float32(1)
-            for d in range(depth):
-                step = own[i, d] - features[y, x, d]
-                distance += step * step
-            likeness = np.float32(1) / (distance * distance * distance)
-            inside += likeness * share[y, x]
+        for k in range(len(samples)):
+            likeness = np.float32(1) / (distances[k] * distances[k] * distances[k])
+            inside += likeness * shares[samples[k]]
             total += likeness
         sums[0, i], sums[1, i] = inside, total - inside
