@@ -12,7 +12,7 @@ class Marks(NamedTuple):
 
     brushed: Runs  # under the refine brush
     settled: Runs  # marked as background or set exactly, so the mask has the last word
-    plain: Runs  # settled or rubbed out, so no hair is looked for
+    plain: Runs  # settled or rubbed out, so the edge is the fitted curve
 
     @classmethod
     def of(cls, edges: EdgeOptions, shape: tuple[int, int]) -> "Marks":

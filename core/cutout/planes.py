@@ -1,12 +1,12 @@
 """Tiles of an image, and filters on their planes, (H, W) or (C, H, W)."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
-from PIL import Image
-from scipy import ndimage
 
-from ..arrays import Array, Box, Floats
+from ..arrays import Array, Box, Floats, Reals
+from ..kernel import kernel
 
 
 def tiles(box: Box, side: int) -> Iterator[Box]:
@@ -25,8 +25,8 @@ def words(rgba: Array) -> Array:
     return rgba.view(np.uint32)[..., 0]
 
 
-def dot(first: Array, second: Array) -> Array:
-    """Of colours, which run along the first axis."""
+def dot(first: Floats, second: Floats) -> Floats:
+    """Return the scalar products of colours, which run along the first axis."""
     return np.einsum("c...,c...->...", first, second)
 
 
@@ -49,16 +49,50 @@ def _spread(pick: np.ufunc, plane: Array, radius: int) -> Array:
     return plane
 
 
-def filled(planes: Array, weights: Array, support: float = 1) -> Floats:
-    """`planes` (C, H, W), with what has little weight taken from ever further round it.
+def reduced(planes: Floats, factor: int) -> Floats:
+    """Return the mean of each square of `factor` pixels, which must divide the last two sides."""
+    rows = reduce(np.add, (planes[..., n::factor, :] for n in range(factor)))
+    sums = reduce(np.add, (rows[..., n::factor] for n in range(factor)))
+    return np.divide(sums, factor**2, dtype=np.float32)
 
-    This is push-pull interpolation. A pixel stands alone once its weight reaches `support`.
+
+def enlarged(planes: Floats, factor: int) -> Floats:
+    """Return the planes `factor` times as high and wide, by bilinear interpolation."""
+    *others, height, width = planes.shape
+    source = np.ascontiguousarray(planes).reshape(-1, height, width)
+    result = np.empty((len(source), height * factor, width * factor), np.float32)
+    places = (np.arange(max(height, width) * factor) + 0.5) / factor - 0.5
+    before, shares = np.divmod(places.clip(0).astype(np.float32), 1)
+    wide = np.empty((height, width * factor), np.float32)
+    _interpolate(source, before.astype(np.uint32), shares, wide, result)
+    return result.reshape(*others, *result.shape[1:])
+
+
+@kernel
+def _interpolate(
+    source: Floats, before: Array, shares: Floats, wide: Floats, result: Floats
+) -> None:
+    count, height, width = source.shape
+    for n in range(count):
+        for y in range(height):
+            for x in range(wide.shape[1]):
+                left = source[n, y, before[x]]
+                wide[y, x] = left + shares[x] * (source[n, y, min(before[x] + 1, width - 1)] - left)
+        for y in range(result.shape[1]):
+            upper, lower, share = wide[before[y]], wide[min(before[y] + 1, height - 1)], shares[y]
+            for x in range(wide.shape[1]):
+                result[n, y, x] = upper[x] + share * (lower[x] - upper[x])
+
+
+def filled(colours: Floats, weights: Reals) -> Floats:
+    """Return `colours` (C, H, W), with what has little weight taken from ever further round it.
+
+    This is push-pull interpolation. A pixel of weight 1 keeps its own colour.
     """
-    weights = weights.astype(np.float32)
-    return _pulled(np.concatenate([planes * weights, weights[None]]), support)
+    return _pulled(np.concatenate([colours * weights, weights[None]], dtype=np.float32))
 
 
-def _pulled(sums: Array, support: float) -> Floats:
+def _pulled(sums: Floats) -> Floats:
     height, width = sums.shape[1:]
     if height == width == 1:
         return sums[:-1] / (sums[-1] + 1e-12)
@@ -66,33 +100,6 @@ def _pulled(sums: Array, support: float) -> Floats:
     rows[:, : height // 2] += sums[:, 1::2]
     halved = rows[..., ::2].copy()
     halved[..., : width // 2] += rows[..., 1::2]
-    coarse = _doubled(_pulled(halved, support))[:, :height, :width]
-    total = np.maximum(sums[-1], support)
+    coarse = enlarged(_pulled(halved), 2)[:, :height, :width]
+    total = np.maximum(sums[-1], 1)
     return (sums[:-1] + (total - sums[-1]) * coarse) / total
-
-
-def _doubled(planes: Array) -> Floats:
-    """Bilinear, at twice the height and width."""
-    for axis in (2, 1):
-        near, far = 0.75 * planes, (0.25 * planes).swapaxes(axis, 0)
-        planes = near.repeat(2, axis)
-        lines = planes.swapaxes(axis, 0)
-        lines[2::2] += far[:-1]
-        lines[1:-1:2] += far[1:]
-        lines[0] += far[0]
-        lines[-1] += far[-1]
-    return planes
-
-
-def averaged(plane: Array, side: int) -> Floats:
-    """A smooth local mean, over about twice `side` pixels."""
-    image = Image.fromarray(plane.astype(np.float32))
-    return np.asarray(image.reduce(side).resize(image.size, Image.Resampling.BILINEAR))
-
-
-def attached(parts: Array, anchors: Array) -> Array:
-    """The connected components of `parts` that hold a pixel of `anchors`."""
-    labels, count = ndimage.label(parts)
-    kept = np.zeros(count + 1, bool)
-    kept[labels[anchors & parts]] = True
-    return kept[labels]

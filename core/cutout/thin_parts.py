@@ -1,9 +1,12 @@
 """Finding spokes and wires: ridges that keep a direction which few round them share."""
 
 import numpy as np
+from PIL import Image
 
-from ..arrays import Array, Floats
-from .planes import averaged, dilated, dot, eroded
+from ..arrays import Array, Bools, Box, Bytes, Floats
+from ..masks.runs import Runs
+from .planes import dilated, dot, eroded, tiles, within
+from .threads import Threads
 
 # Chosen on the tuning wheels of tests/benchmarks/matting.py, and on a photo of a bicycle.
 _HALF_WIDTH = 0.8  # pixels, of the widest ridge
@@ -11,10 +14,27 @@ _DIRECTIONS = 24
 _NOISE = 2.0  # levels
 _CELL = 16  # pixels, over which it is judged what is usual
 _USUAL = 2.0  # this many times the usual line of a direction counts for nothing
+_LINE = 0.25  # the least score of a line
+_TILE = 128  # pixels
 _CANDIDATE = 0.35  # the least vote of a pixel on a line
 
 
-def ridges(planes: Array, scale: float) -> Floats:
+def thin_parts(pixels: Bytes, brushed: Runs, scale: float, threads: Threads) -> Runs:
+    """Return 1 on the `brushed` lines, which a reduced picture would hide from the networks."""
+    found = np.zeros(brushed.shape, bool)
+
+    def search(tile: Box) -> Bools:
+        box = tile.grown(round(_CELL * scale), brushed.shape)
+        planes = np.ascontiguousarray(np.moveaxis(pixels[box.slices], 2, 0)[:3])
+        return _lines(_ridges(planes, scale), scale)[within(tile, box)] > _LINE
+
+    squares = [tile for tile in tiles(brushed.box, round(_TILE * scale)) if brushed.clipped(tile)]
+    for tile, lines in zip(squares, threads.map(search, squares), strict=True):
+        found[tile.slices] = lines
+    return Runs.from_dense(found).where(brushed)
+
+
+def _ridges(planes: Array, scale: float) -> Floats:
     """By how much each uint8 level stands above or below both its sides: two top-hats."""
     radius = round(_HALF_WIDTH * scale + 0.5)
     opened, closed = (
@@ -24,11 +44,11 @@ def ridges(planes: Array, scale: float) -> Floats:
     return (planes - opened).astype(np.float32) - (closed - planes)
 
 
-def lines(ridge: Array, scale: float) -> Floats:
+def _lines(ridge: Array, scale: float) -> Floats:
     """Up to 1 where `ridge`, (3, H, W), has one hue along 16 pixels, or 32 in a large image."""
     side, doublings = round(_CELL * scale), 5 if scale > 1.5 else 4
     size = np.sqrt(dot(ridge, ridge) / 3)
-    limit = size + averaged(size, side) / 2 + _NOISE  # so that one bright spot makes no line
+    limit = size + _averaged(size, side) / 2 + _NOISE  # so that one bright spot makes no line
     y, x = np.nonzero(size > _CANDIDATE * limit)
     hues, margin = ridge[:, y, x] / size[y, x] / 3, 2 ** (doublings - 1) + 2
     votes = np.pad((100 * ridge / limit).astype(np.int16), [(0, 0), *[(margin, margin)] * 2])
@@ -38,12 +58,18 @@ def lines(ridge: Array, scale: float) -> Floats:
     best = np.zeros(len(y), np.float32)
     for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
         sums = _summed(votes, angle, doublings, margin)
-        usual = averaged(np.abs(sums.take(grid, 1)).sum(axis=0, dtype=np.float32) / 3, side // 4)
+        usual = _averaged(np.abs(sums.take(grid, 1)).sum(axis=0, dtype=np.float32) / 3, side // 4)
         along = dot(sums.take(places, 1).astype(np.float32), hues)
         np.maximum(best, along - _USUAL * usual.take(cell), out=best)
     found = np.zeros(size.shape, np.float32)
     found[y, x] = best / (100 * 2**doublings)
     return found
+
+
+def _averaged(plane: Array, side: int) -> Floats:
+    """Return a smooth local mean, over about twice `side` pixels."""
+    image = Image.fromarray(plane.astype(np.float32))
+    return np.asarray(image.reduce(side).resize(image.size, Image.Resampling.BILINEAR))
 
 
 def _summed(votes: Array, angle: float, doublings: int, margin: int) -> Array:

@@ -1,74 +1,50 @@
-"""The cut-out's alpha on composites, beside the hard mask, PyMatting and release 1.1.0.
+"""The cut-out's alpha and colours on real photos and composites, beside the mask and PyMatting.
 
-uv run --with pymatting python -m tests.benchmarks.matting DATA [--old PYTHON] [--tuning]
+uv run --with pymatting python -m tests.benchmarks.matting DATA --cache CACHE --folds FOLDS
 
-PYTHON is an interpreter that has release 1.1.0. The constants were chosen on the `--tuning`
-composites, which share neither seeds nor photos with the others.
+FOLDS is the folder that `python -m training.matting` writes. With it, each real photo is scored by
+weights that never saw it. The constants were chosen on the `--tuning` composites, which share
+neither seeds nor photos with the others.
 """
 
 import argparse
-import subprocess
-import tempfile
 import time
+from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from scipy import ndimage
 
+from scribblecut.core.cutout import network
 from scribblecut.core.cutout.cutout import cut_out, cutout_file
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.edges import EdgeOptions
 from scribblecut.core.masks.runs import Runs
 from scribblecut.core.masks.stroke import Stroke
+from training.matting.sources import FOLDS, load_matte
 
-from . import composites
+from . import composites, real_mattes
 
 KINDS = {"hard": composites.hard, "blurred": composites.blurred, "hair": composites.hair}
 COUNT, WHEELS = 24, 12
-BAND = 6  # pixels each side of the edge: that of 1.1.0 at this size
-OLD = """
-import sys, time, numpy as np
-from pathlib import Path
-from scribblecut.core.export.cutout import cut_out, cutout_file
-from scribblecut.core.files.picture import Picture
-from scribblecut.core.runs import Runs
-
-def seconds(function, *arguments):
-    start = time.perf_counter(), time.process_time()
-    function(*arguments)
-    return time.perf_counter() - start[0], time.process_time() - start[1]
-
-for path in sys.argv[2:]:
-    with np.load(path) as case:
-        inputs = Picture.of(case["pixels"]), Runs.from_dense(case["mask"])
-    alpha = cut_out(*inputs)[..., 3]
-    times = [
-        (*seconds(cut_out, *inputs), *seconds(cutout_file, Path("a.png"), *inputs))
-        for _ in range(int(sys.argv[1]))
-    ]
-    np.savez(path, alpha=alpha, seconds=times)
-"""
+BAND = 6  # pixels each side of a composite's edge that PyMatting solves
 # What each part gains: its name, and the value that takes it out.
 ABLATIONS = {
+    "the networks": ("matte.refine", lambda *_: None),
+    "the fine network's alpha": ("network.fine_alpha", lambda features, _: features[0]),
+    "the curve": ("refiner._PLAIN", (-2, -1)),
+    "dropping flecks and holes": ("draft._attached", lambda alpha, _: alpha >= 0),
+    "keeping plain outlines solid": ("draft._HAIRY", (-2, -1)),
     "searching for the edge": ("edge_fit._PRECISION", 1e3),
     "judging how far the mask strays": ("edge_fit._STAIRS", 1e3),
     "corners": ("edge_fit._CORNER", 1e3),
-    "blur": ("edge_fit._SHARP", (9, 10)),
-    "the ring's blur where the edge is faint": ("edge_fit._CLEAR", (-2, -1)),
-    "pixels' colours on a plain edge": ("edge_matte._DOUBT", 1e12),
-    "telling hair": ("matte.hairy", lambda *_: False),
-    "the palette": ("matte.Palette.odds", lambda _, __, box: np.zeros(box.shape, np.float32)),
-    "strands": ("trimap._STRAND", (1e3, 1e3)),
-    "the closed-form matte": ("unmix.closed_form", lambda _, alpha, unknown, __: alpha[unknown]),
-    "leaving alike colours alone": ("unmix._ALIKE", (-2, -1)),
-    "dropping strays": ("matte._drop_strays", lambda *_: None),
+    "the curve's blur": ("edge_fit._SHARP", (9, 10)),
 }
-SPOKE_ABLATIONS = {
-    "lines": ("trimap._LINE", (9, 9)),
-    "asking more of lines in the background's colours": ("trimap._LINE", (0.13, 0.13)),
-    "discounting what is usual": ("thin_parts._USUAL", 0),
-    "dropping strays": ABLATIONS["dropping strays"],
+BRUSH_ABLATIONS = {
+    "holding the brush back": ("draft._HELD", 0),
+    "the search for lines": ("thin_parts._LINE", 9),
 }
 
 
@@ -80,8 +56,12 @@ def cases(paths, kind, masks, seed):
         yield pixels, alpha > 0.5 if masks == "exact" else composites.rough(alpha, rng), alpha
 
 
+def rgba(pixels, mask, **edges):
+    return cut_out(Picture.of(pixels), Runs.from_dense(mask), EdgeOptions(**edges)) / 255
+
+
 def ours(pixels, mask, **edges):
-    return cut_out(Picture.of(pixels), Runs.from_dense(mask), EdgeOptions(**edges))[..., 3] / 255
+    return rgba(pixels, mask, **edges)[..., 3]
 
 
 def closed_form(pixels, mask):
@@ -91,31 +71,82 @@ def closed_form(pixels, mask):
     return estimate_alpha_cf(pixels / 255, np.where(depth < BAND, 0.5, mask))
 
 
-def old_release(python, inputs, repeats=0):
-    """Its alpha and its times, for each (pixels, mask)."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{index}.npz") for index in range(len(inputs))]
-        for path, (pixels, mask, *_) in zip(paths, inputs, strict=True):
-            np.savez(path, pixels=pixels, mask=mask)
-        subprocess.run([python, "-c", OLD, str(repeats), *paths], check=True, cwd=folder)
-        return [(result["alpha"] / 255, result["seconds"]) for result in map(np.load, paths)]
-
-
 def ratios(alphas, scenes):
     """Each sum of absolute errors, over that of the hard mask."""
     pairs = zip(alphas, scenes, strict=True)
     return np.array([np.abs(a - true).sum() / np.abs(m - true).sum() for a, (_, m, true) in pairs])
 
 
-def edges(paths, seed, python):
+def held_out(folds, index):
+    """Use the weights that never saw the real photo of this index, if there are `folds`."""
+    if not folds:
+        return nullcontext()
+    return patch.object(network, "WEIGHTS_FILE", folds / f"fold{index % FOLDS}.npz")
+
+
+def real_errors(photos, folds, brush=lambda photo: np.zeros_like(photo.mask)):
+    """Each photo's error over its mask's, with the refine brush over what `brush` picks."""
+    alphas = []
+    for index, photo in enumerate(photos):
+        refined = real_mattes.brushed_over(brush(photo))
+        with held_out(folds, index):
+            alphas.append(ours(photo.pixels, photo.mask, drawn=photo.drawn, refined=refined))
+    return ratios(alphas, [(photo.pixels, photo.mask, photo.alpha) for photo in photos])
+
+
+def real(photos, folds):
+    from pymatting import estimate_alpha_cf
+
+    print("alpha error over the assisted mask's: mean, worst over the unbrushed, and each photo")
+    rival = [estimate_alpha_cf(photo.pixels / 255, real_mattes.trimap(photo)) for photo in photos]
+    errors = {
+        "automatic": real_errors(photos, folds),
+        "hair brushed": real_errors(photos, folds, real_mattes.hair),
+        "trimap brushed": real_errors(photos, folds, lambda p: real_mattes.trimap(p) == 0.5),
+        "PyMatting": ratios(rival, [(photo.pixels, photo.mask, photo.alpha) for photo in photos]),
+    }
+    for name, each in errors.items():
+        print(f"  {name}: {each.mean():.3f}, {max(each / errors['automatic']):.2f},", each.round(2))
+
+
+def colour_errors(pixels, mask, front, alpha):
+    """Mean errors in the soft edge, in levels: ours and PyMatting's, given our alpha. The first two
+    are on white. The others are of the colours alone, weighted by our alpha."""
+    from pymatting import estimate_foreground_ml
+
+    found, soft = rgba(pixels, mask), np.abs(alpha - 0.5) < 0.48
+    fronts = found[soft, :3], estimate_foreground_ml(pixels / 255, found[..., 3])[soft]
+    shown, true = found[soft, 3:], alpha[soft, None] * (1 - front[soft])
+    on_white = [np.abs(shown * (1 - each) - true).mean() for each in fronts]
+    return 255 * np.array([*on_white, *(np.abs(shown * (f - front[soft])).mean() for f in fronts)])
+
+
+def colours(photos, folds, paths):
+    """A photo's true colours are not known, so they are PyMatting's from its true alpha. They are
+    known once its object is laid on another photo."""
+    from pymatting import estimate_foreground_ml
+
+    rng, own, laid = np.random.default_rng(0), [], []
+    for index, photo in enumerate(photos):
+        alpha, front = photo.alpha, load_matte(photo.path).front
+        back = composites.photo(paths, rng, alpha.shape[::-1])
+        pixels = composites.mixed(255 * front, back, alpha, rng).pixels
+        reference = estimate_foreground_ml(photo.pixels / 255, alpha)
+        with held_out(folds, index):
+            own.append(colour_errors(photo.pixels, photo.mask, reference, alpha))
+            laid.append(colour_errors(pixels, photo.mask, front, alpha))
+    print("colour error, ours and PyMatting's: on white, and of the colours alone")
+    print("  as photographed:", np.mean(own, axis=0).round(2))
+    print("  on another photo:", np.mean(laid, axis=0).round(2))
+
+
+def edges(paths, seed):
     print("alpha error over the hard mask's: mean (worst)")
     for kind in KINDS:
         for masks in ("exact", "rough"):
             scenes = list(cases(paths, kind, masks, seed))
             found = {"ours": [ours(*scene[:2]) for scene in scenes]}
             found["PyMatting"] = [closed_form(*scene[:2]) for scene in scenes]
-            if python:
-                found["1.1.0"] = [alpha for alpha, _ in old_release(python, scenes)]
             errors = {name: ratios(alphas, scenes) for name, alphas in found.items()}
             cells = (f"{name} {e.mean():.2f} ({e.max():.2f})" for name, e in errors.items())
             print(f"  {kind}, {masks} mask:", ", ".join(cells))
@@ -153,7 +184,7 @@ def seconds(function, *arguments):
     return time.perf_counter() - start[0], time.process_time() - start[1]
 
 
-def speed(paths, python):
+def speed(paths):
     print(
         "seconds, best of three: the matte's by the clock and of CPU, and the same for a PNG file"
     )
@@ -165,11 +196,7 @@ def speed(paths, python):
             (*seconds(cut_out, *inputs), *seconds(cutout_file, Path("a.png"), *inputs))
             for _ in range(3)
         ]
-        line = f"  {make.__name__}: ours {np.min(times, axis=0).round(2)}"
-        if python:
-            old = old_release(python, [(pixels, mask)], repeats=3)[0][1].min(axis=0)
-            line += f", 1.1.0 {old.round(2)}, ratio {(old / np.min(times, axis=0)).round(1)}"
-        print(line)
+        print(f"  {make.__name__}:", np.min(times, axis=0).round(2))
 
 
 def without(ablations):
@@ -180,15 +207,19 @@ def without(ablations):
             yield name
 
 
-def ablation(paths, seed):
-    sets = [list(cases(paths, kind, masks, seed)) for kind in KINDS for masks in ("exact", "rough")]
-    print(f"mean error on {', '.join(KINDS)}, each with exact and rough masks")
+def ablation(photos, folds, paths, seed):
+    """On the real photos, and on the first third of the composites."""
+    scenes = (cases(paths, kind, masks, seed) for kind in KINDS for masks in ("exact", "rough"))
+    sets = [list(islice(each, COUNT // 3)) for each in scenes]
+    print(f"mean error on real photos, and on {', '.join(KINDS)} with exact and rough masks")
     for name in without(ABLATIONS):
         errors = [ratios([ours(*scene[:2]) for scene in scenes], scenes) for scenes in sets]
-        print(f"  without {name}:", np.mean(errors, axis=1).round(2))
-    for name in without(SPOKE_ABLATIONS):
-        print(f"  without {name}: ", end="")
-        spokes(paths, seed, count=4)
+        mean = real_errors(photos, folds).mean()
+        print(f"  without {name}: {mean:.2f}", np.mean(errors, axis=1).round(2), flush=True)
+    for name in without(BRUSH_ABLATIONS):
+        errors = real_errors(photos, folds, real_mattes.hair)
+        print(f"  brushed, without {name}: {errors.mean():.2f}, worst {errors.max():.2f}; ", end="")
+        spokes(paths, seed, count=2)
 
 
 def main():
@@ -196,19 +227,23 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("--old", metavar="PYTHON")
+    parser.add_argument("--cache", type=Path, required=True, help="for encodings and masks")
+    parser.add_argument("--folds", type=Path)
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--only", choices=["edges", "spokes", "speed", "ablation"])
+    parser.add_argument("--only", nargs="+", metavar="PART")
     options = parser.parse_args()
     seed, first = (0, 0) if options.tuning else (2, 1)
     paths = sorted((options.data / "masked/images").iterdir())[first::2]
+    photos = list(real_mattes.masked_photos(options.data / "mattes", options.cache))
     parts = {
-        "edges": lambda: edges(paths, seed, options.old),
+        "real": lambda: real(photos, options.folds),
+        "colours": lambda: colours(photos, options.folds, paths),
+        "edges": lambda: edges(paths, seed),
         "spokes": lambda: spokes(paths, seed),
-        "speed": lambda: speed(paths, options.old),
-        "ablation": lambda: ablation(paths, seed),
+        "speed": lambda: speed(paths),
+        "ablation": lambda: ablation(photos, options.folds, paths, seed),
     }
-    for name in [options.only] if options.only else parts:
+    for name in options.only or parts:
         parts[name]()
 
 

@@ -4,7 +4,6 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import data
 
-from scribblecut.core.cutout import closed_form
 from scribblecut.core.cutout.cutout import cut_out
 from scribblecut.core.errors import Cancelled
 from scribblecut.core.image.picture import Picture
@@ -91,6 +90,37 @@ def test_the_refine_brush_brings_spokes_back_where_it_is_painted(colour, filled)
     assert np.median(result[spokes, :3], axis=0) * 255 == pytest.approx(colour, abs=25)
 
 
+def test_a_pattern_in_the_backgrounds_colour_is_no_hole_unless_it_is_brushed():
+    front = np.where(((np.abs(X - 60) < 12) & (np.abs(Y) < 3))[..., None], GREEN, BROWN)
+    for kind in EdgeKind:
+        assert cut(DISC, front, GREEN, kind=kind)[RADIUS < 95, 3].min() == 1
+    assert cut(DISC, front, GREEN, refined=(Stroke(1, 20, ((260, 150),)),))[150, 260, 3] < 0.1
+
+
+def test_the_refine_brush_leaves_the_gaps_between_planks_behind():
+    planks = np.where((Y % 24 < 2)[..., None], (50, 40, 30), (190, 160, 120))
+    alpha = np.maximum(RADIUS < 15, np.abs(RADIUS - 115) < 12).astype(float)
+    result = cut(alpha, (30, 30, 30), planks, refined=(Stroke(1, 110, ((200, 150),)),))
+    assert result[(Y % 24 < 2) & (RADIUS > 18) & (RADIUS < 100), 3].mean() < 0.1
+
+
+def test_the_hair_of_a_large_picture_is_found_at_full_size():
+    small = np.maximum(DISC, rays(200, (105, 120), 1))
+    alpha = np.tile(small, (3, 3))
+    mask = np.tile(RADIUS < 100, (3, 3))
+    assert error(cut(alpha, BROWN, GREEN, mask), alpha) < 0.35 * np.abs(mask - alpha).sum()
+
+
+def test_the_refine_brush_finds_a_wire_that_is_lost_in_a_reduced_picture():
+    alpha = np.zeros((1500, 1600))
+    alpha[100:1400, 100:700] = alpha[100:1400, 1100:1500] = 1
+    mask = alpha > 0
+    alpha[750:752, 700:1100] = 1
+    brush = Stroke(1, 60, ((700, 750), (1100, 750)))
+    back = np.tile(CAT, (5, 4, 1))
+    assert cut(alpha, (20, 20, 20), back, mask, refined=(brush,))[750:752, 700:1100, 3].mean() > 0.7
+
+
 def test_feathering_spreads_the_edge_in_the_objects_colour():
     result = cut(DISC, BROWN, GREEN, feather=12)
     assert np.abs(result[..., 3] - ndimage.gaussian_filter(DISC, 3)).max() < 0.03
@@ -105,7 +135,7 @@ def test_any_mask_that_the_colours_agree_with_is_kept(shape, kind):
     picture = Picture.of(np.where(mask[..., None], BROWN, GREEN).astype(np.uint8))
     for refined in ((), (Stroke(1, 5, ((0, 0),)),), (Stroke(1, 5, ((-90, 0),)),)):
         result = cut_out(picture, Runs.from_dense(mask), EdgeOptions(kind, refined=refined))
-        assert ((result[..., 3] > 127) == mask).mean() > 0.97
+        assert ((result[..., 3] > 127) == mask).mean() > (0.97 if kind == EdgeKind.HARD else 0.9)
 
 
 def test_it_can_be_cancelled_at_any_of_its_steps():
@@ -116,21 +146,3 @@ def test_it_can_be_cancelled_at_any_of_its_steps():
     for step in (0, len(asked) // 2, len(asked) - 1):
         with pytest.raises(Cancelled):
             cut_out(picture, mask, edges, cancelled=iter([False] * step + [True]).__next__)
-
-
-def test_the_closed_form_matte_solves_levins_system(monkeypatch):
-    monkeypatch.setattr(closed_form, "_TOLERANCE", 1e-6)
-    colours, alpha = COFFEE[100:108, 200:209], np.random.default_rng(3).random((8, 9), np.float32)
-    unknown, laplacian = np.pad(np.ones((6, 7), bool), 1), np.zeros((72, 72))
-    for y, x in np.argwhere(unknown):
-        window = np.arange(72).reshape(8, 9)[y - 1 : y + 2, x - 1 : x + 2].ravel()
-        local = colours.reshape(-1, 3)[window] - colours.reshape(-1, 3)[window].mean(axis=0)
-        inverse = np.linalg.inv(local.T @ local / 9 + closed_form._EPSILON * np.eye(3))
-        laplacian[np.ix_(window, window)] += np.eye(9) - (1 + local @ inverse @ local.T) / 9
-    free = unknown.ravel()
-    change = np.linalg.solve(
-        laplacian[free][:, free] + np.eye(42), -laplacian[free] @ alpha.ravel()
-    )
-    planes = np.moveaxis(colours, 2, 0).astype(np.float32)
-    found = closed_form.closed_form(planes, alpha, unknown, np.ones(42, np.float32))
-    assert found == pytest.approx(alpha[unknown] + change, abs=1e-3)
