@@ -21,7 +21,7 @@ from .ribbon import across, nearest
 from .thin_parts import thin_parts
 from .threads import Threads
 
-_SIDE = 1200  # lengths in the curve and in thin parts grow with the side of an image that is larger than this
+_SIDE = 1200  # lengths grow with the side of an image that is larger than this
 _PINNED = 6  # how far a settled edge keeps the networks away
 _OWN_EDGE = 6  # how near the source's own transparency leaves an edge as it is
 

@@ -59,7 +59,7 @@ def _lines(ridge: Array, scale: float) -> Floats:
     for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
         sums = _summed(votes, angle, doublings, margin)
         usual = _averaged(np.abs(sums.take(grid, 1)).sum(axis=0, dtype=np.float32) / 3, side // 4)
-        along = dot(sums.take(places, 1).astype(np.float32), hues)
+        along = dot(sums.take(places, 1).astype(np.float32), hues.astype(np.float32))
         np.maximum(best, along - _USUAL * usual.take(cell), out=best)
     found = np.zeros(size.shape, np.float32)
     found[y, x] = best / (100 * 2**doublings)
