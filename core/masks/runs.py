@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -202,9 +203,9 @@ class Runs:
     def by_label(self) -> dict[int, "Runs"]:
         """The picture of each non-zero label alone, by label. All are made in one pass."""
         order = np.argsort(self.spans[3], kind="stable")
-        labels, firsts = np.unique(self.spans[3][order], return_index=True)
-        pieces = map(self.selected, np.split(order, firsts)[1:])
-        return dict(zip(labels.tolist(), pieces, strict=True))
+        bounds = self.spans[3][order].searchsorted(self.labels).tolist()
+        pieces = (self.selected(order[start:end]) for start, end in pairwise([*bounds, None]))
+        return dict(zip(self.labels.tolist(), pieces, strict=True))
 
     def at(self, flat: Integers) -> Int32s:
         """Return the labels at flat pixel indices."""
@@ -212,14 +213,13 @@ class Runs:
 
     def dense(self, dtype: DTypeLike = np.int32) -> Pixels:
         """Return the picture as an (H, W) array."""
-        return self.crop(Box(0, 0, *self.shape), dtype=dtype)
+        if not self:  # zeros take no memory until they are written
+            return np.zeros(self.shape, dtype)
+        return np.repeat(self.values.astype(dtype), self.lengths).reshape(self.shape)
 
     def crop(self, box: Box, step: int = 1, dtype: DTypeLike = np.int32) -> Pixels:
         """Return `dense()[box.slices][::step, ::step]`, at the cost of the result alone."""
-        part = self.sampled(box, step)
-        if not part:
-            return np.zeros(part.shape, dtype)
-        return np.repeat(part.values.astype(dtype), part.lengths).reshape(part.shape)
+        return self.sampled(box, step).dense(dtype)
 
     def sampled(self, box: Box, step: int) -> "Runs":
         """Return what `crop` gives, still as runs."""

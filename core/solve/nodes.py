@@ -33,9 +33,9 @@ def probabilities(odds: Sequence[Reals]) -> Doubles:
 
     The first column is the background's, which takes what the objects leave.
     """
-    objects = expit(np.column_stack(odds).astype(np.float64))
-    shares = np.column_stack([np.maximum(1 - objects.sum(axis=1), 0), objects])
-    return shares / shares.sum(axis=1, keepdims=True)
+    objects = expit(np.array(odds, np.float64))  # a row each, since NumPy is slow on short rows
+    shares = np.vstack([np.maximum(1 - objects.sum(axis=0), 0), objects])
+    return (shares / shares.sum(axis=0)).T
 
 
 def pin(cover: Reals, guess: Integers | None = None) -> Integers:
@@ -64,9 +64,9 @@ def label_nodes(
 ) -> Integers:
     """Label the nodes from all strokes at once: 0 for the background, and i + 1 for prompt i."""
     odds = [prediction.odds for prediction in predictions]
-    inside = np.column_stack([prompt.inside for prompt in prompts])
+    inside = [prompt.inside for prompt in prompts]
     # What is against every one of these objects is background to them all.
-    cover = np.column_stack([np.min([prompt.outside for prompt in prompts], axis=0), inside])
+    cover = np.array([np.min([prompt.outside for prompt in prompts], axis=0), *inside]).T
     traced = all(prediction.pixel_odds is not None for prediction in predictions)
     seeds = pin(cover, probabilities(odds).argmax(axis=1))
     return cut_nodes(prompts[0].graph, odds, seeds, settings, traced)

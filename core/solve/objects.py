@@ -204,6 +204,8 @@ def _crowding(marks: Runs, strokes: Box, limit: float) -> int:
 
 def _overlapping(results: list[ObjectResult]) -> list[list[ObjectResult]]:
     """Group those objects of one view that claim the same nodes."""
+    if len(results) == 1:
+        return [results]
     owner, node = np.nonzero([result.nodes for result in results])
     last_owner = np.zeros(len(results[0].nodes), np.int32)
     last_owner[node] = owner
