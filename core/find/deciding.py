@@ -15,7 +15,6 @@ from .looks import squared_distances
 
 _NEIGHBOURS = 10
 _DECAY = 2  # how fast an affinity falls with the squared distance between two masks' looks
-_SHARPNESS = 2  # multiplies the log-odds before they become predicted links
 _LINKS, _SMOOTHNESS, _STEPS = 1.0, 1.0, 10  # the solver's β and γ, and its most steps
 
 
@@ -28,7 +27,7 @@ def decide(points: Floats, odds: Doubles, overlapping: Bools, known: Int64s) -> 
     like it only because they share its pixels.
     """
     count, labels = len(odds), odds.shape[1] + 1
-    predicted = softmax(_SHARPNESS * np.column_stack([np.zeros(count), odds]), axis=1)
+    predicted = softmax(np.column_stack([np.zeros(count), odds]), axis=1)
     probability = np.vstack([predicted, np.eye(labels)[known]])
     start = probability.argmax(axis=1)
     if len(np.unique(start)) < labels:  # the cut needs a node of each label

@@ -25,7 +25,6 @@ _OVERLAP = 1.5  # between tiles, in objects' lengths, so that each object is who
 _TEXTURE = 0.25  # the share of the finest features in the likeness that orders the points
 _HOPELESS = -4  # the log-odds below which a candidate is left out of the graph
 _MOST_NODES = 1500
-_OVERLAPPING = 0.3  # two candidates overlap if they share more than this share of the smaller
 
 
 def crops_for(shape: tuple[int, int], areas: Reals, lengths: Reals) -> list[Box]:
@@ -99,8 +98,7 @@ class SearchTile:
         if not len(nodes):
             return
         cells = membership([self.candidates[node].cells for node in nodes])
-        shared = (cells @ cells.T).toarray()
-        overlapping = shared > _OVERLAPPING * np.minimum.outer(*[shared.diagonal()] * 2)
+        overlapping = (cells @ cells.T).toarray() > 0
         known: Int64s = np.searchsorted(lesson.wanted, lesson.classes, side="right")
         points = np.vstack([looks.rows(nodes).points, lesson.points])
         for node, label in zip(

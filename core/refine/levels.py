@@ -19,14 +19,12 @@ _REACH = 3  # pixels each side of a boundary that may change
 _LATER_REACH = 2  # at later levels, where the boundary is off by one coarser pixel at most
 _INERTIA = 0.12  # the cost of changing a pixel's label, and again for each step of its depth
 _COLOUR_WEIGHT = 0.35
-_COLOUR_LIMIT = 6.0  # the colour term's log-ratio is clipped to this
 # The colour kernel's squared bandwidth, over the mean squared step between neighbours.
 _TOLERANCE = 0.5
 _EDGE = 1.5  # the squared step, over that mean, at which a Potts weight falls by a factor e
 _SMOOTHNESS = 2.0
 _FLOOR = 0.2  # the least Potts weight, at the sharpest edge, over _SMOOTHNESS
 _SETTLED = 2.0  # an inner pixel with this log-ratio for its own label is left out of the cut
-_STROKE_TRUST = 2.0  # a stroked pixel's colour counts as if it lay this many radii deep
 _STRIP = 24_000  # band pixels per cut, which holds the GIL for about 2 ms
 _OVERLAP = 4  # rows that a strip looks ahead, so that no seam shows
 
@@ -82,14 +80,12 @@ def _refine_level(
         return labels
     band = list_band(labels, zone, radius)
     colours = views.colours(level, band.flat)
-    marked = values_at(marks, band.flat) != 0
-    free = (band.depth < reach) & ~marked
+    free = (band.depth < reach) & (values_at(marks, band.flat) == 0)
     squares, mean_square = contrast(band, colours)
-    trust = np.where(marked, _STROKE_TRUST * radius, band.depth + 0.5).astype(np.float32) ** 2
+    trust = (band.depth + 0.5).astype(np.float32) ** 2
     width = labels.shape[1]
     log_ratio = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
-    to_change = _COLOUR_WEIGHT * log_ratio.clip(-_COLOUR_LIMIT, _COLOUR_LIMIT)
-    to_change += inertia * (1 + band.depth.astype(np.float32))
+    to_change = _COLOUR_WEIGHT * log_ratio + inertia * (1 + band.depth.astype(np.float32))
     weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_EDGE * mean_square))) + floor)
     free &= (band.depth == 0) | (log_ratio < _SETTLED)
     changed = _cut_strips(band, to_change, weights, free, width, cancelled)

@@ -26,7 +26,6 @@ from .zoom import closer, zoomed
 
 _NEAR = 0.5  # of a mask part's length: a stroke further from its box is on another thing
 _MARGIN_STEPS = 12  # of a coarser view's pixels round a fine stroke: about one of its nodes
-_MARGINS = 0.25, 1.0  # and this share of its length, for a correction and for a first stroke
 _WIDENING = 2.5  # of the margin, each time that a thin change runs out of its view
 _THIN = 4  # a view's pixels across a change that it cannot follow
 _SURROUNDINGS = 8  # working pixels round a change, so that its band sees no false edge
@@ -138,7 +137,7 @@ class EditSolver:
         wide = wide or views.whole.frame
         length = float(np.hypot(*stroke.box.shape))
         if wide.too_fine(sum(stroke.areas.values()) / length, length):
-            margin = max(_MARGINS[box is None] * length, _MARGIN_STEPS * wide.step)
+            margin = max(length, _MARGIN_STEPS * wide.step)
             focus = stroke.box
             while (frame := views.around(focus, margin)).level < wide.level:
                 proposal = ask(frame)

@@ -13,7 +13,6 @@ from ..settings import Settings
 from .nodes import PINNING_SHARE, cut_in_two, pixel_floors
 from .reach import FULL_REACH, doubt_allowed, reach_within
 
-_SURE = 5.0  # log-odds against a node, beyond which not even smoothness may change it
 _CONTESTED = 1.0  # log-odds against a node of a neighbour that the stroke touches
 
 
@@ -110,7 +109,7 @@ class Proposal:
         # A node that the stroke only grazes is left alone if the predictor is against it.
         grazed = (self._stroked < PINNING_SHARE) & (beta * np.tanh(-self.odds) >= 1)
         stroked = self._anchors & ~grazed & ~barred
-        seeds = np.where(barred | self._anchors | (odds < -_SURE), 0, FREE)
+        seeds = np.where(barred | self._anchors, 0, FREE)
         seeds[self.held | stroked] = 1
         taken = cut_in_two(graph, odds, seeds, settings)
         if not self.traced:

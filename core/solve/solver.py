@@ -19,7 +19,6 @@ from .corrections import corrected, disobeyed, unprotected
 from .edit import EditSolver, Question
 from .objects import ObjectSolver
 
-_STRAYED = 0.15  # of a stroke: when less is disobeyed, it has only crossed an outline
 _SPARE = 16
 
 
@@ -59,7 +58,7 @@ class Solver:
         if not prior:
             mask = afresh(labels)
             if refined and self._views.whole.frame.level and self.predicts(settings):
-                mask = corrected(mask, marks, edit, _STRAYED)  # strokes too fine for the view
+                mask = corrected(mask, marks, edit)  # strokes too fine for the view
         elif self.predicts(settings):
             mask = prior
             for label in sorted(set(labels) - prior.areas.keys()):

@@ -9,7 +9,6 @@ from ..graph.views import Views
 
 _SMALL = 0.16  # a box below this share of the view's side has too few nodes for a shape
 _MARGIN = 0.9  # round a small thing, as a share of its size
-_MOST_ZOOMS = 3
 
 
 class Located(Protocol):
@@ -36,9 +35,8 @@ def closer(views: Views, frame: Frame, box: Box) -> Frame | None:
 
 def zoomed(views: Views, found: Result, solve: Callable[[Frame], Result]) -> Result:
     """Solve in ever closer frames, while the result is small and stays inside them."""
-    for _ in range(_MOST_ZOOMS):
-        frame = closer(views, found.frame, found.box)
-        if frame is None or views.cuts_off(frame, (again := solve(frame)).box):
+    while frame := closer(views, found.frame, found.box):
+        if views.cuts_off(frame, (again := solve(frame)).box):
             break
         found = again
     return found

@@ -32,10 +32,7 @@ Decode = Callable[[Query, Box], CandidateMasks]  # for a query and a window
 # The margin of a window, over the extent of what it lies round.
 STROKE_MARGIN = 3.0  # round a first stroke, where less costs accuracy
 _MARGIN = 1.5  # round a correction or a box
-_POINTS_MARGIN = 0.25  # round all the strokes
-_NEAR_CORRECTION = 40  # cells: the least margin of a correction's window
-_DISOBEDIENCE = 8.0  # the merit that a candidate loses by covering all the strokes against it
-_TRESPASS = 8.0  # the merit that it loses for each unit of `_trespass`
+_DISOBEDIENCE = 8.0  # the merit that a candidate loses for each cannot-link that it breaks whole
 _STRAYED = 0.1  # if a first answer misses more than this share of the strokes, SAM is asked again
 _ONE_STROKE = 3  # the points of one stroke; with more points, SAM is asked again
 _LARGE = 4000  # cells, from which a mask counts as fully large
@@ -44,8 +41,6 @@ _ALIKE = 0.85  # the Jaccard index above which two candidates count as one
 _SCORE_SCALE = 0.03  # a difference in SAM's score that makes a candidate e times as likely
 _WHOLE_BONUS = 0, 0.1, 0, 0  # added to the score of the candidate that is a whole object
 _MISSING = 0.4  # the score that a candidate loses by missing all the strokes of one side
-_CAUTION = 0.5  # log-odds: spoiling a right part of a mask is worse than leaving a wrong one
-_SWELLING = 0.5  # log-odds: SAM redraws a small mask a little larger than it was given
 _FILLING = 0.5  # log-odds: SAM's masks stop a little short of their boxes
 
 
@@ -81,9 +76,8 @@ def for_strokes(
     opening = query.opening()
 
     def ranked(candidates: CandidateMasks) -> Doubles:
-        merit = merits(candidates, own, click=len(opening.points) == 1)
-        merit -= _DISOBEDIENCE * candidates.covered(against)
-        return merit - _TRESPASS * _trespass(candidates, neighbours, crop)
+        broken = candidates.covered(against) + _trespass(candidates, neighbours, crop)
+        return merits(candidates, own, click=len(opening.points) == 1) - _DISOBEDIENCE * broken
 
     def scores(candidates: CandidateMasks) -> Doubles:
         return _scores(candidates, own, against) - _trespass(candidates, neighbours, crop)
@@ -92,11 +86,11 @@ def for_strokes(
     logits = _generous(first.mixed(np.eye(4)[best]))
     is_poor = len(query.points) > _ONE_STROKE or _missed(first, own, against)[best] > _STRAYED
     if is_poor or (finishing and len(query.points) > 1):
-        window = first.window.joined(window_round(query.points, _POINTS_MARGIN))
+        window = first.window.joined(window_round(query.points, 0))
         again, _ = _uncut(decode, query._replace(mask=logits), window, scores)
         second = again.mixed(softmax(scores(again) / _SCORE_SCALE))
         mean = (logits.clip(-LIMIT, LIMIT) + second.clip(-LIMIT, LIMIT)) / 2
-        logits = second if is_poor else mean - np.float32(_SWELLING * (1 - _largeness(logits)))
+        logits = second if is_poor else mean
     if not step:
         return Answer(logits)
     pool = first, decode(query, first.window), decode(opening, WHOLE)
@@ -118,10 +112,10 @@ def for_correction(decode: Decode, crop: Box, mask: Runs, marks: Runs, stroke: R
     assert query.mask is not None
     own, against = _sampled(stroke, crop)
     stroked = np.vstack([own, against])
-    for window in (window_round(stroked, _MARGIN, _NEAR_CORRECTION), WHOLE):
+    for window in (window_round(stroked, _MARGIN), WHOLE):
         candidates, logits = decode(query, window), query.mask.copy()
         weights = softmax(_scores(candidates, own, against) / _SCORE_SCALE)
-        logits[window.slices] = candidates.mixed(weights)[window.slices] - _CAUTION * sign
+        logits[window.slices] = candidates.mixed(weights)[window.slices]
         parts, _ = ndimage.label((sign * logits > 0) & (sign * query.mask < 0))
         rim = np.ones(WHOLE.shape, bool)
         rim[window.grown(-1, WHOLE.shape).slices] = False
@@ -154,12 +148,8 @@ def _scores(candidates: CandidateMasks, own: Doubles, against: Doubles) -> Doubl
 
 def _generous(logits: Floats) -> Floats:
     """Raise the `logits` of a large mask, where doubt mostly falls on parts of the object."""
-    return logits + np.float32(_GENEROSITY * _largeness(logits))
-
-
-def _largeness(logits: Floats) -> float:
-    """Return how large a mask is, from 0 to 1."""
-    return min(int(np.count_nonzero(logits > 0)) / _LARGE, 1)
+    largeness = min(int(np.count_nonzero(logits > 0)) / _LARGE, 1)
+    return logits + np.float32(_GENEROSITY * largeness)
 
 
 def _stepped(best: Floats, others: list[_Ranked], step: int) -> Answer:
