@@ -87,13 +87,14 @@ def test_the_pages_that_the_source_names_exist():
     assert not [name for name in named if not (ROOT / name).exists()]
 
 
-def test_the_manual_has_the_options_of_the_command_line(capsys):
+def test_the_manual_has_the_options_of_the_command_line_and_no_others(capsys):
     for command in SUBCOMMANDS:
         with pytest.raises(SystemExit):
             main([command, "--help"])
     real = set(re.findall(r"--[a-z][a-z-]*[a-z]\b(?!-)|--k\b", capsys.readouterr().out))
     written = set(re.findall(r"--[a-z][a-z-]*", user_text()))
     assert real - written == {"--output"}  # the manual spells it -o
+    assert written - real == {"--version", "--data-path"}  # the second is torchvision's
 
 
 def test_the_keys_in_the_manual_are_bound():
