@@ -1,9 +1,10 @@
 """Parts of a matte side by side, which pays since NumPy releases the interpreter's lock."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
+
+from ..workers import worker_count
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
@@ -14,7 +15,7 @@ class Threads(NamedTuple):
     check: Callable[[], None]  # raises to cancel, and is called only on the caller's thread
 
     def map(self, function: Callable[[_Part], _Result], parts: Iterable[_Part]) -> list[_Result]:
-        pool, results = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)), []
+        pool, results = ThreadPoolExecutor(worker_count(_MOST_THREADS)), []
         try:
             for result in pool.map(function, parts):
                 self.check()

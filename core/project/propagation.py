@@ -239,8 +239,8 @@ class Propagation:
     ) -> dict[int, Runs]:
         """Return `found` without the pixels of objects that are on a page already.
 
-        Two that overlap on a key page both stay whole. So does one that lies mostly inside a
-        suggestion with which it shares no key page, as a nucleus does in its cell.
+        Two that overlap on a key page both stay whole. So does one that lies mostly inside a much
+        larger suggestion with which it shares no key page, as a nucleus does in its cell.
         """
         own = self._keys[place].masks if place in self._works else {}
         settled = {n: mask for n, mask in others.items() if n in self._current[place]} | own
@@ -249,8 +249,8 @@ class Propagation:
             if theirs and mask.box.overlaps(theirs.box):
                 pairs = ((k.masks.get(track), k.masks.get(other)) for k in self._keys.values())
                 overlaps = [bool(one.where(two)) for one, two in pairs if one and two]
-                is_inside = other not in own and 2 * mask.where(theirs).area > mask.area
-                if not (any(overlaps) if overlaps else is_inside):
+                is_inside = mask.area < 2 * mask.where(theirs).area < theirs.area
+                if not (any(overlaps) if overlaps else is_inside and other not in own):
                     trimmed[track] = trimmed[track].unless(theirs)
         return trimmed
 

@@ -214,3 +214,12 @@ def test_a_stack_that_names_no_axis_is_asked_about_once(tmp_path, capsys):
     plain = Document.open(tmp_path / "plain.tif")
     plain.propagate()
     assert all(np.array_equal(plain.mask(n), tagged.mask(n)) for n in range(9))
+
+
+def test_one_thing_that_was_drawn_under_two_ids_is_not_counted_twice(tmp_path):
+    document = stack(tmp_path / "clip.tif")
+    document.set_mask((TRUTH[0] == 1) * 1, 0)
+    document.set_mask((TRUTH[5] == 1) * 2, 5)
+    document.propagate()
+    for page in document.work.pages.values():
+        assert sum(page.objects.areas.values()) == page.labels.area
