@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-
+Array = NDArray[Any]  # for `training/`; the source always names the kind
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Int32s = NDArray[np.int32]
@@ -15,6 +14,7 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]  # of any width, such as indices and label pictures
 Reals = NDArray[np.floating[Any]]  # of either precision
+Complexes = NDArray[np.complexfloating[Any, Any]]  # points as x + iy
 Numbers = NDArray[np.number[Any]]  # integers or floats
 Pixels = NDArray[Any]  # an image as it is stored: booleans, integers or floats of any width
 

@@ -7,7 +7,14 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from ..arrays import Array, ranges
+from ..arrays import (
+    Complexes,
+    Doubles,
+    Int64s,
+    Pixels,
+    Reals,
+    ranges,
+)
 from ..masks.runs import Runs
 
 _BATCH = 8000  # points; whole rings are added to a batch until it has this many
@@ -22,12 +29,12 @@ class Contour:
     index, and these differ from its own by at most 2.
     """
 
-    points: Array
-    axes: Array  # the step from the pixel inside to the one outside
-    after: Array
-    before: Array
+    points: Complexes
+    axes: Complexes  # the step from the pixel inside to the one outside
+    after: Int64s
+    before: Int64s
 
-    def pooled(self, values: Array, levels: int) -> Array:
+    def pooled(self, values: Pixels, levels: int) -> Pixels:
         """`values` (n, ...) averaged with triangular weights, 2**levels points to each side."""
         after, before = self.after, self.before
         for _ in range(levels):
@@ -37,17 +44,19 @@ class Contour:
             values, after, before = sums, after[after], before[before]
         return values * 0.25**levels
 
-    def normals(self, points: Array) -> Array:
+    def normals(self, points: Complexes) -> Complexes:
         """Unit vectors that point out of the mask."""
         along = points[self.after] - points[self.before]
         return -1j * along / (np.abs(along) + 1e-6)
 
-    def bends(self, points: Array) -> Array:
+    def bends(self, points: Complexes) -> Doubles:
         """The curvature at each point, positive where the mask is concave."""
         second = points[self.after] + points[self.before] - 2 * points
         return (second * self.normals(points).conj()).real
 
-    def spline(self, targets: Array, weights: Array | float, stiffness: Array | float) -> Array:
+    def spline(
+        self, targets: Complexes, weights: Reals | float, stiffness: Reals | float
+    ) -> Complexes:
         """Points that minimise Σ weight·|point - target|² + Σ stiffness·|second difference|²."""
         count = len(targets)
         terms = (self.before, 1), (np.arange(count), -2), (self.after, 1)
@@ -83,7 +92,7 @@ def contours(mask: Runs) -> Iterator[Contour]:
         first = last
 
 
-def _cracks(mask: Runs) -> tuple[Array, Array]:
+def _cracks(mask: Runs) -> tuple[Complexes, Complexes]:
     """The corner at which each side of a pixel on the outline starts, and its direction."""
     rows, lefts, rights, _ = mask.spans
     # A row differs from the one above between alternate ends of the spans of both.
@@ -97,10 +106,10 @@ def _cracks(mask: Runs) -> tuple[Array, Array]:
     return np.concatenate(starts), np.concatenate(steps)
 
 
-def _successors(starts: Array, steps: Array, width: int) -> Array:
+def _successors(starts: Complexes, steps: Complexes, width: int) -> Int64s:
     """Where two pixels touch at a corner, the outline turns left and so joins them."""
 
-    def keys(corners: Array, directions: Array) -> Array:
+    def keys(corners: Complexes, directions: Complexes) -> Int64s:
         place = corners.imag * (width + 1) + corners.real
         return (place * 8 + 2 * directions.imag + directions.real).astype(np.int64)
 

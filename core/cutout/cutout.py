@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Bytes
 from ..errors import Cancelled, InputError
 from ..image.display import to_display
 from ..image.picture import Picture
@@ -50,7 +50,7 @@ def cut_out(
     edges: EdgeOptions = _DEFAULT_EDGES,
     *,
     cancelled: Callable[[], bool] = lambda: False,
-) -> Array:
+) -> Bytes:
     """(H, W, 4) uint8 with straight alpha. Raises `Cancelled` soon after `cancelled` is true."""
     from .finish import finished  # here, since a plain mask does not need SciPy
     from .marks import Marks

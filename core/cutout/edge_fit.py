@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, serial_matmul
+from ..arrays import (
+    Bools,
+    Bytes,
+    Complexes,
+    Doubles,
+    Floats,
+    Int64s,
+    Reals,
+    serial_matmul,
+)
 from .contour import Contour
 from .ribbon import across, colours_at, nearest
 
@@ -38,15 +47,14 @@ _CORNER = 0.05  # the curvature at which the spline gives way
 class Edge(NamedTuple):
     """For each point of a contour."""
 
-    points: Array
-    normals: Array
-    blur: Array  # Gaussian σ
-    inner: Array  # the thickness of the object behind the point, if it is thin
-    outer: Array  # the same for the gap before it
-    misfit: Array  # how far the edge that is seen lies from the point
+    points: Complexes
+    normals: Complexes
+    blur: Reals  # Gaussian σ
+    inner: Reals  # the thickness of the object behind the point, if it is thin
+    outer: Reals  # the same for the gap before it
 
 
-def fit_edge(pixels: Array, inside: Array, contour: Contour, pinned: Array, scale: float) -> Edge:
+def fit_edge(pixels: Bytes, inside: Bools, contour: Contour, pinned: Bools, scale: float) -> Edge:
     """`pixels` is (H, W, 3 or 4) uint8 and `inside` the mask. `scale` grows with the image.
 
     At the `pinned` points the edge is the mask's own, and sharp.
@@ -80,14 +88,14 @@ def fit_edge(pixels: Array, inside: Array, contour: Contour, pinned: Array, scal
     blur = contour.pooled(np.interp(level, _LEVELS, _BLURS), 3) * ~pinned
     blur *= np.interp(blur, _SHARP, (0, 1))
     normals = contour.normals(points)
-    return Edge(points, normals, blur, inner, outer, _outwards(seen - points, normals))
+    return Edge(points, normals, blur, inner, outer)
 
 
-def _outwards(moves: Array, normals: Array) -> Array:
+def _outwards(moves: Complexes, normals: Complexes) -> Doubles:
     return (moves * normals.conj()).real
 
 
-def _room(inside: Array, points: Array, normals: Array, reach: int) -> list[Array]:
+def _room(inside: Bools, points: Complexes, normals: Complexes, reach: int) -> list[Doubles]:
     """How far the mask stays the same inwards and outwards: infinite if beyond `reach`."""
     room = []
     for sign in (-1, 1):
@@ -97,8 +105,8 @@ def _room(inside: Array, points: Array, normals: Array, reach: int) -> list[Arra
 
 
 def _blur_level(
-    contour: Contour, slopes: Array, clutter: Array, templates: Array, scale: float
-) -> Array:
+    contour: Contour, slopes: Floats, clutter: Reals, templates: Floats, scale: float
+) -> Doubles:
     """A fractional index into the blurs. Texture cancels out of a profile that is pooled."""
     luma = np.einsum("nct,c->nt", slopes, _LUMA)[:, None]
     slopes = luma + _CHROMA * (slopes - luma)
@@ -119,7 +127,9 @@ def _blur_level(
     return np.minimum(levels[1] + say * (levels[0] - levels[1]), most)
 
 
-def _strongest(slopes: Array, templates: Array, blurs: Array, prior: Array) -> tuple[Array, Array]:
+def _strongest(
+    slopes: Floats, templates: Floats, blurs: Int64s, prior: Reals
+) -> tuple[Reals, Reals]:
     """The fractional index of the place that matches best, and the energy of the match."""
     energy = np.empty(prior.shape, np.float32)
     for blur in np.unique(blurs):
@@ -129,20 +139,20 @@ def _strongest(slopes: Array, templates: Array, blurs: Array, prior: Array) -> t
     return _peak(np.log(energy), place), energy[np.arange(len(place)), place]
 
 
-def _matched(rows: Array, templates: Array) -> Array:
+def _matched(rows: Floats, templates: Floats) -> Floats:
     """Every product of the two along their last axes, without waking BLAS's threads."""
     length = rows.shape[-1]
     products = serial_matmul(rows.reshape(-1, length), templates.reshape(-1, length).T.copy())
     return products.reshape(rows.shape[:-1] + templates.shape[:-1])
 
 
-def _peak(values: Array, index: Array) -> Array:
+def _peak(values: Reals, index: Int64s) -> Doubles:
     """The top of the parabola through each row's value at `index` and its two neighbours."""
     low, middle, high = (values[np.arange(len(index)), index + n] for n in (-1, 0, 1))
     return index + ((high - low) / (2 * np.maximum(2 * middle - low - high, 1e-6))).clip(-0.5, 0.5)
 
 
-def _stray(contour: Contour, gaps: Array, weights: Array) -> float:
+def _stray(contour: Contour, gaps: Reals, weights: Reals) -> float:
     """The mask's standard error, judged by the edges that can be seen."""
     gaps = np.abs(contour.pooled(gaps * weights, 2) / contour.pooled(weights, 2))
     median = np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf")
@@ -150,8 +160,8 @@ def _stray(contour: Contour, gaps: Array, weights: Array) -> float:
 
 
 def _snake(
-    contour: Contour, points: Array, seen: Array, weights: Array, stray: float, room: Array
-) -> Array:
+    contour: Contour, points: Complexes, seen: Complexes, weights: Reals, stray: float, room: Reals
+) -> Complexes:
     """A spline that is reweighted to let go of corners, and of what is seen far from it."""
     belief, lumpy = 1 / (0.36 + 8 * stray**2), min(stray, 1)
     for _ in range(2):
@@ -161,7 +171,7 @@ def _snake(
         bends /= _CORNER * (1 + lumpy)
         stiffness = (_STIFFNESS[0] + _STIFFNESS[1] * lumpy) / (1 + bends**2) ** 2
         trust = weights / (1 + _outwards(seen - points, contour.normals(points)) ** 2 / 0.5)
-        targets = (trust * seen + belief * contour.points) / (trust + belief)
+        targets = np.asarray((trust * seen + belief * contour.points) / (trust + belief))
         points = contour.spline(targets, trust + belief, stiffness)
     # Thin parts and gaps stay open, since each side gives up a third at most.
     normals = contour.normals(points)

@@ -6,7 +6,15 @@ import numpy as np
 from scipy import special
 from scipy.spatial import KDTree
 
-from ..arrays import Array, ranges
+from ..arrays import (
+    Bools,
+    Bytes,
+    Complexes,
+    Floats,
+    Int64s,
+    Reals,
+    ranges,
+)
 from ..masks.runs import Runs
 from .contour import Contour
 from .edge_fit import Edge
@@ -23,16 +31,19 @@ _CHUNK = 50_000  # pixels
 class Outline(NamedTuple):
     """What is needed to draw each point of an edge."""
 
-    points: Array
-    normals: Array
-    blur: Array
-    reach: Array  # pixels further off than this keep the mask's value
-    front: Array  # the colour just inside
-    back: Array  # and just outside
-    trust: Array  # 0 to 1: whether the two are so plain that a pixel's colour tells its alpha
+    points: Complexes
+    normals: Complexes
+    blur: Reals
+    reach: Reals  # pixels further off than this keep the mask's value
+    front: Floats  # the colour just inside
+    back: Floats  # and just outside
+    trust: Reals  # 0 to 1: whether the two are so plain that a pixel's colour tells its alpha
+
+    def chosen(self, which: Bools) -> "Outline":
+        return self._make(column[which] for column in self)
 
 
-def outline(pixels: Array, contour: Contour, edge: Edge) -> Outline:
+def outline(pixels: Bytes, contour: Contour, edge: Edge) -> Outline:
     depths = (1.5 + 2 * edge.blur)[:, None] + np.arange(2)
     sides, texture = [], np.full(len(depths), _NOISE)
     for sign, room in ((-1, edge.inner), (1, edge.outer)):
@@ -47,13 +58,13 @@ def outline(pixels: Array, contour: Contour, edge: Edge) -> Outline:
     return Outline(edge.points, edge.normals, edge.blur, reach, sides[0], sides[1], trust)
 
 
-def draw(result: Array, pixels: Array, edge: Outline, threads: Threads) -> None:
+def draw(result: Bytes, pixels: Bytes, edge: Outline, threads: Threads) -> None:
     """Put the edge into `result`, an RGBA image of the hard mask."""
     tree = KDTree(edge.points.view(float).reshape(-1, 2), balanced_tree=False, compact_nodes=False)
     band = around(edge.points, edge.reach, result.shape[:2])
     flat = ranges(band.starts, band.lengths * band.values)
 
-    def paint(part: Array) -> None:
+    def paint(part: Int64s) -> None:
         y, x = np.divmod(part, result.shape[1])
         distance, point = tree.query(np.column_stack([x, y]))
         near = distance < edge.reach[point]
@@ -66,7 +77,7 @@ def draw(result: Array, pixels: Array, edge: Outline, threads: Threads) -> None:
     threads.map(paint, np.array_split(flat, len(flat) // _CHUNK + 1))
 
 
-def around(points: Array, reach: Array | float, shape: tuple[int, ...]) -> Runs:
+def around(points: Complexes, reach: Reals | float, shape: tuple[int, ...]) -> Runs:
     """1 on the squares that extend `reach` each way from the points."""
     tops, bottoms, lefts, rights = (
         np.ceil(middle + sign * reach).clip(0, limit).astype(np.int64)
@@ -79,21 +90,21 @@ def around(points: Array, reach: Array | float, shape: tuple[int, ...]) -> Runs:
     return Runs.from_intervals((shape[0], shape[1]), starts, ends)
 
 
-def _mixed(seen: Array, depth: Array, edge: Outline, point: Array) -> Array:
+def _mixed(colours: Bytes, depth: Floats, edge: Outline, point: Int64s) -> Reals:
     """RGBA (n, 4) for pixels that lie `depth` inside the edge at its `point`."""
     front, back = edge.front.take(point, 0), edge.back.take(point, 0)
-    blur, span, seen = edge.blur[point].astype(np.float32), front - back, seen - back
+    blur, span, seen = edge.blur[point].astype(np.float32), front - back, colours - back
     alpha = _coverage(depth, blur)
     unmixed = np.einsum("nc,nc->n", seen, span) / (np.einsum("nc,nc->n", span, span) + 1e-3)
     near = (2 - np.abs(depth) / (0.5 + blur)).clip(0, 1)
     alpha += edge.trust[point] * near * (unmixed.clip(0, 1) - alpha)
     # Sharpening, fuzz and JPEG leave some of the background in the outermost opaque pixels.
     spill = (alpha - unmixed.clip(0, 1)).clip(0) * (_SPILL - depth / (1 + blur)).clip(0, 1)
-    colours = front + alpha[:, None] * (seen - (alpha - spill)[:, None] * span)
-    return np.rint(np.column_stack([colours, 255 * alpha])).clip(0, 255)
+    own = front + alpha[:, None] * (seen - (alpha - spill)[:, None] * span)
+    return np.rint(np.column_stack([own, 255 * alpha])).clip(0, 255)
 
 
-def _coverage(depth: Array, blur: Array) -> Array:
+def _coverage(depth: Floats, blur: Reals) -> Floats:
     """A Gaussian step, averaged over a pixel's width."""
     alpha, soft = (depth + 0.5).clip(0, 1), blur > 0
     alpha[soft] += (blur[soft] / 0.4).clip(max=1) * (

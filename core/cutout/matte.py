@@ -68,7 +68,7 @@ def _curved(
         own = _beside_transparency(pixels, contour)
         fitted = ~_framed(contour, mask.shape) & ~own
         return (
-            Outline(*(column[fitted] for column in outline(pixels, contour, edge))),
+            outline(pixels, contour, edge).chosen(fitted),
             around(contour.points[own], 2 * _OWN_EDGE, mask.shape),
             around(contour.points[pinned], _PINNED * scale, mask.shape),
         )

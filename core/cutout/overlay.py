@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Bools
 from ..image.backdrop import flattened
 from ..image.display import to_display
 from ..image.palette import Colour, object_colour
@@ -35,7 +35,7 @@ def overlay_file(
     return picture_file(path, shown, dpi=picture.dpi)
 
 
-def _eroded(inside: Array, width: int) -> Array:
+def _eroded(inside: Bools, width: int) -> Bools:
     core = np.pad(inside, 1)
     for _ in range(width):
         core[1:-1, 1:-1] &= core[:-2, 1:-1] & core[2:, 1:-1] & core[1:-1, :-2] & core[1:-1, 2:]

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Array, Box, Floats, Reals
+from ..arrays import Box, Bytes, Floats, Integers, Pixels, Reals
 from ..kernel import kernel
 
 
@@ -20,7 +21,7 @@ def within(tile: Box, around: Box) -> tuple[slice, slice]:
     return Box(*np.subtract(tile, around[:2] * 2)).slices
 
 
-def words(rgba: Array) -> Array:
+def words(rgba: Bytes) -> NDArray[np.uint32]:
     """A view with each pixel as one number, which is many times faster to mask."""
     return rgba.view(np.uint32)[..., 0]
 
@@ -30,16 +31,16 @@ def dot(first: Floats, second: Floats) -> Floats:
     return np.einsum("c...,c...->...", first, second)
 
 
-def dilated(plane: Array, radius: int) -> Array:
+def dilated(plane: Pixels, radius: int) -> Pixels:
     """The maximum over the square that extends `radius` round each pixel."""
     return _spread(np.maximum, plane, radius)
 
 
-def eroded(plane: Array, radius: int) -> Array:
+def eroded(plane: Pixels, radius: int) -> Pixels:
     return _spread(np.minimum, plane, radius)
 
 
-def _spread(pick: np.ufunc, plane: Array, radius: int) -> Array:
+def _spread(pick: np.ufunc, plane: Pixels, radius: int) -> Pixels:
     """By doubling with shifted slices, which is many times faster than SciPy's filters."""
     plane, width = np.pad(plane, [(0, 0)] * (plane.ndim - 2) + [(radius, radius)] * 2, "edge"), 1
     while step := min(width, 2 * radius + 1 - width):
@@ -70,7 +71,7 @@ def enlarged(planes: Floats, factor: int) -> Floats:
 
 @kernel
 def _interpolate(
-    source: Floats, before: Array, shares: Floats, wide: Floats, result: Floats
+    source: Floats, before: Integers, shares: Floats, wide: Floats, result: Floats
 ) -> None:
     count, height, width = source.shape
     for n in range(count):

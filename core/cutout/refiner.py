@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array, Bools, Bytes, Floats, Int64s
+from ..arrays import Bools, Bytes, Floats, Int64s, Pixels
 from ..masks.runs import Runs
 from . import network
 from .draft import Draft, shrunk
@@ -96,7 +96,7 @@ def _scaled(values: Bytes) -> Floats:
     return np.divide(values, 255, dtype=np.float32)
 
 
-def _squares(planes: Array, corners: Int64s, side: int) -> Array:
+def _squares(planes: Pixels, corners: Int64s, side: int) -> Pixels:
     """Return the (..., N, side, side) squares at N corners. The planes' border is repeated."""
     rows = (corners[:, :1] + np.arange(side)).clip(0, planes.shape[-2] - 1)
     columns = (corners[:, 1:] + np.arange(side)).clip(0, planes.shape[-1] - 1)

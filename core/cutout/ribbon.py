@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Bytes, Complexes, Floats, Int64s, Numbers, Pixels, Reals
 
 
-def across(points: Array, normals: Array, offsets: Array) -> Array:
+def across(points: Complexes, normals: Complexes, offsets: Numbers) -> Complexes:
     """The places (n, m) that lie `offsets`, (m,) or (n, m), outwards from each point."""
     places = normals.astype(np.complex64)[:, None] * offsets.astype(np.float32)
     return places + points.astype(np.complex64)[:, None]
 
 
-def nearest(plane: Array, places: Array) -> Array:
+def nearest(plane: Pixels, places: Complexes) -> Pixels:
     """The values of the nearest pixels, repeating the border."""
     rows = np.rint(places.imag).astype(np.int64).clip(0, plane.shape[0] - 1)
     return plane[rows, np.rint(places.real).astype(np.int64).clip(0, plane.shape[1] - 1)]
 
 
-def colours_at(pixels: Array, places: Array) -> Floats:
+def colours_at(pixels: Bytes, places: Complexes) -> Floats:
     """Bilinear colours (n, 3, m) of a contiguous uint8 image at (n, m) `places`."""
     height, width, channels = pixels.shape
     x, left = _split(places.real, width)
@@ -33,7 +33,7 @@ def colours_at(pixels: Array, places: Array) -> Floats:
     return np.ascontiguousarray(colours.swapaxes(0, 1))
 
 
-def _split(coordinates: Array, length: int) -> tuple[Floats, Array]:
+def _split(coordinates: Reals, length: int) -> tuple[Floats, Int64s]:
     """The fractions and the whole parts, inside the image."""
     coordinates = coordinates.clip(0, length - 1)
     whole = np.floor(coordinates)

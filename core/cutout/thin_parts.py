@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array, Bools, Box, Bytes, Floats
+from ..arrays import Bools, Box, Bytes, Floats, Pixels
 from ..masks.runs import Runs
 from .planes import dilated, dot, eroded, tiles, within
 from .threads import Threads
@@ -34,17 +34,17 @@ def thin_parts(pixels: Bytes, brushed: Runs, scale: float, threads: Threads) -> 
     return Runs.from_dense(found).where(brushed)
 
 
-def _ridges(planes: Array, scale: float) -> Floats:
+def _ridges(planes: Bytes, scale: float) -> Floats:
     """By how much each uint8 level stands above or below both its sides: two top-hats."""
     radius = round(_HALF_WIDTH * scale + 0.5)
     opened, closed = (
         dilated(eroded(planes, radius), radius),
         eroded(dilated(planes, radius), radius),
     )
-    return (planes - opened).astype(np.float32) - (closed - planes)
+    return np.subtract(planes - opened, closed - planes, dtype=np.float32)
 
 
-def _lines(ridge: Array, scale: float) -> Floats:
+def _lines(ridge: Floats, scale: float) -> Floats:
     """Up to 1 where `ridge`, (3, H, W), has one hue along 16 pixels, or 32 in a large image."""
     side, doublings = round(_CELL * scale), 5 if scale > 1.5 else 4
     size = np.sqrt(dot(ridge, ridge) / 3)
@@ -66,13 +66,13 @@ def _lines(ridge: Array, scale: float) -> Floats:
     return found
 
 
-def _averaged(plane: Array, side: int) -> Floats:
+def _averaged(plane: Pixels, side: int) -> Floats:
     """Return a smooth local mean, over about twice `side` pixels."""
     image = Image.fromarray(plane.astype(np.float32))
     return np.asarray(image.reduce(side).resize(image.size, Image.Resampling.BILINEAR))
 
 
-def _summed(votes: Array, angle: float, doublings: int, margin: int) -> Array:
+def _summed(votes: Pixels, angle: float, doublings: int, margin: int) -> Pixels:
     """Sums along lines of 2**doublings pixels, by the flat index of their middle less `margin`."""
     strides, sums, middle = (votes.shape[2], 1), votes.reshape(3, -1), np.zeros(2, int)
     for doubling in range(doublings):

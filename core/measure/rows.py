@@ -36,12 +36,14 @@ def table_columns(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(chain(*sorted(layouts, key=len, reverse=True))))
 
 
-def volume_notice(rows: Sequence[Row]) -> str:
-    """Return a sentence on how to get the volumes that some rows lack, or "" if none does."""
+def table_notice(rows: Sequence[Row]) -> str:
+    """Return what the user must mend to get all the numbers in one unit, or "" if nothing."""
 
     def lack(name: str) -> bool:
         return any(row.get(name, row.get(f"mean_{name}", 0)) is None for row in rows)
 
+    if len(units := {row["unit"] for row in rows if row.get("unit")}) > 1:
+        return f"The rows differ in their unit: {', '.join(sorted(units))}. See Tools > Pixel Size."
     if lack("voxels"):
         return "For volumes, apply again, which links the regions from slice to slice."
     return "For volumes, type the slice spacing under Tools > Pixel Size." if lack("volume") else ""
@@ -84,7 +86,7 @@ class RowWriter(Writer):
         return [row | {"file": name} for row in rows]
 
     def finish(self, out: Staging, results: list[Any]) -> None:
-        self._remark = f"{self._rowless_notice()} {volume_notice(results)}".strip()
+        self._remark = f"{self._rowless_notice()} {table_notice(results)}".strip()
         columns = table_columns(results) or self.columns
         cells = ([row.get(name) for name in columns] for row in results)
         out.write(self.file_name, csv_bytes(chain([columns], cells)))

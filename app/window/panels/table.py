@@ -146,10 +146,10 @@ class MeasurementTable(QWidget):
         """Have `start` run `measure` in place of any earlier job, and show its rows."""
 
         def work(job: Job) -> "tuple[list[Row], list[str], str]":
-            from scribblecut.core.measure.rows import table_columns, volume_notice
+            from scribblecut.core.measure.rows import table_columns, table_notice
 
             rows = measure(job)
-            return rows, table_columns(rows), volume_notice(rows)
+            return rows, table_columns(rows), table_notice(rows)
 
         def take(table: "tuple[list[Row], list[str], str]") -> None:
             if not job.cancelled():

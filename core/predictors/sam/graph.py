@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from ...arrays import Array
+from ...arrays import Pixels, Reals
 from ...workers import worker_count
 
 Tensor = str  # a value in a graph is known by its name
-Operand = Tensor | Array | Sequence[int]  # arrays and lists become constants
+Operand = Tensor | Pixels | Sequence[int]  # arrays and lists become constants
 
 CPU = "CPUExecutionProvider"
 _GPUS = "CUDA", "ROCM", "MIGraphX", "Dml"
@@ -34,7 +35,7 @@ def on_cpu() -> bool:
     return providers() == [CPU]
 
 
-def quantise(matrix: Array) -> tuple[Array, Array]:
+def quantise(matrix: Reals) -> tuple[NDArray[np.int8], Reals]:
     """An (inputs, outputs) matrix as int8 within ±LARGEST_WEIGHT, and each column's scale."""
     scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / LARGEST_WEIGHT
     return np.rint(matrix / scale).astype(np.int8), scale
@@ -69,14 +70,14 @@ class Graph:
         return self("Reshape", values, shape)
 
     def linear(
-        self, values: Tensor, matrix: Array, bias: Array, *, quantised: bool = False
+        self, values: Tensor, matrix: Reals, bias: Reals, *, quantised: bool = False
     ) -> Tensor:
         """`values @ matrix + bias`, if `quantised` in 8-bit integers."""
         if quantised:
             return self("DynamicQuantizeMatMul", values, *quantise(matrix), "", bias)
         return self("Add", self("MatMul", values, matrix), bias)
 
-    def layer_norm(self, values: Tensor, scale: Array, bias: Array, epsilon: float) -> Tensor:
+    def layer_norm(self, values: Tensor, scale: Reals, bias: Reals, epsilon: float) -> Tensor:
         return self("LayerNormalization", values, scale, bias, epsilon=epsilon)
 
     def session(self, outputs: Sequence[Tensor], threads: int) -> onnxruntime.InferenceSession:

@@ -126,3 +126,8 @@ def test_the_live_summary_measures_again_only_what_has_changed(folder, monkeypat
     document.delete([1])
     document.save()
     assert (counts(), read) == ([2, 1, 0, 0, None, None], [folder / "a.png"])
+
+
+def test_the_export_says_when_rows_differ_in_their_unit(folder, capsys):
+    summary(folder)
+    assert "differ in their unit: mm, px" in capsys.readouterr().out
