@@ -11,6 +11,7 @@ from ..arrays import (
     Complexes,
     Doubles,
     Int64s,
+    Numbers,
     Pixels,
     Reals,
     ranges,
@@ -55,7 +56,7 @@ class Contour:
         return (second * self.normals(points).conj()).real
 
     def spline(
-        self, targets: Complexes, weights: Reals | float, stiffness: Reals | float
+        self, targets: Numbers, weights: Reals | float, stiffness: Reals | float
     ) -> Complexes:
         """Points that minimise Σ weight·|point - target|² + Σ stiffness·|second difference|²."""
         count = len(targets)

@@ -171,7 +171,7 @@ def _snake(
         bends /= _CORNER * (1 + lumpy)
         stiffness = (_STIFFNESS[0] + _STIFFNESS[1] * lumpy) / (1 + bends**2) ** 2
         trust = weights / (1 + _outwards(seen - points, contour.normals(points)) ** 2 / 0.5)
-        targets = np.asarray((trust * seen + belief * contour.points) / (trust + belief))
+        targets = (trust * seen + belief * contour.points) / (trust + belief)
         points = contour.spline(targets, trust + belief, stiffness)
     # Thin parts and gaps stay open, since each side gives up a third at most.
     normals = contour.normals(points)

@@ -40,7 +40,7 @@ class Outline(NamedTuple):
     trust: Reals  # 0 to 1: whether the two are so plain that a pixel's colour tells its alpha
 
     def chosen(self, which: Bools) -> "Outline":
-        return self._make(column[which] for column in self)
+        return Outline._make(column[which] for column in self)
 
 
 def outline(pixels: Bytes, contour: Contour, edge: Edge) -> Outline:
