@@ -33,7 +33,7 @@ _PREVIEW_PIXELS = 100_000
 _MOST_THREADS = 4  # for the tiles of a large image; more would only wait for the GIL
 _OVERLAP = 8  # pixels that a tile sees beyond itself; 24 changes one label in 2,500, for no gain
 _SMOOTHNESS = 36  # the Potts weight, against the scores, for each unit of γ / β
-_EDGE = 0.5  # the step in the guide at which that weight halves; a typical border has 1
+_EDGE = 1  # the step in the guide at which that weight halves, which is that of a typical border
 _SPECK, _SPECK_SHARE = 8, 0.02  # pixels, and of the region that a typical pixel lies in
 _MOST_RATIO = 2 / 3  # of γ to β, the end of γ's slider; far beyond it a cut takes seconds
 

@@ -28,13 +28,12 @@ class _View(NamedTuple):
 # The view of each pair of trees in turn. Few strokes are few samples of a coarse feature, or of
 # the light, so trees that all saw those would learn the strokes' places by heart.
 # Those blind to the light are few, since they take a large object's inside for ground.
-_VIEWS = (_View(1, False), *(_View(level, True) for level in (2, 4, 5, 1, 2, 4, 5)))
+_VIEWS = (_View(1, False), *(_View(level, True) for level in (2, 3, 5, 1, 2, 4, 5)))
 _TREES, _QUICK_TREES = 32, 8
 _ROWS = 2000  # that each tree is grown on, with the classes in equal numbers
 _LEAST_ROWS = 100  # of a class, however many there are
 _TRIES = 0.25  # splits tried at a node, for each feature
-_MOST_FADED = 0.3  # of its contrast, the most that a faded copy of a background pixel keeps
-_FADED_WEIGHT = 0.1  # of such a copy, against the pixel itself
+_FLAT_WEIGHT = 0.1  # of a background pixel's copy without contrast, against the pixel itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +101,7 @@ def fit(examples: Sequence[Examples], *, refined: bool = True) -> Classifier:
     sample = layout.colours(first.sample.features)
     colours = ColourModel.fit(layout.colours(rows[0]), classes, weights, sample)
     if labels[0] == BACKGROUND:
-        rows, classes, weights = _with_faded_background(rows, classes, weights, layout.absolute)
+        rows, classes, weights = _with_flat_background(rows, classes, weights, layout.absolute)
     trees = _grown(rows, classes, weights, layout, _TREES if refined else _QUICK_TREES)
     labels = np.where(labels == BACKGROUND, 0, labels).astype(np.int32)
     sources = [(each.scaling, len(each.labels)) for each in images]
@@ -128,21 +127,18 @@ def _in_units_of(first: Examples, image: Examples, layout: FeatureLayout) -> Flo
     return np.asarray((image.rows.features - offsets) / gains)
 
 
-def _with_faded_background(
+def _with_flat_background(
     rows: Floats, classes: Int64s, weights: Doubles, absolute: Bools
 ) -> tuple[Floats, Int64s, Doubles]:
-    """Add a copy of each row of class 0 with less contrast, as it would be in an empty image.
+    """Add a copy of each row of class 0 without contrast, as it would be in an empty image.
 
     In a crowded image every background stroke has objects near it, so the trees would otherwise
     never learn what an empty field is.
     """
     ground = classes == 0
-    fading = (
-        np.random.default_rng(0).random((np.count_nonzero(ground), 1), np.float32) * _MOST_FADED
-    )
-    rows = np.concatenate([rows, rows[:, ground] * np.maximum(fading, absolute)], axis=1)
+    rows = np.concatenate([rows, rows[:, ground] * absolute], axis=1)
     classes = np.append(classes, classes[ground])
-    return rows, classes, _balanced(classes, np.append(weights, _FADED_WEIGHT * weights[ground]))
+    return rows, classes, _balanced(classes, np.append(weights, _FLAT_WEIGHT * weights[ground]))
 
 
 def _grown(

@@ -12,10 +12,9 @@ _REDUCTION = 4  # the guided filter's coefficients are smooth, so they are found
 _GUIDED_SIGMA = 8.0  # pixels
 _GUIDED_EPSILON = 0.05  # a variance of the guide: fainter edges are smoothed over
 # These two weigh against the pixel's own vote. They were tuned as in docs/methods/everywhere.md.
-_GUIDED_WEIGHT = 0.9
+_GUIDED_WEIGHT = 0.7
 _PRIOR_WEIGHT = 0.17
 _LEAST_SHARE = 1e-3
-_DOUBT = 0.1  # added to a probability before its logarithm, since a few trees are never certain
 _RIDGE = 0.3  # of the mean variance of the steps in colour, added to that in each channel
 _TINY = 1e-6  # of the image's range: the rounding of float32
 
@@ -60,7 +59,7 @@ def in_context(
     `refined`, the evidence of `border_evidence` takes its place along their borders.
     """
     smoothed = _GUIDED_WEIGHT * _guided(probability, guide, step)
-    scores = (0.5 + _DOUBT) * np.log(probability + _DOUBT) + smoothed + prior[:, None, None]
+    scores = probability + smoothed + prior[:, None, None]
     if refined:
         band, evidence, nearness = border_evidence(best_labels(scores)[0], len(scores), guide)
         for own, its_evidence, its_smoothed in zip(scores, evidence, smoothed, strict=True):

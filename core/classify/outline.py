@@ -19,7 +19,7 @@ _EVEN_ODDS = 15  # the squared step, in variances, whose evidence equals a sure 
 _MOST_EVIDENCE = 100
 # A variance, for each unit of the squared step, that is added to each side's own. It keeps a border
 # between even sides at half height, and lets that of a mottled object lie a little further out.
-_SHARED_VARIANCE = 0.06
+_SHARED_VARIANCE = 0.04
 _TINY = 1e-9
 
 

@@ -15,7 +15,7 @@ _FLAT = 1e-3  # of the image's values: the range that a constant feature is give
 _LEAST_GAIN, _MOST_GAIN = 0.35, 1.5
 _LEAST_GRAINS = 16  # a range of brightness that shrinks to fewer grains than this is noise too
 _LEEWAY = 2  # the factor by which one feature's gain may differ from the image's
-_MISMATCH = 0.05  # the scatter of the features' log gains at which likeness falls to 1/e
+_MISMATCH = 0.02  # the scatter of the features' log gains at which likeness falls to 1/e
 
 
 class Scaling(NamedTuple):

@@ -48,6 +48,12 @@ def test_lines_one_pixel_wide_are_decided_on_pixels():
     assert overlap(solved(100 - 40 * lines + 3 * noise(), strokes(lines)), lines) > 0.9
 
 
+def test_a_diagonal_line_beside_large_objects_is_not_taken_for_specks():
+    line = COLUMNS == ROWS + 40
+    truth = line | (DISCS & (COLUMNS < 58))
+    assert solved(20 + 80 * truth + 4 * noise(), strokes(truth))[line].mean() > 0.9
+
+
 def test_one_class_needs_no_background_stroke():
     assert overlap(solved(60 * DISCS + 5 * noise(), strokes().clip(0)), DISCS) > 0.85
 
