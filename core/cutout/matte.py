@@ -8,6 +8,7 @@ from functools import reduce
 import numpy as np
 
 from ..arrays import Bools, Box, Bytes
+from ..masks.components import Parts
 from ..masks.edges import EdgeKind
 from ..masks.runs import Runs
 from .contour import Contour, contours
@@ -22,6 +23,7 @@ from .thin_parts import thin_parts
 from .threads import Threads
 
 _SIDE = 1200  # lengths grow with the side of an image that is larger than this
+_SMALL = 32  # pixels across; the networks never saw smaller objects, and swell or dissolve them
 _PINNED = 6  # how far a settled edge keeps the networks away
 _OWN_EDGE = 6  # how near the source's own transparency leaves an edge as it is
 
@@ -32,7 +34,10 @@ def matte(
     """Return RGBA from RGB or RGBA `pixels`, and a mask of 0 and 1. `check` raises to cancel."""
     threads, hard = Threads(check), kind == EdgeKind.HARD
     whole = Runs.rectangle(mask.shape, Box(0, 0, *mask.shape))
-    zone = (marks.brushed if hard else whole).unless(marks.plain)  # that the networks may change
+    is_plain = hard or Parts(mask).area.max(initial=0) < _SMALL**2
+    zone = (marks.brushed if is_plain else whole).unless(
+        marks.plain
+    )  # that the networks may change
     if not zone:
         return _curved(pixels, mask, marks.settled, hard, threads)[0]
     seeded = mask

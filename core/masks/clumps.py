@@ -15,7 +15,8 @@ from .runs import Runs
 _NECK_PIXELS, _NECK_SHARE = 0.5, 0.05
 _EAGERNESS_RANGE = 64  # how many times deeper a neck must be at eagerness 0 than at 1
 _WORKING_SIDE = 600  # pixels, beyond which the search for necks takes seconds
-_SMOOTHING = 1.5  # pixels, to take the staircase out of the distances
+# Work of versions 1 to 3 is split again as it is opened, so these values must stay as they are.
+_SMOOTHING = 1.0  # pixels, to take the staircase out of the distances
 
 
 def split_clumps(regions: Runs, eagerness: float, cancelled: Stop = lambda: False) -> Runs:

@@ -4,7 +4,7 @@
     python -m tests.benchmarks.series DATA --speed
     python -m tests.benchmarks.series DATA --large
 
-`--held-out` takes pages of the stacks, which nothing was tuned on, in place of the series.
+`--held-out` takes pages of the stacks, in place of the series.
 `--large` needs Linux. Set OMP_NUM_THREADS=1 for times on one thread.
 """
 

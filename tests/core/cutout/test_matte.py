@@ -146,3 +146,15 @@ def test_it_can_be_cancelled_at_any_of_its_steps():
     for step in (0, len(asked) // 2, len(asked) - 1):
         with pytest.raises(Cancelled):
             cut_out(picture, mask, edges, cancelled=iter([False] * step + [True]).__next__)
+
+
+@pytest.mark.parametrize("side", [1, 3, 12])
+@pytest.mark.parametrize("noise", [0, 255])
+def test_a_small_object_neither_swells_nor_dissolves(side, noise):
+    pixels = np.random.default_rng(0).integers(0, noise + 1, (200, 200, 3), np.uint8)
+    mask = np.zeros((200, 200), bool)
+    mask[70 : 70 + side, 70 : 70 + side] = True
+    pixels[mask] = noise
+    alpha = cut_out(Picture.of(pixels), Runs.from_dense(mask))[..., 3] / 255
+    assert alpha[mask].mean() > 0.5
+    assert not alpha[~ndimage.binary_dilation(mask, iterations=6)].any()

@@ -9,6 +9,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from skimage import data
 
 from scribblecut.core import Document
 from scribblecut.core.document.suggestions import RegionOptions
@@ -66,3 +68,10 @@ def test_the_regions_of_a_hidden_or_locked_object_are_hidden_or_locked(tmp_path)
     work = opened(tmp_path, "hidden-and-locked").work
     found = {(o.label, o.hidden, o.locked, o.crowd) for o in work.infos_on(work.pages[0]).values()}
     assert found == {(1, True, False, False), (2, False, True, True)}
+
+
+def test_touching_regions_are_split_where_they_were(tmp_path):
+    Image.fromarray(data.coins()).save(tmp_path / "coins.png")
+    shutil.copy(SAVED / "coins.png.scribble.json", tmp_path)
+    areas = [row["pixels"] for row in Document.open(tmp_path / "coins.png").measure()]
+    assert (len(areas), sum(area**2 for area in areas)) == (51, 43_313_461)  # from 2.0.0
