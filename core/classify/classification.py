@@ -25,7 +25,7 @@ from .examples import Examples
 from .features import PixelFeatures, held_level
 from .scores import ClassScores, ImageFeatures
 
-__all__ = ["Classification", "Classifier", "Examples", "fit"]
+__all__ = ["Classifier", "Examples", "ImageLabeller", "fit"]
 
 Channels = tuple[int, ...] | None
 Maps = Callable[[tuple[int, ...]], Sequence[Floats]]
@@ -38,7 +38,7 @@ _SPECK, _SPECK_SHARE = 8, 0.02  # pixels, and of the region that a typical pixel
 _MOST_RATIO = 2 / 3  # of γ to β, the end of γ's slider; far beyond it a cut takes seconds
 
 
-class Classification:
+class ImageLabeller:
     """Takes examples from one image, and labels it. Use it from one thread at a time.
 
     Nothing is computed until it is needed.

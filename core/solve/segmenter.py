@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Box, Floats, Int32s, Integers
-from ..classify.classification import Classification
+from ..classify.classification import ImageLabeller
 from ..errors import Stop, never
 from ..graph.views import Views
 from ..image.picture import Picture
@@ -57,7 +57,7 @@ class Segmenter:
         picture = pixels if isinstance(pixels, Picture) else None
         values = picture.pixels if picture else np.asarray(pixels)
         alpha = picture.has_alpha if picture else bool(alpha)
-        self._views, self._classify = Views(values, alpha), partial(Classification, values, alpha)
+        self._views, self._classify = Views(values, alpha), partial(ImageLabeller, values, alpha)
         self.shape, self.transparent = self._views.shape, self._views.transparent
         self._solver = Solver(self._views, predictor or LearnedPredictor(), self._classify())
         self._assisted = self._assisted_previews = self._solver
@@ -207,7 +207,7 @@ class Segmenter:
         )
 
     @property
-    def classification(self) -> Classification:
+    def classification(self) -> ImageLabeller:
         """The pixel classifier's view of this image, which gives examples and can be labelled."""
         return self._best_solver(False).classification
 

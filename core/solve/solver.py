@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..classify.classification import Classification
+from ..classify.classification import ImageLabeller
 from ..errors import Stop
 from ..graph.views import Views
 from ..masks.components import touching
@@ -25,7 +25,7 @@ _SPARE = 16
 class Solver:
     """Solves one image with one predictor. Its caches never change a result."""
 
-    def __init__(self, views: Views, predictor: Predictor, classification: Classification) -> None:
+    def __init__(self, views: Views, predictor: Predictor, classification: ImageLabeller) -> None:
         self._views, self.predictor, self.classification = views, predictor, classification
         self._objects, self.editor = ObjectSolver(views, predictor), EditSolver(views, predictor)
         self._refined: Memo[Runs] = Memo(_SPARE)

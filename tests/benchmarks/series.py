@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from scribblecut.core import BACKGROUND, read_image
-from scribblecut.core.classify.classification import Classification, fit
+from scribblecut.core.classify.classification import ImageLabeller, fit
 from scribblecut.core.document.regions import regions_of
 from scribblecut.core.document.suggestions import DEFAULT_SPLIT, RegionOptions
 from scribblecut.core.image.picture import Picture
@@ -36,7 +36,7 @@ class Ours:
             from scribblecut.core.predictors.sam.sam import SamPredictor
 
             maps = SamPredictor(Picture.of(pixels), model_folder(DEFAULT_MODEL)).feature_maps
-        self.image = Classification(pixels, maps=maps)
+        self.image = ImageLabeller(pixels, maps=maps)
 
     def fit(self, strokes):
         return fit([self.image.examples(Runs.from_dense(strokes))])

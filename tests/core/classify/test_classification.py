@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage import data
 
 from scribblecut.core.classify import features
-from scribblecut.core.classify.classification import Classification, fit
+from scribblecut.core.classify.classification import ImageLabeller, fit
 from scribblecut.core.errors import Cancelled, InputError
 from scribblecut.core.masks.regions import connected_regions
 from scribblecut.core.masks.runs import Runs
@@ -30,7 +30,7 @@ def strokes(truth=DISCS):
 
 
 def solved(pixels, marks, channels=None, refined=True, maps=None, alpha=False, **settings):
-    image, marks = Classification(pixels, alpha, maps), Runs.from_dense(marks)
+    image, marks = ImageLabeller(pixels, alpha, maps), Runs.from_dense(marks)
     classifier = fit([image.examples(marks, channels, refined=refined)], refined=refined)
     return image.labels(classifier, marks, Settings(**settings), refined, channels=channels).dense()
 
@@ -87,11 +87,11 @@ def test_a_faint_channel_is_heard_beside_a_loud_one():
 
 def applied(examples, pixels):
     classifier = pickle.loads(pickle.dumps(fit(pickle.loads(pickle.dumps(examples)))))
-    return Classification(pixels).labels(classifier, Runs.empty(SHAPE), Settings()).dense()
+    return ImageLabeller(pixels).labels(classifier, Runs.empty(SHAPE), Settings()).dense()
 
 
 def test_what_was_learnt_labels_the_next_image_and_finds_nothing_in_an_empty_one():
-    examples = [Classification(20 + 60 * DISCS + 5 * noise()).examples(Runs.from_dense(strokes()))]
+    examples = [ImageLabeller(20 + 60 * DISCS + 5 * noise()).examples(Runs.from_dense(strokes()))]
     moved = np.roll(DISCS, 20, axis=1)
     assert overlap(applied(examples, 25 + 75 * moved + 5 * noise(1)), moved) > 0.9
     assert overlap(applied(examples, 256 * (20 + 60 * moved + 5 * noise(1))), moved) > 0.9
@@ -102,11 +102,11 @@ def test_what_was_learnt_labels_the_next_image_and_finds_nothing_in_an_empty_one
 
 def test_a_correction_on_a_second_image_improves_a_third():
     debris = DISCS & (ROWS // 54 == 1)
-    first = Classification(60 * DISCS + 5 * noise()).examples(Runs.from_dense(strokes()))
+    first = ImageLabeller(60 * DISCS + 5 * noise()).examples(Runs.from_dense(strokes()))
     second, third = (60 * DISCS + noise(n) * np.where(debris, 25, 5) for n in (1, 2))
     marks = Runs.from_dense(strokes().clip(0) * debris * BACKGROUND)
     assert applied([first], third)[debris].mean() > 0.5
-    better = applied([first, Classification(second).examples(marks)], third)
+    better = applied([first, ImageLabeller(second).examples(marks)], third)
     assert better[debris].mean() < 0.3
     assert better[DISCS & ~debris].mean() > 0.9
 
@@ -186,7 +186,7 @@ def test_without_an_object_stroke_nothing_is_selected():
 
 
 def test_links_pull_towards_the_classes_and_a_solve_can_be_cancelled():
-    image, marks = Classification(60 * DISCS + 5 * noise()), Runs.from_dense(strokes())
+    image, marks = ImageLabeller(60 * DISCS + 5 * noise()), Runs.from_dense(strokes())
     classifier = fit([image.examples(marks)])
     labels, strength, step = image.links(classifier, Settings(beta=1))
     assert overlap(labels, DISCS[::step, ::step]) > 0.9
@@ -201,7 +201,7 @@ def test_dabs_on_the_middles_of_bright_things_take_their_dim_kin_whole():
     pixels = 20 + truth * (180 - 0.3 * columns) + np.random.default_rng(0).normal(0, 4, truth.shape)
     strokes = np.zeros(truth.shape, np.int16)
     strokes[18:23, 18:23], strokes[58:63, 58:63], strokes[:3, :200] = 1, 1, -1
-    image, marks = Classification(pixels), Runs.from_dense(strokes)
+    image, marks = ImageLabeller(pixels), Runs.from_dense(strokes)
     mask = image.labels(fit([image.examples(marks)]), marks, Settings()).dense()
     assert np.mean(mask[:, 200:][truth[:, 200:]]) > 0.9
     assert np.mean(mask[~truth]) < 0.03
@@ -212,6 +212,6 @@ def test_stray_pixels_are_not_counted_as_coins():
     for y, x in (55, 28), (44, 318), (265, 96), (193, 197):
         strokes[y - 3 : y + 4, x : x + 32] = 1
     strokes[87:94, 15:370] = strokes[227:234, 15:370] = strokes[9:16, 10:250] = -1
-    image, marks = Classification(data.coins()), Runs.from_dense(strokes)
+    image, marks = ImageLabeller(data.coins()), Runs.from_dense(strokes)
     mask = image.labels(fit([image.examples(marks)]), marks, Settings())
     assert min(connected_regions(mask, diagonal=False).areas.values()) >= 8
