@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from scribblecut.core.arrays import Array
+from scribblecut.core.arrays import Bools, Floats
 from scribblecut.core.masks.union_find import connected_parts
 
 from .sequences import Example
@@ -53,13 +53,13 @@ def edit_loss(odds: Tensor, example: Example) -> Tensor:
     return loss + _EDIT_BREAK_WEIGHT * torch.log1p((spoilt / _BREAKING) ** 2) / 2
 
 
-def _cross_entropy(odds: Tensor, yes: Array, no: Array) -> Tensor:
+def _cross_entropy(odds: Tensor, yes: Floats, no: Floats) -> Tensor:
     """Summed over the rows, with weights `yes` on the answer 1 and `no` on the answer 0."""
     softplus = functional.softplus(odds)
     return torch.from_numpy(yes + no) @ softplus - torch.from_numpy(yes) @ odds
 
 
-def _reached(example: Example, chosen: Array) -> Array:
+def _reached(example: Example, chosen: Bools) -> Bools:
     """The `chosen` nodes that are connected to the stroke, and all that touch those."""
     _, first, second, _ = example.mixers["within"]
     passable = chosen | example.stroked

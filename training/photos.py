@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from scribblecut.core.arrays import Array
+from scribblecut.core.arrays import Bytes, Doubles, Int16s, Integers
 from scribblecut.core.evaluation.cases import list_cases
 from scribblecut.core.evaluation.metrics import OBJECT
 
@@ -24,9 +24,9 @@ class Photo(NamedTuple):
     set: str
     name: str
     fold: int
-    pixels: Array
-    truth: Array
-    strokes: Array | None  # only if a person drew them
+    pixels: Bytes
+    truth: Bytes
+    strokes: Int16s | None  # only if a person drew them
 
 
 def load_photos(data: Path, sets: Sequence[str] = SETS) -> list[Photo]:
@@ -60,14 +60,14 @@ def draw_photo(photos: Sequence[Photo], rng: Generator, generated: float, crowds
             return photo
 
 
-def _scene(rng: Generator) -> tuple[Array, Array]:
+def _scene(rng: Generator) -> tuple[Bytes, Bytes]:
     if rng.random() < 0.85:
         return random_scene(rng)
     pixels, labels = crowd_scene(rng)
     return pixels, np.uint8(OBJECT) * (labels == rng.integers(1, labels.max() + 2))
 
 
-def _textured_crowd(pattern: Array, rng: Generator) -> tuple[Array, Array]:
+def _textured_crowd(pattern: Bytes, rng: Generator) -> tuple[Bytes, Bytes]:
     """Pixels and truth of one thing in a `crowd_scene`, with `pattern`'s fine detail added."""
     pixels, labels = crowd_scene(rng)
     pattern = cv2.resize(pattern, labels.shape[::-1]).astype(np.float32)
@@ -114,8 +114,8 @@ def _cluttered(photo: Photo, photos: Sequence[Photo], rng: Generator) -> Photo:
 
 
 def _moved(
-    photo: Photo, shape: tuple[int, ...], scale: float, beside: Array | None, rng: Generator
-) -> tuple[Array, Array]:
+    photo: Photo, shape: tuple[int, ...], scale: float, beside: Doubles | None, rng: Generator
+) -> tuple[Bytes, Bytes]:
     """The pixels and truth, scaled into a picture of `shape`: near its middle, or `beside`."""
     spread = np.array(shape) * (0.12 if beside is None else (0.12, 0.3))
     place = rng.normal(np.array(shape) / 2 if beside is None else beside, spread)
@@ -127,7 +127,7 @@ def _moved(
     )
 
 
-def _pasted(thing: Array, truth: Array, below: Array) -> Array:
+def _pasted(thing: Bytes, truth: Bytes, below: Bytes) -> Bytes:
     opacity = cv2.GaussianBlur((truth == OBJECT).astype(np.float32), (0, 0), 0.8)
     return cv2.blendLinear(thing, np.ascontiguousarray(below), opacity, 1 - opacity)
 
@@ -147,7 +147,7 @@ def _varied(photo: Photo, rng: Generator) -> Photo:
     matrix = np.column_stack([linear, (size - 1) / 2 - linear @ (extent - 1) / 2])
     turns = rng.integers(4) * (rng.random() < 0.1)
 
-    def moved(picture: Array, how: int) -> Array:
+    def moved(picture: Integers, how: int) -> Integers:
         picture = cv2.warpAffine(picture[window], matrix, size, None, how, cv2.BORDER_REFLECT)
         return np.ascontiguousarray(np.rot90(picture, turns))
 
@@ -158,7 +158,7 @@ def _varied(photo: Photo, rng: Generator) -> Photo:
     )
 
 
-def _recoloured(pixels: Array, rng: Generator) -> Array:
+def _recoloured(pixels: Bytes, rng: Generator) -> Bytes:
     if pixels.ndim == 3:
         mixing = np.diag(np.exp(rng.normal(0, 0.05, 3)))
         mixing += rng.uniform(-0.25, 0.35) * (1 / 3 - np.eye(3))  # saturation

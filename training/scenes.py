@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from scribblecut.core.arrays import Array
+from scribblecut.core.arrays import Bytes, Complexes, Doubles, Floats, Int16s, Int32s
 
 Shape = tuple[int, ...]
 
 
-def random_scene(rng: Generator) -> tuple[Array, Array]:
+def random_scene(rng: Generator) -> tuple[Bytes, Bytes]:
     """An RGB image and its truth, with 255 on the object."""
     shape = tuple(rng.integers(200, 480, 2))
     scale = min(shape) * np.exp(
@@ -32,7 +32,7 @@ def random_scene(rng: Generator) -> tuple[Array, Array]:
     return _photographed(image, rng), np.uint8(255) * (alpha > 127)
 
 
-def crowd_scene(rng: Generator) -> tuple[Array, Array]:
+def crowd_scene(rng: Generator) -> tuple[Bytes, Int16s]:
     """An RGB image of many like things, as under a microscope, and a label for each thing."""
     shape = tuple(rng.integers(300, 560, 2))
     size, palette = min(shape) * np.exp(rng.uniform(-4, -2.4)), _palette(rng)
@@ -49,14 +49,14 @@ def crowd_scene(rng: Generator) -> tuple[Array, Array]:
     return _photographed(image, rng), labels
 
 
-def _photographed(image: Array, rng: Generator) -> Array:
+def _photographed(image: Floats, rng: Generator) -> Bytes:
     """A float RGB image as uint8, with random blur and noise."""
     image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 1.2))
     image += rng.choice([0, 1, 3, 6, 12, 20]) * rng.standard_normal(image.shape, np.float32)
     return image.clip(0, 255).astype(np.uint8)
 
 
-def _palette(rng: Generator) -> Array:
+def _palette(rng: Generator) -> Doubles:
     """Eight colours. The seventh, the object's, differs from the first six."""
     channels = 1 if rng.random() < 0.25 else 3
     while True:
@@ -65,7 +65,7 @@ def _palette(rng: Generator) -> Array:
             return colours
 
 
-def _surface(shape: Shape, colour: Array, rng: Generator) -> Array:
+def _surface(shape: Shape, colour: Doubles, rng: Generator) -> Floats:
     """A float (H, W, 3) image of one colour, with random smooth texture."""
     surface = np.full((*shape, 3), colour, np.float32)
     for cells in rng.choice([2, 4, 12, 40, 120], rng.integers(4)):
@@ -75,12 +75,12 @@ def _surface(shape: Shape, colour: Array, rng: Generator) -> Array:
     return surface
 
 
-def _paste(image: Array, alpha: Array, colour: Array, rng: Generator) -> Array:
+def _paste(image: Floats, alpha: Bytes, colour: Doubles, rng: Generator) -> Floats:
     weight = alpha[..., None] / np.float32(255)
     return image + weight * (_surface(alpha.shape, colour, rng) - image)
 
 
-def _figure(shape: Shape, size: float, rng: Generator, inside: bool = False) -> Array:
+def _figure(shape: Shape, size: float, rng: Generator, inside: bool = False) -> Bytes:
     """A blob, box, ring or bent band, perhaps with thin limbs, as antialiased opacity."""
     margin = min(size, min(shape) / 2) * inside
     centre = rng.uniform(margin, np.array(shape[::-1]) - margin + 1e-6)
@@ -88,7 +88,7 @@ def _figure(shape: Shape, size: float, rng: Generator, inside: bool = False) -> 
     turn = np.exp(1j * rng.uniform(0, np.pi) * (rng.random() < 0.7))
     angles = np.linspace(0, 2 * np.pi, 120)
 
-    def placed(points: Array) -> list[Array]:
+    def placed(points: Complexes) -> list[Int32s]:
         points = points * turn * size
         return [
             np.rint(16 * (np.column_stack([points.real, points.imag]) + centre)).astype(np.int32)

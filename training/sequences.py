@@ -5,9 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from scribblecut.core import Segmenter
-from scribblecut.core.arrays import Array
+from scribblecut.core.arrays import Bools, Bytes, Floats, Int16s, Reals
 from scribblecut.core.evaluation.metrics import OBJECT, jaccard
 from scribblecut.core.evaluation.scribbles import STYLES, generate_strokes
 from scribblecut.core.graph.views import Views
@@ -36,16 +37,16 @@ class Example(NamedTuple):
     """
 
     names: tuple[str, ...]
-    features: Array  # (rows, names)
+    features: NDArray[np.float16]  # (rows, names)
     mixers: dict[str, Mixer]
-    gain: Array  # what answering yes would put right
-    harm: Array  # and what it would put wrong
-    before: Array | None = None  # strokes: the previous answer, if they correct that
-    stroked: Array | None = None  # edit: the nodes from which a change may spread
+    gain: Floats  # what answering yes would put right
+    harm: Floats  # and what it would put wrong
+    before: Bools | None = None  # strokes: the previous answer, if they correct that
+    stroked: Bools | None = None  # edit: the nodes from which a change may spread
     error: float = 0  # edit: all that is wrong with the mask
 
 
-def _example(features: Features, mixers: dict[str, Mixer], gain: Array, harm: Array) -> Example:
+def _example(features: Features, mixers: dict[str, Mixer], gain: Reals, harm: Reals) -> Example:
     matrix = feature_matrix(features, len(gain)).astype(np.float16)
     return Example(tuple(features), matrix, mixers, np.float32(gain), np.float32(harm))
 
@@ -56,7 +57,7 @@ class Recorder(LearnedPredictor):
     Until that network has weights, it predicts that a stroke changes nothing.
     """
 
-    def __init__(self, weights: Weights, network: str, truth: Array) -> None:
+    def __init__(self, weights: Weights, network: str, truth: Bytes) -> None:
         super().__init__(weights)
         self.examples: list[Example] = []
         self.before: Runs | None = None  # the mask that the next strokes correct
@@ -73,7 +74,7 @@ class Recorder(LearnedPredictor):
         return super().judge(network, features, prompt, graph)
 
     def _record(self, features: Features, prompt: Prompt, graph: GraphFeatures) -> None:
-        def areas(picture: Runs) -> Array:
+        def areas(picture: Runs) -> Reals:
             return prompt.view.share(prompt.graph, picture) * prompt.graph.stats.area
 
         inside, outside, mask = self._inside, self._outside, prompt.mask
@@ -160,7 +161,7 @@ def edit_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Exampl
     return recorder.examples
 
 
-def _twinned(photo: Photo, rng: Generator) -> tuple[Photo, Array]:
+def _twinned(photo: Photo, rng: Generator) -> tuple[Photo, Bytes]:
     """The photo beside its mirror image, both objects wanted, and a mask of the first alone."""
     axis = int(rng.random() < 0.7)
     end = np.flatnonzero(photo.truth.any(axis=1 - axis))[-1] + rng.integers(2, 40)
@@ -170,7 +171,7 @@ def _twinned(photo: Photo, rng: Generator) -> tuple[Photo, Array]:
     return photo._replace(pixels=pixels, truth=truth), mask
 
 
-def _flawed_nearby(photo: Photo, rng: Generator) -> tuple[Photo, Array]:
+def _flawed_nearby(photo: Photo, rng: Generator) -> tuple[Photo, Bytes]:
     """A flawed truth, and perhaps only the part of the photo that a close view would hold."""
     mask = flawed(photo.truth, rng)
     wrong = np.argwhere(np.logical_or(*user.errors(mask, photo.truth)))
@@ -182,7 +183,7 @@ def _flawed_nearby(photo: Photo, rng: Generator) -> tuple[Photo, Array]:
     return photo._replace(pixels=photo.pixels[window], truth=photo.truth[window]), mask[window]
 
 
-def _first_strokes(photo: Photo, alone: bool, rng: Generator) -> Array:
+def _first_strokes(photo: Photo, alone: bool, rng: Generator) -> Int16s:
     """An (H, W) array of first strokes, drawn or simulated. `alone` omits the background's."""
     kind = rng.random()
     if photo.strokes is not None and kind < 0.45:
@@ -197,7 +198,7 @@ def _first_strokes(photo: Photo, alone: bool, rng: Generator) -> Array:
 
 
 def _correction(
-    mask: Runs, truth: Array, shape: str | None, rng: Generator, crossing: bool = False
+    mask: Runs, truth: Bytes, shape: str | None, rng: Generator, crossing: bool = False
 ) -> Runs | None:
     """A stroke of this `shape` or of any, unless the mask is good enough.
 
@@ -211,7 +212,7 @@ def _correction(
     return Runs.from_dense(user.painted((stroke,), truth))
 
 
-def flawed(truth: Array, rng: Generator) -> Array:
+def flawed(truth: Bytes, rng: Generator) -> Bytes:
     """The truth without its thin parts or its gaps, or with a patch added or taken away."""
     prior = (truth == OBJECT).astype(np.uint8)
     side = np.sqrt(prior.sum())

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from scribblecut.core import BACKGROUND
-from scribblecut.core.arrays import Array
+from scribblecut.core.arrays import Bools, Bytes, Doubles, Floats, Int16s, Int64s, Numbers
 from scribblecut.core.evaluation.metrics import OBJECT
 from scribblecut.core.evaluation.scribbles import until_leaving
 from scribblecut.core.masks.raster import rasterise
@@ -18,12 +18,12 @@ _ABOVE = 0.35  # of the object's vertical spread: people aim above its middle
 _SAMPLES = 60  # points along a line at which it is checked for room
 
 
-def errors(mask: Array, truth: Array) -> tuple[Array, Array]:
+def errors(mask: Bools | Bytes, truth: Bytes) -> tuple[Bools, Bools]:
     """Two boolean (H, W) arrays: the object's missed pixels, and those wrongly taken."""
     return (truth == OBJECT) & (mask == 0), (truth == 0) & (mask > 0)
 
 
-def depth_of(region: Array) -> Array:
+def depth_of(region: Bools) -> Floats:
     """Each pixel's distance from the outside of a boolean picture."""
     depth = np.zeros(region.shape, np.float32)
     x, y, width, height = cv2.boundingRect(region.view(np.uint8))
@@ -33,7 +33,7 @@ def depth_of(region: Array) -> Array:
     return depth
 
 
-def worst_error(mask: Array, truth: Array) -> tuple[int, Array] | None:
+def worst_error(mask: Bools | Bytes, truth: Bytes) -> tuple[int, Floats] | None:
     """The label that corrects the deepest error, and `depth_of` all errors of that kind.
 
     None if the mask is right.
@@ -44,7 +44,7 @@ def worst_error(mask: Array, truth: Array) -> tuple[int, Array] | None:
 
 
 def correction(
-    label: int, depth: Array, shape: str, rng: Generator, bounds: Array | None = None
+    label: int, depth: Floats, shape: str, rng: Generator, bounds: Floats | None = None
 ) -> Stroke:
     """A stroke of one of `SHAPES` that stays inside the error of which `depth` is the map.
 
@@ -68,7 +68,7 @@ def correction(
     return _stroke(label, radius, max(paths, key=len))
 
 
-def object_stroke(truth: Array, rng: Generator) -> Stroke:
+def object_stroke(truth: Bytes, rng: Generator) -> Stroke:
     """One line through the middle of the object, roughly along it, as people first draw."""
     depth = depth_of(truth == OBJECT)
     step = max(int(depth.max() / 6), 1)
@@ -85,7 +85,7 @@ def object_stroke(truth: Array, rng: Generator) -> Stroke:
     return _stroke(1, radius, _arc(start, heading, length, rng.normal(0, 0.3), room))
 
 
-def background_strokes(truth: Array, radius: float, rng: Generator) -> tuple[Stroke, ...]:
+def background_strokes(truth: Bytes, radius: float, rng: Generator) -> tuple[Stroke, ...]:
     """A few lines round the object, at some distance from it."""
     gap = cv2.distanceTransform((truth == 0).view(np.uint8), cv2.DIST_L2, 3)
     cells, size = np.argwhere(truth[::4, ::4] == 0) * 4, np.sqrt(np.count_nonzero(truth))
@@ -103,12 +103,12 @@ def background_strokes(truth: Array, radius: float, rng: Generator) -> tuple[Str
     return tuple(strokes)
 
 
-def painted(strokes: tuple[Stroke, ...], truth: Array) -> Array:
+def painted(strokes: tuple[Stroke, ...], truth: Bytes) -> Int16s:
     """The strokes as an (H, W) int16 array, as `segment` takes them."""
     return rasterise(strokes, (truth.shape[0], truth.shape[1]))[0].dense(np.int16)
 
 
-def _arc(start: Array, heading: float, length: float, bend: float, room: Array) -> Array:
+def _arc(start: Int64s, heading: float, length: float, bend: float, room: Bools) -> Doubles:
     """(n, 2) rows and columns through `start`. Each half ends where it would leave `room`."""
     along, halves = np.arange(1, _SAMPLES + 1) / (2 * _SAMPLES), []
     for sign in (-1, 1):
@@ -119,6 +119,6 @@ def _arc(start: Array, heading: float, length: float, bend: float, room: Array) 
     return np.vstack([halves[0][::-1], start, halves[1]])
 
 
-def _stroke(label: int, radius: float, path: Array) -> Stroke:
+def _stroke(label: int, radius: float, path: Numbers) -> Stroke:
     path = np.vstack([path[:-1:6], path[-1:]])
     return Stroke(label, float(max(radius, 0.5)), tuple(map(tuple, (path[:, ::-1] + 0.5).tolist())))

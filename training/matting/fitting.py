@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.random import Generator
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from scribblecut.core.arrays import Array, Floats, Int64s
+from scribblecut.core.arrays import Bools, Floats, Int64s
 from scribblecut.core.cutout import network
 from scribblecut.core.cutout.features import PLANES, coarse_features, fine_features, sides
 from scribblecut.core.cutout.planes import enlarged, reduced
@@ -80,7 +81,7 @@ class Example(NamedTuple):
     places: Int64s  # (n, 2) rows and columns on which crops are centred
 
 
-def _example(features: Floats, truths: list[Floats], wanted: Array, rng: Generator) -> Example:
+def _example(features: Floats, truths: list[Floats], wanted: Bools, rng: Generator) -> Example:
     planes = torch.from_numpy(features).bfloat16().permute(1, 2, 0).contiguous()
     places = np.flatnonzero(wanted) if wanted.any() else np.arange(wanted.size)
     places = np.column_stack(np.divmod(rng.choice(places, 64), wanted.shape[1]))
@@ -151,7 +152,7 @@ def new_models(seed: int) -> nn.ModuleDict:
     )
 
 
-def weights_of(models: nn.ModuleDict) -> dict[str, Array]:
+def weights_of(models: nn.ModuleDict) -> dict[str, NDArray[np.float16]]:
     """Return the weights as `network.network` reads them."""
     return {
         f"{name}.{layer}.{part}": values.detach().half().contiguous().numpy()

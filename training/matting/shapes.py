@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from scribblecut.core.arrays import Array, Bytes, Floats
+from scribblecut.core.arrays import Bytes, Complexes, Floats, Int32s, Reals
 
 from .sources import blurred, noise, spread
 
@@ -37,7 +37,7 @@ def frame(side: int, rng: Generator) -> Floats:
     return _coverage(canvas, side)
 
 
-def _outline(rng: Generator) -> Array:
+def _outline(rng: Generator) -> Complexes:
     """Return the corners of a blob, a polygon, a star or a rounded box of about unit radius."""
     kind, turn = rng.random(), np.exp(2j * np.pi * rng.random())
     circle = np.exp(2j * np.pi * np.arange(400) / 400)
@@ -55,7 +55,7 @@ def _outline(rng: Generator) -> Array:
     return box * (turn if rng.random() < 0.4 else np.exp(1j * rng.normal(0, 0.03)))
 
 
-def roots(solid: Floats, count: int, rng: Generator) -> tuple[Array, Array]:
+def roots(solid: Floats, count: int, rng: Generator) -> tuple[Complexes, Reals]:
     """Return random points on a shape's outline, and the angles that point outwards there."""
     small = blurred(cv2.resize(solid, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 1.5)
     down, across = np.gradient(small)
@@ -117,7 +117,7 @@ def strands(solid: Floats, zoom: int, layers: int, rng: Generator) -> list[Float
     return result
 
 
-def _fixed(points: Array) -> Array:
+def _fixed(points: Complexes) -> Int32s:
     return np.rint(np.stack([points.real, points.imag], axis=-1) * 2**_SHIFT).astype(np.int32)
 
 

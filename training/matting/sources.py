@@ -1,16 +1,18 @@
 """The photos, masked objects and true mattes that composites are made from."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from PIL import Image
 
-from scribblecut.core.arrays import Array, Bytes, Floats
+from scribblecut.core.arrays import Bytes, Doubles, Floats
 from scribblecut.core.cutout.features import sides
 
+_Level = TypeVar("_Level", np.uint8, np.float32)
 FOLDS = 2
 _PHOTO_SETS = "instances/coco", "instances/balloons", "instances/windows"
 _LONGEST = 900  # larger photos are reduced to this side
@@ -60,7 +62,7 @@ def _read(path: Path, mode: str) -> Bytes:
     return np.asarray(converted)
 
 
-def placement(shape: tuple[int, ...], side: int, scale: float, rng: Generator) -> Array:
+def placement(shape: tuple[int, ...], side: int, scale: float, rng: Generator) -> Doubles:
     """Return an affine map of a random place in a picture onto a square, turned and mirrored."""
     room = np.maximum(np.array(shape[1::-1]) - side / scale, 0)
     middle = np.array(shape[1::-1]) / 2 + rng.uniform(-0.5, 0.5, 2) * room
@@ -71,7 +73,7 @@ def placement(shape: tuple[int, ...], side: int, scale: float, rng: Generator) -
     return matrix
 
 
-def warped(picture: Array, matrix: Array, side: int) -> Array:
+def warped(picture: NDArray[_Level], matrix: Doubles, side: int) -> NDArray[_Level]:
     return cv2.warpAffine(picture, matrix, (side, side), borderMode=cv2.BORDER_REFLECT)
 
 
