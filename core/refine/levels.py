@@ -24,7 +24,6 @@ _TOLERANCE = 0.5
 _EDGE = 1.5  # the squared step, over that mean, at which a Potts weight falls by a factor e
 _SMOOTHNESS = 2.0
 _FLOOR = 0.2  # the least Potts weight, at the sharpest edge, over _SMOOTHNESS
-_SETTLED = 2.0  # an inner pixel with this log-ratio for its own label is left out of the cut
 _STRIP = 24_000  # band pixels per cut, which holds the GIL for about 2 ms
 _OVERLAP = 4  # rows that a strip looks ahead, so that no seam shows
 
@@ -87,7 +86,8 @@ def _refine_level(
     log_ratio = preference(band, colours, trust, free, width, _TOLERANCE * mean_square)
     to_change = _COLOUR_WEIGHT * log_ratio + inertia * (1 + band.depth.astype(np.float32))
     weights = _SMOOTHNESS * (np.exp(squares * (-1 / (_EDGE * mean_square))) + floor)
-    free &= (band.depth == 0) | (log_ratio < _SETTLED)
+    # An inner pixel whose colour favours its own label seldom changes, so the cut is spared it.
+    free &= (band.depth == 0) | (log_ratio <= 0)
     changed = _cut_strips(band, to_change, weights, free, width, cancelled)
     return repainted(labels, band.flat[changed], band.rival[changed])
 
