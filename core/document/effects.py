@@ -169,8 +169,8 @@ def _removal_from_all(solving: Solving, before: Before, pixels: Runs, touched: M
     settings = solving.page.settings_of(max(touched))
     lost = solving.segmenter.edit(
         union, pixels.times(-1), earlier, settings, refined=False, cancelled=solving.cancelled
-    ).times(-1)
-    return {label: lost.where(mask) for label, mask in touched.items()}
+    )
+    return dict.fromkeys(touched, lost.times(-1))  # each loses only what it has of this
 
 
 @lru_cache(maxsize=1)  # the same through most of a drag
