@@ -23,17 +23,18 @@ def unprotected(gained: Runs, mask: Runs, strokes: Runs) -> Runs:
     return gained.unless(mask.without(*mask.where(strokes).areas))
 
 
-def corrected(mask: Runs, marks: Runs, edit: SolveEdit) -> Runs:
+def corrected(mask: Runs, marks: Runs, edit: SolveEdit, tolerance: float = 0) -> Runs:
     """Return `mask` after an edit for each stroke that it disobeys, largest stroke first.
 
-    A stroke is a connected part of `marks`. It is skipped if an earlier edit has made it hold.
+    A stroke is a connected part of `marks`. It is skipped if no more than the share `tolerance` of
+    its pixels is disobeyed.
     """
     parts = Parts(marks)
-    missed = parts.under(disobeyed(mask, marks)) > 0
+    missed = parts.under(disobeyed(mask, marks)) > tolerance * parts.area
     for part in sorted(np.flatnonzero(missed), key=lambda part: -parts.area[part]):
         stroke, value = parts.chosen(np.arange(len(missed)) == part), int(parts.label[part])
         wrong = disobeyed(mask.clipped(stroke.box), stroke)
-        if not wrong:
+        if wrong.areas.get(value, 0) <= tolerance * parts.area[part]:
             continue
         for label in [value] if value > 0 else mask.where(wrong).areas:
             own, earlier = mask.only(label).mapped(np.sign), signed_marks(marks, label)
