@@ -1,1 +1,1 @@
-"""The trackers, and the propagation of objects from key pages to the pages beside them."""
+"""Following objects through a stack: propagation from key pages, and linking of found regions."""

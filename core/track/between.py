@@ -105,7 +105,7 @@ class SweepBlend:
             return carried if steps < sweep.jump else Runs.empty(carried.shape)
         (window, (deepest,)), (own, (depth,)) = _depths([sweep.arrived]), _depths([carried])
         shrinkage = (steps / self._length) ** _ROUNDNESS * deepest.max() * window.step / own.step
-        return own.traced(depth - shrinkage, carried.shape).where(carried)
+        return own.thresholded(depth - shrinkage, carried.shape).where(carried)
 
 
 def _jaccard(first: Runs, second: Runs) -> float:
@@ -126,5 +126,5 @@ def _mean(masks: list[Runs], weights: Doubles) -> Runs:
     if not common:
         return masks[int(weights.argmax())]
     window, depths = _depths(masks)
-    between = window.traced(weights[0] * depths[0] + weights[1] * depths[1], common.shape)
+    between = window.thresholded(weights[0] * depths[0] + weights[1] * depths[1], common.shape)
     return between.where(either).over(common)

@@ -1,4 +1,4 @@
-"""What a tracker is asked about one object, and what it answers."""
+"""The interface of a tracker, which follows one object from page to page."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -14,25 +14,32 @@ class TrackPrediction(NamedTuple):
 
     Attributes
     ----------
-    odds : (h, w) array
-        The log-odds that each pixel of `window` belongs to the object: its signed link to it.
+    window : Window
+        The part of the page that the tracker has looked at.
+    odds : (h, w) float32 array
+        The log-odds that each pixel of `window` belongs to the object.
     doubt : float
-        1 or more where the mask is likely to be bad.
+        The tracker's own measure of uncertainty, scaled so that 1 or more means a likely bad mask.
     likeness : float
-        The share of the object that looks more like the key page's than like its surroundings.
-    traced : bool
-        Whether the outline of `odds` is already exact and smooth, and needs no cut.
+        The share of the predicted pixels whose colours on the key page belong to the object more
+        than to its surroundings. It falls when the tracker drifts on to something else.
+    is_smooth : bool
+        Whether `odds > 0` already has a clean outline, so that no min-cut is needed.
     """
 
     window: Window
     odds: Floats
     doubt: float
     likeness: float = 1.0
-    traced: bool = False
+    is_smooth: bool = False
 
 
 class Tracker(ABC):
-    """Follows one object away from its key page: `predict` for each page, then `remember`."""
+    """Follows one object away from its key page.
+
+    The caller asks `predict` for each page in turn, makes a mask of the answer, and hands that mask
+    to `remember`. The steps are apart because other objects may take some of the predicted pixels.
+    """
 
     @abstractmethod
     def predict(self, page: PagePixels) -> TrackPrediction | None:
@@ -40,9 +47,10 @@ class Tracker(ABC):
 
     @abstractmethod
     def remember(self, page: PagePixels, mask: Runs, window: Window, share: Floats) -> None:
-        """Take in the object's final full-size `mask`, on each page where it was found.
+        """Record the object's final full-size `mask` on the `page` that was just predicted.
 
-        `share` is the same mask as the (h, w) coverage of the pixels of `window`.
+        `share` is the same mask as seen in `window`: the part of each of its (h, w) pixels that
+        the object covers. This is not called for a page on which the object is absent.
         """
 
 

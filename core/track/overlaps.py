@@ -15,32 +15,37 @@ def overlapping_pairs(*pages: Mapping[int, Runs]) -> Pairs:
     pairs = set()
     for masks in pages:
         ids = list(masks)
-        pairs |= {frozenset((ids[i], ids[j])) for i, j in _overlaps(list(masks.values()))}
+        pairs |= {
+            frozenset((ids[i], ids[j])) for i, j in _overlapping_indices(list(masks.values()))
+        }
     return pairs
 
 
 def resolve_overlaps(masks: Sequence[Runs], ids: Sequence[int], exempt: Pairs) -> list[Runs]:
-    """Return `masks`, with each contested pixel left to the one whose other pixels are nearest.
+    """Return `masks` without overlaps, but for those between the `exempt` pairs of objects.
 
-    `ids` names the object of each mask. The `exempt` pairs of objects both keep their pixels.
+    A pixel that two masks claim goes to the one whose uncontested pixels are nearer to it. `ids`
+    holds the id of each mask's object.
     """
     kept = list(masks)
-    for i, j in _overlaps(masks):
+    for i, j in _overlapping_indices(masks):
         if frozenset((ids[i], ids[j])) in exempt or not (contested := kept[i].where(kept[j])):
             continue
         box = contested.box.grown(2, contested.shape)
         first, second = (kept[index].crop(box) != 0 for index in (i, j))
-        gaps = [
+        distances = [
             ndimage.distance_transform_edt(~own) if own.any() else np.full(own.shape, np.inf)
             for own in (first & ~second, second & ~first)
         ]
-        nearer_first = Runs.from_dense(first & (gaps[0] <= gaps[1])).placed(contested.shape, box)
+        nearer_first = Runs.from_dense(first & (distances[0] <= distances[1])).placed(
+            contested.shape, box
+        )
         kept[j] = kept[j].unless(nearer_first)
         kept[i] = kept[i].unless(kept[j])
     return kept
 
 
-def _overlaps(masks: Sequence[Runs]) -> Iterator[tuple[int, int]]:
+def _overlapping_indices(masks: Sequence[Runs]) -> Iterator[tuple[int, int]]:
     """Yield the indices i < j of each two masks that share a pixel."""
     boxes = np.reshape([mask.box for mask in masks], (-1, 4))
     for j, box in enumerate(boxes):

@@ -17,28 +17,34 @@ from ..image.tones import value_range
 from ..masks.no_data import no_data
 from ..masks.runs import Runs
 
-_HEADROOM = 3  # times the key page's range of values, beyond which other pages are clipped
+# Later pages may be brighter or darker than the key page. Their values are clipped only outside a
+# range that is this many times as wide as the key page's.
+_HEADROOM = 3
 
 
 class Window(NamedTuple):
-    """A full-size `box`, which may overhang the page, resampled to `shape` pixels."""
+    """A view of a page: the full-size `box`, resampled to `shape` pixels.
+
+    Trackers work in windows, so that their cost follows neither the page's size nor the object's.
+    The box may overhang the page, whose edge pixels are then repeated.
+    """
 
     box: Box
     shape: tuple[int, int]
 
     @classmethod
     def on(cls, box: Box, step: int) -> "Window":
-        """Return the window whose pixels are those that cover `box` on a page reduced by `step`."""
+        """Return a window over `box` whose pixels are squares of `step`, on the page's own grid."""
         return cls(box.reduced(step).scaled(step), box.reduced(step).shape)
 
     @property
     def step(self) -> float:
-        """The number of the page's pixels that one of the window's spans."""
+        """The side of one of the window's pixels, in full-size pixels."""
         return math.sqrt(math.prod(self.box.shape) / math.prod(self.shape))
 
     @property
     def level(self) -> int:
-        """The coarsest level of a pyramid that is as fine as this window."""
+        """The coarsest pyramid level that has at least this window's resolution."""
         return int(math.log2(max(min(np.divide(self.box.shape, self.shape)), 1)))
 
     def moved(self, offset: Doubles) -> "Window":
@@ -48,7 +54,7 @@ class Window(NamedTuple):
         )
 
     def within(self, shape: tuple[int, int]) -> Bools:
-        """Return which of the window's (h, w) pixels have their middles on a page of `shape`."""
+        """Return an (h, w) mask of the window's pixels that lie on a page of `shape`."""
         rows, columns = (
             np.abs(start + (np.arange(count) + 0.5) * length / count - side / 2) < side / 2
             for start, count, length, side in zip(
@@ -58,12 +64,12 @@ class Window(NamedTuple):
         return rows[:, None] & columns
 
     def places_in(self, other: "Window", pixels: Integers) -> Doubles:
-        """Convert (n, 2) rows and columns of this window to those of an `other` on its page."""
+        """Convert the (n, 2) rows and columns of `pixels` from this window to the `other`."""
         on_page = self.box[:2] + (pixels + 0.5) * self.box.shape / self.shape
         return (on_page - other.box[:2]) * other.shape / other.box.shape - 0.5
 
     def resampled(self, values: Pixels, source: "Window") -> Floats:
-        """Resample `values` from the window `source` to this one, repeating their edges."""
+        """Resample a plane of `values` from the window `source` to this one, repeating edges."""
         origin, scale = np.tile(source.box[:2], 2), np.divide(source.shape, source.box.shape)
         corners = (self.box - origin) * np.tile(scale, 2)
         start, end = np.floor(corners[:2]).astype(int) - 2, np.ceil(corners[2:]).astype(int) + 2
@@ -75,26 +81,36 @@ class Window(NamedTuple):
         return np.array(image.resize(self.shape[::-1], Image.Resampling.BILINEAR, bounds))
 
     def covering(self, shape: tuple[int, int], level: int) -> "Window":
-        """Return the smallest window over this one on a pyramid `level` of a page of `shape`."""
+        """Return the window of those pixels of a pyramid `level` that lie under this one.
+
+        The result is clipped to a page of `shape`, and has at least one pixel.
+        """
         step, last = 1 << level, np.tile(shape, 2) - [1, 1, 0, 0]
         return Window.on(Box(*np.clip(self.box, [0, 0, 1, 1], last).tolist()), step)
 
     def share(self, mask: Runs) -> Floats:
-        """Return how much of each of the window's (h, w) pixels lies on a full-size `mask`."""
+        """Return the part of each of the window's (h, w) pixels that a full-size `mask` covers."""
         source = self.covering(mask.shape, level := max(self.level - 1, 0))
         half = (step := 1 << level) // 2
         middles = Box(*np.add(source.box, [half, half, 0, 0]).tolist())
         return self.resampled(mask.crop(middles, step) != 0, source)
 
-    def traced(self, odds: Reals, shape: tuple[int, int], level: int = 0) -> Runs:
-        """Return the mask where the window's `odds` are positive, on a `level` of a page."""
+    def thresholded(self, odds: Reals, shape: tuple[int, int], level: int = 0) -> Runs:
+        """Return the mask of the pixels where this window's (h, w) `odds` are positive.
+
+        The mask is of a whole page of `shape`, reduced to the pyramid `level`.
+        """
         target, step = self.covering(shape, level), 1 << level
         inside = Runs.from_dense(target.resampled(odds, self) > 0)
         return inside.placed(Box(0, 0, *shape).reduced(step).shape, target.box.reduced(step))
 
 
 class ToneScale:
-    """One picture's colour space and contrast, reused for all with its dtype and channels."""
+    """The colour space and display contrast of a key page, which later pages are read with too.
+
+    If each page were scaled by its own range, the colours of one could not be compared with the
+    next's. Only pages of the same `kind`, which is the dtype, channels and alpha, can share one.
+    """
 
     def __init__(self, picture: Picture, image: Pixels) -> None:
         """Measure the tones of `picture`, whose pixels `as_image` has turned into `image`."""
@@ -107,9 +123,10 @@ class ToneScale:
             self._middle[-1], self._squeeze[-1] = 1, 1
 
     def colours(self, pixels: Pixels) -> Floats:
-        """Convert (h, w, C) pixels to (axes, h, w) planes.
+        """Convert (h, w, C) pixels to (axes, h, w) planes of lightness and chroma.
 
-        Unlike `ColourSpace`, it leaves room for values beyond the range of the first picture.
+        `ColourSpace` clips the values of a measurement to the key page's range. So they are
+        squeezed towards the middle of that range first, and stretched again afterwards.
         """
         if self._is_colour:
             return self._space(pixels)
@@ -119,7 +136,7 @@ class ToneScale:
 
 
 class PagePixels:
-    """A page to track on. It uses the `key` page's tone scale, so that fading stays visible."""
+    """A page that trackers read through windows, in the tone scale of the `key` page if given."""
 
     def __init__(self, picture: Picture, key: "PagePixels | None" = None) -> None:
         self.picture, self.shape = picture, picture.shape
@@ -132,8 +149,8 @@ class PagePixels:
         self._axes: int = key._axes if key else min(picture.channels, 3)
 
     def colours(self, window: Window) -> Floats:
-        """Return (C, h, w) planes: lightness, 0 to 100 on the key page, and up to two chromas."""
-        pixels, source = self._under(window)
+        """Return the window as (C, h, w) planes: lightness (0 to 100) and up to two chromas."""
+        pixels, source = self._pixels_under(window)
         planes = np.zeros((self._axes, *window.shape), np.float32)
         for plane, values in zip(planes, self._tones.colours(pixels), strict=False):
             plane[:] = window.resampled(values, source)
@@ -141,11 +158,11 @@ class PagePixels:
 
     def photo(self, window: Window) -> Floats:
         """Return the window as a screen would show it, as (h, w, 3) values from 0 to 255."""
-        pixels, source = self._under(window)
+        pixels, source = self._pixels_under(window)
         shown = to_display(self.picture, pixels, self._tones.contrast)
         return np.dstack([window.resampled(shown[..., channel], source) for channel in range(3)])
 
-    def _under(self, window: Window) -> tuple[Pixels, Window]:
+    def _pixels_under(self, window: Window) -> tuple[Pixels, Window]:
         """Return the pyramid's pixels that cover `window`, and the window that they fill."""
         source = window.covering(self.shape, level := window.level)
         pixels = self._pyramid.level(level)[source.box.reduced(1 << level).slices]
@@ -153,12 +170,13 @@ class PagePixels:
 
 
 class PageCrop(NamedTuple):
-    """A page's (C, h, w) colours in one window, kept in place of the whole page."""
+    """A page's (C, h, w) colours in one window, which take less memory to keep than the page."""
 
     window: Window
     planes: Floats
 
     def colours(self, window: Window) -> Floats:
+        """Return the (C, h, w) colours in another `window`, as `PagePixels.colours` does."""
         return np.stack([window.resampled(plane, self.window) for plane in self.planes])
 
 
@@ -170,7 +188,7 @@ def centre_of(mask: Runs) -> Doubles:
 
 def size_of(mask: Runs) -> float:
     """Return the side of a square that has a mask's area."""
-    return math.sqrt(sum(mask.areas.values()))
+    return math.sqrt(mask.area)
 
 
 def signed_distance(mask: Bools) -> Floats:

@@ -32,25 +32,25 @@ def propagate(
     Parameters
     ----------
     read : function
-        Gives the page at a position from 0 to `count` − 1. It may be asked twice.
+        Returns the page at a position from 0 to `count` − 1. A page may be read twice.
     first, last : mapping or None
         The 0/1 mask of each object on the key pages at the ends, by id and from back to front.
-        An object that one of them lacks is absent there. For None, that end is filled like the
-        other pages. Objects that overlap on a key page stay whole, and the others share out the
-        pixels that they both claim.
+        An object that one of them lacks is absent there. None means that the span has no key page
+        at that end, which is then filled like the other pages. Objects that overlap on a key page
+        may overlap on every page. A pixel that any other two claim goes to one of them.
     slices : bool
-        Whether the pages are sections of a volume, as against moments.
+        True if the pages are sections of a volume, and false if they are frames in time.
     model : str, optional
         The name or folder of an assist model. Without one that can track, optical flow carries
         the objects.
     cancelled : function
-        `Cancelled` is raised soon after it returns true.
+        Is polled during the work. Once it returns true, `Cancelled` is raised.
 
     Yields
     ------
     Propagated
-        Each page but the key pages, as soon as it is known. Between two key pages each comes
-        two or three times, and the last result stands.
+        Each page but the key pages, as soon as it is known. Between two key pages, a page
+        first comes from each one-way sweep as a preview, and at last as the blend of both.
 
     Raises
     ------
@@ -70,7 +70,7 @@ def propagate(
         positions = backwards if first is None else forwards
         yield from sweep(keys[0], (), positions)
         return
-    # Each sweep goes on to the other key page, where it shows how well it has kept each object.
+    # Each sweep runs on to the far key page, whose true masks show how far it can be trusted.
     ahead, behind = [first], [last]
     for page in sweep(first, last, forwards):
         ahead.append(page.masks)
@@ -88,7 +88,10 @@ def propagate(
 
 
 def _trackers(model: str | None, slices: bool, cancelled: Stop) -> StartTracker:
-    """Return what starts the trackers: those of the `model`'s family if it has any, or motion's."""
+    """Return the function that starts a tracker for an object.
+
+    That is the tracker of the `model`'s family if it has one, and otherwise the motion tracker.
+    """
     if model is None or (package := family_of(model).tracker) is None:
         return partial(MotionTracker, slices=slices)
     trackers = import_module(f".{package}.tracker", __package__).trackers
@@ -103,15 +106,15 @@ def _sweep(
     overlapping: Pairs,
     cancelled: Stop,
     key: Mapping[int, Runs],
-    lasting: Collection[int],
+    on_far_key: Collection[int],
     positions: range,
 ) -> Iterator[Propagated]:
-    """Yield the objects of the `key` page, at the first of `positions`, on each of the others.
+    """Track the `key` masks from the first of `positions`, and yield the result on each other one.
 
-    The `lasting` labels are known to be on the key page at the far end too.
+    `read` gives the pages, which must all be of `shape`. `Tracks` explains the other arguments.
     """
 
-    def checked(position: int) -> Picture:
+    def read_checked(position: int) -> Picture:
         if cancelled():
             raise Cancelled
         picture = read(position)
@@ -123,8 +126,8 @@ def _sweep(
             )
         return picture
 
-    key_page = PagePixels(checked(positions[0]))
+    key_page = PagePixels(read_checked(positions[0]))
     present = {label: mask for label, mask in key.items() if mask}
-    tracks = Tracks(key_page, present, start, slices, lasting, overlapping, cancelled)
+    tracks = Tracks(key_page, present, start, slices, on_far_key, overlapping, cancelled)
     for position in positions[1:]:
-        yield tracks.advance(PagePixels(checked(position), key_page), position)
+        yield tracks.advance(PagePixels(read_checked(position), key_page), position)

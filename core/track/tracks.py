@@ -71,22 +71,22 @@ class Tracks:
         key: Mapping[int, Runs],
         start: StartTracker,
         slices: bool,
-        lasting: Collection[int],
+        on_far_key: Collection[int],
         overlapping: Pairs,
         cancelled: Stop,
     ) -> None:
         """Start a tracker for each object in `key`, the masks by id on the key `page`.
 
-        `slices` says that the pages are sections of a volume. The `lasting` labels are known to be
-        on a later key page too, so they are not tested for an end. The `overlapping` pairs of
-        objects do not compete for pixels.
+        `slices` says that the pages are sections of a volume. The objects `on_far_key` are on the
+        key page at the span's other end too, so they are not tested for an end. The `overlapping`
+        pairs of objects do not compete for pixels.
         """
         self._slices, self._overlapping, self._cancelled = slices, overlapping, cancelled
         self._tracks = []
         for label, own in key.items():
             for mask in _groups(own):
                 self._stop_if_cancelled()
-                end = EndDetector(page, mask) if slices and label not in lasting else None
+                end = EndDetector(page, mask) if slices and label not in on_far_key else None
                 self._tracks.append(
                     Track(label, start(page, mask), end, page, mask, mask.area, mask.area)
                 )
@@ -135,15 +135,15 @@ class Tracks:
     ) -> tuple[Floats, Runs]:
         """Return the object's share of each of the window's pixels, and its full-size mask."""
         window, field = prediction.window, prediction.odds
-        if prediction.traced:
+        if prediction.is_smooth:
             share = expit(field)
         else:
             share = blur(_cut(field, page.colours(window))[None], _ROUNDING)[0]
             field = share - 0.5
-        mask = window.traced(field, page.shape, window.level)
-        if window.step > _EXACT_STEP[prediction.traced]:
+        mask = window.thresholded(field, page.shape, window.level)
+        if window.step > _EXACT_STEP[prediction.is_smooth]:
             frame, no_marks = Frame(window.level, mask.box), Runs.empty(page.shape)
-            coarse = CoarseMask(frame, mask, no_marks, traced=prediction.traced)
+            coarse = CoarseMask(frame, mask, no_marks, traced=prediction.is_smooth)
             mask = coarse.refined(views(), self._cancelled)
         return share, mask.unless(page.transparent)
 

@@ -7,22 +7,24 @@ from ...image.blur import blur
 from ...image.sampling import interpolate
 from ...kernel import kernel
 
-_PATCH, _STRIDE = 8, 4
-_STEPS = 4  # of Gauss-Newton for each patch
-_BETTER, _CONVERGED = 0.9, 0.98  # of a patch's cost, that another offset and a step must go below
-_DAMPING = 1.0  # a squared gradient that is added, so that flat patches stay where they are
-_SMALLEST = 20  # pixels a side of the coarsest level
-_BRIGHTNESS = 0.8  # the share of a patch's mean difference that is put down to lighting
+_PATCH, _STRIDE = 8, 4  # the side of a patch and the distance between two, in pixels
+_STEPS = 4  # the most Gauss-Newton steps for each patch
+_BETTER = 0.9  # another offset replaces a patch's own only if it costs less than this share of it
+_CONVERGED = 0.98  # the steps end once one leaves more than this share of the cost
+_DAMPING = 1.0  # is added to each squared gradient, so that flat patches stay where they are
+_COARSEST_SIDE = 20  # the fewest pixels along a side of the pyramid's top level
+_LIGHTING = 0.8  # the share of a patch's mean difference that is put down to a change of light
 
 
 def optical_flow(now: Floats, before: Floats, guess: Doubles) -> Floats:
     """Return the (2, h, w) offsets from each pixel of `now` to its place in `before`.
 
-    Both are (C, h, w). Each patch also tries no offset, and the offset `guess`.
+    Both images are (C, h, w). The flow is found from coarse to fine. `guess` is one offset that is
+    likely for many pixels, such as the background's, and every patch tries it.
     """
     shape = now.shape[1:]
     flow = np.zeros((2, *shape), np.float32)
-    if min(shape) >= 2 * _SMALLEST:
+    if min(shape) >= 2 * _COARSEST_SIDE:
         coarse = optical_flow(_halved(now), _halved(before), guess / 2)
         flow = blur(2 * coarse.repeat(2, 1).repeat(2, 2)[:, : shape[0], : shape[1]], 1)
     # The kernels take images as (h, w × C), so that a row of a patch is contiguous.
@@ -59,7 +61,7 @@ def _halved(planes: Floats) -> Floats:
 def _difference(
     now: Floats, before: Floats, top: int, left: int, dy: float, dx: float, out: Floats
 ) -> None:
-    """Fill `out` with `before`, bilinear at the offset (dy, dx), less `now`, over one patch."""
+    """Fill `out` with `before` at the offset (dy, dx) minus `now`, for the patch at (top, left)."""
     channels = out.shape[1] // _PATCH
     row = min(max(top + dy, 0.0), len(now) - _PATCH - 0.001)
     column = min(max(left + dx, 0.0), now.shape[1] // channels - _PATCH - 0.001)
@@ -75,14 +77,14 @@ def _difference(
 
 
 @kernel
-def _levelled(difference: Floats) -> float:
-    """Take most of the mean out of the lightness, and return the sum of absolute differences."""
+def _patch_cost(difference: Floats) -> float:
+    """Return a patch's sum of absolute `difference`, after taking a change of light out of it."""
     channels = difference.shape[1] // _PATCH
     mean = total = np.float32(0)
     for y in range(_PATCH):
         for x in range(_PATCH):
             mean += difference[y, x * channels]
-    mean *= np.float32(_BRIGHTNESS / (_PATCH * _PATCH))
+    mean *= np.float32(_LIGHTING / (_PATCH * _PATCH))
     for y in range(_PATCH):
         for x in range(_PATCH):
             difference[y, x * channels] -= mean
@@ -107,8 +109,10 @@ def _search(
 ) -> None:
     """Improve the (2, rows, columns) `offsets` of the patches, in one sweep down and one up.
 
-    Each patch takes the best of four `tries`, then makes Gauss-Newton steps with the gradients
-    `down` and `across` of `now`.
+    Each patch starts from the best of four `tries`: its own offset, those of the two neighbours
+    that were visited before it, and `guess` on the way down or zero on the way up. It then makes
+    Gauss-Newton steps, with the gradients `down` and `across` of `now`. `difference` and `tries`
+    are scratch space.
     """
     rows, columns = len(tops), len(lefts)
     for sweep in range(2 * rows * columns):
@@ -124,13 +128,13 @@ def _search(
             if t and abs(tries[t, 0] - dy) + abs(tries[t, 1] - dx) < 0.5:
                 continue
             _difference(now, before, tops[i], lefts[j], tries[t, 0], tries[t, 1], difference)
-            cost = _levelled(difference)
+            cost = _patch_cost(difference)
             if cost < _BETTER * least:
                 least, dy, dx = cost, tries[t, 0], tries[t, 1]
         least, left = np.inf, np.uint32(lefts[j] * difference.shape[1] // _PATCH)
         for _ in range(_STEPS):
             _difference(now, before, tops[i], lefts[j], dy, dx, difference)
-            cost = _levelled(difference)
+            cost = _patch_cost(difference)
             if cost > _CONVERGED * least:
                 break
             least, offsets[0, i, j], offsets[1, i, j] = cost, dy, dx

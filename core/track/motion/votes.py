@@ -7,11 +7,12 @@ from ...arrays import Floats, Int32s, Reals
 from ...kernel import kernel
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
-_NOVELTY = 5  # the odds that a colour seen on neither side is background, as an occluder's is
+# The odds that a colour which neither side has shown is background, as an occluder's would be.
+_NOVELTY = 5
 
 
 def spiral(count: int, radius: float) -> Int32s:
-    """Return (count, 2) whole offsets within `radius`, which lie denser towards the middle."""
+    """Return (count, 2) pixel offsets on a spiral of `radius`, denser towards its middle."""
     turns = np.arange(count)
     radii, angles = radius * (turns / count) ** 0.75, turns * _GOLDEN_ANGLE
     return np.rint(radii * [np.sin(angles), np.cos(angles)]).T.astype(np.int32, order="C")
@@ -20,20 +21,24 @@ def spiral(count: int, radius: float) -> Int32s:
 def votes(
     own: Reals, places: Reals, features: Reals, share: Floats, offsets: Int32s, floor: float
 ) -> Floats:
-    """Return the log-odds that each of n pixels is the object, by its likes on another page.
+    """Return the log-odds that each of n pixels is the object, judged by a labelled page.
+
+    Each pixel is compared with samples from around its own place on that page. A sample votes for
+    the object or the background, whichever it belongs to, and the more so the more alike they are.
 
     Parameters
     ----------
     own : (n, D) array
-        Their features, in units of the kernel's width.
+        The pixels' features, in units of the density kernel's width.
     places : (n, 2) array
-        Their rows and columns on the other page.
+        The rows and columns on the labelled page that correspond to the pixels.
     features, share : (h, w, D) and (h, w) arrays
-        That page's features, and the object's share of its pixels.
+        The labelled page's features, and the part of each of its pixels that the object covers.
     offsets : (m, 2) array
         Where the samples lie, relative to each place.
     floor : float
-        A density added to both sides. One sample with equal features contributes 1.
+        A vote that both sides get anyway, so that a pixel unlike any sample has finite odds. A
+        sample with equal features has a vote of 1.
     """
     own, features, share = (np.ascontiguousarray(a, np.float32) for a in (own, features, share))
     sums = np.empty((2, len(own)), np.float32)

@@ -12,12 +12,12 @@ from ...predictors.sam.graph import Graph, Tensor
 WIDTH, MEMORY_WIDTH = 256, 64  # channels, the same in every size
 POINTERS = 16  # the most pages whose pointers SAM was trained to read
 _LAYERS = 4
-_BASE = 10_000  # of the wavelengths in every positional code
-_EPSILON = 1e-5
+_WAVELENGTH_BASE = 10_000  # of the sines in SAM's positional encodings
+_EPSILON = 1e-5  # of the layer normalisations, as in the published model
 
 
 class Cells(NamedTuple):
-    """Feature vectors at places on a grid."""
+    """Feature vectors on some or all of the cells of an encoded page, whose shape is `grid`."""
 
     values: Floats  # (n, channels)
     places: Integers  # (n, 2) rows and columns
@@ -30,7 +30,7 @@ class MemoryAttention:
     def __init__(self, checkpoint: Checkpoint, *, quantised: bool, threads: int) -> None:
         self._ages = checkpoint["memory_temporal_positional_encoding"].reshape(-1, MEMORY_WIDTH)
         self._pointer_ages = checkpoint.linear("temporal_positional_encoding_projection_layer")
-        builder = _Builder(checkpoint, quantised)
+        builder = _AttentionBuilder(checkpoint, quantised)
         self._session = builder.graph.session([builder.attend()], threads)
 
     def __call__(
@@ -41,8 +41,9 @@ class MemoryAttention:
     ) -> Floats:
         """Return the (n, 256) features of `page`, conditioned on what is remembered.
 
-        Each memory comes with its age in pages, from 1 to 6, or with 0 if it is of a key page.
-        Each (256,) pointer comes with its age as a share of the oldest that there may be.
+        A memory is an earlier page's features, fused with the object's mask. Each comes with its
+        age in pages, from 1 to 6, or with 0 if it is of a key page. A pointer is a (256,) summary
+        of the object on an earlier page. Each comes with its age divided by `POINTERS` − 1.
         """
         split = WIDTH // MEMORY_WIDTH
         ages, vectors = (np.array(column, np.float32) for column in zip(*pointers, strict=True))
@@ -70,11 +71,12 @@ class MemoryAttention:
 
 
 def _frequencies(count: int) -> Floats:
-    return (_BASE ** (-np.arange(count) / count)).astype(np.float32)
+    """Return the `count` frequencies of a positional encoding, which fall geometrically from 1."""
+    return (_WAVELENGTH_BASE ** (-np.arange(count) / count)).astype(np.float32)
 
 
 def _sine_code(cells: Cells, width: int) -> Floats:
-    """Return (n, width) sines and cosines in turn, of each cell's row and then of its column."""
+    """Return the (n, width) sine encoding of the cells' places: the row's, then the column's."""
     halves = []
     for places, side in zip(cells.places.T, cells.grid, strict=True):
         angles = 2 * np.pi * np.arange(1, side + 1)[:, None] / side * _frequencies(width // 4)
@@ -82,13 +84,14 @@ def _sine_code(cells: Cells, width: int) -> Floats:
     return np.hstack(halves).reshape(-1, width)
 
 
-class _Builder:
-    """Builds the ONNX graph. With one head, the value and output projections fuse into one."""
+class _AttentionBuilder:
+    """Builds the memory attention as an ONNX graph, from the weights of a checkpoint."""
 
     def __init__(self, checkpoint: Checkpoint, quantised: bool) -> None:
         self.graph, self._weights, self._quantised = Graph(), checkpoint, quantised
 
     def attend(self) -> Tensor:
+        """Add the inputs and all layers to the graph, and return the conditioned features."""
         g, weights = self.graph, self._weights
         cells = g.input("cells", "cells", WIDTH)
         keys, values = (g.input(name, "keys", MEMORY_WIDTH) for name in ("keys", "values"))
@@ -110,21 +113,30 @@ class _Builder:
         return self._norm(cells, "memory_attention.layer_norm")
 
     def _attention(
-        self, name: str, cells: Tensor, keys: Tensor, values: Tensor, among: str
+        self, name: str, cells: Tensor, keys: Tensor, values: Tensor, key_places: str
     ) -> Tensor:
+        """Add the attention layer `name`, in which `cells` attend to `keys` and `values`.
+
+        `key_places` names the inputs that hold the keys' rotary encoding. There is only one head,
+        so the value and output projections are multiplied into one matrix.
+        """
         g, weights = self.graph, self._weights
         queries = self._rotary(cells, f"{name}.q_proj", "cells")
-        keys = self._rotary(keys, f"{name}.k_proj", among)
+        keys = self._rotary(keys, f"{name}.k_proj", key_places)
         shares = g("Softmax", g("Gemm", queries, keys, transB=1, alpha=WIDTH**-0.5))
         matrix, bias = weights.linear(f"{name}.v_proj")
         second, offset = weights.linear(f"{name}.o_proj")
         return self._linear(g("MatMul", shares, values), matrix @ second, bias @ second + offset)
 
-    def _rotary(self, values: Tensor, layer: str, among: str) -> Tensor:
-        """Project `values` with rotary position encoding, even channels first and then the odd."""
+    def _rotary(self, values: Tensor, layer: str, places: str) -> Tensor:
+        """Project `values` by a `layer`, and rotate each pair of channels by its cell's place.
+
+        The even channels come out before the odd. Queries and keys are reordered alike, so their
+        products are unchanged.
+        """
         g, (matrix, bias) = self.graph, self._weights.linear(layer)
         even, odd = (self._linear(values, matrix[:, at::2], bias[at::2]) for at in (0, 1))
-        cos, sin = f"{among} cos", f"{among} sin"
+        cos, sin = f"{places} cos", f"{places} sin"
         real = g("Sub", g("Mul", even, cos), g("Mul", odd, sin))
         return g("Concat", real, g("Add", g("Mul", odd, cos), g("Mul", even, sin)), axis=1)
 

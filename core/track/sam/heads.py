@@ -18,7 +18,7 @@ from ...predictors.sam.graph import Tensor
 
 
 class TrackingCandidates(NamedTuple):
-    """SAM's three candidates for an object."""
+    """The three masks that SAM proposes for an object on one page, and whether it is there."""
 
     logits: Floats  # (3, h, w), at a quarter of the encoded photo's size
     scores: Floats  # the Jaccard index that SAM expects of each
@@ -41,12 +41,16 @@ class TrackingDecoder:
             self._sessions.append(builder.graph.session(builder.decode(with_mask), threads))
 
     def __call__(self, features: Embedding, mask: Floats | None = None) -> TrackingCandidates:
-        """Decode features that are conditioned on memories, or plain ones and an (h, w) `mask`."""
+        """Return the candidates for the object in a page's `features`.
+
+        On a later page the features have been conditioned on the memories. On the key page they
+        are the encoder's own, and the object is given as an (h, w) `mask` prompt.
+        """
         layout = cell_layout(self._frequencies, features.tiles)
         inputs = {
             "tokens": self._tokens,
             "places": layout.places,
-            "coarse": features.coarse - self._no_memory,  # which the decoder adds
+            "coarse": features.coarse - self._no_memory,  # undoes the image decoder's addition
             "finer": features.finer,
             "finest": features.finest,
         }
@@ -59,7 +63,7 @@ class TrackingDecoder:
 
 
 class _TrackingBuilder(DecoderBuilder):
-    """The image model's graph, continued from its normalised tokens and cells."""
+    """Builds the image model's decoder, with the pointers and the presence as further outputs."""
 
     def decode(self, with_mask: bool) -> list[Tensor]:
         self._normed: dict[str, Tensor] = {}
@@ -76,5 +80,6 @@ class _TrackingBuilder(DecoderBuilder):
         return [*outputs, pointers, self._mlp(token, "mask_decoder.pred_obj_score_head")]
 
     def _norm(self, values: Tensor, layer: str, epsilon: float = 1e-5) -> Tensor:
+        """Add a layer normalisation, and keep its output for the two heads to branch off from."""
         self._normed[layer] = super()._norm(values, layer, epsilon)
         return self._normed[layer]

@@ -7,9 +7,10 @@ from ...predictors.sam.checkpoint import Checkpoint
 from ...predictors.sam.graph import Graph, Tensor
 
 _NAME = "memory_encoder"
-_HALVINGS, _BLOCKS = 4, 2
-_EPSILON = 1e-6
-_MASK_LOGIT = 10  # what a mask's 0 and 1 are scaled to, either side of zero
+# These four are the published model's.
+_HALVINGS, _BLOCKS = 4, 2  # layers that shrink the mask, and that fuse it with the features
+_EPSILON = 1e-6  # of the layer normalisations
+_MASK_LOGIT = 10  # a mask's 0 and 1 are scaled to minus and plus this
 _CHANNELS_FIRST, _CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
@@ -23,7 +24,7 @@ class MemoryEncoder:
             return g.linear(values, *weights.linear(f"{_NAME}.{layer}"), quantised=quantised)
 
         def convolved(values: Tensor, layer: str, conv: str, **options: object) -> Tensor:
-            """A convolution and a normalisation, with channels last before and after."""
+            """Add a convolution and a normalisation. `values` and the result are channels-last."""
             planes = g("Transpose", values, perm=_CHANNELS_FIRST)
             planes = g("Conv", planes, *weights.pair(f"{_NAME}.{layer}.{conv}"), **options)
             norm = weights.pair(f"{_NAME}.{layer}.layer_norm")
@@ -45,7 +46,7 @@ class MemoryEncoder:
         self._session = g.session([memory], threads)
 
     def __call__(self, cells: Floats, mask: Floats) -> Floats:
-        """Fuse (h, w, 256) features and a (16h, 16w) mask from 0 to 1 into (h, w, 64)."""
+        """Return the (h, w, 64) memory of (h, w, 256) `cells` and a (16h, 16w) `mask` in 0 to 1."""
         logits = (_MASK_LOGIT * (2 * mask - 1)).astype(np.float32)
         (memory,) = self._session.run(None, {"cells": cells[None], "mask": logits[None, ..., None]})
         return memory[0]

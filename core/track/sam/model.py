@@ -1,4 +1,4 @@
-"""SAM 2.1's video model: its graphs, and the two steps that use them."""
+"""SAM 2.1's video model, which remembers an object on one page and finds it on another."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -18,7 +18,7 @@ from .memory_encoder import MemoryEncoder
 
 
 class VideoSam:
-    """The video model. It holds no page, so any number of trackers may share one."""
+    """The video model's networks. They hold no state, so any number of trackers may share them."""
 
     def __init__(self, folder: Path, *, quantised: bool, threads: int = 0) -> None:
         checkpoint = Checkpoint(folder)
@@ -26,19 +26,19 @@ class VideoSam:
         self._attention = MemoryAttention(checkpoint, quantised=quantised, threads=threads)
         self._memory_encoder = MemoryEncoder(checkpoint, quantised=quantised, threads=threads)
         self._decoder = TrackingDecoder(checkpoint, threads=threads)
-        self._shrinking = checkpoint.pair("mask_downsample")
+        self._mask_downsampling = checkpoint.pair("mask_downsample")
         self._no_object = checkpoint["no_object_pointer"][0]
 
     def memory(self, features: Embedding, mask: Floats) -> Cells:
-        """Encode a page's memory, from its embedding and the object's `mask` on the photo."""
+        """Return a page's memory, from its `features` and the object's `mask` in the photo."""
         memory = self._memory_encoder(features.coarse[row_of_cell(features.tiles, 2)], mask)
         rows, columns, width = memory.shape
         places = np.indices((rows, columns)).reshape(2, -1).T
         return Cells(memory.reshape(-1, width), places, (rows, columns))
 
     def pointer(self, features: Embedding, mask: Floats) -> Floats:
-        """Return the (256,) summary of an object, from the same arguments as `memory`."""
-        weight, bias = self._shrinking
+        """Return the (256,) pointer that sums up the object whose `mask` on a key page is given."""
+        weight, bias = self._mask_downsampling
         blocks = mask.reshape(len(mask) // 4, 4, -1, 4)
         answer = self._decoder(features, np.einsum("yixj,ij->yx", blocks, weight[0, 0]) + bias)
         return answer.pointers[answer.scores.argmax()] if answer.presence > 0 else self._no_object

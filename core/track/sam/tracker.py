@@ -123,7 +123,7 @@ class SamTracker(Tracker):
         logits, self._pointer = Image.fromarray(answer.logits[best]), answer.pointers[best]
         odds = np.array(logits.resize(window.shape[::-1], Image.Resampling.BICUBIC))
         doubt = float(1 - answer.scores[best]) / _DOUBTFUL
-        return TrackPrediction(window, odds, doubt, traced=True)
+        return TrackPrediction(window, odds, doubt, is_smooth=True)
 
     def remember(self, page: PagePixels, mask: Runs, window: Window, share: Floats) -> None:
         self._memories.appendleft(self._memory(mask))

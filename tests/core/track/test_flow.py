@@ -36,5 +36,5 @@ def test_a_mask_comes_back_from_a_window_that_overhangs_the_page():
     mask = Runs.from_dense(disc((201, 303), 180, 30, 60))
     for shape in ((90, 70), (400, 500)):
         window = Window(Box(101, -23, 260, 110), shape)
-        back = window.traced(window.share(mask) - 0.5, mask.shape)
+        back = window.thresholded(window.share(mask) - 0.5, mask.shape)
         assert (back.dense() != mask.dense()).sum() < 0.005 * mask.areas[1]
