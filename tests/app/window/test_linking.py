@@ -1,6 +1,7 @@
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QPushButton
 
 from scribblecut.app.window.dialogs.form import Form
 from scribblecut.core import Document
@@ -48,12 +49,24 @@ def test_a_track_is_broken_by_split_and_joined_by_merge(user, tmp_path):
     assert track(user) == [first] * 8
 
 
+def pressing(text, questions):
+    """Return a stand-in for `Form.exec` that notes the question and presses a button."""
+
+    def answer(form):
+        questions.append(form)
+        next(button for button in form.findChildren(QPushButton) if button.text() == text).click()
+        return form.result()
+
+    return answer
+
+
 @pytest.mark.parametrize("accepted", [True, False])
 def test_apply_asks_once_what_the_pages_of_an_unnamed_stack_are(
     user, tmp_path, monkeypatch, accepted
 ):
     questions = []
-    monkeypatch.setattr(Form, "exec", lambda form: questions.append(form) or int(accepted))
+    button = "Frames in time" if accepted else "Cancel"
+    monkeypatch.setattr(Form, "exec", pressing(button, questions))
     open_movie(user, tmp_path, "")
     for _ in range(2):
         user.do("apply")
@@ -63,12 +76,21 @@ def test_apply_asks_once_what_the_pages_of_an_unnamed_stack_are(
 
 
 def test_pages_that_are_separate_pictures_are_not_linked(user, tmp_path, monkeypatch):
-    def choose(form):
-        form.findChild(QComboBox).setCurrentText("Neither: separate pictures")
-        return 1
-
-    monkeypatch.setattr(Form, "exec", choose)
+    monkeypatch.setattr(Form, "exec", pressing("Separate pictures", []))
     open_movie(user, tmp_path, "")
     user.do("apply")
     assert len(set(track(user))) == 8
     assert "link" not in user.notices
+
+
+def test_enter_does_not_guess_what_the_pages_are(user, tmp_path):
+    def press_enter():
+        form = QApplication.activeModalWidget()
+        QTest.keyClick(form.focusWidget(), Qt.Key.Key_Return)
+        if form.isVisible():
+            form.reject()
+
+    open_movie(user, tmp_path, "")
+    QTimer.singleShot(0, press_enter)
+    user.do("apply")
+    assert (len(track(user)), user.work.along) == (1, None)
