@@ -40,11 +40,11 @@ COMMANDS = {
     "import_dataset": Command("&Import Dataset…", "Read COCO, YOLO, VOC, labelme or mask files for the whole folder", ("Ctrl+Shift+I",)),
     "import_mask": Command("Import &Mask…", "Start from an existing mask, and correct it with strokes"),
     "import_strokes": Command("Import S&trokes…", "Read green and red strokes from a picture"),
-    "export_mask": Command("&Export Mask…", "Write the mask as a PNG at full size", ("Ctrl+E",)),
+    "export_mask": Command("&Export Mask…", "Write the mask on screen as a PNG at full size. Export Dataset writes a whole stack or folder", ("Ctrl+E",)),
     "export_cutout": Command("Export C&ut-out…", "Write the visible objects as a PNG, WebP or JPEG", ("Ctrl+Shift+E",)),
     "export_overlay": Command("Export Over&lay…", "Write the image with its objects outlined, for a report"),
     "export_table": Command("Export Me&asurements…", "Write this image's areas and intensities as a CSV table"),
-    "export_folder": Command("Export &Dataset…", "Write the whole folder as masks, COCO, YOLO, VOC, CSV, TIFF or cut-outs", ("Ctrl+Shift+D",)),
+    "export_folder": Command("Export &Dataset…", "Write the whole folder or stack as masks, COCO, YOLO, VOC, CSV, TIFF or cut-outs", ("Ctrl+Shift+D",)),
     "quit": Command("&Quit", "Quit. Your work is saved", ("Ctrl+Q",)),
 
     "undo": Command("&Undo", "Undo the last change", (Key.Undo,), "undo"),

@@ -11,6 +11,7 @@ from scribblecut.core.document.suggestions import Origin
 from scribblecut.core.document.work import Work
 from scribblecut.core.errors import InputError
 from scribblecut.core.image.channels import ChannelLooks
+from scribblecut.core.image.display import Contrast
 from scribblecut.core.image.picture import Picture
 from scribblecut.core.masks.objects import PageMasks
 from scribblecut.core.project.document import Document
@@ -31,6 +32,7 @@ class Finished(NamedTuple):
     work: Work
     picture: Picture
     colourer: Colourer
+    contrast: Contrast  # the channels' levels and colours on screen
 
     @property
     def page(self) -> Page:
@@ -231,9 +233,9 @@ class Editor(QObject):
         """Hand over the page on screen as it is now, once it is solved, or None if that fails."""
         if (image := self.image) is not None:
             store, picture = image.document.store, image.shown.picture
-            colourer = self.colours.colourer(image)
+            looks = self.colours.colourer(image), self.looks.contrast(image.document.work.channels)
             self.project.solver.when_solved(
-                image, lambda work: then(Finished(store, work, picture, colourer) if work else None)
+                image, lambda work: then(Finished(store, work, picture, *looks) if work else None)
             )
 
     def _leave(self) -> None:
@@ -288,6 +290,8 @@ class Editor(QObject):
 def _are_frames(one: OpenImage | None, other: OpenImage | None) -> bool:
     """Tell whether two images lie in one folder, and objects were propagated to either."""
     if one is None or other is None or one.path.parent != other.path.parent:
+        return False
+    if one.shown.picture.pages > 1 or other.shown.picture.pages > 1:  # a stack has its own objects
         return False
     marks = one.page.filled_in, other.page.filled_in
     return any(mark and mark.origin == Origin.PROPAGATION for mark in marks)

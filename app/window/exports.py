@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,8 @@ from PySide6.QtWidgets import QWidget
 from scribblecut.core.cutout.layout import CutoutOptions, Layout
 from scribblecut.core.cutout.objects import PageObjects
 from scribblecut.core.errors import Cancelled, InputError, Stop
+from scribblecut.core.image.display import to_display
+from scribblecut.core.image.picture import Picture
 from scribblecut.core.io.atomic import refuse_overwriting, write_bytes, write_together
 from scribblecut.core.io.datasets.names import shortened
 from scribblecut.core.io.images.masks import write_mask
@@ -28,6 +31,7 @@ from .dialogs.export import DatasetChoice
 from .editor import Editor, Finished
 from .panels.cutout import CutoutSection
 from .panels.notices import Notices
+from .panels.table import MeasurementTable
 from .preferences import Preferences
 
 if TYPE_CHECKING:
@@ -46,13 +50,14 @@ class Exports(QObject):
         window: QWidget,
         editor: Editor,
         cutout: CutoutSection,
+        table: MeasurementTable,
         actions: Actions,
         notices: Notices,
         preferences: Preferences,
     ) -> None:
         super().__init__(window)
         self._window, self._editor, self._cutout = window, editor, cutout
-        self._notices, self._preferences = notices, preferences
+        self._table, self._notices, self._preferences = table, notices, preferences
         self.under_way: set[Job] = set()
         actions.serve(
             export_mask=partial(self._ask, "mask", (".png",), _write_mask),
@@ -136,11 +141,20 @@ class Exports(QObject):
             source, count = image.shown.picture.path or Path.home() / image.name, 1
         else:
             return
-        format = "cutouts" if self._cutout.isVisible() else self._preferences.get("format", "")
+        is_stack = image is not None and image.shown.picture.pages > 1
+        key, usual = ("stack_format", "tiff") if is_stack else ("format", "masks")
+        format = self._format_on_screen or self._preferences.get(key, usual)
         if choice := export.ask_dataset(self._window, source, count, format, self._cutout.output):
             self._cutout.set_output(choice.cutouts or self._cutout.output)
-            self._preferences.set("format", choice.format)
+            self._preferences.set(key, choice.format)
             self._export_dataset(folder, choice)
+
+    @property
+    def _format_on_screen(self) -> str | None:
+        """The format of the cut-out or the table that the user is looking at, if either shows."""
+        if self._cutout.isVisible():
+            return "cutouts"
+        return self._table.format if self._table.isVisible() else None
 
     def _export_dataset(self, folder: Folder | None, choice: DatasetChoice) -> None:
         """Export the saved files once they are up to date: the folder's, or else the image's."""
@@ -208,10 +222,14 @@ def _write_mask(path: Path, finished: Finished, _: Stop) -> None:
 
 
 def _write_overlay(path: Path, finished: Finished, _: Stop) -> None:
+    """Write the objects over the picture, whose channels look as they do on screen."""
     from scribblecut.core.cutout.overlay import overlay_file
 
+    picture = finished.picture
+    pixels = to_display(picture, None, finished.contrast, finished.work.channels)
+    shown = replace(Picture.of(pixels, alpha=picture.has_alpha), dpi=picture.dpi)
     colours = finished.colourer(finished.work, finished.page).of(finished.page.objects)
-    write_bytes(path, overlay_file(path, finished.picture, finished.page.labels, colours))
+    write_bytes(path, overlay_file(path, shown, finished.page.labels, colours))
 
 
 def _objects(finished: Finished) -> PageObjects:

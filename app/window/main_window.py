@@ -110,7 +110,9 @@ class MainWindow(QMainWindow):
         Finding(desk, actions, assist, self.runs, self.folder_panel.upcoming)
         Imports(self, editor, tools, actions, notices)
         DatasetImports(self, editor, self.opener, actions, notices, self.preferences)
-        self.exports = Exports(self, editor, sidebar.cutout, actions, notices, self.preferences)
+        self.exports = Exports(
+            self, editor, sidebar.cutout, self.table, actions, notices, self.preferences
+        )
         self.welcome = Welcome(actions, self.preferences)
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.canvas)

@@ -1,6 +1,7 @@
 """A view of rows of numbers, which can be sorted, and copied into a spreadsheet."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import (
@@ -16,12 +17,14 @@ from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QTableView
 
 from scribblecut.core.io.spreadsheet import csv_text
+from scribblecut.core.project.runner import Runner
 
 from .image_list import Index
 
 if TYPE_CHECKING:
     from scribblecut.core.measure.rows import Row
 
+_LANE = "clipboard"
 _TOP = QModelIndex()
 _COPY, _SELECT_ALL = QKeySequence.StandardKey.Copy, QKeySequence.StandardKey.SelectAll
 _ROWS_FOR_WIDTH = 20  # that are looked at to fit a column to its numbers
@@ -77,8 +80,9 @@ class SheetView(QTableView):
 
     copied = Signal(int)
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, runner: Runner) -> None:
         super().__init__()
+        self._runner = runner
         self.rows = _Rows(self)
         self._given: list[Row] = []
         self.setModel(self.rows)
@@ -103,13 +107,22 @@ class SheetView(QTableView):
             self.resizeColumnsToContents()
 
     def copy(self, rows: "Sequence[Row]") -> None:
-        """Put some rows on the clipboard under their headings, with tabs between the cells."""
-        if rows:
-            columns = self.rows.columns
+        """Put some rows on the clipboard under their headings, with tabs between the cells.
+
+        The text is made in the background, since tens of thousands of rows would stall the window.
+        """
+        columns, point = self.rows.columns, self.locale().decimalPoint()
+
+        def as_text(_: object) -> str:
             cells = ([row.get(name) for name in columns] for row in rows)
-            text = csv_text([columns, *cells], "\t", self.locale().decimalPoint())
+            return csv_text(chain([columns], cells), "\t", point)
+
+        def take(text: str) -> None:
             QGuiApplication.clipboard().setText(text)
             self.copied.emit(len(rows))
+
+        if rows:
+            self._runner.replace(_LANE, as_text, take)
 
     def event(self, event: QEvent) -> bool:
         is_ours = isinstance(event, QKeyEvent) and any(map(event.matches, (_COPY, _SELECT_ALL)))

@@ -43,6 +43,7 @@ _TABS = {
     Tab.OBJECTS: ("Whole objects", "A row for each object of the stack, over all its pages"),
     Tab.SUMMARY: ("Summary", "A row for each image, page and class"),
 }
+_FORMATS = {Tab.PAGE: "csv", Tab.OBJECTS: "per-object", Tab.SUMMARY: "summary"}
 _OBVIOUS = {Tab.PAGE: ("file", "page"), Tab.OBJECTS: ("file",), Tab.SUMMARY: ()}
 
 
@@ -58,7 +59,8 @@ class MeasurementTable(QWidget):
         self._switch = actions["table"]
         self._wanted: object = None  # all that the rows depend on
         self._job: Job | None = None
-        self.sheet, self.note = SheetView("Measurements"), text_label(style="faint", wrap=True)
+        self.sheet = SheetView("Measurements", editor.runner)
+        self.note = text_label(style="faint", wrap=True)
         self.tabs = control(QTabBar(drawBase=False, expanding=False), "Which table is shown")
         for title, tip in _TABS.values():
             self.tabs.setTabToolTip(self.tabs.addTab(title), tip)
@@ -84,6 +86,11 @@ class MeasurementTable(QWidget):
         editor.opened.connect(self._forget_image)
         editor.stepped.connect(self._review)
         editor.project.changed.add(self._follow_folder)
+
+    @property
+    def format(self) -> str:
+        """The name of the export format that writes the chosen table."""
+        return _FORMATS[self._tab]
 
     @property
     def _tab(self) -> Tab:
@@ -120,6 +127,7 @@ class MeasurementTable(QWidget):
             self._clear()
             return
         self.tabs.setTabVisible(Tab.OBJECTS, image.shown.picture.pages > 1)
+        self.tabs.updateGeometry()  # Qt would go on leaving room for a tab that it has hidden
         if self._tab == Tab.SUMMARY:  # any image's saved work may have changed
             summarise = partial(self._summarise, self._editor.project.folder, image.path)
             self._start(self._editor.project.start, summarise)

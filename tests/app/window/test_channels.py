@@ -88,3 +88,15 @@ def test_controls_appear_only_once_they_have_something_to_act_on(user, photo):
     user.draw((45, 80), (75, 80))
     user.settle()
     assert sum(isinstance(each, QAbstractSlider) for each in visible_controls(sidebar)) == 4
+
+
+def test_an_exported_overlay_has_the_channels_colours_on_screen(user, section, tmp_path):
+    choose(section.colour, "Red")
+    user.key("P")
+    user.draw((60, 10), (60, 20))
+    user.export("export_overlay", tmp_path / "overlay.png")
+    user.settle()
+    with Image.open(tmp_path / "overlay.png") as overlay:
+        colours = overlay.getpixel(LEFT_PATCH), overlay.getpixel(RIGHT_PATCH)
+    assert colours == (user.colour_at(LEFT_PATCH), user.colour_at(RIGHT_PATCH))
+    assert colours[0][0] > 2 * colours[0][2]

@@ -1,4 +1,5 @@
 import csv
+import threading
 
 import numpy as np
 import pytest
@@ -6,9 +7,13 @@ import tifffile
 from PySide6.QtCore import QLocale, Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QComboBox
 
+from scribblecut.app.window.panels import sheet
 from scribblecut.app.window.panels.table import Tab
 from scribblecut.core import Document
+from tests.app.window.driver import pause
+from tests.app.window.test_jobs import in_dialog
 
 LABELS = np.zeros((3, 40, 60), int)
 LABELS[:2, 5:15, 5:15], LABELS[1:, 20:25, 30:35], LABELS[0, 30:33, 5:8] = 1, 2, 3
@@ -46,7 +51,8 @@ def press(user, keys):
     QTest.keySequence(user.window.windowHandle(), QKeySequence(keys))
 
 
-def pasted(*columns):
+def pasted(user, *columns):
+    user.settle()
     rows = csv.DictReader(QGuiApplication.clipboard().text().splitlines(), delimiter="\t")
     return [tuple(row[name] for name in columns) for row in rows]
 
@@ -74,15 +80,18 @@ def test_the_summary_covers_the_folder_and_follows_the_work(user, table):
 def test_the_copy_key_in_the_table_copies_rows_and_not_the_cut_out(user, table):
     table.setFocus()
     press(user, "Ctrl+C")
-    assert pasted("object", "class", "area") == [("1", "'=cell", "25.0"), ("3", "'=cell", "2.25")]
+    assert pasted(user, "object", "class", "area") == [
+        ("1", "'=cell", "25.0"),
+        ("3", "'=cell", "2.25"),
+    ]
     table.sheet.selectRow(1)
     press(user, "Ctrl+C")
     user.settle()
-    assert pasted("object") == [("3",)]
+    assert pasted(user, "object") == [("3",)]
     assert not QGuiApplication.clipboard().mimeData().hasImage()
     press(user, "Ctrl+A")
     press(user, "Ctrl+C")
-    assert pasted("object") == [("1",), ("3",)]
+    assert pasted(user, "object") == [("1",), ("3",)]
     user.canvas.setFocus()
     press(user, "Ctrl+C")
     user.settle()
@@ -94,7 +103,7 @@ def test_copied_rows_have_the_order_on_screen_and_the_users_decimal_mark(user, t
     table.sheet.sortByColumn(table.sheet.rows.columns.index("area"), Qt.SortOrder.AscendingOrder)
     table.setFocus()
     press(user, "Ctrl+C")
-    assert pasted("area") == [("2,25",), ("25,0",)]
+    assert pasted(user, "area") == [("2,25",), ("25,0",)]
 
 
 def test_a_size_limit_shows_its_unit_and_its_real_area(user, table):
@@ -105,3 +114,49 @@ def test_a_size_limit_shows_its_unit_and_its_real_area(user, table):
     assert limit.label.text() == "Smallest, px"
     limit.field.setValue(50)
     assert limit.label.text() == "Smallest, px (12.5 µm²)"
+
+
+def test_copied_rows_are_turned_into_text_off_the_windows_thread(user, table, monkeypatch):
+    threads = []
+    monkeypatch.setattr(sheet, "csv_text", lambda *_: threads.append(threading.get_ident()) or "")
+    table.setFocus()
+    press(user, "Ctrl+C")
+    user.settle()
+    (thread,) = threads
+    assert thread != threading.get_ident()
+
+
+def test_a_hidden_tab_leaves_no_gap(user, table, photo):
+    user.open(photo)
+    pause(0.05)
+    assert not table.tabs.isTabVisible(Tab.OBJECTS)
+    assert table.tabs.width() <= table.tabs.tabRect(Tab.SUMMARY).right() + 1
+
+
+def test_export_proposes_the_table_on_screen_and_else_tiff_for_a_stack(user, table):
+    proposed = []
+
+    def export():
+        in_dialog(lambda dialog: proposed.append(dialog.findChild(QComboBox).currentData()))
+        user.do("export_folder")
+        user.settle()
+
+    user.do("table")
+    export()
+    user.do("table")
+    table.tabs.setCurrentIndex(Tab.SUMMARY)
+    export()
+    assert proposed == ["tiff", "summary"]
+
+
+def test_apply_is_in_view_with_splitting_on(user, table):
+    user.do("next")
+    user.settle()
+    user.do("everywhere")
+    user.draw((10, 10), (20, 10))
+    user.do("split")
+    user.settle()
+    pause(0.05)
+    apply = user.window.sidebar.automatic.apply
+    assert user.window.sidebar.regions.sliders["split"].isVisible()
+    assert apply.visibleRegion().boundingRect() == apply.rect()
