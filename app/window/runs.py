@@ -34,7 +34,7 @@ from .tools import Tools
 if TYPE_CHECKING:
     from scribblecut.core.find.lesson import Lesson
 
-_RUNNING, _RESULT = "filling", "filled"
+_RUNNING = "filling"
 
 
 class RunCommands(QObject):
@@ -85,9 +85,10 @@ class RunCommands(QObject):
             self._job.cancel()
 
     def prepare(self, image: Path, status: Status) -> None:
-        """Suggest objects on another `image` in the background, once for each image on screen.
+        """Suggest objects on the `image` that the user will come to next, in the background.
 
-        A new one is left to any run that is under way, or undoing that run would not clear it.
+        An image without work is left to any run that is under way, since undoing that run would
+        not otherwise clear it.
         """
         folder, model = self._project.folder, self._model
         if folder is None or model is None or (self.running and status == Status.NEW):
@@ -186,18 +187,19 @@ class RunCommands(QObject):
         run = make(folder or Folder(image.path.parent, subfolders=False), only)
         self._job = self._project.run(run, self._report, self._fail)
         self._job.ended.add(self._end)
-        self._notices.clear(_RESULT)
         self._notices.follow(self._job, text, _RUNNING)
         self._refresh()
 
     def _report(self, run: Run) -> None:
         text = run.summary
-        if isinstance(run, Apply) and (unasked := set(run.unnamed) - self._answers.keys()):
+        unasked = set(run.unnamed) - self._answers.keys() if isinstance(run, Apply) else set()
+        if unasked:
             text += f" To link the pages of {min(unasked).name}, open it and apply again."
-        self._notices.report(text, _RESULT, list_choice(self._window, run.skipped))
+        choices = list_choice(self._window, run.skipped)
+        self._notices.report(text, choices, is_complete=not (unasked or run.skipped))
 
     def _fail(self, error: BaseException) -> None:
-        """Only once Apply has read the folder is it known to need the model, which is then got."""
+        """Get what a run turned out to lack, a model or an answer, and start it again."""
         if isinstance(error, NeedsModel):
             self._project.runner.post(self._with_model, "Applying objects", self._apply)
         elif isinstance(error, UnnamedAxis):

@@ -56,12 +56,7 @@ QCheckBox::indicator, QMenu::indicator:non-exclusive {{
 QCheckBox::indicator:checked, QMenu::indicator:non-exclusive:checked {{
     border-color: {accent}; background: {accent}; image: url("{tick}");
 }}
-QRadioButton::indicator {{
-    border: 1px solid {faint}; border-radius: 7px; background: {field}; width: 12px; height: 12px;
-}}
-QRadioButton::indicator:checked {{ border: 4px solid {accent}; width: 6px; height: 6px; }}
-QCheckBox::indicator:focus, QRadioButton::indicator:focus {{ border-color: {text}; }}
-QRadioButton::indicator:disabled {{ border-color: {line}; background: {line}; }}
+QCheckBox::indicator:focus {{ border-color: {text}; }}
 QCheckBox::indicator:disabled {{ border-color: {line}; background: {line}; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}

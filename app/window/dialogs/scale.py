@@ -101,11 +101,11 @@ class _ScaleFields:
             "Calibrated files, as from a microscope, are then measured with this size",
         )
         self._whole.setEnabled(picture.path is not None)
-        self._overrule.setEnabled(False)
-        self._whole.toggled.connect(self._overrule.setEnabled)
         self._message = text_label(wrap=True)
         for part in (self._whole, self._overrule, self._message):
             form.fields.addRow(part)
+        self._overrule.hide()
+        self._whole.toggled.connect(self._overrule.setVisible)
         for box in (self._whole, self._overrule):
             box.toggled.connect(self._check)
         for amount in (self._length, self._spacing, self._interval):

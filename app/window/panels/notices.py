@@ -25,7 +25,8 @@ Choices = dict[str, Callable[[], object]]
 _READING_MS = 6000
 _WIDEST, _GAP = 640, 8
 _BAR_STEPS = 1000
-_PASSING = "problem"
+_PASSING, _REPORT = "problem", "report"  # the topics that the user's next action clears
+_WORTH_READING = "exported", "left out", "skipped"  # those that it clears once they have been read
 
 
 class Notice(QFrame):
@@ -92,12 +93,16 @@ class Notices(QObject):
         job.progressed.add(partial(self.progress, topic))
         job.ended.add(partial(self.clear, topic))
 
-    def report(self, text: str, topic: str, choices: Choices) -> None:
-        """Show how a job went: as a problem if there is something to look into."""
-        if choices:
-            self.problem(text, topic, choices)
+    def report(self, text: str, choices: Choices, *, is_complete: bool) -> None:
+        """Say how a run went, until the user acts again.
+
+        A run that has left something undone is shown as a problem, which gets time to be read.
+        """
+        self.clear(_REPORT, "skipped")
+        if is_complete:
+            self.say(text, _REPORT)
         else:
-            self.say(text, topic)
+            self.problem(text, "skipped", choices)
 
     def progress(self, topic: str, done: int, total: int) -> None:
         if notice := self.shown.get(topic):
@@ -115,10 +120,10 @@ class Notices(QObject):
                 self._arrange()
 
     def move_on(self, *_: object) -> None:
-        """Clear passing notices, as the user acts again. An export's news gets time to be read."""
-        self.clear(_PASSING)
-        self._expire("exported")
-        self._expire("left out")
+        """Clear the notices about earlier actions, since the user has begun another."""
+        self.clear(_PASSING, _REPORT)
+        for topic in _WORTH_READING:
+            self._expire(topic)
 
     def raise_all(self) -> None:
         for notice in self.shown.values():
@@ -148,6 +153,7 @@ class Notices(QObject):
         return notice
 
     def _expire(self, topic: str) -> None:
+        """Clear a topic's notice as soon as it has been on show for long enough to be read."""
         if notice := self.shown.get(topic):
             left = max(_READING_MS - notice.age.elapsed(), 0)
             QTimer.singleShot(left, notice, lambda: self._dismiss(topic, notice))

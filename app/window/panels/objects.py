@@ -145,11 +145,12 @@ class ObjectSection(Section):
         self._show_areas()
 
     def _show_classes(self) -> None:
-        """Classes stay out of sight of someone who wants one mask of one image."""
+        """Show the choice of class if there are several, and in a folder the button to add some."""
         assert self._editor.image is not None
         classes = self._editor.image.document.store.classes
         entries = classes.all
         self._actions.enable(len(entries) > 1, "choose_class")
+        self.class_box.setVisible(len(entries) > 1)
         self._class_row.setVisible(len(entries) > 1 or self._editor.project.folder is not None)
         if entries != self._listed_classes:
             self._listed_classes = entries

@@ -36,7 +36,11 @@ _IMAGE_KEYS = {"previous": ("Left", "Up"), "next": ("Right", "Down")}  # with no
 
 
 class PageStrip(QAbstractSlider):
-    """A cell for each position. `marks` has those with work, and None if it is on another row."""
+    """A slider that is drawn as a cell for each page or frame, in the colour of its status.
+
+    `marks` gives the status of each position that has work. It is None where the work lies at
+    another position of the stack's other axis.
+    """
 
     def __init__(self) -> None:
         super().__init__(orientation=Qt.Orientation.Horizontal)
@@ -80,7 +84,7 @@ class _Row:
 
 
 class FrameBar(QWidget):
-    """The same strip for a folder whose frames have been propagated through."""
+    """The bar under a folder whose frames have been propagated through: a `PageStrip` and Play."""
 
     def __init__(self, actions: Actions) -> None:
         super().__init__()
@@ -91,7 +95,6 @@ class FrameBar(QWidget):
         line.addWidget(text_label("Frame"))
         line.addWidget(self.strip, 1)
         line.addWidget(action_button(actions["play"]))
-        line.addWidget(action_button(actions["propagate"]))
         self.hide()
 
     def show_frames(self, marks: Mapping[int, Status], count: int, current: int) -> None:
@@ -103,6 +106,8 @@ class FrameBar(QWidget):
 
 
 class PageBar(QWidget):
+    """Turns the pages of the stack on screen, by its strips, its fields and the arrow keys."""
+
     refused = Signal(str)  # a typed number, and why
 
     def __init__(self, editor: Editor, actions: Actions, canvas: QWidget) -> None:
@@ -114,8 +119,7 @@ class PageBar(QWidget):
         self._grid.setContentsMargins(10, 4, 10, 4)
         self._grid.setVerticalSpacing(2)
         self._grid.setColumnStretch(1, 1)
-        self._grid.addWidget(action_button(actions["done"], text=True), 0, 6)
-        self._grid.addWidget(action_button(actions["propagate"]), 0, 5)
+        self._grid.addWidget(action_button(actions["done"], text=True), 0, 5)
         self._grid.addWidget(action_button(actions["play"]), 0, 4)
         self.hide()
         for name in (*KEYS, *_WORK_KEYS):  # lists and sliders keep the arrow keys while focused

@@ -21,12 +21,12 @@ _SLIDERS = {
 
 
 class ParameterSection(Section):
-    """The sliders appear with the first work that they could act on, and then stay."""
+    """Shows the sliders while the page has strokes for them to act on, or its superpixels show."""
 
     def __init__(self, editor: Editor, tools: Tools, actions: Actions) -> None:
         super().__init__("Mask")
         self._editor, self._tools = editor, tools
-        self._method, self._is_needed = "", False
+        self._method = ""
         self._superpixels = actions["superpixels"]
         self._method_label = text_label(style="faint", wrap=True)
         self.add(self._method_label)
@@ -63,13 +63,15 @@ class ParameterSection(Section):
         found = page.classification if self._tools.teaching else None
         settings = found.settings if found else page.settings_of(label)
         method, is_one = METHODS[settings.method], not (found or page.all_at_once)
-        several = is_one and len({*work.by_id, label}) + len(page.suggested.areas) > 1
+        if found:
+            is_needed = found.has_examples and work.takes_examples(image.index, page)
+        else:
+            is_needed = bool(page.strokes or page.picture) or self._superpixels.isChecked()
+        several = is_needed and is_one and len({*work.by_id, *page.suggested.areas, label}) > 1
         self.heading.setText(f"Mask of object {label}" if several else "Mask")
-        applied = found and not work.takes_examples(image.index, page)  # nothing is solved again
         used = {"beta": method.beta, "gamma": method.gamma, "k": not settings.classifies}
-        self._is_needed |= not page.is_blank or self._superpixels.isChecked()
         for name, slider in self.sliders.items():
-            slider.setVisible(self._is_needed and bool(used[name]) and not applied)
+            slider.setVisible(is_needed and bool(used[name]))
             slider.setEnabled(not (is_one and label in work.locked))
         if settings.method != self._method:
             self._method = settings.method

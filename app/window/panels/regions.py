@@ -18,7 +18,7 @@ from .slider import LabelledSlider
 
 _SIZES = Range(0, 0, 100_000)
 _SLIDERS = {
-    "split": ("Eagerness", "How readily a clump is split, in per cent."),
+    "split": ("Fewer or more cuts", "How readily a clump is split, in per cent."),
     "min_pixels": ("Smallest", "Regions with fewer pixels are left out."),
     "max_pixels": ("Largest", "Regions with more pixels are left out. 0 is no limit."),
 }
@@ -85,6 +85,7 @@ class RegionSection(Section):
         self._set(replace(self._options, uncounted=self._options.uncounted ^ {self._class_id}))
 
     def _set(self, options: RegionOptions) -> None:
+        """Try `options` on this image during a drag. The next step gives them to the folder."""
         self._tried = options
         if self._editor.dragging:
             self._editor.drag(lambda document: document.use_regions(options))
@@ -92,6 +93,7 @@ class RegionSection(Section):
             self._editor.stepped.emit()
 
     def _commit(self) -> None:
+        """Give the options that were last tried to the whole folder, as one undoable step."""
         options, self._tried = self._tried, None
         if options is not None and (image := self._editor.image) is not None:
             classes = image.document.store.classes
@@ -114,6 +116,7 @@ class RegionSection(Section):
         counted = self._class_id not in options.uncounted
         self._actions["counted"].setChecked(counted)
         self._actions["split"].setChecked(options.split is not None)
+        self.setVisible(found is not None)
         if image is not None and found is not None:
             self._split.setVisible(counted)
             for name, slider in self.sliders.items():

@@ -23,6 +23,8 @@ _LAYOUT_MS = 20
 
 
 class Sidebar(QScrollArea):
+    """Stacks the sections in the order of the work, with those for the looks last."""
+
     def __init__(
         self,
         editor: Editor,
@@ -38,7 +40,7 @@ class Sidebar(QScrollArea):
         self.objects = ObjectSection(editor, tools, selection, actions)
         self.regions = RegionSection(editor, tools, actions)
         self.parameters = ParameterSection(editor, tools, actions)
-        self.automatic = AutomaticSection(editor, actions, self.regions)
+        self.automatic = AutomaticSection(editor, actions)
         self.cutout = CutoutSection(editor, tools, actions, preferences)
         self.view = ViewSection(editor, actions)
         self.image = ImageSection(editor, actions)
@@ -52,6 +54,7 @@ class Sidebar(QScrollArea):
             self.parameters,
             self.cutout,
             self.automatic,
+            self.regions,
             self.image,
             self.view,
         ):

@@ -8,6 +8,7 @@ from scribblecut.core.project.classes import Classes
 from ..canvas.canvas import Canvas
 from ..commands import Actions, with_platform_keys
 from ..editor import Editor
+from ..toolbox.box import BoxTool
 from ..tools import Tools
 from .controls import text_label
 
@@ -72,13 +73,15 @@ class StatusBar(QStatusBar):
 
     def _hint(self, page: Page, classes: Classes, unreviewed: bool) -> str:
         is_done = self._editor.work and self._editor.index in self._editor.work.done
-        if self._tools.tool.hint:
-            return self._tools.tool.hint
+        has_suggestions = bool(page.least_sure) and not is_done
+        tool = self._tools.tool
+        if tool.hint and not (tool is BoxTool and has_suggestions):  # a box is how a search begins
+            return tool.hint
         if self._links.isChecked():
             return _LINKS_HINT
         if self._tools.swapped:
             return "Draw over what to leave out. The right button marks the object."
-        if page.least_sure and not is_done:
+        if has_suggestions:
             return _SUGGESTIONS_HINT
         if unreviewed:
             return "Correct the result with strokes, or press W if it is right."

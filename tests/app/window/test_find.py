@@ -4,7 +4,6 @@ import threading
 
 import numpy as np
 import pytest
-import tifffile
 from PIL import Image
 from PySide6.QtCore import QSettings
 from scipy import ndimage
@@ -306,7 +305,7 @@ def test_a_long_list_of_objects_leaves_the_tools_on_screen(user, tmp_path):
     assert not user.window.sidebar.automatic.controls["find"].visibleRegion().isEmpty()
 
 
-def test_the_panel_shows_only_the_chosen_tools_controls(user, folder, tmp_path):
+def test_one_click_starts_a_tool_and_the_others_make_room_for_it(user, folder):
     section = user.window.sidebar.automatic
 
     def shown():
@@ -314,19 +313,22 @@ def test_the_panel_shows_only_the_chosen_tools_controls(user, folder, tmp_path):
         parts = {**section.controls, "regions": user.window.sidebar.regions, "apply": section.apply}
         return [name for name, part in parts.items() if part.isVisible()]
 
-    assert shown() == ["find", "apply"]
-    work = user.work
-    section.choices["propagate"].click()
-    assert (shown(), user.work) == (["propagate"], work)
-    user.do("everywhere")
+    every_tool = ["everywhere", "find", "propagate", "apply"]
+    assert shown() == every_tool
+    section.controls["everywhere"].click()
+    assert user.page.classification
     assert shown() == ["everywhere", "regions", "apply"]
     section.controls["everywhere"].click()
-    assert shown() == ["everywhere"]
-    tifffile.imwrite(tmp_path / "stack.tif", np.zeros((5, 40, 40), np.uint8))
-    user.open(tmp_path / "stack.tif")
-    assert shown() == ["propagate"]
+    assert shown() == every_tool
     user.do("sample")
-    assert (shown(), section.choices["propagate"].isVisible()) == (["find"], False)
+    assert shown() == ["everywhere", "find"]
+
+
+def test_the_box_tools_hint_gives_way_to_the_keys_for_suggestions(user, labels):
+    assert "Click an object" in user.window.status.hint.text()
+    user.key("Shift+F")
+    user.settle()
+    assert "W accepts all" in user.window.status.hint.text()
 
 
 def test_drawing_an_object_that_the_search_passed_over_finds_those_like_it(user, labels):

@@ -45,11 +45,12 @@ def test_every_control_has_a_tooltip_and_is_reached_by_tab(busy_window):
         QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
         reached.add(QApplication.focusWidget())
     assert {control for control in found if control.isEnabled()} <= reached
-    busy_window.commands["cutout"].trigger()
-    choices = busy_window.sidebar.automatic.choices  # Tab reaches one, and the arrows the others
-    choices["find"].setFocus()
-    QTest.keyClick(choices["find"], Qt.Key.Key_Down)
-    assert choices["everywhere"].isChecked()
+
+
+def test_the_first_screens_have_few_controls(user, photo):
+    assert len(controls(user.window)) == 3
+    user.open(photo)
+    assert len(controls(user.window)) <= 24
 
 
 def test_nothing_is_clipped_at_1280_by_720(busy_window):

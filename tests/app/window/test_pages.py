@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from PySide6.QtWidgets import QAbstractButton
 
 from scribblecut.app.window import runs
+from scribblecut.app.window.panels import notices
 from scribblecut.core import Document, read_image
 from scribblecut.core.document.work import Status
 from tests import scenes
@@ -173,3 +175,48 @@ def test_playing_shows_every_page_in_turn_and_stops_at_the_last(user, clip):
         wait_until(lambda: not user.window.commands["play"].isChecked())
         assert [place for place in dict.fromkeys(shown) if place in clip[1:-1]] == clip[1:-1]
         assert shown[-1] == clip[-1]
+
+
+def test_a_clip_has_one_button_that_propagates(user, clip):
+    buttons = user.window.findChildren(QAbstractButton)
+    assert [button.text() for button in buttons if button.isVisible()].count("Propagate") == 1
+
+
+def test_the_sliders_show_only_on_a_page_with_strokes(user, clip):
+    sliders = user.window.sidebar.parameters.sliders.values()
+    assert all(slider.isVisible() for slider in sliders)
+    press(user, "Right")
+    assert user.mask.any()
+    assert not any(slider.isVisible() for slider in sliders)
+
+
+def test_a_runs_report_goes_with_the_next_action(user, stack, monkeypatch):
+    monkeypatch.setattr(runs, "ask_along", lambda _: "slices")
+    user.draw((45, 80), (75, 80))
+    press(user, "Shift+P")
+    assert "Filled in 2 pages" in user.notices
+    press(user, "Down")
+    assert not user.notices
+
+
+def test_a_report_of_skipped_images_goes_once_it_has_been_read(user, photo, monkeypatch):
+    photo.with_name("e.png").write_bytes(photo.read_bytes())
+    photo.with_name("f.png").write_bytes(b"no picture")
+    user.open(photo.parent)
+    user.draw((45, 80), (75, 80))
+    press(user, "Shift+P", "F")
+    assert "Filled in 1 image" in user.notices
+    monkeypatch.setattr(notices, "_READING_MS", 0)
+    press(user, "F")
+    wait_until(lambda: not user.notices, 3)
+
+
+def test_another_stack_of_the_folder_starts_with_its_first_object(user, stack, monkeypatch):
+    monkeypatch.setattr(runs, "ask_along", lambda _: "slices")
+    user.draw((45, 80), (75, 80))
+    press(user, "N")
+    user.draw((160, 80), (180, 80))
+    press(user, "Shift+P", "Down")
+    (other := stack.with_name("other.tif")).write_bytes(stack.read_bytes())
+    user.open(other)
+    assert user.window.tools.object == 1
