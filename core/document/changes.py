@@ -64,6 +64,9 @@ class Filling:
         pages = {n: page for n, page in self.pages.items() if n not in own_pages}
         if all(work.pages.get(index) is page for index, page in pages.items()):
             return work
+        for index in pages.keys() & work.pages.keys():  # the cut-out's edge is the user's choice
+            if page := pages[index]:
+                pages[index] = replace(page, edges=work.pages[index].edges)
         # The pages that go free their ids, but in a linked stack they hand them on.
         gone = {index for index, page in pages.items() if not (page and work.linking)}
         work = replace(

@@ -3,7 +3,7 @@
 They treat suggestions like any other object. One that is changed becomes the user's own.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -131,14 +131,16 @@ def removed(
 
 
 def ended(
-    work: Work, labels: Collection[int], first: Collection[int], indices: Collection[int]
+    work: Work, labels: Collection[int], first: Mapping[int, Page], indices: Collection[int]
 ) -> Work:
-    """Take objects off some pages, and have propagation stop before the `first` of them."""
-    shape = next((page.shape for page in work.pages.values() if page.holds_any(labels)), None)
-    if shape is None:
+    """Take objects off the pages in `indices`, and have propagation stop before the `first` ones.
+
+    `first` holds pages by number, since a blank one is not in the work.
+    """
+    if not any(map(work.holds, labels)):
         return work
     work = removed(work, labels, indices)
-    pages = {number: work.pages.get(number) or Page(shape) for number in first}
+    pages = {n: work.pages.get(n) or Page(page.shape) for n, page in first.items()}
     return work.with_pages({n: replace(p, ended=p.ended.union(labels)) for n, p in pages.items()})
 
 

@@ -175,6 +175,10 @@ class RegionOptions(Struct, frozen=True, omit_defaults=True):
             return self
         return replace(self, split=DEFAULT_SPLIT if split else None)
 
+    def with_classes(self, ids: Mapping[int, int]) -> "RegionOptions":
+        """Return the options with the class ids that `ids` gives. Other classes are left out."""
+        return replace(self, uncounted=frozenset(ids[c] for c in self.uncounted if c in ids))
+
 
 class Classification(Struct, frozen=True, omit_defaults=True):
     """The examples of "everywhere" on one page, and the label that they give to each pixel.

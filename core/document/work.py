@@ -206,9 +206,13 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @property
     def next_id(self) -> int:
-        """The id that the next new object gets."""
+        """The id that the next new object gets.
+
+        It is never that of an object which was ended, or propagation would stop at the same page.
+        """
+        ended = (label for page in self.pages.values() for label in page.ended)
         suggested = (int(page.suggested_ids.max(initial=0)) for page in self.pages.values())
-        return max((*self.by_id, *suggested), default=0) + 1
+        return max((*self.by_id, *ended, *suggested), default=0) + 1
 
     def info(self, label: int) -> ObjectInfo | None:
         """Return the record of an object, which for a suggestion is made from its group."""
@@ -391,13 +395,16 @@ class Work(Struct, frozen=True, omit_defaults=True, dict=True):
                 for groups in (page.suggestions, page.rejected)
             )
             if found := page.classification:
-                found = replace(found, classes={n: ids[c] for n, c in found.classes.items()})
+                classes = {n: ids[c] for n, c in found.classes.items()}
+                divided_by = found.divided_by and found.divided_by.with_classes(ids)
+                found = replace(found, classes=classes, divided_by=divided_by)
             return replace(page, suggestions=suggestions, rejected=rejected, classification=found)
 
         return replace(
             self,
             objects=tuple(replace(info, class_id=ids[info.class_id]) for info in self.objects),
             pages={index: moved(page) for index, page in self.pages.items()},
+            regions=self.regions.with_classes(ids),
             before_removal=self.before_removal and self.before_removal.with_classes(ids),
         )
 

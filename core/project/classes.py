@@ -63,8 +63,15 @@ class Classes:
 
     @property
     def regions(self) -> RegionOptions | None:
-        """How every image's classified pixels are divided into objects, if that has been set."""
-        return self._list.regions
+        """How every image's classified pixels are divided into objects, if that has been set.
+
+        Work keeps the id of a class that was merged, so that id is uncounted if its heir is.
+        """
+        if (options := self._list.regions) is None:
+            return None
+        ids = options.uncounted.union(entry.id for entry in self._list.removed)
+        uncounted = frozenset(n for n in ids if self[n].id in options.uncounted)
+        return replace(options, uncounted=uncounted)
 
     @property
     def calibration(self) -> TypedCalibration:

@@ -392,7 +392,9 @@ class Document:
 
     def remove_objects(self, labels: Collection[int], page: int, *, onwards: bool = False) -> None:
         if onwards:
-            self._remove(objects.ended(self.committed, labels, *pages_from(self.store.image, page)))
+            now, later = pages_from(self.store.image, page)
+            first = {index: self.page(index) for index in now}
+            self._remove(objects.ended(self.committed, labels, first, later))
         else:
             self._remove(objects.removed(self.committed, labels, [page], remembered=True))
 

@@ -47,7 +47,7 @@ class EndObjects(Run):
             elif ids:
                 labels = list(ids.values())
                 new = (
-                    ended(work, labels, [0], [0])
+                    ended(work, labels, work.pages, [0])
                     if position == start
                     else removed(work, labels, [0])
                 )

@@ -307,12 +307,17 @@ class Project:
         """Merge a class `into` another, or else delete it."""
         before = classes.contents
         title = f"the {'deletion' if into is None else 'merging'} of “{classes[class_id].name}”"
-        classes.remove(class_id, into)
-        undo, redo = (
-            partial(classes.restore, class_id, before),
-            partial(classes.remove, class_id, into),
-        )
-        self.steps.add(FolderStep(title, undo, redo))
+
+        def remove() -> None:
+            classes.remove(class_id, into)
+            self._follow_regions(classes)
+
+        def restore() -> None:
+            classes.restore(class_id, before)
+            self._follow_regions(classes)
+
+        remove()
+        self.steps.add(FolderStep(title, restore, remove))
 
     def _do(self, title: str, put: Callable[[Result], object], new: Result, old: Result) -> None:
         """Put a `new` value in place, as a step whose undo puts the `old` one back."""

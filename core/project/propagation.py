@@ -196,8 +196,8 @@ class Propagation:
         """Read a page's pixels, and start it afresh unless it is the user's or was propagated."""
         picture = read_image(*place)
         if place not in self._works and not _is_marked(self._pages.get(place)):
-            mark = FilledIn(Origin.PROPAGATION)
-            self._pages[place] = Page(picture.shape, picture.checksum, filled_in=mark)
+            page = Page(picture.shape, picture.checksum, filled_in=FilledIn(Origin.PROPAGATION))
+            self._pages[place] = replace(page, edges=self._pages.get(place, page).edges)
         return picture
 
     def _put(

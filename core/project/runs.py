@@ -371,7 +371,7 @@ class Propagate(_FillingIn):
 
     def _pages(self, progress: Progress, cancelled: Stop) -> Iterator[tuple[Place, Page]]:
         works, counts = self._works, self._page_counts
-        drawn = [image for image, work in works.items() if work.own_pages]
+        drawn = [image for image, work in works.items() if _has_own_objects(work)]
         stacks = [image for image in drawn if counts[image] > 1]
         runs = [Propagation.in_stack(image, works[image], self._along) for image in stacks]
         self._meanings = {i: meaning_of_pages(i, self._along, works[i].along) for i in stacks}
@@ -379,10 +379,15 @@ class Propagate(_FillingIn):
         for _, clip in groupby(singles, lambda image: image.parent):
             frames = list(clip)
             own = {image: works[image] for image in frames if image in works}
-            if len(frames) > 1 and any(work.own_pages for work in own.values()):
+            if len(frames) > 1 and any(map(_has_own_objects, own.values())):
                 runs.append(Propagation.through_frames(frames, own))
         if not runs:
-            lacking = "no other page or frame" if drawn else "no work to start from"
+            lacking = "no other page or frame" if drawn else "no object to start from"
             raise InputError(f"{self._name}: there is {lacking}, so nothing can be propagated")
         for run in runs:
             yield from run.results(self.model, progress, cancelled)
+
+
+def _has_own_objects(work: Work) -> bool:
+    """Tell whether there is an object on some page that the user has worked on."""
+    return any(work.pages[index].objects for index in work.own_pages)

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import tifffile
@@ -8,6 +10,8 @@ from scribblecut.core import BACKGROUND, Document, read_image, segment
 from scribblecut.core.document.suggestions import RegionOptions
 from scribblecut.core.document.work import Status
 from scribblecut.core.masks.runs import Runs
+from scribblecut.core.masks.stroke import Stroke
+from scribblecut.core.project.classes import Classes
 from scribblecut.core.project.folder import Folder
 from tests import scenes
 
@@ -106,3 +110,30 @@ def test_without_such_strokes_it_says_so(folder, capsys):
     assert main(["apply", str(folder)]) == 1
     assert 'no "everywhere" strokes' in capsys.readouterr().err
     assert not list(folder.glob("*.json"))
+
+
+@pytest.mark.parametrize("command", ["apply", "propagate"])
+def test_another_run_keeps_the_edge_that_was_chosen_for_an_image(folder, command):
+    taught(folder / "0.png", scenes.spots(0)[2])
+    main(["apply", str(folder)])
+    feathered = Document.open(folder / "2.png")
+    feathered.set_edges(feather=2)
+    feathered.save()
+    taught(folder / "1.png", scenes.spots(1)[2])
+    assert main([command, str(folder)]) == 0
+    assert Document.open(folder / "2.png").page(0).edges.feather == 2
+
+
+def test_an_image_that_is_copied_elsewhere_keeps_its_class_as_one_object(folder, tmp_path_factory):
+    document = taught(folder / "0.png", scenes.spots(0)[2])
+    phase = document.store.classes.add("phase").id
+    document.use_regions(RegionOptions(uncounted=frozenset({phase})))
+    document.set_label_class(1, phase)
+    document.save()
+    other = tmp_path_factory.mktemp("other")
+    Classes(other).add("pore")
+    for path in folder.glob("0.*"):
+        shutil.copy(path, other)
+    copy = Document.open(other / "0.png")
+    copy.add_example(Stroke(BACKGROUND, 1, ((1, 1),)), 0)
+    assert [row["class"] for row in copy.measure()] == ["phase"]

@@ -223,3 +223,35 @@ def test_one_thing_that_was_drawn_under_two_ids_is_not_counted_twice(tmp_path):
     document.propagate()
     for page in document.work.pages.values():
         assert sum(page.objects.areas.values()) == page.labels.area
+
+
+def test_a_new_object_does_not_end_where_a_removed_one_did(tmp_path):
+    document = stack(tmp_path / "clip.tif")
+    document.set_mask((TRUTH[4] == 1) * 1, 4)
+    document.remove([1], 4, onwards=True)
+    new = document.work.next_id
+    document.set_mask((TRUTH[0] == 2) * new, 0)
+    document.propagate()
+    assert pages_with(document, new) == list(range(9))
+
+
+def test_an_object_can_be_ended_on_a_blank_page_of_another_size(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "mixed.tif") as writer:
+        writer.write(FRAMES[0], metadata=None)
+        writer.write(FRAMES[1][:50, :60], metadata=None)
+    document = Document.open(tmp_path / "mixed.tif")
+    document.set_mask(TRUTH[0], 0)
+    document.remove([1], 1, onwards=True)
+    assert document.mask(1).shape == (50, 60)
+
+
+def test_a_done_but_empty_subfolder_does_not_stop_the_others(frames):
+    (frames / "empty").mkdir()
+    for number in range(2):
+        Image.fromarray(FRAMES[number]).save(frames / "empty" / f"{number}.png")
+    empty = frame(frames / "empty", 0)
+    empty.set_done(0, True)
+    empty.save()
+    label(frames, 0, TRUTH[0])
+    assert main(["propagate", str(frames)]) == 0
+    assert id_of(frame(frames, 8).mask(), TRUTH[8] == 1) == 1

@@ -284,3 +284,17 @@ def test_an_image_that_cannot_be_read_is_skipped_by_name(user, path):
     user.run(run := Apply(user.folder))
     assert ["2.png" in line for line in run.skipped] == [True]
     assert run.summary == "Filled in 2 images, not yet reviewed."
+
+
+def test_a_class_that_is_merged_into_an_uncounted_one_becomes_one_object(user):
+    user.teach()
+    classes = user.document.store.classes
+    phase = classes.add("phase").id
+    user.project.set_regions(classes, RegionOptions(uncounted=frozenset({phase})))
+    user.settle()
+    assert len(user.document.page(0).objects) == 2
+    user.project.remove_class(classes, 1, phase)
+    user.settle()
+    assert len(user.document.page(0).objects) == 1
+    user.undo()
+    assert len(user.document.page(0).objects) == 2
