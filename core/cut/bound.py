@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scribblecut.core.arrays import Doubles, Integers
-
+from ..arrays import Doubles, Integers
 from ..graph.potts import Potts, minimise_potts
 from ..graph.signed import SignedGraph
 

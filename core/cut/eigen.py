@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
-from scribblecut.core.arrays import Doubles
+from ..arrays import Doubles
 
 Product = Callable[[Doubles], Doubles]
 

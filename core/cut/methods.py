@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from scribblecut.core.arrays import Doubles, Integers
-
+from ..arrays import Doubles, Integers
 from ..graph.adjacency import Adjacency
 from ..graph.elementwise import signed_graph
 from ..graph.neighbours import nearest_pairs

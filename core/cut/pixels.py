@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Int32s, Integers, Reals
-
+from ..arrays import Int32s, Integers, Reals
 from ..graph.potts import Potts, minimise_potts
 from ..graph.seeds import FREE
 

@@ -10,8 +10,7 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import ArpackNoConvergence
 
-from scribblecut.core.arrays import Doubles, Integers
-
+from ..arrays import Doubles, Integers
 from ..graph.seeds import FREE
 from ..graph.signed import SignedGraph
 from .eigen import RIDGE, inverse, leading_eigenvectors

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from scribblecut.core.arrays import Doubles, Integers
-
+from ..arrays import Doubles, Integers
 from .eigen import RIDGE, inverse, leading_eigenvectors
 from .spectral import side_membership
 

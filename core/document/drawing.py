@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ..errors import InputError
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, Tool
+from ..masks.stroke import BACKGROUND, MAX_LABEL, Stroke, StrokeKind
 from .edits import AnyCleanup, Drawn
 from .examples import relabelled, with_examples, without_examples
 from .page import Page, changed_settings
@@ -28,7 +28,7 @@ def with_stroke(
     the page's first. An eraser rubs out examples too.
     """
     found = page.classification
-    if stroke.tool == Tool.ERASER:
+    if stroke.tool == StrokeKind.ERASER:
         if found and found.has_examples and work.takes_examples(index, page):
             page = replace(page, classification=found.changed(strokes=(*found.strokes, stroke)))
         return work.with_pages({index: page.plus(Drawn(stroke)) if _is_marked(page) else page})
@@ -50,9 +50,9 @@ def with_example(work: Work, index: int, page: Page, stroke: Stroke, class_id: i
     """
     if (found := page.classification) is None:
         raise InputError(f'page {index + 1} does not use "everywhere", so it takes no examples')
-    if stroke.tool == Tool.BOX:
+    if stroke.tool == StrokeKind.BOX:
         raise InputError("a box makes an object, and cannot be an example")
-    if stroke.tool == Tool.ERASER:
+    if stroke.tool == StrokeKind.ERASER:
         return with_stroke(work, index, page, stroke, class_id)
     classes = _label_classes(work, found, [stroke.label], class_id)
     if work.takes_examples(index, page):
@@ -76,7 +76,7 @@ def is_example(work: Work, page: Page, stroke: Stroke) -> bool:
     of a locked object which the classifier did not find.
     """
     label = stroke.label
-    if stroke.tool == Tool.BOX:
+    if stroke.tool == StrokeKind.BOX:
         return False
     if not page.classification or (label in work.locked and not work.by_id[label].label):
         return False

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..arrays import Box
 from ..masks.runs import Runs
-from ..masks.stroke import Id, Stroke, Tool
+from ..masks.stroke import Id, Stroke, StrokeKind
 
 
 class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
@@ -127,4 +127,4 @@ CLEANUPS: dict[str, type[AnyCleanup]] = {
 
 def strokes_without(strokes: tuple[Stroke, ...], labels: Collection[int]) -> tuple[Stroke, ...]:
     """Return the strokes that are not for `labels`. An eraser is for no label, and stays."""
-    return tuple(s for s in strokes if s.tool == Tool.ERASER or s.label not in labels)
+    return tuple(s for s in strokes if s.tool == StrokeKind.ERASER or s.label not in labels)

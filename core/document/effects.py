@@ -20,7 +20,7 @@ from ..masks.components import touching
 from ..masks.objects import Effect, Masks, chosen, flatten
 from ..masks.raster import cover
 from ..masks.runs import Runs, combine
-from ..masks.stroke import BACKGROUND, Stroke, Tool
+from ..masks.stroke import BACKGROUND, Stroke, StrokeKind
 from ..predictors.contract import Neighbours
 from ..settings import Settings
 from ..solve.crumbs import crumbs
@@ -71,7 +71,7 @@ def stroke_effect(
     while its outline is whole.
     """
     label, shape = stroke.label, pixels.shape
-    if stroke.tool == Tool.BOX:
+    if stroke.tool == StrokeKind.BOX:
         if not pixels or pixels != cover(stroke, shape):
             return {}, None
         pixels = cover(along_middle(pixels.box), shape)
@@ -84,7 +84,7 @@ def stroke_effect(
     if label == BACKGROUND:
         return _removal(solving, before, stroke, pixels, touched)
     gained, heeded = pixels.unless(before.mask(label)), None
-    if stroke.tool == Tool.BOX or (gained and stroke.tool == Tool.BRUSH):
+    if stroke.tool == StrokeKind.BOX or (gained and stroke.tool == StrokeKind.BRUSH):
         gained, heeded = _addition(solving, before, stroke, pixels, touched)
     effect = {other: gained.where(mask).times(-1) for other, mask in touched.items()}
     return effect | {label: gained}, heeded
@@ -150,12 +150,12 @@ def _removal(
 
     The box within which earlier strokes had a say comes with it, as from `_spread`.
     """
-    if stroke.tool == Tool.BRUSH and not solving.refined and len(touched) > _PREVIEWED_APART:
+    if stroke.tool == StrokeKind.BRUSH and not solving.refined and len(touched) > _PREVIEWED_APART:
         return _removal_from_all(solving, before, pixels, touched), None
     effect, heeded = {}, None
     for label, mask in touched.items():
         lost = pixels.where(mask)
-        if stroke.tool == Tool.BRUSH:
+        if stroke.tool == StrokeKind.BRUSH:
             lost, box = _spread(solving, before, label, pixels.times(-1))
             lost = lost.over(_crumbs(solving, before, label, lost))
             heeded = box.joined(heeded or box)
@@ -190,7 +190,7 @@ def _addition(
     """
     label, shape = stroke.label, pixels.shape
     mask, neighbours = before.mask(label), _neighbours(solving, before, label, touched)
-    if stroke.tool == Tool.BOX:
+    if stroke.tool == StrokeKind.BOX:
         found = solving.segmenter.box(
             box_between(stroke.points, shape),
             solving.page.settings_of(label),

@@ -17,7 +17,7 @@ from ..arrays import Box, Int64s
 from ..masks.edges import EdgeOptions
 from ..masks.objects import Masks, PageMasks, after, chosen, difference, flatten, split
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, Id, Stroke, Tool
+from ..masks.stroke import BACKGROUND, Id, Stroke, StrokeKind
 from ..settings import DEFAULT_METHOD, Settings
 from .edits import AnyCleanup, AnyEdit, Cleanup, Drawn, DrawnTogether, Placed, TakenBack
 from .suggestions import Classification, FilledIn, Suggestions
@@ -176,7 +176,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     @cached_property
     def own(self) -> frozenset[int]:
         """The ids of the user's own objects, which have a stroke or a pixel here, or had one."""
-        found = {stroke.label for stroke in self.strokes if stroke.tool != Tool.ERASER}
+        found = {stroke.label for stroke in self.strokes if stroke.tool != StrokeKind.ERASER}
         found.update(self.masks, *(edit.effect for edit in self.edits))
         found.update(self.picture.areas if self.picture else ())
         return frozenset(found - {BACKGROUND})
@@ -286,7 +286,7 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
             adjusted=self.adjusted - labels,
             boxes=others(self.boxes),
         )
-        marked = page.picture or any(stroke.tool != Tool.ERASER for stroke in page.strokes)
+        marked = page.picture or any(stroke.tool != StrokeKind.ERASER for stroke in page.strokes)
         return page if marked or page.own else replace(page, edits=())
 
     def replaced(self, labels: Collection[int], masks: Masks) -> "Page":
@@ -315,7 +315,9 @@ class Page(Struct, frozen=True, omit_defaults=True, dict=True):
         """Mark as stale each brushed edit, and the classification, that `outdated` picks."""
 
         def is_due(edit: AnyEdit) -> bool:
-            brushed = any(stroke.tool in (Tool.BRUSH, Tool.BOX) for stroke in edit.drawn)
+            brushed = any(
+                stroke.tool in (StrokeKind.BRUSH, StrokeKind.BOX) for stroke in edit.drawn
+            )
             return (brushed or isinstance(edit, DrawnTogether)) and outdated(edit)
 
         page = self.with_edits(replace(e, stale=True) if is_due(e) else e for e in self.edits)

@@ -17,7 +17,7 @@ from ..masks.boxes import without_boxes
 from ..masks.objects import Effect, Masks, changed, difference, flatten, split
 from ..masks.raster import cover, rasterise
 from ..masks.runs import Runs, combine
-from ..masks.stroke import BACKGROUND, Stroke, Tool
+from ..masks.stroke import BACKGROUND, Stroke, StrokeKind
 from ..solve.segmenter import Links, Segmenter
 from .edits import AnyEdit, Cleanup, Drawn, DrawnTogether, Placed, TakenBack
 from .effects import Before, Solving, earlier_strokes, labels_together, revised, stroke_effect
@@ -121,7 +121,7 @@ class _Replay:
                 brush, exact = _marks_of(edit, _erasers(edits[number + 1 : index]), shape)
                 marks = exact.over(brush).where(eraser)
                 self._rubbed.update(marks.areas)
-            elif isinstance(edit, Drawn) and (stroke := edit.stroke).tool != Tool.ERASER:
+            elif isinstance(edit, Drawn) and (stroke := edit.stroke).tool != StrokeKind.ERASER:
                 if cover(stroke, shape).box.overlaps(eraser.box):
                     left = _left_of(stroke, _erasers(edits[number + 1 : index]), shape)
                     marks = left.where(eraser).times(stroke.label)
@@ -164,7 +164,7 @@ class _Replay:
         """
         page, marks = self._page, partial(marks_before, self._page, self._index)
         match edit:
-            case Drawn(stroke) if stroke.tool != Tool.ERASER and (
+            case Drawn(stroke) if stroke.tool != StrokeKind.ERASER and (
                 whole or stroke.label == BACKGROUND
             ):
                 found = Before(self._mask, self._masks_in, marks)
@@ -262,7 +262,9 @@ class _Replay:
 
 
 def _erasers(edits: Collection[AnyEdit]) -> tuple[Stroke, ...]:
-    return tuple(e.stroke for e in edits if isinstance(e, Drawn) and e.stroke.tool == Tool.ERASER)
+    return tuple(
+        e.stroke for e in edits if isinstance(e, Drawn) and e.stroke.tool == StrokeKind.ERASER
+    )
 
 
 def _left_of(stroke: Stroke, erasers: tuple[Stroke, ...], shape: tuple[int, int]) -> Runs:

@@ -12,7 +12,7 @@ from msgspec.structs import force_setattr, replace
 from ..arrays import Integers
 from ..errors import InputError
 from ..masks.runs import Runs
-from ..masks.stroke import MAX_LABEL, Id, Stroke, Tool
+from ..masks.stroke import MAX_LABEL, Id, Stroke, StrokeKind
 from ..settings import Settings, require_number, require_whole
 from .edits import AnyCleanup
 
@@ -221,7 +221,9 @@ class Classification(Struct, frozen=True, omit_defaults=True):
 
     @property
     def has_examples(self) -> bool:
-        return bool(self.picture) or any(stroke.tool != Tool.ERASER for stroke in self.strokes)
+        return bool(self.picture) or any(
+            stroke.tool != StrokeKind.ERASER for stroke in self.strokes
+        )
 
     @property
     def is_blank(self) -> bool:

@@ -17,7 +17,7 @@ from .version3 import Labels, OldEdit, OldFile, OldObject, OldPage, OldStrokeSet
 from .work import Index
 
 
-class _Image(Struct):
+class _SavedImage(Struct):
     width: Side
     height: Side
     page: Index
@@ -38,9 +38,9 @@ class _Baseline(Struct):
     mask: Labels
 
 
-class _File(Heading, kw_only=True):
+class _SavedFile(Heading, kw_only=True):
     release: str
-    image: _Image
+    image: _SavedImage
     class_list: str
     objects: list[OldObject]
     settings: _Settings
@@ -58,7 +58,7 @@ class _File(Heading, kw_only=True):
 
 def read(text: str) -> OldFile:
     """Return the file in the fields of version 3. Its mask becomes the effect of its strokes."""
-    file = msgspec.json.decode(text, type=_File)
+    file = msgspec.json.decode(text, type=_SavedFile)
     image, (masks, edits) = file.image, _masks_and_edits(file)
     given = asdict(file.settings)
     settings = Settings(**{name: given[name] for name in Settings.__dataclass_fields__})
@@ -87,7 +87,7 @@ def read(text: str) -> OldFile:
     )
 
 
-def _masks_and_edits(file: _File) -> tuple[dict[int, Labels], list[OldEdit]]:
+def _masks_and_edits(file: _SavedFile) -> tuple[dict[int, Labels], list[OldEdit]]:
     shape = file.image.height, file.image.width
     require_size(*shape)
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scribblecut.core.arrays import Bytes
-
+from ..arrays import Bytes
 from ..errors import InputError
 from ..image.picture import Picture
 from ..io.images.mask_files import MaskFile

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from scribblecut.core.arrays import Bytes, Integers
-
+from ..arrays import Bytes, Integers
 from ..image.display import to_display
 from ..io.images.stroke_picture import PAINTS
 from ..masks.runs import Runs

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from scribblecut.core.arrays import Bools, Numbers
-
+from ..arrays import Bools, Numbers
 from ..errors import InputError
 from ..masks.runs import Runs
 

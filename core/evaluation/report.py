@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scribblecut.core.arrays import Bytes
-
+from ..arrays import Bytes
 from ..settings import METHODS, Settings
 from .contact_sheet import contact_sheet
 from .metrics import Scores

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.measure import find_contours
 
-from scribblecut.core.arrays import Bools, Bytes, Doubles, Int64s, Numbers
-
+from ..arrays import Bools, Bytes, Doubles, Int64s, Numbers
 from ..errors import InputError
 from ..masks.raster import rasterise
 from ..masks.stroke import BACKGROUND, Stroke

@@ -12,9 +12,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from scribblecut.core.arrays import Reals
-
-from ..arrays import Box, Floats, Int64s
+from ..arrays import Box, Floats, Int64s, Reals
 from ..masks.runs import Runs
 from ..predictors.proposer import SIDE, WINDOW_STEP, Proposer
 

@@ -4,9 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 from scipy.special import softmax
 
-from scribblecut.core.arrays import Integers
-
-from ..arrays import Bools, Doubles, Floats, Int64s
+from ..arrays import Bools, Doubles, Floats, Int64s, Integers
 from ..cut.bound import minimise
 from ..graph.potts import Potts
 from ..graph.seeds import FREE

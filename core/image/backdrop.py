@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from scribblecut.core.arrays import Bytes
+from ..arrays import Bytes
 
 _GREYS = (255, 0, 128)  # in order of preference
 _NEAR = 64  # levels; an edge with less contrast than this is easily missed

@@ -4,8 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from scribblecut.core.arrays import Floats, Int64s
-
+from ..arrays import Floats, Int64s
 from ..kernel import kernel
 from .pixels import read_only
 

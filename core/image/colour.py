@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from scribblecut.core.arrays import Bytes, Floats, Pixels, Reals
-
+from ..arrays import Bytes, Floats, Pixels, Reals
 from ..kernel import kernel
 from .pixels import read_only
 from .tones import sample, value_range

@@ -5,8 +5,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scribblecut.core.arrays import Bools, Pixels, Reals
-
+from ..arrays import Bools, Pixels, Reals
 from ..errors import InputError
 
 MAX_CHANNELS = 512  # past any hyperspectral camera

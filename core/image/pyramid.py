@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Pixels, Reals
-
+from ..arrays import Pixels, Reals
 from ..kernel import kernel
 from .pixels import as_image, read_only
 

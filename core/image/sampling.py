@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from scribblecut.core.arrays import Doubles, Floats, Reals
-
+from ..arrays import Doubles, Floats, Reals
 from ..kernel import kernel
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Doubles, Pixels
+from ..arrays import Doubles, Pixels
 
 _SAMPLES = 1 << 16  # pixels enough for stable percentiles
 _TAIL = 0.5  # per cent of pixels at each end that may be hot or dead

@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Box
-from .stroke import Points, Stroke, Tool
+from .stroke import Points, Stroke, StrokeKind
 
 
 def box_between(corners: Points, shape: tuple[int, int]) -> Box:
@@ -26,6 +26,6 @@ def along_middle(box: Box, label: int = 1) -> Stroke:
 def without_boxes(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> tuple[Stroke, ...]:
     """Return `strokes` with a brush stroke along the middle of each box in its place."""
     return tuple(
-        along_middle(box_between(s.points, shape), s.label) if s.tool == Tool.BOX else s
+        along_middle(box_between(s.points, shape), s.label) if s.tool == StrokeKind.BOX else s
         for s in strokes
     )

@@ -10,13 +10,13 @@ from ..errors import InputError
 from ..settings import require_whole
 from .boxes import box_between
 from .runs import Runs
-from .stroke import BACKGROUND, FAR, MAX_ID, MAX_LABEL, Stroke, Tool
+from .stroke import BACKGROUND, FAR, MAX_ID, MAX_LABEL, Stroke, StrokeKind
 
 
 def checked_stroke(label: object, radius: object, points: ArrayLike, tool: str) -> Stroke:
     """Return the stroke that a caller's values make, or raise InputError if they make none."""
-    if tool not in list(Tool):
-        raise InputError(f"tool must be one of {', '.join(Tool)}, not {tool!r}")
+    if tool not in list(StrokeKind):
+        raise InputError(f"tool must be one of {', '.join(StrokeKind)}, not {tool!r}")
     if not isinstance(label, Integral) or not (label == BACKGROUND or 0 < int(label) <= MAX_ID):
         raise InputError(f"label must be BACKGROUND or from 1 to {MAX_ID}, not {label!r}")
     if not isinstance(radius, Real) or radius < 0 or not radius <= FAR:
@@ -27,9 +27,9 @@ def checked_stroke(label: object, radius: object, points: ArrayLike, tool: str) 
         path = np.zeros(0)
     if path.shape[1:] != (2,) or not path.size or not (np.abs(path) <= FAR).all():
         raise InputError("points must be a list of one or more finite (x, y) pairs")
-    if tool == Tool.BOX and (len(path) != 2 or label == BACKGROUND):
+    if tool == StrokeKind.BOX and (len(path) != 2 or label == BACKGROUND):
         raise InputError("a box needs two opposite corners, and an object's label")
-    return Stroke(int(label), float(radius), tuple(map(tuple, path.tolist())), Tool(tool))
+    return Stroke(int(label), float(radius), tuple(map(tuple, path.tolist())), StrokeKind(tool))
 
 
 def checked_box(label: object, box: ArrayLike, shape: tuple[int, int]) -> Stroke:
@@ -42,7 +42,7 @@ def checked_box(label: object, box: ArrayLike, shape: tuple[int, int]) -> Stroke
         raise InputError(
             f"a box must be four finite numbers (left, top, right, bottom), not {box!r}"
         )
-    stroke = checked_stroke(label, 0, corners.reshape(2, 2), Tool.BOX)
+    stroke = checked_stroke(label, 0, corners.reshape(2, 2), StrokeKind.BOX)
     if (corners[:2] >= corners[2:]).any() or not min(box_between(stroke.points, shape).shape):
         raise InputError(
             f"the box (left, top, right, bottom) = {box!r} holds no pixel of the image"

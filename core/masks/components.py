@@ -7,9 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scribblecut.core.arrays import Numbers
-
-from ..arrays import Bools, Box, Doubles, Int32s, Int64s, ranges
+from ..arrays import Bools, Box, Doubles, Int32s, Int64s, Numbers, ranges
 from .runs import Runs
 from .union_find import connected_parts
 

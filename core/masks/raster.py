@@ -9,7 +9,7 @@ from ..arrays import Doubles, Int64s, ranges
 from ..kernel import kernel
 from .boxes import box_between
 from .runs import Runs
-from .stroke import MAX_ID, Stroke, Tool
+from .stroke import MAX_ID, Stroke, StrokeKind
 
 _ERASED = MAX_ID + 1
 _THINNEST = 0.71  # half a pixel's diagonal, so that no dab falls between pixel centres
@@ -40,15 +40,15 @@ def _layers(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> tuple[Runs, 
         early, late = _layers(strokes[:split], shape), _layers(strokes[split:], shape)
         return late[0].over(early[0]), late[1].over(early[1])
     nothing = Runs.empty(shape)
-    if not strokes or strokes[0].tool == Tool.BOX:
+    if not strokes or strokes[0].tool == StrokeKind.BOX:
         return nothing, nothing
     (stroke,) = strokes
     covered = cover(stroke, shape)
     erased = covered.mapped(lambda inside: inside * _ERASED)
     painted = covered.mapped(lambda inside: inside * stroke.label)
-    if stroke.tool == Tool.ERASER:
+    if stroke.tool == StrokeKind.ERASER:
         return erased, erased
-    return (painted, erased) if stroke.tool == Tool.BRUSH else (nothing, painted)
+    return (painted, erased) if stroke.tool == StrokeKind.BRUSH else (nothing, painted)
 
 
 @lru_cache(maxsize=2048)
@@ -57,7 +57,7 @@ def cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
     points = np.array(stroke.points, np.float64).reshape(-1, 2) - 0.5
     if not len(points):
         return Runs.empty(shape)
-    if stroke.tool == Tool.BOX:  # its outline, which is what an eraser rubs
+    if stroke.tool == StrokeKind.BOX:  # its outline, which is what an eraser rubs
         box = box_between(stroke.points, shape)
         filled = Runs.rectangle(shape, box)
         return (
@@ -65,10 +65,10 @@ def cover(stroke: Stroke, shape: tuple[int, int]) -> Runs:
             if min(box.shape) > 2
             else filled
         )
-    if stroke.tool == Tool.LASSO:
+    if stroke.tool == StrokeKind.LASSO:
         starts = np.sort(_crossings(points, *shape))
         return Runs.of(shape, np.append(0, starts), np.arange(len(starts) + 1) % 2)
-    radius = stroke.radius if stroke.tool == Tool.EXACT else max(stroke.radius, _THINNEST)
+    radius = stroke.radius if stroke.tool == StrokeKind.EXACT else max(stroke.radius, _THINNEST)
     return Runs.from_intervals(shape, *_swept_intervals(points, float(radius), *shape))
 
 

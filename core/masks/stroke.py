@@ -18,7 +18,9 @@ Coordinate = Annotated[float, Meta(ge=-FAR, le=FAR)]
 Points = tuple[tuple[Coordinate, Coordinate], ...]
 
 
-class Tool(StrEnum):
+class StrokeKind(StrEnum):
+    """What a stroke does to the pixels under it. Each kind has its own tool in the window."""
+
     BRUSH = "brush"  # marks pixels for the solver, which spreads the label from them
     ERASER = "eraser"  # removes whatever earlier strokes left under it
     EXACT = "exact"  # sets the pixels under it, unseen by the solver
@@ -37,12 +39,12 @@ class Stroke:
     label: Annotated[int, Meta(ge=BACKGROUND, le=MAX_ID)]
     radius: Annotated[float, Meta(ge=0, le=FAR)]
     points: Points
-    tool: Tool = Tool.BRUSH
+    tool: StrokeKind = StrokeKind.BRUSH
 
     @property
     def refines(self) -> bool:
         """Whether this is a stroke of the refine brush, if it is among a cut-out's strokes."""
-        return self.tool == Tool.BRUSH and self.label != BACKGROUND
+        return self.tool == StrokeKind.BRUSH and self.label != BACKGROUND
 
     def __hash__(self) -> int:
         return self._hash

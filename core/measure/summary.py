@@ -16,7 +16,7 @@ from ..io.datasets.sample import Category, Sample
 from ..io.datasets.staging import Staging
 from ..io.datasets.writer import ExportRequest
 from ..io.images.reader import read_header
-from ..masks.stroke import BACKGROUND, Tool
+from ..masks.stroke import BACKGROUND, StrokeKind
 from .rows import Row, RowWriter, place_cells, rounded
 
 COLUMNS = (
@@ -132,7 +132,7 @@ def _origin(page: Page) -> str:
 
 def _solver_cells(page: Page) -> Row:
     """Return the settings with which a page was solved, or none if its objects' settings differ."""
-    solved = (s.label for s in page.strokes if s.tool in (Tool.BRUSH, Tool.BOX))
+    solved = (s.label for s in page.strokes if s.tool in (StrokeKind.BRUSH, StrokeKind.BOX))
     used = {page.settings_of(label) for label in solved if label != BACKGROUND}
     if page.classification:
         used = {page.classification.settings}

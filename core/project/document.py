@@ -36,7 +36,7 @@ from ..masks.checks import (
     dense_labels,
 )
 from ..masks.runs import Runs
-from ..masks.stroke import BACKGROUND, MAX_ID, Stroke, Tool
+from ..masks.stroke import BACKGROUND, MAX_ID, Stroke, StrokeKind
 from ..predictors.models import Assist, model_name
 from ..settings import Settings, checked_channels, require_number
 from .axes import meaning_of_pages, pages_from
@@ -124,7 +124,7 @@ class Document:
         radius: float = 4,
         page: int = 0,
         *,
-        tool: str = Tool.BRUSH,
+        tool: str = StrokeKind.BRUSH,
         example: bool | None = None,
     ) -> None:
         """Make one stroke through (x, y) `points`, for an object's `label` or for BACKGROUND.
@@ -193,7 +193,7 @@ class Document:
 
         With `erase` it rubs out the refining and the automatic hair under it instead.
         """
-        stroke = checked_stroke(BACKGROUND if erase else 1, radius, points, Tool.BRUSH)
+        stroke = checked_stroke(BACKGROUND if erase else 1, radius, points, StrokeKind.BRUSH)
         self.set_edges(page, refined=(*self.page(page).edges.refined, stroke))
 
     def set_edges(self, page: int = 0, **options: Any) -> None:
@@ -230,7 +230,7 @@ class Document:
         Returns the ids of the pieces, which are made as by `split`. No pixel is lost.
         """
         self.finish()
-        line = checked_stroke(1, 0, points, Tool.BRUSH).points
+        line = checked_stroke(1, 0, points, StrokeKind.BRUSH).points
         work, ids = objects.cut(self.committed, line, self._existing(page))
         self._remove(work)
         return ids

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scribblecut.core.arrays import Int32s, Int64s
-
-from ..arrays import ranges
+from ..arrays import Int32s, Int64s, ranges
 from ..kernel import kernel
 from ..masks.runs import Runs, combine
 

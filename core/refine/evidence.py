@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Bools, Floats, Int32s, Int64s
-
+from ..arrays import Bools, Floats, Int32s, Int64s
 from ..kernel import kernel
 from .band import Band
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Bools, Floats
-
+from ..arrays import Bools, Floats
 from ..errors import Cancelled, Stop
 from ..graph.potts import Potts, minimise_potts
 from ..graph.seeds import FREE

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from scribblecut.core.arrays import Doubles, Int64s
-
+from ..arrays import Doubles, Int64s
 from ..errors import InputError
 from ..graph.seeds import FREE
 from .constraints import Constraints

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import block_array, csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from scribblecut.core.arrays import Bools, Doubles, Int32s, Int64s, Integers
-
+from ..arrays import Bools, Doubles, Int32s, Int64s, Integers
 from ..errors import InputError
 
 _LISTED = 12  # rows named in a message

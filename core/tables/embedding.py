@@ -7,8 +7,7 @@ from scipy.cluster.vq import kmeans2
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from scribblecut.core.arrays import Doubles
-
+from ..arrays import Doubles
 from ..cut.spectral import relax
 from ..graph.signed import SignedGraph
 from .constraints import Constraints

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from scribblecut.core.arrays import Bools, Doubles, Floats, Int64s, Integers
+from ..arrays import Bools, Doubles, Floats, Int64s, Integers
 
 # Chosen on the six tables of docs/methods/clustering.md, and checked on scikit-learn's.
 _NEIGHBOURS = 10

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from scribblecut.core.arrays import Bools, Doubles, Int64s, Integers
-
+from ..arrays import Bools, Doubles, Int64s, Integers
 from ..cut.spectral import each_against_the_rest, relax, separating_vector, side_membership
 from ..graph.seeds import FREE
 from ..graph.signed import SignedGraph, link

@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from scribblecut.core.image.palette import Colour
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.masks.stroke import Stroke, Tool
+from scribblecut.core.masks.stroke import Stroke, StrokeKind
 
 from .layers import CASING, PREMULTIPLIED, marks
 from .scene import DrawnMarks
@@ -78,9 +78,9 @@ def _added(old: tuple[Stroke, ...], new: tuple[Stroke, ...]) -> tuple[Stroke, ..
 def _draw(painter: QPainter, stroke: Stroke, colour: Colour | None, scale: float) -> None:
     """Paint one stroke. Exact strokes and lassos leave no ink, since the mask shows them."""
     mode, width = QPainter.CompositionMode, max(2 * stroke.radius, 1.5 / scale)
-    if stroke.tool == Tool.ERASER:
+    if stroke.tool == StrokeKind.ERASER:
         coats = [(mode.CompositionMode_Clear, QColor(*CASING), width + 3 / scale)]
-    elif stroke.tool == Tool.BRUSH and colour is not None:
+    elif stroke.tool == StrokeKind.BRUSH and colour is not None:
         coats = [
             (mode.CompositionMode_SourceOver, QColor(*colour), width),
             (mode.CompositionMode_DestinationOver, QColor(*CASING), width + 2 / scale),

@@ -44,7 +44,7 @@ def ask_pixel_size(parent: QWidget, image: OpenImage) -> Answer:
     return _ScaleFields(Form(parent, "Pixel Size", "", "Set size"), image, "One pixel is", 1).ask()
 
 
-class _Amount:
+class _AmountRow:
     """A row of a form with a number, which may be left empty, and its unit."""
 
     def __init__(self, form: Form, name: str, tip: str, units: Sequence[str], unit: str) -> None:
@@ -82,12 +82,14 @@ class _ScaleFields:
         self._old, spacing, interval = image.calibration
         self._stated = Calibration.of(picture)
         unit = self._old.unit if self._old else "mm"
-        self._length = _Amount(form, name, "In the real world", _LENGTH_UNITS, unit)
+        self._length = _AmountRow(form, name, "In the real world", _LENGTH_UNITS, unit)
         self._length.show(float(f"{pixels * self._old.width:.6g}") if self._old else None)
         self._first_shown = self._length.read(), unit
-        self._spacing = _Amount(form, "Slice spacing", "From slice to slice", _LENGTH_UNITS, unit)
+        self._spacing = _AmountRow(
+            form, "Slice spacing", "From slice to slice", _LENGTH_UNITS, unit
+        )
         self._spacing.show(spacing, Calibration(self._old).over(self._stated).slice_spacing)
-        self._interval = _Amount(form, "Frame interval", "From frame to frame", _TIME_UNITS, "s")
+        self._interval = _AmountRow(form, "Frame interval", "From frame to frame", _TIME_UNITS, "s")
         self._interval.show(interval, picture.frame_interval)
         axes = {axis for axis, _ in picture.axes}
         form.fields.setRowVisible(self._spacing.row, bool(axes - {"T"}))

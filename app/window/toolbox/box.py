@@ -47,7 +47,7 @@ class BoxTool(Tool):
             desk.selection.begin_object()
         if may_paint(desk, tools.object):
             click = self.new_object_click(desk, self.points[0]) if self.is_click else None
-            draw(desk, click or Stroke(tools.object, 0, self.points, stroke.Tool.BOX))
+            draw(desk, click or Stroke(tools.object, 0, self.points, stroke.StrokeKind.BOX))
 
     def _reaches(self, shape: tuple[int, int]) -> bool:
         """Tell whether the click lies in the image, or the box holds some of its pixels."""

@@ -15,7 +15,7 @@ class Lasso(Painting):
     name, text, key, icon = "lasso", "&Lasso", "L", "lasso"
     tip = "Lasso: set just the pixels inside an outline, drawn or clicked corner by corner"
     hint = "Draw round an area, or click its corners and press Enter. Left adds, right removes."
-    kind = stroke.Tool.LASSO
+    kind = stroke.StrokeKind.LASSO
     _is_polygon = False
 
     def press(self, position: QPointF, button: Qt.MouseButton) -> Tool | None:

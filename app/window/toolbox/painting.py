@@ -15,7 +15,7 @@ from .tool import Desk, Tool
 class Painting(Tool):
     """A gesture that makes one stroke of some `kind`, as one undoable step."""
 
-    kind: ClassVar[stroke.Tool]
+    kind: ClassVar[stroke.StrokeKind]
     paints = True
 
     def press(self, position: QPointF, button: Qt.MouseButton) -> Tool | None:
@@ -39,7 +39,7 @@ class Painting(Tool):
 class Brush(Painting):
     name, text, key, icon = "brush", "&Brush", "B", "brush"
     tip = "Brush: draw a stroke, and the mask spreads from it"
-    kind, has_size = stroke.Tool.BRUSH, True
+    kind, has_size = stroke.StrokeKind.BRUSH, True
 
     @classmethod
     def new_object_click(cls, desk: Desk, point: Point) -> Stroke | None:
@@ -51,14 +51,14 @@ class Eraser(Painting):
     name, text, key, icon = "eraser", "&Eraser", "E", "eraser"
     tip = "Eraser: rub out strokes"
     hint = "Drag over strokes to rub them out."
-    kind, has_size, paints = stroke.Tool.ERASER, True, False
+    kind, has_size, paints = stroke.StrokeKind.ERASER, True, False
 
 
 class ExactBrush(Painting):
     name, text, key, icon = "exact", "E&xact Brush", "P", "exact"
     tip = "Exact brush: set just the pixels under it"
     hint = "Sets just the pixels under the brush. Left adds, right removes."
-    kind, has_size = stroke.Tool.EXACT, True
+    kind, has_size = stroke.StrokeKind.EXACT, True
 
     def point_at(self, position: QPointF) -> Point:
         """A brush of one pixel is put on the middle of the pixel under it, so that it hits."""

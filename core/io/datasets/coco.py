@@ -49,7 +49,7 @@ class _Category(msgspec.Struct):
     supercategory: str | None = None
 
 
-class _Image(msgspec.Struct):
+class _CocoImage(msgspec.Struct):
     id: int | str
     file_name: str
     height: int | None = None
@@ -69,8 +69,8 @@ class _Annotation(msgspec.Struct, gc=False):
     iscrowd: float | bool | None = None
 
 
-class _File(msgspec.Struct):
-    images: list[_Image]
+class _CocoFile(msgspec.Struct):
+    images: list[_CocoImage]
     annotations: list[_Annotation]
     categories: list[_Category] = []
     info: Any = None
@@ -92,7 +92,7 @@ def read_coco(source: Source) -> Dataset:
             text = read_json_text(path)
             has_keys = '"image_id"' in text or ('"annotations"' in text and '"images"' in text)
             if has_keys and not _LIST.match(text):
-                _add_file(dataset, path, msgspec.json.decode(text, type=_File, strict=False))
+                _add_file(dataset, path, msgspec.json.decode(text, type=_CocoFile, strict=False))
         except InputError as error:
             dataset.skipped.append(str(error))
         except (msgspec.DecodeError, RecursionError) as error:
@@ -100,7 +100,7 @@ def read_coco(source: Source) -> Dataset:
     return dataset
 
 
-def _add_file(dataset: Dataset, path: Path, file: _File) -> None:
+def _add_file(dataset: Dataset, path: Path, file: _CocoFile) -> None:
     by_image = defaultdict(list)
     for annotation in file.annotations:
         by_image[str(annotation.image_id)].append(annotation)
@@ -121,7 +121,7 @@ def _add_file(dataset: Dataset, path: Path, file: _File) -> None:
         )
 
 
-def _classes(file: _File) -> dict[int, ImportedClass]:
+def _classes(file: _CocoFile) -> dict[int, ImportedClass]:
     """Return the classes by category id.
 
     Where two share a name, as in Roboflow's files, one that is used keeps it.
@@ -141,7 +141,7 @@ def _classes(file: _File) -> dict[int, ImportedClass]:
 
 
 def _instances(
-    image: _Image,
+    image: _CocoImage,
     annotations: list[_Annotation],
     classes: dict[int, ImportedClass],
     is_label_studio: bool,
@@ -230,7 +230,7 @@ def _counts(shape: _Rle | _Rings, size: tuple[int, int]) -> bytes | Int64s:
     return counts.encode() if isinstance(counts, str) else np.array(counts, np.int64)
 
 
-class _Written(NamedTuple):
+class _WrittenImage(NamedTuple):
     source: str  # the image's name in its folder
     image: dict[str, Any]
     annotations: list[dict[str, Any]]
@@ -250,7 +250,7 @@ class CocoWriter(TrainingWriter):
     def summary(self) -> str:
         return self._maker.summary if self._maker else ""
 
-    def write_page(self, out: Staging, sample: Sample, stem: str) -> _Written:
+    def write_page(self, out: Staging, sample: Sample, stem: str) -> _WrittenImage:
         suffix, data = training_image(sample)
         name, (height, width) = stem + suffix, sample.mask.shape
         out.write(f"images/{name}", data)
@@ -265,7 +265,7 @@ class CocoWriter(TrainingWriter):
             for number, mask in sample.objects.each().items()
         ]
         image = {"file_name": name, "width": width, "height": height}
-        return _Written(self.names.in_folder(sample.image), image, annotations)
+        return _WrittenImage(self.names.in_folder(sample.image), image, annotations)
 
     def _segmentation(self, mask: Runs, crowd: bool) -> object:
         """Return a polygon for each separate part, or RLE, which COCO prescribes for crowds."""
@@ -276,7 +276,7 @@ class CocoWriter(TrainingWriter):
         polygons = self._maker.polygons(corner_rings(mask.crop(mask.box, dtype=bool)))
         return _as_rings([polygon + mask.box[:2] for polygon in polygons])
 
-    def finish(self, out: Staging, results: list[_Written]) -> None:
+    def finish(self, out: Staging, results: list[_WrittenImage]) -> None:
         # Ids start at 1, because pycocotools takes 0 for "not matched".
         pages = dict(enumerate(results, 1))
         sides = self.sides
@@ -290,7 +290,7 @@ class CocoWriter(TrainingWriter):
                 out.rename(f"images/{name}", f"{side}2017/{name}")
             out.write(f"annotations/instances_{side}2017.json", self._dataset(chosen))
 
-    def _dataset(self, pages: dict[int, _Written]) -> bytes:
+    def _dataset(self, pages: dict[int, _WrittenImage]) -> bytes:
         ids = _category_ids(self.categories)
         found = [(n, entry) for n, page in pages.items() for entry in page.annotations]
         dataset = {

@@ -50,7 +50,7 @@ class _Shape(msgspec.Struct):
     mask: bytes | None = None  # a PNG of the box between the two points
 
 
-class _File(msgspec.Struct, rename="camel"):
+class _LabelmeFile(msgspec.Struct, rename="camel"):
     shapes: list[_Shape]
     image_path: str | None = None
     image_data: str | None = None
@@ -97,9 +97,9 @@ def _listed_names(source: Source, folder: Path, used: set[str]) -> list[str]:
     return []
 
 
-def _decoded(path: Path, text: str) -> _File:
+def _decoded(path: Path, text: str) -> _LabelmeFile:
     try:
-        return msgspec.json.decode(text, type=_File, strict=False)
+        return msgspec.json.decode(text, type=_LabelmeFile, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: it is not a labelme file ({error})") from error
 
@@ -114,7 +114,7 @@ def _image_file(path: Path) -> tuple[str, bytes]:
         raise InputError(f"{path}: the image in it is damaged") from error
 
 
-def _instances(file: _File, header: Header) -> Instances:
+def _instances(file: _LabelmeFile, header: Header) -> Instances:
     """Draw a file's shapes. Those with one label and one `group_id` are one instance.
 
     Later shapes lie in front, and an instance lies where its last shape does.

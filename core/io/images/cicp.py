@@ -5,7 +5,7 @@ from functools import cache
 import imagecodecs
 import numpy as np
 
-from scribblecut.core.arrays import Doubles
+from ...arrays import Doubles
 
 _D65 = (0.3127, 0.3290)
 _BT709 = (0.64, 0.33), (0.30, 0.60), (0.15, 0.06), _D65

@@ -5,8 +5,7 @@ from functools import cache, lru_cache
 import imagecodecs
 import numpy as np
 
-from scribblecut.core.arrays import Pixels
-
+from ...arrays import Pixels
 from ...image.tones import opaque_value
 
 _PROBE = np.stack(np.meshgrid(*[np.arange(0, 256, 51, dtype="u1")] * 3), -1).reshape(6, -1, 3)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import imagecodecs
 import numpy as np
 
-from scribblecut.core.arrays import Pixels
-
+from ...arrays import Pixels
 from .damage import damaged
 
 _END = b"\xff\xd9"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Pixels
+from ...arrays import Pixels
 
 ORIENTATION_TAG = 0x0112
 _TILE = 256  # turning tile by tile keeps both sides of the copy in the processor's cache

@@ -13,8 +13,7 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageFile
 
-from scribblecut.core.arrays import Pixels
-
+from ...arrays import Pixels
 from ...errors import InputError
 from ...image.picture import MAX_PIXELS, Decoded, Header, Indexed, require_page, require_size
 from ...image.tones import opaque_value

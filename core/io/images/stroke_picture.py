@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scribblecut.core.arrays import Bools, Bytes, Int64s, Pixels
-
+from ...arrays import Bools, Bytes, Int64s, Pixels
 from ...errors import InputError
 from ...image.display import auto_contrast, to_display
 from ...image.picture import LOSSY_FORMATS, Picture

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Doubles, Floats, Int32s, Int64s, Numbers
-
+from ...arrays import Doubles, Floats, Int32s, Int64s, Numbers
 from ...graph.adjacency import distinct_pairs
 from ...graph.nodes import NodeGraph
 from ...kernel import kernel

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Floats, Int32s, Int64s
-
-from ...arrays import serial_matmul
+from ...arrays import Floats, Int32s, Int64s, serial_matmul
 from ...graph.neighbours import squared_distances
 from ...kernel import kernel
 

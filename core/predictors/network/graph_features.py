@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from scribblecut.core.arrays import Bools, Doubles, Int32s, Int64s, Integers, Numbers
-
-from ...arrays import Floats
+from ...arrays import Bools, Doubles, Floats, Int32s, Int64s, Integers, Numbers
 from ...graph.nodes import NodeGraph
 from ...graph.paths import shortest_paths
 from ...memo import Memo

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scribblecut.core.arrays import Bools, Reals
-
-from ...arrays import Floats
+from ...arrays import Bools, Floats, Reals
 from ...errors import InputError
 from ...kernel import kernel
 from ...lanes import LANES, add_scaled, at_least, load, padded, store

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from scribblecut.core.arrays import Int64s, Integers, Reals
-
-from ...arrays import Floats
+from ...arrays import Floats, Int64s, Integers, Reals
 from ...kernel import kernel
 from ...lanes import LANES, add_scaled, load, padded, store
 

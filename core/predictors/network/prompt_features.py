@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from scribblecut.core.arrays import Floats, Reals
-
+from ...arrays import Floats, Reals
 from ..contract import AGAINST, OBJECT, OBJECT_TOUCH_UP, Prompt
 from .graph_features import DISTANCES, GraphFeatures, SeedDistances
 from .layers import Features

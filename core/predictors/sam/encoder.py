@@ -15,8 +15,7 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto
 
-from scribblecut.core.arrays import Bytes, Floats, Int64s
-
+from ...arrays import Bytes, Floats, Int64s
 from ...errors import Cancelled, Stop, never
 from .checkpoint import Checkpoint
 from .graph import LARGEST_WEIGHT, Graph, Tensor

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from scribblecut.core.arrays import Bytes, Floats
-
-from ...arrays import Box
+from ...arrays import Box, Bytes, Floats
 from ...image.picture import Picture
 from ...image.pyramid import Pyramid
 from ...image.tones import value_range

@@ -3,9 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from scribblecut.core.arrays import Bytes, Pixels
-
-from ...arrays import Box
+from ...arrays import Box, Bytes, Pixels
 from ...image.colour import ColourSpace
 from ...image.display import Contrast, to_display
 from ...image.picture import Picture

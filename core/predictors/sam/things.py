@@ -9,8 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
-from scribblecut.core.arrays import Floats, Int64s
-
+from ...arrays import Floats, Int64s
 from ...masks.components import Parts
 from ...masks.runs import Runs
 from ..contract import touch_ups

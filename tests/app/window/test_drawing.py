@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from scribblecut.core import BACKGROUND, Document, Segmenter
 from scribblecut.core.errors import Cancelled
-from scribblecut.core.masks.stroke import Tool
+from scribblecut.core.masks.stroke import StrokeKind
 from tests import scenes
 from tests.app.window.driver import LEFT, NO_BUTTON, NO_KEYS, RIGHT, wait_until
 
@@ -143,7 +143,9 @@ def test_keys_choose_what_each_button_paints(drawn):
     assert sizes[0] < sizes[1] > sizes[2] > sizes[3]
 
 
-@pytest.mark.parametrize(("end", "tool"), [("Pen", Tool.BRUSH), ("Eraser", Tool.ERASER)])
+@pytest.mark.parametrize(
+    ("end", "tool"), [("Pen", StrokeKind.BRUSH), ("Eraser", StrokeKind.ERASER)]
+)
 def test_a_pen_paints_and_its_other_end_erases(drawn, end, tool):
     kind, position = QPointingDevice.PointerType[end], QInputDevice.Capability.Position
     pen = QPointingDevice("pen", 7, QInputDevice.DeviceType.Stylus, kind, position, 1, 3)

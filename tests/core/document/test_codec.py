@@ -39,7 +39,7 @@ from scribblecut.core.image.pixel_size import PixelSize
 from scribblecut.core.masks.edges import EdgeKind, EdgeOptions
 from scribblecut.core.masks.objects import difference, split
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.masks.stroke import Stroke, Tool
+from scribblecut.core.masks.stroke import Stroke, StrokeKind
 from scribblecut.core.project.digest import file_digest
 from scribblecut.core.settings import Settings
 from tests import scenes
@@ -60,9 +60,9 @@ def boxes(*entries):
 
 STROKES = (
     Stroke(1, 2.5, ((5.25, 4.0), (8.0, 0.1))),
-    Stroke(0, 1.0, ((-3.0, 4.0),), Tool.ERASER),
-    Stroke(-1, 0.5, ((7.5, 7.5),), Tool.EXACT),
-    Stroke(300, 0.0, ((20.0, 20.0), (29.0, 20.0), (29.0, 28.0)), Tool.LASSO),
+    Stroke(0, 1.0, ((-3.0, 4.0),), StrokeKind.ERASER),
+    Stroke(-1, 0.5, ((7.5, 7.5),), StrokeKind.EXACT),
+    Stroke(300, 0.0, ((20.0, 20.0), (29.0, 20.0), (29.0, 28.0)), StrokeKind.LASSO),
 )
 SETTINGS = Settings("sncut-mrf", 120.0, 3.0, 0.2, 1.5, True, True)
 PRIOR, MASKS = split(boxes((1, 1, 1))), split(boxes((1, 2, 2), (300, 20, 20)))

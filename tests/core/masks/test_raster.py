@@ -6,7 +6,7 @@ from scribblecut.core import BACKGROUND
 from scribblecut.core.masks.components import Parts
 from scribblecut.core.masks.raster import rasterise
 from scribblecut.core.masks.runs import Runs
-from scribblecut.core.masks.stroke import Stroke, Tool
+from scribblecut.core.masks.stroke import Stroke, StrokeKind
 
 SHAPE = 37, 53
 CENTRES = np.indices(SHAPE)[::-1].reshape(2, -1).T + 0.5
@@ -30,7 +30,10 @@ def test_strokes_paint_and_erase_in_order_the_pixels_within_their_radius(seed):
     strokes, expected = (), np.zeros(SHAPE, int)
     for value in rng.choice([BACKGROUND, 0, 1, 2], 7).tolist():
         stroke = Stroke(
-            value, rng.uniform(1, 9), random_path(rng), Tool.BRUSH if value else Tool.ERASER
+            value,
+            rng.uniform(1, 9),
+            random_path(rng),
+            StrokeKind.BRUSH if value else StrokeKind.ERASER,
         )
         strokes += (stroke,)
         expected[within(stroke.points, stroke.radius)] = value
@@ -40,7 +43,7 @@ def test_strokes_paint_and_erase_in_order_the_pixels_within_their_radius(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_lasso_sets_the_pixels_inside_it_and_gives_the_solver_nothing(seed):
     path = tuple(map(tuple, np.random.default_rng(seed).uniform(-10, 60, (6, 2))))
-    marks, exact = rasterise((Stroke(3, 1, path, Tool.LASSO),), SHAPE)
+    marks, exact = rasterise((Stroke(3, 1, path, StrokeKind.LASSO),), SHAPE)
     assert not marks
     assert np.array_equal(exact.dense(), 3 * points_in_poly(CENTRES, path).reshape(SHAPE))
 

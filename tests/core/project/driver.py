@@ -5,7 +5,7 @@ import tifffile
 from PIL import Image
 
 from scribblecut.core import BACKGROUND, Document
-from scribblecut.core.masks.stroke import Stroke, Tool
+from scribblecut.core.masks.stroke import Stroke, StrokeKind
 from scribblecut.core.project.folder import Folder
 from scribblecut.core.project.project import Project
 from scribblecut.core.project.runner import Runner
@@ -33,7 +33,7 @@ def fill(path, images=4, pages=0):
 
 
 def dab(label, x, y=54):
-    return Stroke(label, 2, ((x, y),), Tool.EXACT)
+    return Stroke(label, 2, ((x, y),), StrokeKind.EXACT)
 
 
 def saved_counts(path):

@@ -16,7 +16,7 @@ from scribblecut.core.document.edits import CLEANUPS, Drawn
 from scribblecut.core.document.solving import solve
 from scribblecut.core.masks.objects import after
 from scribblecut.core.masks.raster import cover
-from scribblecut.core.masks.stroke import Stroke, Tool
+from scribblecut.core.masks.stroke import Stroke, StrokeKind
 from scribblecut.core.predictors.contract import Prediction, Predictor
 from tests import scenes
 
@@ -28,7 +28,7 @@ STROKE = st.builds(
     st.sampled_from([1, 2, 3, BACKGROUND, BACKGROUND]),
     st.sampled_from([0.5, 2, 6]),
     st.lists(POINT, min_size=1, max_size=3).map(tuple),
-    st.sampled_from([Tool.BRUSH] * 6 + [Tool.EXACT, Tool.LASSO]),
+    st.sampled_from([StrokeKind.BRUSH] * 6 + [StrokeKind.EXACT, StrokeKind.LASSO]),
 )
 STROKES = st.lists(STROKE, min_size=1, max_size=7)
 thorough = settings(
@@ -80,7 +80,7 @@ def assert_local(before, now, stroke):
     assert set(before[changed]) - {0} <= set(before[under])
     parts, count = ndimage.label(changed, np.ones((3, 3)))
     assert len(np.unique(parts[under & changed])) == count
-    assert stroke.tool == Tool.BRUSH or not changed[~under].any()
+    assert stroke.tool == StrokeKind.BRUSH or not changed[~under].any()
 
 
 @thorough
@@ -106,7 +106,7 @@ def test_erasing_a_stroke_of_one_object_is_like_never_having_drawn_it(blank, str
     gone = strokes[which % len(strokes)]
     pixels = cover(gone, SHAPE)
     strokes = [s for s in strokes if s is gone or not cover(s, SHAPE).where(pixels)]
-    erased = drawn(blank(), [*strokes, Stroke(1, gone.radius, gone.points, Tool.ERASER)])
+    erased = drawn(blank(), [*strokes, Stroke(1, gone.radius, gone.points, StrokeKind.ERASER)])
     assert np.array_equal(
         erased.mask(), drawn(blank(), [s for s in strokes if s is not gone]).mask()
     )
@@ -136,7 +136,7 @@ def unless_refused(action):
 
 ACTION = st.one_of(
     STROKE.map(lambda stroke: lambda d: stroke.label in d.work.locked or d.add_stroke(stroke, 0)),
-    STROKE.map(lambda s: lambda d: d.add_stroke(Stroke(1, 9, s.points, Tool.ERASER), 0)),
+    STROKE.map(lambda s: lambda d: d.add_stroke(Stroke(1, 9, s.points, StrokeKind.ERASER), 0)),
     st.integers(1, 3).map(lambda n: lambda d: d.adjust(n, beta=n - 1, k=60 * n)),
     st.integers(1, 3).map(lambda n: lambda d: n in d.work.locked or d.delete([n])),
     st.integers(1, 3).map(lambda n: lambda d: d.set_objects([n], locked=n not in d.work.locked)),
