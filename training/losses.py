@@ -16,7 +16,7 @@ _EDIT_BREAK_WEIGHT = 0.12
 
 
 def border_loss(odds: Tensor, example: Example) -> Tensor:
-    """The mean weighted cross-entropy of whether each border is the object's outline."""
+    """Return the mean weighted cross-entropy of whether each border is the object's outline."""
     return _cross_entropy(odds, example.gain, example.harm) / len(odds)
 
 
@@ -38,7 +38,7 @@ def strokes_loss(odds: Tensor, example: Example) -> Tensor:
 
 
 def edit_loss(odds: Tensor, example: Example) -> Tensor:
-    """The error that is left once the change is merged locally, plus what it spoils.
+    """Return the error that is left once the change is merged locally, plus what it spoils.
 
     Cross-entropy asks for the error that is connected to the stroke, and for nothing else.
     """
@@ -60,7 +60,7 @@ def _cross_entropy(odds: Tensor, yes: Floats, no: Floats) -> Tensor:
 
 
 def _reached(example: Example, chosen: Bools) -> Bools:
-    """The `chosen` nodes that are connected to the stroke, and all that touch those."""
+    """Return the `chosen` nodes that are connected to the stroke, and all that touch those."""
     _, first, second, _ = example.mixers["within"]
     passable = chosen | example.stroked
     inner = passable[first] & passable[second]

@@ -33,7 +33,7 @@ class _Mix(torch.autograd.Function):
 
 
 def _joined(batch: Sequence[Example], name: str) -> Mixer:
-    """The batch's mixers of this name as one block-diagonal mixer."""
+    """Return the batch's mixers of this name as one block-diagonal mixer."""
     pooled = {"windows": "grid", "halving windows": "grid"}.get(name, name.rpartition(" ")[0])
     rows = columns = 0
     parts = []
@@ -75,7 +75,10 @@ class Network:
         }
 
     def __call__(self, batch: Sequence[Example]) -> Sequence[Tensor]:
-        """Each example's log-odds. Products are in bfloat16, which takes a third of the time."""
+        """Return each example's log-odds.
+
+        Products are in bfloat16, which takes a third of the time.
+        """
         inputs = torch.cat([torch.from_numpy(example.features) for example in batch]).float()
         inputs = inputs.sub_(self._mean).mul_(self._scale).bfloat16()
         mixers = {name: _joined(batch, name) for name in batch[0].mixers}
@@ -111,7 +114,7 @@ class Network:
             value.grad = None
 
     def exported(self) -> Weights:
-        """The weights as `core` reads them, with the names of their features."""
+        """Return the weights as `core` reads them, with the names of their features."""
         weights = {part: value.detach().clone() for part, value in self._weights.items()}
         weights["first.bias"] -= self._mean @ weights["first.weight"].mul_(self._scale[:, None])
         named = {f"{self._name}.{part}": value.numpy() for part, value in weights.items()}
@@ -119,7 +122,7 @@ class Network:
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
-    """Newton-Schulz steps that bring every singular value near 1."""
+    """Bring every singular value near 1, by Newton-Schulz steps."""
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-9)
     for _ in range(5):
         gram = x.mT @ x

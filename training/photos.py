@@ -30,7 +30,10 @@ class Photo(NamedTuple):
 
 
 def load_photos(data: Path, sets: Sequence[str] = SETS) -> list[Photo]:
-    """Every photo of these `sets`. Those with drawn strokes get a fold, others NEVER_SCORED."""
+    """Return every photo of these `sets`.
+
+    Those with drawn strokes get a fold, others NEVER_SCORED.
+    """
     photos = []
     for name in sets:
         for index, case in enumerate(list_cases(data / name)):
@@ -44,7 +47,7 @@ def load_photos(data: Path, sets: Sequence[str] = SETS) -> list[Photo]:
 
 
 def draw_photo(photos: Sequence[Photo], rng: Generator, generated: float, crowds: float) -> Photo:
-    """A random, augmented photo, or a generated scene or crowd with the chances given."""
+    """Return a random, augmented photo, or a generated scene or crowd with the chances given."""
     while True:
         if photos and crowds and rng.random() < crowds:
             pattern = photos[rng.integers(len(photos))].pixels
@@ -68,7 +71,7 @@ def _scene(rng: Generator) -> tuple[Bytes, Bytes]:
 
 
 def _textured_crowd(pattern: Bytes, rng: Generator) -> tuple[Bytes, Bytes]:
-    """Pixels and truth of one thing in a `crowd_scene`, with `pattern`'s fine detail added."""
+    """Return the pixels and truth of one thing in a `crowd_scene`, textured with `pattern`."""
     pixels, labels = crowd_scene(rng)
     pattern = cv2.resize(pattern, labels.shape[::-1]).astype(np.float32)
     detail = np.atleast_3d(pattern - cv2.GaussianBlur(pattern, (0, 0), 4)).mean(2, keepdims=True)
@@ -90,7 +93,7 @@ def _one_part(photo: Photo, rng: Generator) -> Photo:
 
 
 def _cluttered(photo: Photo, photos: Sequence[Photo], rng: Generator) -> Photo:
-    """Sometimes, the photo with other things behind its object, or the object on another photo.
+    """Sometimes put other things behind the object, or the object on another photo.
 
     Most of these photos show one salient thing, and people's often do not.
     """
@@ -116,7 +119,7 @@ def _cluttered(photo: Photo, photos: Sequence[Photo], rng: Generator) -> Photo:
 def _moved(
     photo: Photo, shape: tuple[int, ...], scale: float, beside: Doubles | None, rng: Generator
 ) -> tuple[Bytes, Bytes]:
-    """The pixels and truth, scaled into a picture of `shape`: near its middle, or `beside`."""
+    """Return the pixels and truth, scaled into `shape`, near its middle or else `beside` it."""
     spread = np.array(shape) * (0.12 if beside is None else (0.12, 0.3))
     place = rng.normal(np.array(shape) / 2 if beside is None else beside, spread)
     y, x = place - scale * np.array(photo.truth.shape) / 2
@@ -133,7 +136,7 @@ def _pasted(thing: Bytes, truth: Bytes, below: Bytes) -> Bytes:
 
 
 def _varied(photo: Photo, rng: Generator) -> Photo:
-    """The photo cropped, resized, tilted, mirrored and recoloured. Few are turned on their side."""
+    """Return the photo cropped, resized, tilted, mirrored, recoloured, and rarely on its side."""
     truth = photo.truth
     strokes = np.zeros(truth.shape, np.int16) if photo.strokes is None else photo.strokes
     x, y, width, height = cv2.boundingRect(((truth == OBJECT) | (strokes != 0)).view(np.uint8))

@@ -10,7 +10,7 @@ Shape = tuple[int, ...]
 
 
 def random_scene(rng: Generator) -> tuple[Bytes, Bytes]:
-    """An RGB image and its truth, with 255 on the object."""
+    """Return an RGB image and its truth, with 255 on the object."""
     shape = tuple(rng.integers(200, 480, 2))
     scale = min(shape) * np.exp(
         rng.uniform(np.log(0.012), np.log(0.42)) if rng.random() < 0.4 else rng.uniform(-1.9, -0.9)
@@ -33,7 +33,7 @@ def random_scene(rng: Generator) -> tuple[Bytes, Bytes]:
 
 
 def crowd_scene(rng: Generator) -> tuple[Bytes, Int16s]:
-    """An RGB image of many like things, as under a microscope, and a label for each thing."""
+    """Return an RGB image of many like things, as under a microscope, and their labels."""
     shape = tuple(rng.integers(300, 560, 2))
     size, palette = min(shape) * np.exp(rng.uniform(-4, -2.4)), _palette(rng)
     image, labels = _surface(shape, palette[0], rng), np.zeros(shape, np.int16)
@@ -50,7 +50,7 @@ def crowd_scene(rng: Generator) -> tuple[Bytes, Int16s]:
 
 
 def _photographed(image: Floats, rng: Generator) -> Bytes:
-    """A float RGB image as uint8, with random blur and noise."""
+    """Return a float RGB image as uint8, with random blur and noise."""
     image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 1.2))
     image += rng.choice([0, 1, 3, 6, 12, 20]) * rng.standard_normal(image.shape, np.float32)
     return image.clip(0, 255).astype(np.uint8)
@@ -66,7 +66,7 @@ def _palette(rng: Generator) -> Doubles:
 
 
 def _surface(shape: Shape, colour: Doubles, rng: Generator) -> Floats:
-    """A float (H, W, 3) image of one colour, with random smooth texture."""
+    """Return a float (H, W, 3) image of one colour, with random smooth texture."""
     surface = np.full((*shape, 3), colour, np.float32)
     for cells in rng.choice([2, 4, 12, 40, 120], rng.integers(4)):
         waves = rng.standard_normal((cells, cells, rng.choice([1, 3])), np.float32)
@@ -81,7 +81,7 @@ def _paste(image: Floats, alpha: Bytes, colour: Doubles, rng: Generator) -> Floa
 
 
 def _figure(shape: Shape, size: float, rng: Generator, inside: bool = False) -> Bytes:
-    """A blob, box, ring or bent band, perhaps with thin limbs, as antialiased opacity."""
+    """Return a blob, box, ring or bent band, perhaps with thin limbs, as antialiased opacity."""
     margin = min(size, min(shape) / 2) * inside
     centre = rng.uniform(margin, np.array(shape[::-1]) - margin + 1e-6)
     alpha = np.zeros(shape, np.uint8)

@@ -100,7 +100,10 @@ class Recorder(LearnedPredictor):
 
 
 def border_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Example]:
-    """A sample of the borders between a photo's nodes. The target is the object's outline."""
+    """Return a sample of the borders between a photo's nodes.
+
+    The target is the object's outline.
+    """
     view = Views(photo.pixels).whole
     graph = view.graph(K.default)
     share = view.share(graph, Runs.from_dense(photo.truth == OBJECT))
@@ -115,7 +118,7 @@ def border_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Exam
 
 
 def strokes_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Example]:
-    """Examples from four sets of first strokes, and from corrections added to the last set."""
+    """Return examples from four sets of first strokes, and from corrections to the last set."""
     recorder, truth = Recorder(weights, "strokes", photo.truth), photo.truth
     segmenter = Segmenter(photo.pixels, predictor=recorder)
     for alone in (True, True, False, rng.random() < 0.2):
@@ -132,7 +135,7 @@ def strokes_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Exa
 
 
 def edit_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Example]:
-    """Corrections, one edit each, to the mask of a first stroke or to a flawed truth."""
+    """Return examples of corrections to the mask of a first stroke or to a flawed truth."""
     start = None
     if rng.random() < (0.85 if photo.set == GENERATED else 0.14):
         photo, start = (_twinned if rng.random() < 0.25 else _flawed_nearby)(photo, rng)
@@ -162,7 +165,7 @@ def edit_examples(photo: Photo, weights: Weights, rng: Generator) -> list[Exampl
 
 
 def _twinned(photo: Photo, rng: Generator) -> tuple[Photo, Bytes]:
-    """The photo beside its mirror image, both objects wanted, and a mask of the first alone."""
+    """Return the photo beside its mirror image, with both objects wanted and only one masked."""
     axis = int(rng.random() < 0.7)
     end = np.flatnonzero(photo.truth.any(axis=1 - axis))[-1] + rng.integers(2, 40)
     pixels, truth = (np.split(p, [end], axis)[0] for p in (photo.pixels, photo.truth))
@@ -172,7 +175,7 @@ def _twinned(photo: Photo, rng: Generator) -> tuple[Photo, Bytes]:
 
 
 def _flawed_nearby(photo: Photo, rng: Generator) -> tuple[Photo, Bytes]:
-    """A flawed truth, and perhaps only the part of the photo that a close view would hold."""
+    """Return a flawed truth, and perhaps only the part of the photo that a close view holds."""
     mask = flawed(photo.truth, rng)
     wrong = np.argwhere(np.logical_or(*user.errors(mask, photo.truth)))
     if not len(wrong) or rng.random() < 0.5:
@@ -184,7 +187,10 @@ def _flawed_nearby(photo: Photo, rng: Generator) -> tuple[Photo, Bytes]:
 
 
 def _first_strokes(photo: Photo, alone: bool, rng: Generator) -> Int16s:
-    """An (H, W) array of first strokes, drawn or simulated. `alone` omits the background's."""
+    """Return an (H, W) array of first strokes, drawn or simulated.
+
+    `alone` omits the background's.
+    """
     kind = rng.random()
     if photo.strokes is not None and kind < 0.45:
         strokes = photo.strokes
@@ -200,7 +206,7 @@ def _first_strokes(photo: Photo, alone: bool, rng: Generator) -> Int16s:
 def _correction(
     mask: Runs, truth: Bytes, shape: str | None, rng: Generator, crossing: bool = False
 ) -> Runs | None:
-    """A stroke of this `shape` or of any, unless the mask is good enough.
+    """Return a stroke of this `shape` or of any, unless the mask is good enough.
 
     A `crossing` one may run on where the mask is right already.
     """
@@ -213,7 +219,7 @@ def _correction(
 
 
 def flawed(truth: Bytes, rng: Generator) -> Bytes:
-    """The truth without its thin parts or its gaps, or with a patch added or taken away."""
+    """Return the truth without its thin parts or its gaps, or with a patch added or taken away."""
     prior = (truth == OBJECT).astype(np.uint8)
     side = np.sqrt(prior.sum())
     disc = cv2.getStructuringElement(

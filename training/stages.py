@@ -46,7 +46,7 @@ def fit(
     weights: Weights,
     report: Callable[[int, float, Weights], None] = lambda *_: None,
 ) -> Weights:
-    """`weights` with the stage's network fitted on `photos`.
+    """Return `weights` with the stage's network fitted on `photos`.
 
     `report` gets the number of photos played, the latest loss and the weights so far.
     """
@@ -75,7 +75,7 @@ def fit(
 
 
 def _start(stage: Stage, weights: Weights) -> Weights:
-    """The layers of the network `stage.start`, to begin with.
+    """Return the layers of the network `stage.start`, to begin with.
 
     If that is another network, its first layer is left out, since it takes other features.
     """

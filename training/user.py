@@ -24,7 +24,7 @@ def errors(mask: Bools | Bytes, truth: Bytes) -> tuple[Bools, Bools]:
 
 
 def depth_of(region: Bools) -> Floats:
-    """Each pixel's distance from the outside of a boolean picture."""
+    """Return each pixel's distance from the outside of a boolean picture."""
     depth = np.zeros(region.shape, np.float32)
     x, y, width, height = cv2.boundingRect(region.view(np.uint8))
     window = np.s_[y : y + height, x : x + width]
@@ -34,7 +34,7 @@ def depth_of(region: Bools) -> Floats:
 
 
 def worst_error(mask: Bools | Bytes, truth: Bytes) -> tuple[int, Floats] | None:
-    """The label that corrects the deepest error, and `depth_of` all errors of that kind.
+    """Return the label that corrects the deepest error, and `depth_of` all errors of that kind.
 
     None if the mask is right.
     """
@@ -46,11 +46,11 @@ def worst_error(mask: Bools | Bytes, truth: Bytes) -> tuple[int, Floats] | None:
 def correction(
     label: int, depth: Floats, shape: str, rng: Generator, bounds: Floats | None = None
 ) -> Stroke:
-    """A stroke of one of `SHAPES` that stays inside the error of which `depth` is the map.
+    """Return a stroke of one of `SHAPES` that stays inside the error of which `depth` is the map.
 
     A dab, and a line as long as the error is deep or up to three times that, lie on the deepest
-    point. The others start anywhere well inside. With the depth map of some larger `bounds`, a
-    line may run on into those.
+    point. The others start anywhere well inside. With the depth map of some larger `bounds`, a line
+    may run on into those.
     """
     deep = np.flatnonzero(depth >= (1 if shape in ("dab", "line") else 0.6) * depth.max())
     start = np.array(divmod(deep[rng.integers(len(deep))], depth.shape[1]))
@@ -69,7 +69,7 @@ def correction(
 
 
 def object_stroke(truth: Bytes, rng: Generator) -> Stroke:
-    """One line through the middle of the object, roughly along it, as people first draw."""
+    """Return one line through the middle of the object, roughly along it, as people first draw."""
     depth = depth_of(truth == OBJECT)
     step = max(int(depth.max() / 6), 1)
     cells = np.argwhere(depth[::step, ::step] > 0) * step
@@ -86,7 +86,7 @@ def object_stroke(truth: Bytes, rng: Generator) -> Stroke:
 
 
 def background_strokes(truth: Bytes, radius: float, rng: Generator) -> tuple[Stroke, ...]:
-    """A few lines round the object, at some distance from it."""
+    """Return a few lines round the object, at some distance from it."""
     gap = cv2.distanceTransform((truth == 0).view(np.uint8), cv2.DIST_L2, 3)
     cells, size = np.argwhere(truth[::4, ::4] == 0) * 4, np.sqrt(np.count_nonzero(truth))
     x, y, width, height = cv2.boundingRect(truth)
@@ -104,12 +104,15 @@ def background_strokes(truth: Bytes, radius: float, rng: Generator) -> tuple[Str
 
 
 def painted(strokes: tuple[Stroke, ...], truth: Bytes) -> Int16s:
-    """The strokes as an (H, W) int16 array, as `segment` takes them."""
+    """Return the strokes as an (H, W) int16 array, as `segment` takes them."""
     return rasterise(strokes, (truth.shape[0], truth.shape[1]))[0].dense(np.int16)
 
 
 def _arc(start: Int64s, heading: float, length: float, bend: float, room: Bools) -> Doubles:
-    """(n, 2) rows and columns through `start`. Each half ends where it would leave `room`."""
+    """Return (n, 2) rows and columns through `start`.
+
+    Each half ends where it would leave `room`.
+    """
     along, halves = np.arange(1, _SAMPLES + 1) / (2 * _SAMPLES), []
     for sign in (-1, 1):
         angles = heading + sign * bend * along

@@ -68,7 +68,7 @@ class Selection(QObject):
         )
 
     def show_menu(self, position: QPoint) -> None:
-        """At a position on the screen."""
+        """Open the selected objects' menu at a position on the screen."""
         self._class_menu.clear()
         for entry in self._classes:
             name = entry.name.replace("&", "&&").replace("\t", " ")

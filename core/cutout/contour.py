@@ -36,7 +36,7 @@ class Contour:
     before: Int64s
 
     def pooled(self, values: Pixels, levels: int) -> Pixels:
-        """`values` (n, ...) averaged with triangular weights, 2**levels points to each side."""
+        """Return (n, ...) `values` averaged along the outline, over 2**levels points each way."""
         after, before = self.after, self.before
         for _ in range(levels):
             sums = values.take(after, 0)
@@ -46,19 +46,22 @@ class Contour:
         return values * 0.25**levels
 
     def normals(self, points: Complexes) -> Complexes:
-        """Unit vectors that point out of the mask."""
+        """Return the unit vectors that point out of the mask, if its outline lay at `points`."""
         along = points[self.after] - points[self.before]
         return -1j * along / (np.abs(along) + 1e-6)
 
     def bends(self, points: Complexes) -> Doubles:
-        """The curvature at each point, positive where the mask is concave."""
+        """Return the curvature at each of the `points`, positive where the mask is concave."""
         second = points[self.after] + points[self.before] - 2 * points
         return (second * self.normals(points).conj()).real
 
     def spline(
         self, targets: Numbers, weights: Reals | float, stiffness: Reals | float
     ) -> Complexes:
-        """Points that minimise Σ weight·|point - target|² + Σ stiffness·|second difference|²."""
+        """Return the points of a smoothing spline through the `targets`.
+
+        They minimise Σ weight·|point - target|² + Σ stiffness·|second difference|².
+        """
         count = len(targets)
         terms = (self.before, 1), (np.arange(count), -2), (self.after, 1)
         matrix = np.zeros((_BANDS + 1) * count)
@@ -74,7 +77,10 @@ class Contour:
 
 
 def contours(mask: Runs) -> Iterator[Contour]:
-    """The outline of a mask of 0 and 1, clockwise and in batches of whole rings."""
+    """Yield the outline of a mask of 0 and 1, clockwise and in batches of whole rings.
+
+    The points are ordered so that neighbours stay close, which keeps the spline's matrix banded.
+    """
     starts, steps = _cracks(mask)
     after = _successors(starts, steps, mask.shape[1])
     count = len(after)
@@ -94,7 +100,7 @@ def contours(mask: Runs) -> Iterator[Contour]:
 
 
 def _cracks(mask: Runs) -> tuple[Complexes, Complexes]:
-    """The corner at which each side of a pixel on the outline starts, and its direction."""
+    """Return the corner at which each side of a pixel on the outline starts, and its direction."""
     rows, lefts, rights, _ = mask.spans
     # A row differs from the one above between alternate ends of the spans of both.
     pitch = mask.shape[1] + 1
@@ -108,7 +114,10 @@ def _cracks(mask: Runs) -> tuple[Complexes, Complexes]:
 
 
 def _successors(starts: Complexes, steps: Complexes, width: int) -> Int64s:
-    """Where two pixels touch at a corner, the outline turns left and so joins them."""
+    """Return the index of the side that follows each of those that `_cracks` gives.
+
+    Where two pixels touch at a corner, the outline turns left and so joins them.
+    """
 
     def keys(corners: Complexes, directions: Complexes) -> Int64s:
         place = corners.imag * (width + 1) + corners.real

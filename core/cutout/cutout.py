@@ -29,7 +29,7 @@ def cutout_file(
     *,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> bytes:
-    """The bytes to write to `path`. A JPEG that is given no background gets a white one.
+    """Return a cut-out as the bytes of a file. A JPEG that is given no background gets white.
 
     A wide-gamut source keeps its own values and its profile, except on a colour, which is sRGB.
     """
@@ -51,7 +51,10 @@ def cut_out(
     *,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Bytes:
-    """(H, W, 4) uint8 with straight alpha. Raises `Cancelled` soon after `cancelled` is true."""
+    """Return the masked part of a picture as (H, W, 4) uint8, with alpha not premultiplied.
+
+    Raises `Cancelled` soon after `cancelled` returns true, and InputError if the mask is empty.
+    """
     from .finish import finished  # here, since a plain mask does not need SciPy
     from .marks import Marks
     from .matte import matte

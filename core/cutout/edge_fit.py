@@ -45,7 +45,7 @@ _CORNER = 0.05  # the curvature at which the spline gives way
 
 
 class Edge(NamedTuple):
-    """For each point of a contour."""
+    """The fitted edge, with one value in each array for each point of a contour."""
 
     points: Complexes
     normals: Complexes
@@ -55,9 +55,10 @@ class Edge(NamedTuple):
 
 
 def fit_edge(pixels: Bytes, inside: Bools, contour: Contour, pinned: Bools, scale: float) -> Edge:
-    """`pixels` is (H, W, 3 or 4) uint8 and `inside` the mask. `scale` grows with the image.
+    """Return the edge that the colours of uint8 `pixels` show near the outline of a mask.
 
-    At the `pinned` points the edge is the mask's own, and sharp.
+    `inside` is the mask, and `scale` widens the search in a large image. At the `pinned` points the
+    edge is the mask's own, and sharp.
     """
     search = round(_SEARCH * scale)
     steps, offsets = np.arange(-search - 7, search + 8), np.arange(-search - 1, search + 2)
@@ -92,11 +93,12 @@ def fit_edge(pixels: Bytes, inside: Bools, contour: Contour, pinned: Bools, scal
 
 
 def _outwards(moves: Complexes, normals: Complexes) -> Doubles:
+    """Return how far each move goes along its normal."""
     return (moves * normals.conj()).real
 
 
 def _room(inside: Bools, points: Complexes, normals: Complexes, reach: int) -> list[Doubles]:
-    """How far the mask stays the same inwards and outwards: infinite if beyond `reach`."""
+    """Return how far the mask stays the same inwards and outwards, or infinity beyond `reach`."""
     room = []
     for sign in (-1, 1):
         same = nearest(inside, across(points, normals, sign * np.arange(1.5, reach))) == (sign < 0)
@@ -107,7 +109,10 @@ def _room(inside: Bools, points: Complexes, normals: Complexes, reach: int) -> l
 def _blur_level(
     contour: Contour, slopes: Floats, clutter: Reals, templates: Floats, scale: float
 ) -> Doubles:
-    """A fractional index into the blurs. Texture cancels out of a profile that is pooled."""
+    """Return how blurred the edge is at each point, as a fractional index into `_BLURS`.
+
+    The slopes are first averaged along the outline, which cancels out the texture on both sides.
+    """
     luma = np.einsum("nct,c->nt", slopes, _LUMA)[:, None]
     slopes = luma + _CHROMA * (slopes - luma)
     step = contour.pooled(_matched(slopes, templates[_PROBE, 1]), 3)
@@ -130,7 +135,7 @@ def _blur_level(
 def _strongest(
     slopes: Floats, templates: Floats, blurs: Int64s, prior: Reals
 ) -> tuple[Reals, Reals]:
-    """The fractional index of the place that matches best, and the energy of the match."""
+    """Return the fractional index of the place that matches best, and the energy of that match."""
     energy = np.empty(prior.shape, np.float32)
     for blur in np.unique(blurs):
         responses = _matched(slopes[blurs == blur], templates[blur])
@@ -140,20 +145,20 @@ def _strongest(
 
 
 def _matched(rows: Floats, templates: Floats) -> Floats:
-    """Every product of the two along their last axes, without waking BLAS's threads."""
+    """Return each row's scalar product with each template, without waking BLAS's threads."""
     length = rows.shape[-1]
     products = serial_matmul(rows.reshape(-1, length), templates.reshape(-1, length).T.copy())
     return products.reshape(rows.shape[:-1] + templates.shape[:-1])
 
 
 def _peak(values: Reals, index: Int64s) -> Doubles:
-    """The top of the parabola through each row's value at `index` and its two neighbours."""
+    """Return the top of the parabola through each row's value at `index` and its two neighbours."""
     low, middle, high = (values[np.arange(len(index)), index + n] for n in (-1, 0, 1))
     return index + ((high - low) / (2 * np.maximum(2 * middle - low - high, 1e-6))).clip(-0.5, 0.5)
 
 
 def _stray(contour: Contour, gaps: Reals, weights: Reals) -> float:
-    """The mask's standard error, judged by the edges that can be seen."""
+    """Return the mask's standard error in pixels, from its `gaps` to the edges that can be seen."""
     gaps = np.abs(contour.pooled(gaps * weights, 2) / contour.pooled(weights, 2))
     median = np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf")
     return max(1.5 * float(median) - _STAIRS, 0)
@@ -162,7 +167,11 @@ def _stray(contour: Contour, gaps: Reals, weights: Reals) -> float:
 def _snake(
     contour: Contour, points: Complexes, seen: Complexes, weights: Reals, stray: float, room: Reals
 ) -> Complexes:
-    """A spline that is reweighted to let go of corners, and of what is seen far from it."""
+    """Return a smooth curve between the mask's outline and the places where the edge was `seen`.
+
+    The further the mask is known to `stray`, the less its outline counts. The spline is fitted
+    twice, so that it can give way at corners and ignore what was seen far from it.
+    """
     belief, lumpy = 1 / (0.36 + 8 * stray**2), min(stray, 1)
     for _ in range(2):
         bends = contour.bends(points)

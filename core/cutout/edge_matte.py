@@ -44,6 +44,7 @@ class Outline(NamedTuple):
 
 
 def outline(pixels: Bytes, contour: Contour, edge: Edge) -> Outline:
+    """Return a fitted edge together with the colours on both of its sides."""
     depths = (1.5 + 2 * edge.blur)[:, None] + np.arange(2)
     sides, texture = [], np.full(len(depths), _NOISE)
     for sign, room in ((-1, edge.inner), (1, edge.outer)):
@@ -78,7 +79,7 @@ def draw(result: Bytes, pixels: Bytes, edge: Outline, threads: Threads) -> None:
 
 
 def around(points: Complexes, reach: Reals | float, shape: tuple[int, ...]) -> Runs:
-    """1 on the squares that extend `reach` each way from the points."""
+    """Return a mask of the squares that extend `reach` each way from the points."""
     tops, bottoms, lefts, rights = (
         np.ceil(middle + sign * reach).clip(0, limit).astype(np.int64)
         for middle, limit in ((points.imag, shape[0]), (points.real, shape[1]))
@@ -91,7 +92,7 @@ def around(points: Complexes, reach: Reals | float, shape: tuple[int, ...]) -> R
 
 
 def _mixed(colours: Bytes, depth: Floats, edge: Outline, point: Int64s) -> Reals:
-    """RGBA (n, 4) for pixels that lie `depth` inside the edge at its `point`."""
+    """Return (n, 4) own colours and alpha for pixels `depth` inside the edge at its `point`."""
     front, back = edge.front.take(point, 0), edge.back.take(point, 0)
     blur, span, seen = edge.blur[point].astype(np.float32), front - back, colours - back
     alpha = _coverage(depth, blur)
@@ -105,7 +106,7 @@ def _mixed(colours: Bytes, depth: Floats, edge: Outline, point: Int64s) -> Reals
 
 
 def _coverage(depth: Floats, blur: Reals) -> Floats:
-    """A Gaussian step, averaged over a pixel's width."""
+    """Return the share of a pixel that lies inside an edge with a Gaussian `blur`."""
     alpha, soft = (depth + 0.5).clip(0, 1), blur > 0
     alpha[soft] += (blur[soft] / 0.4).clip(max=1) * (
         special.ndtr(depth[soft] / np.sqrt(blur[soft] ** 2 + 1 / 12)) - alpha[soft]

@@ -8,7 +8,7 @@ from ..masks.stroke import BACKGROUND
 
 
 class Marks(NamedTuple):
-    """Masks of 0 and 1."""
+    """Three masks of 0 and 1, which say how the edge is made in each place."""
 
     brushed: Runs  # under the refine brush
     settled: Runs  # marked as background or set exactly, so the mask has the last word

@@ -35,9 +35,8 @@ def matte(
     threads, hard = Threads(check), kind == EdgeKind.HARD
     whole = Runs.rectangle(mask.shape, Box(0, 0, *mask.shape))
     is_plain = hard or Parts(mask).area.max(initial=0) < _SMALL**2
-    zone = (marks.brushed if is_plain else whole).unless(
-        marks.plain
-    )  # that the networks may change
+    # This is where the networks may change the matte.
+    zone = (marks.brushed if is_plain else whole).unless(marks.plain)
     if not zone:
         return _curved(pixels, mask, marks.settled, hard, threads)[0]
     seeded = mask
@@ -51,6 +50,7 @@ def matte(
 
 
 def _scale(mask: Runs) -> float:
+    """Return the factor by which lengths grow in a large image, which is at least 1."""
     return max(math.sqrt(mask.shape[0] * mask.shape[1]) / _SIDE, 1)
 
 
@@ -91,6 +91,7 @@ def _curved(
 
 
 def _masked(pixels: Bytes, inside: Bools, box: Box) -> Bytes:
+    """Return RGBA that is opaque on the mask, whose bounds are `box`, and 0 elsewhere."""
     result = np.zeros((*inside.shape, 4), np.uint8)
     part = result[box.slices]
     for channel in range(3):

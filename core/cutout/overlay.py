@@ -22,7 +22,7 @@ _SIDE_PER_OUTLINE = 500  # so that the line is still seen when the picture is sh
 def overlay_file(
     path: Path, picture: Picture, mask: Runs, colours: dict[int, Colour] | None = None
 ) -> bytes:
-    """The bytes to write to `path`. `colours` overrules the objects' own."""
+    """Return an overlay as the bytes of a file. `colours` overrules the objects' own, by id."""
     require_suffix(path, "overlay", OVERLAY_SUFFIXES)
     shown = flattened(to_display(picture)).copy()
     width = max(round(max(mask.shape) / _SIDE_PER_OUTLINE), 1)

@@ -11,18 +11,19 @@ from ..kernel import kernel
 
 
 def tiles(box: Box, side: int) -> Iterator[Box]:
+    """Yield the squares that cover a box, cut off at its right and at its bottom."""
     for top in range(box.top, box.bottom, side):
         for left in range(box.left, box.right, side):
             yield Box(top, left, min(top + side, box.bottom), min(left + side, box.right))
 
 
 def within(tile: Box, around: Box) -> tuple[slice, slice]:
-    """Where `tile` lies in the crop of `around`."""
+    """Return the slices at which `tile` lies in an array that was cropped to `around`."""
     return Box(*np.subtract(tile, around[:2] * 2)).slices
 
 
 def words(rgba: Bytes) -> NDArray[np.uint32]:
-    """A view with each pixel as one number, which is many times faster to mask."""
+    """Return a view with each pixel as one number, which is many times faster to mask."""
     return rgba.view(np.uint32)[..., 0]
 
 
@@ -32,7 +33,7 @@ def dot(first: Floats, second: Floats) -> Floats:
 
 
 def dilated(plane: Pixels, radius: int) -> Pixels:
-    """The maximum over the square that extends `radius` round each pixel."""
+    """Return the maximum over the square that extends `radius` round each pixel."""
     return _spread(np.maximum, plane, radius)
 
 
@@ -41,7 +42,7 @@ def eroded(plane: Pixels, radius: int) -> Pixels:
 
 
 def _spread(pick: np.ufunc, plane: Pixels, radius: int) -> Pixels:
-    """By doubling with shifted slices, which is many times faster than SciPy's filters."""
+    """Dilate or erode by doubling shifted slices, which is many times faster than SciPy."""
     plane, width = np.pad(plane, [(0, 0)] * (plane.ndim - 2) + [(radius, radius)] * 2, "edge"), 1
     while step := min(width, 2 * radius + 1 - width):
         plane = pick(plane[..., step:, :], plane[..., :-step, :])
@@ -94,6 +95,7 @@ def filled(colours: Floats, weights: Reals) -> Floats:
 
 
 def _pulled(sums: Floats) -> Floats:
+    """Return the weighted means of `sums`, whose last plane is the weight, filled in by halving."""
     height, width = sums.shape[1:]
     if height == width == 1:
         return sums[:-1] / (sums[-1] + 1e-12)

@@ -6,19 +6,19 @@ from ..arrays import Bytes, Complexes, Floats, Int64s, Numbers, Pixels, Reals
 
 
 def across(points: Complexes, normals: Complexes, offsets: Numbers) -> Complexes:
-    """The places (n, m) that lie `offsets`, (m,) or (n, m), outwards from each point."""
+    """Return the (n, m) places that lie `offsets`, (m,) or (n, m), outwards from each point."""
     places = normals.astype(np.complex64)[:, None] * offsets.astype(np.float32)
     return places + points.astype(np.complex64)[:, None]
 
 
 def nearest(plane: Pixels, places: Complexes) -> Pixels:
-    """The values of the nearest pixels, repeating the border."""
+    """Return the value of the pixel that is nearest to each place. The border is repeated."""
     rows = np.rint(places.imag).astype(np.int64).clip(0, plane.shape[0] - 1)
     return plane[rows, np.rint(places.real).astype(np.int64).clip(0, plane.shape[1] - 1)]
 
 
 def colours_at(pixels: Bytes, places: Complexes) -> Floats:
-    """Bilinear colours (n, 3, m) of a contiguous uint8 image at (n, m) `places`."""
+    """Return the (n, 3, m) colours of a contiguous image at (n, m) places, bilinearly."""
     height, width, channels = pixels.shape
     x, left = _split(places.real, width)
     y, top = _split(places.imag, height)
@@ -34,7 +34,7 @@ def colours_at(pixels: Bytes, places: Complexes) -> Floats:
 
 
 def _split(coordinates: Reals, length: int) -> tuple[Floats, Int64s]:
-    """The fractions and the whole parts, inside the image."""
+    """Return the fractions and the whole parts of coordinates, once they are inside the image."""
     coordinates = coordinates.clip(0, length - 1)
     whole = np.floor(coordinates)
     return coordinates - whole, whole.astype(np.int64)

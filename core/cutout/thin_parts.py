@@ -35,7 +35,7 @@ def thin_parts(pixels: Bytes, brushed: Runs, scale: float, threads: Threads) -> 
 
 
 def _ridges(planes: Bytes, scale: float) -> Floats:
-    """By how much each uint8 level stands above or below both its sides: two top-hats."""
+    """Return how far each level stands above or below both its sides, from two top-hat filters."""
     radius = round(_HALF_WIDTH * scale + 0.5)
     opened, closed = (
         dilated(eroded(planes, radius), radius),
@@ -45,7 +45,10 @@ def _ridges(planes: Bytes, scale: float) -> Floats:
 
 
 def _lines(ridge: Floats, scale: float) -> Floats:
-    """Up to 1 where `ridge`, (3, H, W), has one hue along 16 pixels, or 32 in a large image."""
+    """Return a score of up to 1 for each pixel of the (3, H, W) ridges that lies on a line.
+
+    A line keeps one hue along 16 pixels, or 32 in a large image.
+    """
     side, doublings = round(_CELL * scale), 5 if scale > 1.5 else 4
     size = np.sqrt(dot(ridge, ridge) / 3)
     limit = size + _averaged(size, side) / 2 + _NOISE  # so that one bright spot makes no line
@@ -73,7 +76,7 @@ def _averaged(plane: Pixels, side: int) -> Floats:
 
 
 def _summed(votes: Pixels, angle: float, doublings: int, margin: int) -> Pixels:
-    """Sums along lines of 2**doublings pixels, by the flat index of their middle less `margin`."""
+    """Return sums along lines of 2**doublings pixels, indexed by their middle less `margin`."""
     strides, sums, middle = (votes.shape[2], 1), votes.reshape(3, -1), np.zeros(2, int)
     for doubling in range(doublings):
         step = np.rint(2**doubling * np.array([np.sin(angle), np.cos(angle)])).astype(int)

@@ -12,6 +12,8 @@ _MOST_THREADS = 4
 
 
 class Threads(NamedTuple):
+    """Maps a function over parts on a few threads, and can be cancelled between their results."""
+
     check: Callable[[], None]  # raises to cancel, and is called only on the caller's thread
 
     def map(self, function: Callable[[_Part], _Result], parts: Iterable[_Part]) -> list[_Result]:

@@ -149,7 +149,7 @@ def unnamed(number: int) -> str:
 
 
 def is_unnamed(name: str) -> bool:
-    """Whether the source gave no name to the class that has this one."""
+    """Tell whether a class's name was made up here, since its source gave none."""
     return bool(re.fullmatch(r"(class \d+)?", name))
 
 

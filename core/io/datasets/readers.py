@@ -65,7 +65,7 @@ def read_dataset(source: Source) -> Reading:
 
 
 def _may_hold_masks(source: Source, formats: list[str], problems: list[str]) -> bool:
-    """Whether to look for masks, given the other `formats` and `problems` that the source has.
+    """Tell whether to look for masks, given the other `formats` and `problems` that the source has.
 
     Pictures that are not named as masks would else be the photos of another kind of dataset.
     """
@@ -111,7 +111,7 @@ def _has(objects: _Objects, reading: Reading) -> bool:
 
 
 def _adds_to(objects: _Objects, first: Reading, other: Reading) -> bool:
-    """Whether `other` gives any page a class or an area that `first` does not give it."""
+    """Tell whether `other` gives any page a class or an area that `first` does not give it."""
     for page in other.candidates.pages:
         theirs, ours = (
             [

@@ -132,7 +132,7 @@ class ExportSource:
         return _text_hash(self.only.name) if self.only else None
 
     def _replaces(self, record: Record, here: FolderAddress) -> bool:
-        """Whether `record` is of an earlier export of this origin, whose folder is now `here`.
+        """Tell whether `record` is of an earlier export of this origin, whose folder is now `here`.
 
         Paths and inodes get reused, so either alone counts only with an image in common.
         """

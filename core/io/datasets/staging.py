@@ -101,7 +101,7 @@ def _add_record(
 
 
 def _is_in_use(out: Path, origin: ExportSource) -> bool:
-    """Whether `out` holds the source or the working directory, and so must stay the same folder."""
+    """Tell whether `out` holds the source or the working directory, and so cannot be swapped."""
     places = [origin.folder.resolve()]
     with suppress(OSError):  # the working directory may have been deleted
         places.append(Path.cwd())

@@ -155,7 +155,7 @@ def _first_class(source: Source, paths: list[Path], settings: YoloSettings) -> i
 
 
 def _has_track_ids(source: Source, paths: list[Path]) -> bool:
-    """Whether a last pair of numbers in these files is a confidence and a track id, or a corner.
+    """Tell whether each line's last two numbers are a confidence and a track id, and no corner.
 
     One run writes a folder, so any line decides it whose last number cannot be both. That leaves
     lines that end in 1, which is the first track and also the image's bottom edge.

@@ -25,18 +25,18 @@ LARGEST_WEIGHT = 64
 
 
 def providers() -> list[str]:
-    """Where graphs run: on a GPU if this build of ONNX Runtime has one, else on the processor."""
+    """Return where graphs run: on a GPU if this build of ONNX Runtime has one, else on the CPU."""
     available = onnxruntime.get_available_providers()
     return [name for gpu in _GPUS if (name := f"{gpu}ExecutionProvider") in available] + [CPU]
 
 
 def on_cpu() -> bool:
-    """Whether to quantise. GPU providers lack that product, and are faster without it."""
+    """Tell whether graphs run on the CPU, which alone gains from quantised products."""
     return providers() == [CPU]
 
 
 def quantise(matrix: Reals) -> tuple[NDArray[np.int8], Reals]:
-    """An (inputs, outputs) matrix as int8 within ±LARGEST_WEIGHT, and each column's scale."""
+    """Return a matrix as int8 within ±LARGEST_WEIGHT, and the scale of each of its columns."""
     scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / LARGEST_WEIGHT
     return np.rint(matrix / scale).astype(np.int8), scale
 
@@ -51,7 +51,7 @@ class Graph:
         self._graph = self._model.graph
 
     def input(self, name: str, *shape: int | str, integer: bool = False) -> Tensor:
-        """A string in `shape` names a size that may differ from run to run."""
+        """Add an input to the graph. A string in `shape` names a size that may vary by run."""
         kind = TensorProto.INT64 if integer else TensorProto.FLOAT
         self._graph.input.append(helper.make_tensor_value_info(name, kind, shape))
         return name
@@ -66,13 +66,13 @@ class Graph:
         return name
 
     def reshape(self, values: Tensor, *shape: int) -> Tensor:
-        """0 keeps a size, and -1 stands for what is left."""
+        """Give a tensor another shape, in which 0 keeps a size and -1 stands for what is left."""
         return self("Reshape", values, shape)
 
     def linear(
         self, values: Tensor, matrix: Reals, bias: Reals, *, quantised: bool = False
     ) -> Tensor:
-        """`values @ matrix + bias`, if `quantised` in 8-bit integers."""
+        """Return `values @ matrix + bias`, which if `quantised` is worked out in 8-bit integers."""
         if quantised:
             return self("DynamicQuantizeMatMul", values, *quantise(matrix), "", bias)
         return self("Add", self("MatMul", values, matrix), bias)
@@ -81,7 +81,7 @@ class Graph:
         return self("LayerNormalization", values, scale, bias, epsilon=epsilon)
 
     def session(self, outputs: Sequence[Tensor], threads: int) -> onnxruntime.InferenceSession:
-        """The finished graph, ready to run on `threads` threads, or on one a core for 0."""
+        """Return the finished graph, ready to run on `threads` threads, or for 0 on one a core."""
         for name in outputs:
             self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
         onnxruntime.disable_telemetry_events()  # for Windows builds that ignore the variable
