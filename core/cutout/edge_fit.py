@@ -39,7 +39,7 @@ _CLEAR = 0.15, 0.33  # the mean say between which a place's own blur takes over 
 _CLUTTER = 3.5  # from clutter over an edge's energy to the variance of its place
 _PRECISION = 0.2  # of an edge's place, at best
 _STAIRS = 0.25  # how far an exact mask seems to stray, being made of whole pixels
-_STIFFNESS = 2000.0, 3000.0  # of the spline for an exact mask, and what a stray mask adds
+_STIFFNESS = 2000.0  # of the spline
 _PINNED = 2.5  # a pinned point has the room of a part this thin, so it moves half a pixel at most
 _CORNER = 0.05  # the curvature at which the spline gives way
 
@@ -178,7 +178,7 @@ def _snake(
         # A bump is no corner.
         bends = np.minimum(np.abs(bends), 2 * np.abs(contour.pooled(bends, 3)))
         bends /= _CORNER * (1 + lumpy)
-        stiffness = (_STIFFNESS[0] + _STIFFNESS[1] * lumpy) / (1 + bends**2) ** 2
+        stiffness = _STIFFNESS / (1 + bends**2) ** 2
         trust = weights / (1 + _outwards(seen - points, contour.normals(points)) ** 2 / 0.5)
         targets = (trust * seen + belief * contour.points) / (trust + belief)
         points = contour.spline(targets, trust + belief, stiffness)

@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 from scribblecut.core.cutout import network
@@ -35,12 +36,14 @@ ABLATIONS = {
     "the networks": ("matte.refine", lambda *_: None),
     "the fine network's alpha": ("network.fine_alpha", lambda features, _: features[0]),
     "the curve": ("refiner._PLAIN", (-2, -1)),
-    "dropping flecks and holes": ("draft._attached", lambda alpha, _: alpha >= 0),
-    "keeping plain outlines solid": ("draft._HAIRY", (-2, -1)),
     "searching for the edge": ("edge_fit._PRECISION", 1e3),
     "judging how far the mask strays": ("edge_fit._STAIRS", 1e3),
     "corners": ("edge_fit._CORNER", 1e3),
     "the curve's blur": ("edge_fit._SHARP", (9, 10)),
+}
+FLAW_ABLATIONS = {
+    "dropping flecks and holes": ("draft._attached", lambda alpha, _: alpha >= 0),
+    "keeping plain outlines solid": ("draft._HAIRY", (-2, -1)),
 }
 BRUSH_ABLATIONS = {
     "holding the brush back": ("draft._HELD", 0),
@@ -222,6 +225,20 @@ def ablation(photos, folds, paths, seed):
         spokes(paths, seed, count=2)
 
 
+def flaws(products):
+    """What a sum of errors overlooks and a shop does not, on the cars with their true masks."""
+    print("loose flecks, and pixels over 4 deep in a car that are under 0.75 opaque")
+    for name in without(FLAW_ABLATIONS):
+        flecks = cracks = 0
+        for path in sorted((products / "images").iterdir()):
+            truth = np.asarray(Image.open(products / "truth" / f"{path.stem}.png").convert("L")) > 0
+            alpha = ours(np.asarray(Image.open(path).convert("RGB")), truth)
+            parts, count = ndimage.label(alpha > 0.1, np.ones((3, 3)))
+            flecks += count - len(np.unique(parts[truth & (parts > 0)]))
+            cracks += (alpha[ndimage.binary_erosion(truth, iterations=4)] < 0.75).sum()
+        print(f"  without {name}: {flecks}, {cracks}")
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -241,6 +258,7 @@ def main():
         "edges": lambda: edges(paths, seed),
         "spokes": lambda: spokes(paths, seed),
         "speed": lambda: speed(paths),
+        "flaws": lambda: flaws(options.data / "products"),
         "ablation": lambda: ablation(photos, options.folds, paths, seed),
     }
     for name in options.only or parts:
