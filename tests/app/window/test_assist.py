@@ -373,6 +373,7 @@ def test_a_page_that_is_not_on_screen_is_solved_by_the_model_too(launch, photo, 
         user.key("2")
         user.draw((170, 70), (170, 90))
         user.key("1")
+        user.settle()  # or a page that is left unsolved would be encoded once more
         user.editor.turn_to(1)
         user.settle()
     user.key("2")
