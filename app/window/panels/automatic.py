@@ -15,6 +15,7 @@ _ADVICE = {
     "find": "Things like yours: people, fruit",
     "propagate": "The same things in other frames",
 }
+_GAP = 6  # pixels under a line of advice, so that it is seen to belong to the control above
 _EAGERNESS_TIP = "How readily something is suggested. To the right, less sure objects come too."
 
 
@@ -40,6 +41,7 @@ class AutomaticSection(Section):
         )
         self.apply = action_push_button(actions["apply"], "Apply to the others")
         for name, control in self.controls.items():
+            self._advice[name].setContentsMargins(0, 0, 0, _GAP)
             self.add(control, self._advice[name])
         self.add(self.eagerness, self.apply)
         self.eagerness.changed.connect(lambda value: self._finder.set_eagerness(value / 100))
